@@ -1,0 +1,40 @@
+# How every target of the project is compiled.
+
+find_program(SLUICE_CCACHE ccache)
+if(SLUICE_CCACHE AND PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # Paths are made relative, so that every checkout shares one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${SLUICE_CCACHE})
+endif()
+
+# Gives a target the project's language, warnings and sanitizers.
+function(sluice_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wnon-virtual-dtor -Woverloaded-virtual -Wimplicit-fallthrough
+    $<$<BOOL:${SLUICE_WARNINGS_AS_ERRORS}>:-Werror>
+    # GCC 12 reports overlaps that cannot happen in std::string's operator+.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  if(SLUICE_SANITIZERS)
+    target_compile_options(${target} PRIVATE
+      -fsanitize=${SLUICE_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_link_options(${target} PUBLIC -fsanitize=${SLUICE_SANITIZERS})
+  endif()
+endfunction()
+
+# Makes the library sluice_<name> from the current folder. It may use only what is listed.
+function(sluice_add_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
+  set(target sluice_${name})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(${target} STATIC ${sources})
+  sluice_configure(${target})
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${target} PRIVATE fmt::fmt Boost::headers ${arg_USES})
+  target_compile_options(${target} PRIVATE
+    -fno-semantic-interposition $<$<BOOL:${SLUICE_NATIVE}>:-march=native>)
+  target_link_libraries(sluice INTERFACE ${target})
+endfunction()
