@@ -1,0 +1,72 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <sluice/error.h>
+#include <sluice/graph.h>
+
+namespace sluice {
+
+/// Loops, branches and calls may nest this deep.
+inline constexpr int max_nesting = 1000;
+
+/// Makes an Error from a format string: `throw error("axis {} is too large", axis);`
+template <class... Args>
+Error error(fmt::format_string<Args...> problem, Args&&... args) {
+  return Error(fmt::format(problem, std::forward<Args>(args)...));
+}
+
+/// Likewise, blaming a node. Kernels need not: the executor adds the place.
+template <class... Args>
+Error error_at(const Node& node, fmt::format_string<Args...> problem, Args&&... args) {
+  return error(problem, std::forward<Args>(args)...).at_node(node.name(), node.op());
+}
+
+/// The Error for passing max_nesting.
+Error too_deeply_nested();
+
+/// The exception being handled, as an Error.
+Error current_error();
+
+/// Finds, among the names that it is shown, the one that a misspelt name most likely meant.
+class NearestName {
+ public:
+  explicit NearestName(std::string_view misspelt);
+  void consider(std::string_view name);
+  /// Gives "did you mean 'name'?", or `otherwise` if no name came near.
+  std::string suggestion(std::string otherwise) const;
+
+ private:
+  std::string misspelt_, best_;
+  std::size_t best_distance_;
+};
+
+/// Formats a type by its to_string().
+template <class T>
+struct FormatAsString {
+  static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
+  static auto format(const T& value, fmt::format_context& context) {
+    return fmt::format_to(context.out(), "{}", to_string(value));
+  }
+};
+
+/// As fmt::join, whose header would add a second to the compilation of every file.
+template <class Range>
+std::string joined(const Range& items, std::string_view separator = ", ") {
+  std::string text;
+  std::string_view gap;
+  for (const auto& item : items) text += fmt::format("{}{}", std::exchange(gap, separator), item);
+  return text;
+}
+
+}  // namespace sluice
+
+// clang-format off
+template <> struct fmt::formatter<sluice::DType> : sluice::FormatAsString<sluice::DType> {};
+template <> struct fmt::formatter<sluice::Shape> : sluice::FormatAsString<sluice::Shape> {};
+template <> struct fmt::formatter<sluice::PartialShape> : sluice::FormatAsString<sluice::PartialShape> {};
+// clang-format on

@@ -1,0 +1,82 @@
+#include "core/traversal.h"
+
+#include <numeric>
+
+#include "core/digraph.h"
+#include "core/errors.h"
+#include "core/graph_data.h"
+
+namespace sluice {
+
+std::vector<const Node*> topological_order(const Graph& graph, int first) {
+  const std::span<const Node* const> nodes = graph.nodes().subspan(first);
+  Needs needs;
+  for (const Node* node : nodes) {
+    const auto need = [&](const Node& source) {
+      if (source.id() >= first) needs.emplace_back(node->id() - first, source.id() - first);
+    };
+    for (const Value input : node->inputs()) {
+      if (!is_back_edge(input.node(), *node)) need(input.node());
+    }
+    for (const Node* control : node->control_inputs()) need(*control);
+  }
+  const Ordering ordering = order_by_needs(static_cast<int>(nodes.size()), needs);
+  if (!ordering.cycle.empty()) {
+    std::vector<std::string> names;
+    for (const int index : ordering.cycle) names.push_back(nodes[index]->name());
+    throw cycle_error(names).at_node(names[0], nodes[ordering.cycle[0]]->op());
+  }
+  std::vector<const Node*> order;
+  order.reserve(nodes.size());
+  for (const int index : ordering.order) order.push_back(nodes[index]);
+  return order;
+}
+
+Error cycle_error(const std::vector<std::string>& names) {
+  constexpr std::size_t shown = 6;
+  const std::span some = std::span(names).first(std::min(names.size(), shown));
+  return error("there is a cycle: '{}' needs {}'{}'", joined(some, "' needs '"),
+               names.size() > shown ? "... needs " : "", names.front())
+      .with_fix("a cycle must pass from a NextIteration to a Merge");
+}
+
+std::vector<bool> mark_ancestors(const Graph& graph, std::vector<const Node*> nodes,
+                                 const std::function<bool(Value)>& is_cut) {
+  std::vector<bool> marked(graph.nodes().size());
+  while (!nodes.empty()) {
+    const Node& node = *nodes.back();
+    nodes.pop_back();
+    if (marked[node.id()]) continue;
+    marked[node.id()] = true;
+    for (const Value input : node.inputs()) {
+      if (!is_cut || !is_cut(input)) nodes.push_back(&input.node());
+    }
+    nodes.insert(nodes.end(), node.control_inputs().begin(), node.control_inputs().end());
+  }
+  return marked;
+}
+
+Uses::Uses(const Graph& graph, int first)
+    : first_(first), starts_(graph.nodes().size() - first + 2) {
+  const auto for_each_edge = [&](auto visit) {
+    for (const Node* node : graph.nodes().subspan(first)) {
+      int position = 0;
+      for_each_source(*node, [&](const Node& source) {
+        const int input = position < std::ssize(node->inputs()) ? position++ : Use::control;
+        if (source.id() >= first) visit(source.id() - first, Use{node, input});
+      });
+    }
+  };
+  // A counting sort. Each start is one place ahead while it is filled, and so ends up in its own.
+  for_each_edge([&](int source, Use /*use*/) { ++starts_[source + 2]; });
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  uses_.resize(starts_.back());
+  for_each_edge([&](int source, Use use) { uses_[starts_[source + 1]++] = use; });
+}
+
+std::span<const Use> Uses::of(const Node& node) const {
+  const int index = node.id() - first_;
+  return std::span(uses_).subspan(starts_[index], starts_[index + 1] - starts_[index]);
+}
+
+}  // namespace sluice

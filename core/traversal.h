@@ -1,0 +1,53 @@
+#pragma once
+
+/// Walks over a graph's nodes. None is recursive, and all are linear.
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <sluice/error.h>
+#include <sluice/graph.h>
+
+namespace sluice {
+
+/// Calls visit(const Node&) for the source of each data edge, and then of each control edge.
+template <class F>
+void for_each_source(const Node& node, F visit) {
+  for (const Value input : node.inputs()) visit(input.node());
+  for (const Node* control : node.control_inputs()) visit(*control);
+}
+
+/// The nodes from id `first` on, each after its inputs but for back edges. Throws Error if there is
+/// any other cycle.
+std::vector<const Node*> topological_order(const Graph& graph, int first = 0);
+
+/// The Error for a cycle through the named nodes, each of which needs the next.
+Error cycle_error(const std::vector<std::string>& names);
+
+/// Marks, by id, the given nodes and all that they depend on, over data, control and back edges.
+/// The walk does not follow a value for which `is_cut` holds.
+std::vector<bool> mark_ancestors(const Graph& graph, std::vector<const Node*> nodes,
+                                 const std::function<bool(Value)>& is_cut = {});
+
+/// One end of an edge: an input of a node.
+struct Use {
+  static constexpr int control = -1;
+  const Node* node = nullptr;
+  int input = control;
+};
+
+/// The edges that leave each node, as they were when this was made.
+class Uses {
+ public:
+  explicit Uses(const Graph& graph, int first = 0);
+  std::span<const Use> of(const Node& node) const;
+
+ private:
+  int first_;
+  std::vector<std::size_t> starts_;
+  std::vector<Use> uses_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sluice/graph.h>
+#include <sluice/state.h>
+
+namespace sluice {
+
+class Observer;
+namespace detail {
+struct ExecutorData;
+struct PreparedData;
+}  // namespace detail
+
+/// How the nodes of a frame are run. The results are the same bits either way.
+enum class Schedule {
+  automatic,   ///< For each frame, whichever its measured costs favour.
+  dataflow,    ///< Tagged tokens: nodes and iterations overlap, on several threads.
+  sequential,  ///< One node after another, for every frame in which nothing can starve.
+};
+
+/// How If, Case, While and function calls are run.
+enum class Calls {
+  inlined,  ///< Lowered to v1 and pruned. Recursive functions still run as calls.
+  strict,   ///< As calls, which wait for all their inputs and compute all their results.
+};
+
+struct ExecutorOptions {
+  /// The most threads to work on one run, the caller's included; 0 for one on each core. With 1,
+  /// no thread is started.
+  int threads = 0;
+  Schedule schedule = Schedule::automatic;
+  Calls calls = Calls::inlined;
+  /// The most bytes that the tensors made by runs may hold at once; 0 for 80% of what the process
+  /// may use.
+  std::size_t max_memory = 0;
+};
+
+struct RunOptions {
+  /// The variables to use, in place of the executor's own.
+  State* state = nullptr;
+  /// A run throws Error, once the kernels under way have finished, if it takes longer than
+  /// `timeout`, is still going at `deadline`, or is asked to `stop`.
+  std::optional<std::chrono::duration<double>> timeout = {};
+  std::optional<std::chrono::steady_clock::time_point> deadline = {};
+  std::stop_token stop = {};
+  /// Is told of every token. An observed run uses the dataflow schedule throughout.
+  Observer* observer = nullptr;
+};
+
+/// The name of a value or a node: "node", "node:port", or the Value or Node itself.
+class Name {
+ public:
+  Name(std::string text) : text_(std::move(text)) {}
+  Name(const char* text) : text_(text) {}
+  Name(Value value) : text_(value.name()) {}
+  Name(const Node& node) : text_(node.name()) {}
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+/// A tensor that takes the place of a value for one run. Any value outside the loops may be fed.
+/// The tensor is converted() to the value's type, and must fit a placeholder's shape.
+struct Feed {
+  Name name;
+  Tensor value;
+};
+
+/// A run that has been planned, for calling many times. It may outlive its executor, and several
+/// threads may call it at once.
+class PreparedRun {
+ public:
+  /// Takes a tensor for each feed, and returns one for each fetch, in the order given to prepare().
+  std::vector<Tensor> operator()(std::vector<Tensor> feeds, const RunOptions& options = {}) const;
+
+ private:
+  friend class Executor;
+  explicit PreparedRun(std::shared_ptr<const detail::PreparedData> data) : data_(std::move(data)) {}
+
+  std::shared_ptr<const detail::PreparedData> data_;
+};
+
+/// Runs a graph, with control flow in either form, on a pool of threads.
+///
+/// The executor takes a snapshot of the graph, which may then be changed or destroyed. Several
+/// threads may call run() at once; each call has its own frames, and executes only the nodes that
+/// its fetches and targets depend on.
+///
+/// If a node fails, run() starts no further nodes, waits for those under way and throws Error. The
+/// executor can be used again afterwards.
+class Executor {
+ public:
+  explicit Executor(const Graph& graph, const ExecutorOptions& options = {});
+  Executor(const Executor&) = delete;
+  Executor(Executor&&) noexcept = default;
+  Executor& operator=(const Executor&) = delete;
+  Executor& operator=(Executor&&) noexcept = default;
+  ~Executor() = default;
+
+  /// Returns the fetched values, having also run the targets for their effects. A fetch that turns
+  /// out dead is an Error; a dead target is not. The plan is kept for runs with the same names.
+  std::vector<Tensor> run(const std::vector<Feed>& feeds, const std::vector<Name>& fetches,
+                          const std::vector<Name>& targets = {},
+                          const RunOptions& options = {}) const;
+
+  /// Plans a run without making it. Throws Error if the part of the graph that it needs is invalid.
+  PreparedRun prepare(const std::vector<Name>& feeds, const std::vector<Name>& fetches,
+                      const std::vector<Name>& targets = {}) const;
+
+  /// The variables of the runs that are given no State of their own.
+  State& state() const;
+
+ private:
+  std::shared_ptr<detail::ExecutorData> data_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,12 @@
+#pragma once
+
+/// The whole API.
+
+#include <sluice/error.h>
+#include <sluice/executor.h>
+#include <sluice/graph.h>
+#include <sluice/observer.h>
+#include <sluice/ops.h>
+#include <sluice/registry.h>
+#include <sluice/state.h>
+#include <sluice/tensor.h>
