@@ -19,3 +19,7 @@ function(sluice_add_tests folder)
 endfunction()
 
 sluice_add_tests(core)
+
+if(TARGET sluice_command)
+  add_subdirectory(conformance)
+endif()
