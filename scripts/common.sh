@@ -1,0 +1,44 @@
+# What the scripts share. Source it; it sets `root`, and leaves the working directory alone.
+# shellcheck shell=bash
+
+root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+
+# Installs those of the named Debian or Ubuntu packages that are missing. On any other system it
+# does nothing, and CMake names what it cannot find.
+install_packages() {
+  command -v dpkg-query >/dev/null || return 0
+  local states package missing=() as_root=()
+  states=$(dpkg-query --show --showformat '<${Package} ${db:Status-Status}>' "$@" 2>/dev/null || true)
+  for package; do
+    [[ $states == *"<$package installed>"* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "Packages are missing. As root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}" >&2
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  # One unreachable source fails the update, though the others may have all that is needed.
+  "${apt[@]}" update </dev/null >&2 || true
+  "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" </dev/null >&2
+}
+
+# Installs what building the command needs, and any other packages named.
+install_build_packages() {
+  install_packages g++ cmake ninja-build ccache libboost-dev libtbb-dev libeigen3-dev libfmt-dev \
+    libprotobuf-dev protobuf-compiler libcli11-dev nlohmann-json3-dev "$@"
+}
+
+# What the tests need besides.
+# shellcheck disable=SC2034 # The scripts that source this file use it.
+test_packages=(libboost-test-dev python3)
+
+# Configures a preset, with any further arguments for CMake. Prints only warnings and errors.
+configure() {
+  cmake -S "$root" --preset "$@" >/dev/null
+}
