@@ -21,6 +21,7 @@ add_library(Sluice::sluice ALIAS sluice)
 
 add_subdirectory(core)
 add_subdirectory(kernels)
+add_subdirectory(control_flow)
 
 if(SLUICE_BUILD_TESTS)
   enable_testing()

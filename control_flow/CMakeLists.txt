@@ -1,0 +1,1 @@
+sluice_add_folder(control_flow USES sluice_core)
