@@ -7,6 +7,7 @@
 namespace sluice {
 
 // Ops that compute.
+void add_arithmetic_ops(OpRegistry& ops);
 
 // Ops that move data.
 

@@ -5,6 +5,7 @@ namespace sluice {
 OpRegistry standard_ops() {
   OpRegistry ops;
   // Ops that compute.
+  add_arithmetic_ops(ops);
 
   // Ops that move data.
 

@@ -1,0 +1,23 @@
+#pragma once
+
+/// Arithmetic on tensors, for the kernels of other ops.
+
+#include <sluice/registry.h>
+
+namespace sluice {
+
+struct Elementwise;
+
+/// The sum or difference of tensors of one type and shape; throws Error for any others. An operand
+/// that is_writable() becomes the result. No other thread takes part, so a lock may be held.
+Tensor add_tensors(KernelCall& call, Tensor a, Tensor b);
+Tensor subtract_tensors(KernelCall& call, Tensor a, Tensor b);
+
+/// The functions of Add, Mul, Div, Maximum and Minimum, for a type of number.
+Elementwise addition(DType dtype);
+Elementwise multiplication(DType dtype);
+Elementwise division(DType dtype);
+Elementwise maximum_function(DType dtype);
+Elementwise minimum_function(DType dtype);
+
+}  // namespace sluice
