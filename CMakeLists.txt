@@ -22,6 +22,7 @@ add_library(Sluice::sluice ALIAS sluice)
 add_subdirectory(core)
 add_subdirectory(kernels)
 add_subdirectory(control_flow)
+add_subdirectory(formats)
 
 if(SLUICE_BUILD_TESTS)
   enable_testing()

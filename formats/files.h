@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+
+#include <sluice/error.h>
+
+namespace sluice {
+
+/// The whole of a file or a pipe. Throws Error if it holds more than `limit` bytes.
+std::string read_file(const std::filesystem::path& path, std::size_t limit);
+
+/// The same Error, with `context` put before its problem.
+Error in_context(const std::string& context, const Error& failure);
+
+/// The exception being handled, as an Error that names the file being read.
+Error failure_to_read(const std::filesystem::path& path);
+
+}  // namespace sluice

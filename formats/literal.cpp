@@ -1,0 +1,144 @@
+/// Tensors written as text: 3, true, [[1, 2.5]].
+
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <optional>
+
+#include <sluice/formats.h>
+
+#include "core/errors.h"
+#include "formats/scanner.h"
+
+namespace sluice {
+namespace {
+
+template <class T, class... Base>
+std::optional<T> number_in(std::string_view word, Base... base) {
+  T value{};
+  const char* end = word.data() + word.size();
+  const auto [last, problem] = std::from_chars(word.data(), end, value, base...);
+  return problem == std::errc() && last == end ? std::optional(value) : std::nullopt;
+}
+
+/// The scalar that a word spells, in a type that loses nothing of it.
+Tensor widest_scalar(std::string_view word, DType wanted) {
+  if (word == "true" || word == "True" || word == "TRUE") return true;
+  if (word == "false" || word == "False" || word == "FALSE") return false;
+  const std::string_view digits = word.substr(word.starts_with('+') && !word.starts_with("+-"));
+  if (!is_floating(wanted)) {  // Or else "-0" would lose its sign.
+    if (const auto number = number_in<std::int64_t>(digits)) return *number;
+    if (const auto number = number_in<std::uint64_t>(digits)) return *number;
+  }
+  const auto number = number_in<double>(digits);
+  if (!number) {
+    throw error("'{}' is not a number that Sluice can read", word)
+        .with_fix("write it as 3, -2.5, 1e-3, nan, inf, true or false");
+  }
+  if (is_integer(wanted) && std::abs(*number) >= 0x1p53) {
+    throw error("{} cannot be held exactly in {}", word, wanted);
+  }
+  return *number;
+}
+
+/// Undoes the escapes that to_string() makes, and the usual ones for white space.
+std::string unquoted(std::string_view word) {
+  if (!is_quoted(word)) throw error("{} is not a string in quotes", word);
+  word = word.substr(1, word.size() - 2);
+  std::string text;
+  for (std::size_t i = 0; i < word.size(); ++i) {
+    if (word[i] != '\\') {
+      text += word[i];
+      continue;
+    }
+    const std::string_view escape = word.substr(++i, 3);
+    const std::size_t known = std::string_view("nrt\\\"'").find(escape.substr(0, 1));
+    if (!escape.empty() && known != std::string_view::npos) {
+      text += "\n\r\t\\\"'"[known];
+    } else if (escape.size() == 3 && escape[0] == 'x' &&
+               number_in<std::uint8_t>(escape.substr(1), 16)) {
+      text += static_cast<char>(number_in<std::uint8_t>(escape.substr(1), 16).value_or(0));
+      i += 2;
+    } else {
+      throw error("\"{}\" has an unknown escape", word).with_fix("write a backslash as \\\\");
+    }
+  }
+  return text;
+}
+
+DType type_that_suits(const std::vector<std::string_view>& words) {
+  if (words.empty()) return DType::float32;
+  if (is_quoted(words[0])) return DType::string;
+  DType dtype = DType::boolean;
+  for (const std::string_view word : words) {
+    const DType found = widest_scalar(word, DType::unknown).dtype();
+    if (found == DType::float64 || found == DType::uint64) return DType::float32;
+    if (found == DType::boolean || dtype == DType::int64) continue;
+    dtype = number_in<std::int32_t>(word.substr(word[0] == '+')) ? DType::int32 : DType::int64;
+  }
+  return dtype;
+}
+
+/// Finds the shape of nested lists, and the words in them.
+class NestedLists {
+ public:
+  explicit NestedLists(std::string_view text) : scanner_(text) {
+    for (Scanner ahead = scanner_; ahead.take('[');) shape_.push_back(PartialShape::unknown_size);
+    read(0);
+    if (!scanner_.rest().empty()) throw unexpected("the end");
+  }
+
+  const Shape& shape() const { return shape_; }
+  const std::vector<std::string_view>& words() const { return words_; }
+
+ private:
+  void read(int axis) {
+    if (axis == shape_.rank()) {
+      if (words_.emplace_back(scanner_.word()).empty()) throw unexpected("a value");
+      return;
+    }
+    if (!scanner_.take('[')) throw unexpected("'['");
+    std::int64_t size = 0;
+    for (; !scanner_.take(']'); ++size) {
+      read(axis + 1);
+      if (!scanner_.take(',') && !scanner_.rest().starts_with(']')) throw unexpected("',' or ']'");
+    }
+    if (shape_[axis] != PartialShape::unknown_size && shape_[axis] != size) {
+      throw error("one list has {} items, and another beside it {}", shape_[axis], size)
+          .with_fix("give every row the same length");
+    }
+    shape_[axis] = size;
+  }
+
+  Error unexpected(std::string_view wanted) {
+    const std::string_view found = scanner_.rest().substr(0, 20);
+    return error("expected {}, but found {}", wanted,
+                 found.empty() ? "the end" : fmt::format("'{}'", found))
+        .with_fix("write a tensor as 2.5 or [[1, 2], [3, 4]]");
+  }
+
+  Scanner scanner_;
+  Shape shape_;
+  std::vector<std::string_view> words_;
+};
+
+}  // namespace
+
+Tensor parse_tensor(std::string_view literal, DType dtype) {
+  const NestedLists lists(literal);
+  if (dtype == DType::unknown) dtype = type_that_suits(lists.words());
+  Tensor tensor = Tensor::zeros(dtype, lists.shape());
+  std::size_t index = 0;
+  for (const std::string_view word : lists.words()) {
+    if (dtype == DType::string) {
+      tensor.mutable_values<std::string>()[index++] = unquoted(word);
+    } else {
+      const Tensor scalar = widest_scalar(word, dtype).converted(dtype);
+      std::memcpy(static_cast<char*>(tensor.mutable_data()) + index++ * size_of(dtype),
+                  scalar.data(), size_of(dtype));
+    }
+  }
+  return tensor;
+}
+
+}  // namespace sluice

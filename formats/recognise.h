@@ -1,0 +1,41 @@
+#pragma once
+
+/// What a file is, from its content alone.
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <sluice/error.h>
+
+namespace sluice {
+
+enum class FileKind {
+  binary_graph,  ///< Also whatever is not text and is nothing else.
+  text_graph,    ///< Also any other text.
+  meta_graph,
+  saved_model,
+  npy,
+  // The near misses.
+  empty,
+  lfs_pointer,
+  html,
+  json,
+  hdf5,
+  zip,
+  gzip,
+  tflite,
+  onnx,
+  pickle,
+  checkpoint_index,
+};
+
+FileKind recognise(std::string_view bytes);
+
+/// The Error for finding a file of one kind where `wanted`, as "a graph", was expected.
+Error wrong_kind(FileKind found, std::string_view wanted);
+
+/// Text in UTF-16, or behind a byte order mark, as plain UTF-8; nothing for any other bytes.
+std::optional<std::string> recode_as_utf8(std::string_view bytes);
+
+}  // namespace sluice

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+namespace sluice {
+
+/// Takes a short text apart from the left, skipping spaces before each piece.
+class Scanner {
+ public:
+  explicit Scanner(std::string_view text) : rest_(text) {}
+
+  /// What is left to read.
+  std::string_view rest() {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+    return rest_;
+  }
+
+  /// Reads a sign, if it comes next.
+  bool take(char sign) {
+    if (!rest().starts_with(sign)) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+
+  /// Reads up to the next space or punctuation, or else a whole string with its quotes.
+  std::string_view word() {
+    std::size_t end = rest().find_first_of(" \t\r\n,:()[]{}");
+    if (rest_.starts_with('"') || rest_.starts_with('\'')) {
+      for (end = 1; end < rest_.size() && rest_[end] != rest_[0];)
+        end += rest_[end] == '\\' ? 2 : 1;
+      ++end;
+    }
+    const std::string_view found = rest_.substr(0, end);
+    rest_.remove_prefix(found.size());
+    return found;
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+/// Tells whether a word that a Scanner has read is a string in quotes.
+inline bool is_quoted(std::string_view word) {
+  return word.size() >= 2 && (word[0] == '"' || word[0] == '\'') && word.back() == word[0];
+}
+
+}  // namespace sluice

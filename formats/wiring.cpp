@@ -1,0 +1,235 @@
+#include "formats/wiring.h"
+
+#include <charconv>
+#include <optional>
+#include <unordered_map>
+
+#include "core/errors.h"
+
+namespace sluice {
+namespace {
+
+/// The text before the first colon, and whatever follows it.
+std::pair<std::string_view, std::optional<std::string_view>> split_at_colon(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  if (colon == std::string_view::npos) return {text, std::nullopt};
+  return {text.substr(0, colon), text.substr(colon + 1)};
+}
+
+int port_number(std::string_view digits, std::string_view edge) {
+  int port = 0;
+  const char* end = digits.data() + digits.size();
+  const auto [last, problem] = std::from_chars(digits.data(), end, port);
+  if (problem != std::errc() || last != end || port < 0 || port >= max_ports) {
+    throw error("'{}' does not end in the number of an output", edge);
+  }
+  return port;
+}
+
+/// The positions of some of a draft's nodes, by name.
+class NameIndex {
+ public:
+  NameIndex(const Draft& draft, int first, int last) {
+    positions_.reserve(last - first);
+    for (int i = first; i < last; ++i) {
+      const NodeSpec& spec = draft.nodes[i].spec;
+      if (spec.name.empty()) throw error("node {} ({}) has no name", i - first + 1, spec.op);
+      if (!positions_.emplace(spec.name, i).second) {
+        throw Error("an earlier node has the same name")
+            .with_fix("rename one of them")
+            .at_node(spec.name, spec.op);
+      }
+    }
+  }
+
+  bool contains(std::string_view name) const { return positions_.contains(name); }
+
+  int at(std::string_view name) const {
+    if (const auto found = positions_.find(name); found != positions_.end()) return found->second;
+    NearestName nearest(name);
+    for (const auto& [other, position] : positions_) nearest.consider(other);
+    throw error("it needs '{}', but nothing has that name", name)
+        .with_fix(nearest.suggestion("export the graph with all the nodes that it needs"));
+  }
+
+ private:
+  std::unordered_map<std::string_view, int> positions_;
+};
+
+/// Gives a node its edges: add_inputs(text, edges) resolves a data edge, find(name) a control edge.
+template <class AddInputs, class Find>
+void wire_node(const proto::Node& message, DraftNode& node, AddInputs add_inputs, Find find) try {
+  node.inputs.reserve(message.input_size());
+  for (const std::string_view text : message.input()) {
+    if (text.starts_with('^')) {
+      node.control_inputs.push_back(find(text.substr(1)));
+    } else if (node.control_inputs.empty()) {
+      add_inputs(text, node.inputs);
+    } else {
+      throw error("the data input '{}' comes after a control input", text)
+          .with_fix("list the inputs that start with '^' last");
+    }
+  }
+} catch (const Error& failure) {
+  throw failure.at_node(message.name(), message.op());
+}
+
+class FunctionWiring {
+ public:
+  FunctionWiring(const proto::Function& function,
+                 const std::map<int, const proto::Signature*>& callees, Draft& draft)
+      : function_(function),
+        callees_(callees),
+        draft_(draft),
+        args_(draft, 0, draft.arg_count),
+        nodes_(draft, draft.arg_count, static_cast<int>(draft.nodes.size())) {}
+
+  void wire() {
+    name_unknown_outputs();
+    int index = draft_.arg_count;
+    for (const proto::Node& message : function_.node_def()) {
+      wire_node(
+          message, draft_.nodes[index++],
+          [&](std::string_view text, std::vector<DraftEdge>& edges) { resolve(text, edges); },
+          [&](std::string_view name) { return node_or_arg(name); });
+    }
+    wire_results();
+    for (const auto& effect : function_.control_ret()) {
+      draft_.effects.push_back(node_or_arg(effect.value()));
+    }
+    rename_clashing_args();
+  }
+
+ private:
+  /// The ports that one output of an op's signature stands for.
+  struct Ports {
+    int first = 0;
+    int count = 0;
+  };
+  using Outputs = std::map<std::string, Ports, std::less<>>;
+
+  int node_or_arg(std::string_view name) const {
+    return !nodes_.contains(name) && args_.contains(name) ? args_.at(name) : nodes_.at(name);
+  }
+
+  /// Only the edges tell which outputs an unknown op has. They are numbered in the order of their
+  /// names.
+  void name_unknown_outputs() {
+    for (const proto::Node& message : function_.node_def()) {
+      for (const std::string& text : message.input()) note_use(text);
+    }
+    for (const auto& result : function_.ret()) note_use(result.value());
+    for (auto& [index, outputs] : outputs_) {
+      std::vector<std::string>& names = draft_.nodes[index].port_names;
+      for (auto& [name, ports] : outputs) {
+        ports.first = static_cast<int>(names.size());
+        if ((unknown_ports_ += ports.count) > max_ports) throw Error("it has too many outputs");
+        for (int i = 0; i < ports.count; ++i) names.push_back(fmt::format("{}:{}", name, i));
+      }
+    }
+  }
+
+  void note_use(std::string_view text) {
+    const auto [name, rest] = split_at_colon(text);
+    if (!rest || !nodes_.contains(name) || draft_.nodes[nodes_.at(name)].op != nullptr) return;
+    const auto [output, digits] = split_at_colon(*rest);
+    int& count = outputs_[nodes_.at(name)][std::string(output)].count;
+    count = std::max(count, (digits ? port_number(*digits, text) : 0) + 1);
+  }
+
+  const Outputs& outputs_of(int index) {
+    const auto [entry, is_new] = outputs_.try_emplace(index);
+    Outputs& outputs = entry->second;
+    if (!is_new) return outputs;
+    int port = 0;
+    const auto add = [&](std::string_view name) {
+      ++outputs.try_emplace(std::string(name), Ports{port++, 0}).first->second.count;
+    };
+    const DraftNode& node = draft_.nodes[index];
+    if (const auto callee = callees_.find(index); callee != callees_.end()) {
+      for (const auto& arg : callee->second->output_arg()) add(arg.name());
+      return outputs;
+    }
+    try {
+      for (const auto& name : node.op->port_names(node.spec.attrs)) add(split_at_colon(name).first);
+    } catch (const Error& failure) {
+      throw failure.at_node(node.spec.name, node.spec.op);
+    }
+    return outputs;
+  }
+
+  /// Adds the edge that `text` names; "node:output" stands for every value of that output.
+  void resolve(std::string_view text, std::vector<DraftEdge>& edges) {
+    const auto [name, rest] = split_at_colon(text);
+    if (args_.contains(name) && rest.value_or("0") == "0") return edges.push_back({args_.at(name)});
+    const int source = nodes_.at(name);
+    const auto [output, digits] = split_at_colon(rest.value_or(""));
+    const Outputs& outputs =
+        draft_.nodes[source].op != nullptr ? outputs_of(source) : outputs_[source];
+    const auto found = outputs.find(output);
+    const int index = digits ? port_number(*digits, text) : 0;
+    if (found == outputs.end() || index >= found->second.count) {
+      throw error("'{}' names no output of '{}' ({})", text, name, draft_.nodes[source].spec.op)
+          .with_fix(fmt::format("in a function, write it as '{}:{}:0'", name,
+                                outputs.empty() ? "output" : outputs.begin()->first));
+    }
+    const Ports ports = found->second;
+    for (int i = index; i < (digits ? index + 1 : ports.count); ++i) {
+      edges.push_back({source, ports.first + i});
+    }
+  }
+
+  void wire_results() {
+    std::unordered_map<std::string_view, std::string_view> sources;
+    for (const auto& result : function_.ret()) sources[result.key()] = result.value();
+    for (const auto& arg : function_.signature().output_arg()) {
+      std::vector<DraftEdge> edges;
+      if (sources.contains(arg.name())) resolve(sources[arg.name()], edges);
+      if (edges.size() != 1) {
+        throw error("the result '{}' is given {} values, not 1", arg.name(), edges.size());
+      }
+      draft_.results.push_back({arg.name(), edges[0], read_dtype(arg.type())});
+    }
+  }
+
+  /// A file may give an argument and a node one name, but a Graph may not. The node keeps it.
+  void rename_clashing_args() {
+    std::vector<std::pair<int, std::string>> renamed;
+    for (int i = 0; i < draft_.arg_count; ++i) {
+      std::string name = draft_.nodes[i].spec.name;
+      if (!nodes_.contains(name)) continue;
+      name += "_arg";
+      while (nodes_.contains(name) || args_.contains(name)) name += fmt::format("{}", i);
+      renamed.emplace_back(i, std::move(name));
+    }
+    for (auto& [index, name] : renamed) draft_.nodes[index].spec.name = std::move(name);
+  }
+
+  const proto::Function& function_;
+  const std::map<int, const proto::Signature*>& callees_;
+  Draft& draft_;
+  const NameIndex args_, nodes_;
+  std::unordered_map<int, Outputs> outputs_;
+  int unknown_ports_ = 0;
+};
+
+}  // namespace
+
+void wire_graph(const Repeated<proto::Node>& nodes, Draft& draft) {
+  const NameIndex names(draft, 0, nodes.size());
+  const auto add_input = [&](std::string_view text, std::vector<DraftEdge>& edges) {
+    const auto [name, digits] = split_at_colon(text);
+    edges.push_back({names.at(name), digits ? port_number(*digits, text) : 0});
+  };
+  for (int i = 0; i < nodes.size(); ++i) {
+    wire_node(nodes[i], draft.nodes[i], add_input,
+              [&](std::string_view name) { return names.at(name); });
+  }
+}
+
+void wire_function(const proto::Function& function,
+                   const std::map<int, const proto::Signature*>& callees, Draft& draft) {
+  FunctionWiring(function, callees, draft).wire();
+}
+
+}  // namespace sluice

@@ -1,0 +1,64 @@
+#pragma once
+
+/// Graphs and tensors, to and from files and bytes. Everything here throws Error on bad input.
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/graph.h>
+
+namespace sluice {
+
+struct LoadOptions {
+  /// The most bytes that the graph's constants may hold; 0 for 80% of what the process may use.
+  std::size_t max_memory = 0;
+};
+
+/// Reads a GraphDef, binary or text, which is recognised by its content and not by its name.
+///
+/// Names, edges, types and cycles are checked here, and frames when a run is planned. A node whose
+/// op is not in `ops` loads, can be fed over, and is saved again as it was. Functions that nothing
+/// calls are left out.
+Graph load_graph(const std::filesystem::path& path, const OpRegistry& ops,
+                 const LoadOptions& options = {});
+/// Likewise, from the bytes of such a file, which need not outlive the call.
+Graph decode_graph(std::string_view bytes, const OpRegistry& ops, const LoadOptions& options = {});
+
+enum class Encoding { binary, text };
+
+/// A GraphDef that TensorFlow can import. The same graph always gives the same bytes. A node whose
+/// name TensorFlow would refuse is written under the nearest name that it accepts.
+std::string encode_graph(const Graph& graph, Encoding encoding = Encoding::binary);
+/// Writes a GraphDef, as text if the path ends in ".pbtxt". See write_files().
+void save_graph(const Graph& graph, const std::filesystem::path& path);
+
+/// The graph and its functions, a node to a line: `y: float32[2] = Mul(x, w)`. A
+/// constant with more than `limit` elements is abridged.
+std::string list_nodes(const Graph& graph, std::int64_t limit = 16);
+
+/// Reads a NumPy array, in any order, byte order and version. Halves become float32.
+Tensor load_npy(const std::filesystem::path& path);
+Tensor decode_npy(std::string_view bytes);
+/// A NumPy array of version 1.0, little-endian and in row order.
+std::string encode_npy(const Tensor& tensor);
+/// See write_files().
+void save_npy(const Tensor& tensor, const std::filesystem::path& path);
+
+/// Reads a literal, such as `3`, `true`, `-inf`, `"text"` or `[[1, 2.5]]`, as a tensor of the given
+/// type. Floats are rounded; an integer that does not fit, or a fraction for an integer, is an
+/// Error. Without a type it takes the first of bool, int32, int64, float32 and string that suits.
+Tensor parse_tensor(std::string_view literal, DType dtype = DType::unknown);
+
+struct FileToWrite {
+  std::filesystem::path path;
+  std::string bytes;
+};
+
+/// Writes files under temporary names, and renames them once all are complete, so that a failure to
+/// write any leaves what was there before.
+void write_files(const std::vector<FileToWrite>& files);
+
+}  // namespace sluice
