@@ -10,4 +10,5 @@
 #include <sluice/ops.h>
 #include <sluice/registry.h>
 #include <sluice/state.h>
+#include <sluice/summary.h>
 #include <sluice/tensor.h>
