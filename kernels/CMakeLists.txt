@@ -9,6 +9,4 @@ target_compile_options(sluice_kernels PRIVATE
   -ffp-contract=off
   # These let plain loops be vectorised, and change no result.
   -fopenmp-simd -fno-math-errno -fno-trapping-math
-  $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>
-  # GCC 12 reports the deliberately undefined vectors in its own AVX-512 headers.
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)

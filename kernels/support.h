@@ -39,4 +39,17 @@ KernelMaker for_types(F compute, const char* attr = "T") {
   };
 }
 
+/// A kernel that calls one of two functions with (call, Settings(node, extra...)), by whether the
+/// attr T is float32 or float64. The settings are read once, when planning.
+template <class Settings, class F, class... Extra>
+KernelMaker for_floats_with(F for_float32, F for_float64, Extra... extra) {
+  return [=](const Node& node) -> Kernel {
+    const DType dtype = node.attr<DType>("T");
+    if (!is_floating(dtype)) reject_dtype(dtype);
+    return
+        [compute = dtype == DType::float32 ? for_float32 : for_float64,
+         settings = Settings(node, extra...)](KernelCall& call) { return compute(call, settings); };
+  };
+}
+
 }  // namespace sluice

@@ -1,0 +1,35 @@
+#pragma once
+
+/// Eigen's "packets": the widest vectors of the building machine, and the operations on them. This
+/// header is slow to compile, so include it only where plain loops will not do.
+
+#include <cstdint>
+
+// GCC 12 reports the deliberately undefined vectors in its own AVX-512 headers.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <Eigen/Core>
+#pragma GCC diagnostic pop
+
+namespace sluice {
+
+namespace simd = Eigen::internal;
+
+template <class T>
+using Packet = typename simd::packet_traits<T>::type;
+template <class T>
+inline constexpr std::int64_t lanes_of = simd::packet_traits<T>::size;
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wignored-attributes"
+/// As many packets as each has lanes.
+template <class T>
+struct PacketSquare : simd::PacketBlock<Packet<T>, lanes_of<T>> {};
+#pragma GCC diagnostic pop
+
+inline constexpr int vector_registers = EIGEN_ARCH_DEFAULT_NUMBER_OF_REGISTERS;
+
+}  // namespace sluice

@@ -1,0 +1,51 @@
+#pragma once
+
+/// The matrix product, on which MatMul and the convolutions are built.
+
+#include <cstdint>
+
+#include <sluice/registry.h>
+
+namespace sluice {
+
+/// Elements that lie at regular distances in memory.
+template <class T>
+struct MatrixView {
+  const T* data;
+  std::int64_t row_stride;
+  std::int64_t column_stride = 1;
+
+  const T& at(std::int64_t row, std::int64_t column) const {
+    return data[row * row_stride + column * column_stride];
+  }
+  /// The part of which that element is the first.
+  MatrixView from(std::int64_t row, std::int64_t column) const {
+    return {&at(row, column), row_stride, column_stride};
+  }
+  MatrixView transposed() const { return {data, column_stride, row_stride}; }
+};
+
+/// The product of a[rows, depth] and b[depth, columns], for float, double, int32 or int64. No size
+/// may be 0. The bits of the result depend on the sizes and strides, but not on addresses, caches
+/// or threads.
+template <class T>
+struct Product {
+  std::int64_t rows;
+  std::int64_t depth;
+  std::int64_t columns;
+  MatrixView<T> a;
+  MatrixView<T> b;
+  T* out;
+  std::int64_t out_stride;
+  /// Whether the product is added to what `out` holds.
+  bool accumulates = false;
+
+  /// The work, in the units of piece_cost.
+  std::int64_t cost() const;
+  /// Computes it on this thread.
+  void compute() const;
+  /// Computes it on several threads, if that pays.
+  void compute(const KernelCall& call) const;
+};
+
+}  // namespace sluice
