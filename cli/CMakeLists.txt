@@ -1,0 +1,14 @@
+find_package(CLI11 2.1 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(Threads REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(sluice_command ${sources})
+sluice_configure(sluice_command)
+set_target_properties(sluice_command PROPERTIES
+  OUTPUT_NAME sluice RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_definitions(sluice_command PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(sluice_command PRIVATE
+  Sluice::sluice CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt Threads::Threads)
+# Parsing a few words takes no time, but optimising the parser does.
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sluice/executor.h>
+
+#include "verb.h"
+
+namespace sluice::cli {
+
+/// What --feed, --random-feeds and --shape ask for.
+class FeedRequest {
+ public:
+  /// Throws UsageError if one of them is malformed.
+  explicit FeedRequest(const Arguments& arguments);
+
+  /// Reads each --feed, as the type of the value that it replaces.
+  std::vector<Feed> given_feeds(const Graph& graph) const;
+
+  bool wants_random_feeds() const { return seed_.has_value(); }
+  /// Adds a random value for each name that has a --shape, and for each placeholder that the run
+  /// would still lack. None may hold more than `max_memory` bytes, unless that is 0.
+  void add_random_feeds(const Graph& graph, const std::vector<Value>& fetches,
+                        const Dependencies& targets, std::size_t max_memory,
+                        std::vector<Feed>& feeds) const;
+
+ private:
+  std::vector<std::pair<std::string, std::string>> given_;
+  std::vector<std::pair<std::string, Shape>> shapes_;
+  std::optional<std::uint32_t> seed_;
+};
+
+}  // namespace sluice::cli

@@ -1,0 +1,87 @@
+#include "json.h"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+
+namespace sluice::cli {
+namespace {
+
+/// JSON has no numbers for these, so they are strings.
+Json json_of_number(double number) {
+  if (std::isnan(number)) return "nan";
+  if (std::isinf(number)) return number > 0 ? "inf" : "-inf";
+  return number;
+}
+
+/// The double with a float's shortest digits: 0.1, rather than 0.10000000149011612.
+double with_same_digits(float number) {
+  std::array<char, 32> digits{};
+  const char* end = std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr;
+  double wide = number;
+  std::from_chars(digits.data(), end, wide);
+  return wide;
+}
+
+Json json_of_values(const Tensor& tensor) {
+  Json values = Json::array();
+  const auto add_all = [&](auto elements) {
+    for (const auto& element : elements) values.push_back(element);
+  };
+  switch (tensor.dtype()) {
+    case DType::float32:
+      for (const float x : tensor.values<float>()) {
+        values.push_back(json_of_number(with_same_digits(x)));
+      }
+      break;
+    case DType::float64:
+      for (const double x : tensor.values<double>()) values.push_back(json_of_number(x));
+      break;
+    case DType::boolean:
+      add_all(tensor.values<bool>());
+      break;
+    case DType::string:
+      add_all(tensor.values<std::string>());
+      break;
+    case DType::uint64:
+      add_all(tensor.values<std::uint64_t>());
+      break;
+    case DType::resource:
+    case DType::variant:
+      values.push_back(to_string(tensor));
+      break;
+    default:
+      add_all(tensor.converted(DType::int64).values<std::int64_t>());
+  }
+  return values;
+}
+
+}  // namespace
+
+Json json_of(const PartialShape& shape) {
+  if (!shape.has_rank()) return nullptr;
+  Json sizes = Json::array();
+  for (const std::int64_t size : shape.sizes()) sizes.push_back(size < 0 ? Json() : Json(size));
+  return sizes;
+}
+
+Json json_of(const std::vector<Fetch>& fetches, const std::vector<Tensor>& results) {
+  Json all = Json::object();
+  for (std::size_t i = 0; i < fetches.size(); ++i) {
+    Json& one = all[fetches[i].name];
+    one["dtype"] = to_string(results[i].dtype());
+    one["shape"] = json_of(results[i].shape());
+    if (fetches[i].file.empty()) {
+      one["values"] = json_of_values(results[i]);
+    } else {
+      one["file"] = fetches[i].file;
+    }
+  }
+  return all;
+}
+
+std::string json_line(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace sluice::cli

@@ -1,0 +1,49 @@
+#include <cstdio>
+#include <new>
+
+#include <sluice/error.h>
+
+#include "verb.h"
+#include "words.h"
+
+namespace sluice::cli {
+namespace {
+
+int complain(const std::string& message, int status) {
+  std::fputs(("sluice: " + printable(message) + "\n").c_str(), stderr);
+  return status;
+}
+
+int perform_command(int argc, const char* const* argv, Console& console) {
+  const std::vector<Verb> verbs = {run_verb(), inspect_verb(), bench_verb()};
+  try {
+    if (const auto invocation = parse_command_line(argc, argv, verbs)) {
+      invocation->verb->perform(invocation->arguments, console);
+    }
+    return 0;
+  } catch (const UsageError& failure) {
+    std::string help = "sluice --help";
+    for (const Verb& verb : verbs) {
+      if (argc > 1 && verb.name == argv[1]) help = "sluice " + verb.name + " --help";
+    }
+    return complain(std::string(failure.what()) + ".\n  See `" + help + "`.", exit_usage);
+  } catch (const Error& failure) {
+    if (failure.kind() == Error::Kind::stopped) console.exit_as_interrupted();
+    throw;
+  }
+}
+
+}  // namespace
+}  // namespace sluice::cli
+
+int main(int argc, char** argv) {
+  using namespace sluice::cli;
+  try {
+    Console console;
+    return perform_command(argc, argv, console);
+  } catch (const std::bad_alloc&) {
+    return complain("the system has no more memory to give.", exit_failure);
+  } catch (const std::exception& failure) {
+    return complain(failure.what(), exit_failure);
+  }
+}

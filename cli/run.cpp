@@ -1,0 +1,44 @@
+#include <fmt/core.h>
+
+#include "job.h"
+#include "json.h"
+#include "words.h"
+
+namespace sluice::cli {
+namespace {
+
+std::string results_text(const std::vector<Fetch>& fetches, const std::vector<Tensor>& results) {
+  std::string text;
+  for (std::size_t i = 0; i < fetches.size(); ++i) {
+    if (!fetches[i].file.empty()) continue;
+    text +=
+        fmt::format("{}: {} = {}\n", fetches[i].name, describe(results[i]), to_string(results[i]));
+  }
+  return printable(text);
+}
+
+void run(const Arguments& arguments, Console& console) {
+  const Job job(arguments, console);
+  const Executor executor = job.make_executor();
+  const PreparedRun prepared = job.prepare(executor);
+  job.initialise(executor);
+  const std::vector<Tensor> results = prepared(job.feed_values(), job.run_options());
+  console.deliver(arguments.has("--json")
+                      ? json_line({{"fetches", json_of(job.fetches(), results)}})
+                      : results_text(job.fetches(), results),
+                  job.files_for(results));
+}
+
+}  // namespace
+
+Verb run_verb() {
+  return {.name = "run",
+          .summary = "Run a graph, and print or write the values fetched",
+          .options = job_options(),
+          .examples = {"sluice run model.pb --feed x=image.npy --fetch scores=scores.npy",
+                       "sluice run loop.pbtxt --feed n=10 --feed 'x=[1, 2.5]' --fetch total",
+                       "sluice run model.pb --random-feeds 0 --shape x=1,28,28 --json"},
+          .perform = run};
+}
+
+}  // namespace sluice::cli
