@@ -7,6 +7,7 @@
 #include "kernels/element_functions.h"
 #include "kernels/elementwise.h"
 #include "kernels/families.h"
+#include "kernels/variants.h"
 
 namespace sluice {
 namespace {
@@ -94,8 +95,16 @@ Tensor combine_alike(const KernelCall& call, ElementwiseFamily family, Tensor a,
   return std::move(result);
 }
 
+Tensor sum_of_variants(KernelCall& call) {
+  Tensor sum = call.take(0);
+  for (int i = 1; i < call.input_count(); ++i)
+    sum = add_variants(call, std::move(sum), call.take(i));
+  return sum;
+}
+
 Kernel add_n_kernel(const Node& node) {
   if (node.inputs().empty()) throw error("it needs at least one input");
+  if (node.attr<DType>("T") == DType::variant) return sum_of_variants;
   const Elementwise add = addition(node.attr<DType>("T"));
   const auto compute = [add](KernelCall& call) {
     Tensor sum = call.take(0);

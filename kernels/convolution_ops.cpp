@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/convolution.h"
+#include "kernels/copying.h"
 #include "kernels/families.h"
 #include "kernels/support.h"
 

@@ -22,7 +22,23 @@ void add_pooling_ops(OpRegistry& ops);
 void add_batch_norm_ops(OpRegistry& ops);
 
 // Ops that move data.
+void add_shape_ops(OpRegistry& ops);
+void add_fill_ops(OpRegistry& ops);
+void add_join_ops(OpRegistry& ops);
+void add_slice_ops(OpRegistry& ops);
+void add_rearrangement_ops(OpRegistry& ops);
+void add_gather_ops(OpRegistry& ops);
+void add_search_ops(OpRegistry& ops);
+void add_assertion_ops(OpRegistry& ops);
+void add_image_ops(OpRegistry& ops);
+void add_random_ops(OpRegistry& ops);
 
 // Ops on variables and containers.
+void add_variable_ops(OpRegistry& ops);
+void add_optimizer_ops(OpRegistry& ops);
+void add_tensor_array_ops(OpRegistry& ops);
+void add_stack_ops(OpRegistry& ops);
+void add_list_ops(OpRegistry& ops);
+void add_optional_ops(OpRegistry& ops);
 
 }  // namespace sluice

@@ -5,6 +5,7 @@
 #include <limits>
 #include <vector>
 
+#include "kernels/copying.h"
 #include "kernels/element_functions.h"
 #include "kernels/families.h"
 #include "kernels/reductions.h"

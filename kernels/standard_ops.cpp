@@ -20,8 +20,24 @@ OpRegistry standard_ops() {
   add_batch_norm_ops(ops);
 
   // Ops that move data.
+  add_shape_ops(ops);
+  add_fill_ops(ops);
+  add_join_ops(ops);
+  add_slice_ops(ops);
+  add_rearrangement_ops(ops);
+  add_gather_ops(ops);
+  add_search_ops(ops);
+  add_assertion_ops(ops);
+  add_image_ops(ops);
+  add_random_ops(ops);
 
   // Ops on variables and containers.
+  add_variable_ops(ops);
+  add_optimizer_ops(ops);
+  add_tensor_array_ops(ops);
+  add_stack_ops(ops);
+  add_list_ops(ops);
+  add_optional_ops(ops);
 
   return ops;
 }

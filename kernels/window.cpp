@@ -124,10 +124,4 @@ void expect_gradient_shape(const Tensor& gradient, const Shape& output) {
               describe(gradient), output);
 }
 
-Tensor allocate_zeros(const KernelCall& call, DType dtype, Shape shape) {
-  Tensor zeros = call.allocate(dtype, std::move(shape));
-  std::memset(zeros.mutable_data(), 0, zeros.size() * size_of(dtype));
-  return zeros;
-}
-
 }  // namespace sluice

@@ -119,7 +119,4 @@ ShapeRule shape_stated_by(int input);
 /// Throws Error unless a gradient has the shape of the output that it belongs to.
 void expect_gradient_shape(const Tensor& gradient, const Shape& output);
 
-/// A tensor of zeros that counts against the memory limit.
-Tensor allocate_zeros(const KernelCall& call, DType dtype, Shape shape);
-
 }  // namespace sluice

@@ -1,0 +1,48 @@
+#pragma once
+
+/// Between a tensor and its rows, for the lists and arrays that hold them one by one.
+
+#include <cstdint>
+#include <functional>
+#include <span>
+
+#include <sluice/registry.h>
+
+namespace sluice {
+
+/// The elements of an int32 vector of indices. Throws Error for any other tensor.
+std::span<const std::int32_t> read_row_indices(const Tensor& indices);
+
+/// Calls store(indices[i], row i) for each row of a tensor, which must have one for each index.
+void scatter_rows(const Tensor& tensor, const Tensor& indices,
+                  const std::function<void(std::int64_t, Tensor)>& store);
+/// Cuts a tensor into runs of rows of the given lengths, and calls store(i, run i) for each.
+void split_rows(const Tensor& tensor, const Tensor& lengths,
+                const std::function<void(std::int64_t, Tensor)>& store);
+
+/// Copies an element to a row of a tensor. Throws Error if it has another shape.
+void put_row(Tensor& stacked, std::int64_t row, const Tensor& element);
+/// Joins element(0) to element(count - 1) along their first axes into output 0, and gives their
+/// lengths as output 1. `row` is what is known of their other axes: all, if there are no elements.
+void concat_rows(KernelCall& call, DType dtype, std::int64_t count, PartialShape row,
+                 const std::function<Tensor(std::int64_t)>& element);
+
+/// Shape rules, for an element of the list or array in input 0, and for concat_rows() of them all.
+PartialShape held_element_shape(const Node& node);
+void concat_rows_types(const Node& node, std::span<ValueType> outputs);
+
+/// A kernel that is given the value of a type attr.
+template <class Result>
+KernelMaker with_type_attr(const char* attr, Result (*compute)(KernelCall&, DType)) {
+  return [attr, compute](const Node& node) -> Kernel {
+    return [compute, dtype = node.attr<DType>(attr)](KernelCall& call) {
+      return compute(call, dtype);
+    };
+  };
+}
+
+/// The shape of elements that were never written, and so read as zeros. Throws Error unless it is
+/// complete.
+const Shape& shape_of_unwritten(const PartialShape& shape);
+
+}  // namespace sluice

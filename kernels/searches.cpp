@@ -1,0 +1,122 @@
+/// Ops that find positions.
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/cast.h"
+#include "kernels/families.h"
+#include "kernels/indexing.h"
+#include "kernels/sizes.h"
+#include "kernels/support.h"
+
+namespace sluice {
+namespace {
+
+PartialShape where_shape(const Node& node) { return {unknown_size, node.input(0).shape().rank()}; }
+
+/// The index of each element that is not zero.
+Tensor where_not_zero(KernelCall& call) {
+  const Tensor& input = call.input(0);
+  using Test = bool (*)(const void*, std::int64_t);
+  const Test is_set = dispatch<PlainTypes>(input.dtype(), []<class T>() -> Test {
+    return [](const void* data, std::int64_t i) { return static_cast<const T*>(data)[i] != T{}; };
+  });
+  const std::int64_t size = input.size();
+  std::int64_t count = 0;
+  for (std::int64_t i = 0; i < size; ++i) count += is_set(input.data(), i) ? 1 : 0;
+
+  Tensor result = call.allocate(DType::int64, {count, input.rank()});
+  auto* next = static_cast<std::int64_t*>(result.mutable_data());
+  for (std::int64_t i = 0; i < size; ++i) {
+    if (!is_set(input.data(), i)) continue;
+    std::int64_t rest = i;
+    for (int axis = input.rank() - 1; axis >= 0; --axis) {
+      next[axis] = rest % input.shape()[axis];
+      rest /= input.shape()[axis];
+    }
+    next += input.rank();
+  }
+  return result;
+}
+
+Tensor inverse_permutation(KernelCall& call) {
+  const Tensor& input = call.input(0);
+  expect_rank(input, 1, "the permutation");
+  Tensor result = call.allocate(input.dtype(), input.shape());
+  dispatch<Indices>(input.dtype(), [&]<class T>() {
+    const std::span<T> inverse = result.mutable_values<T>();
+    std::fill(inverse.begin(), inverse.end(), -1);
+    T position = 0;
+    for (const T index : input.values<T>()) {
+      if (index < 0 || index >= std::ssize(inverse) || inverse[index] >= 0) {
+        throw error("{} is not a permutation, because of {}", to_string(input, 20), index);
+      }
+      inverse[index] = position++;
+    }
+  });
+  return result;
+}
+
+/// The positions of the elements of x that equal none in y.
+template <class T>
+std::vector<std::int64_t> positions_not_in(std::span<const T> x, std::span<const T> y) {
+  const auto is_nan = [](const T& value) {
+    if constexpr (std::is_floating_point_v<T>) return std::isnan(value);
+    return false;
+  };
+  std::vector<T> sorted(y.begin(), y.end());
+  std::erase_if(sorted, is_nan);
+  std::sort(sorted.begin(), sorted.end());
+  std::vector<std::int64_t> positions;
+  for (std::int64_t i = 0; i < std::ssize(x); ++i) {
+    if (is_nan(x[i]) || !std::binary_search(sorted.begin(), sorted.end(), x[i])) {
+      positions.push_back(i);
+    }
+  }
+  return positions;
+}
+
+Kernel make_list_diff_kernel(const Node& node) {
+  const DType dtype = node.attr<DType>("T");
+  // Converting to the widest type of a kind keeps equality, and saves instantiating the rest.
+  const DType wide = is_floating(dtype) ? DType::float64 : is_plain(dtype) ? DType::int64 : dtype;
+  return [wide, index_type = node.attr<DType>("out_idx")](KernelCall& call) {
+    expect_rank(call.input(0), 1, "x");
+    expect_rank(call.input(1), 1, "y");
+    const auto widened = [&](const Tensor& tensor) {
+      return is_plain(wide) ? cast_tensor(call, tensor, wide) : tensor;
+    };
+    const Tensor x = widened(call.input(0));
+    const Tensor y = widened(call.input(1));
+    const auto kept = dispatch<Types<double, std::int64_t, std::string>>(
+        wide, [&]<class T>() { return positions_not_in(x.values<T>(), y.values<T>()); });
+    Tensor positions = integer_vector(call, index_type, kept);
+    call.set_output(0, gather_slices(call, call.input(0), positions, 0, 0));
+    call.set_output(1, std::move(positions));
+  };
+}
+
+}  // namespace
+
+void add_search_ops(OpRegistry& ops) {
+  ops.add({.name = "Where",
+           .inputs = {"input: T"},
+           .outputs = {"index: int64"},
+           .defaults = {{"T", DType::boolean}},
+           .shape = where_shape,
+           .kernel = where_not_zero});
+  ops.add({.name = "InvertPermutation",
+           .inputs = {"x: T"},
+           .outputs = {"y: T"},
+           .defaults = {{"T", DType::int32}},
+           .shape = first_input_shape,
+           .kernel = inverse_permutation});
+  ops.add({.name = "ListDiff",
+           .inputs = {"x: T", "y: T"},
+           .outputs = {"out: T", "idx: out_idx"},
+           .defaults = {{"out_idx", DType::int32}},
+           .shape = some_vector_shape,
+           .kernel = make_list_diff_kernel});
+}
+
+}  // namespace sluice

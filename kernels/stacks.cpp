@@ -1,0 +1,110 @@
+/// The stack ops, in which old gradient graphs keep the values of a loop.
+
+#include <mutex>
+
+#include "core/container.h"
+#include "core/run_context.h"
+#include "core/tensor_trie.h"
+#include "kernels/families.h"
+#include "kernels/rows.h"
+#include "kernels/support.h"
+
+namespace sluice {
+namespace {
+
+/// A stack that changes. Each method is atomic, and none waits for room or for an element.
+class TensorStack final : public Container {
+ public:
+  static constexpr DType dtype = DType::resource;
+  static constexpr const char* kind = "a stack";
+
+  /// A negative capacity is none.
+  TensorStack(DType element_dtype, std::int64_t capacity)
+      : Container(Handle::stack), element_dtype_(element_dtype), capacity_(capacity) {}
+
+  std::string describe() const override { return fmt::format("stack of {}", element_dtype_); }
+
+  void push(const Tensor& element, MemoryBudget* budget) {
+    const std::scoped_lock lock(mutex_);
+    expect_usable(element.dtype());
+    if (size_ == capacity_) {
+      throw error("the stack is full: it may hold {} elements", capacity_)
+          .with_fix("raise its max_size, or make that -1");
+    }
+    elements_.set(size_, kept_in(Handle::stack, element), budget);
+    ++size_;
+  }
+
+  Tensor pop(DType wanted, MemoryBudget* budget) {
+    const std::scoped_lock lock(mutex_);
+    expect_usable(wanted);
+    if (size_ == 0) throw Error("the stack is empty, so nothing can be popped");
+    return elements_.take(--size_, budget);
+  }
+
+  void close() {
+    const std::scoped_lock lock(mutex_);
+    is_closed_ = true;
+    elements_ = {};
+  }
+
+ private:
+  void expect_usable(DType wanted) const {
+    if (is_closed_) throw Error("the stack has been closed");
+    if (wanted != element_dtype_) throw error("a {} holds no {}", describe(), wanted);
+  }
+
+  const DType element_dtype_;
+  const std::int64_t capacity_;
+  std::mutex mutex_;
+  TensorTrie elements_;
+  std::int64_t size_ = 0;
+  bool is_closed_ = false;
+};
+
+Tensor new_stack(KernelCall& call, DType dtype) {
+  return make_object<TensorStack>(dtype, read_integer(call.input(0), "max_size"));
+}
+
+PartialShape pushed_shape(const Node& node) { return node.input(1).shape(); }
+
+Tensor push_on_stack(KernelCall& call) {
+  object_of<TensorStack>(call.input(0)).push(call.input(1), call.context().memory());
+  return call.take(1);
+}
+
+Tensor pop_from_stack(KernelCall& call, DType dtype) {
+  return object_of<TensorStack>(call.input(0)).pop(dtype, call.context().memory());
+}
+
+void close_stack(KernelCall& call) { object_of<TensorStack>(call.input(0)).close(); }
+
+}  // namespace
+
+void add_stack_ops(OpRegistry& ops) {
+  ops.add({.name = "StackV2",
+           .inputs = {"max_size: int32"},
+           .outputs = {"handle: resource"},
+           .defaults = {{"stack_name", ""}},
+           .stateful = true,
+           .shape = scalar_shape,
+           .kernel = with_type_attr("elem_type", new_stack)});
+  ops.add({.name = "StackPushV2",
+           .inputs = {"handle: resource", "elem: T"},
+           .outputs = {"output: T"},
+           .defaults = {{"swap_memory", false}},
+           .stateful = true,
+           .shape = pushed_shape,
+           .kernel = push_on_stack});
+  ops.add({.name = "StackPopV2",
+           .inputs = {"handle: resource"},
+           .outputs = {"elem: elem_type"},
+           .stateful = true,
+           .kernel = with_type_attr("elem_type", pop_from_stack)});
+  ops.add({.name = "StackCloseV2",
+           .inputs = {"handle: resource"},
+           .stateful = true,
+           .kernel = close_stack});
+}
+
+}  // namespace sluice
