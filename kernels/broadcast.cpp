@@ -66,28 +66,16 @@ BroadcastWalk::BroadcastWalk(const Shape& result, std::initializer_list<const Sh
       add_axis(size, strides);
     }
   }
-  if (sizes_.rank() == 0) add_axis(1, {1, 1, 1});
+  while (sizes_.rank() < 2) add_axis(1, {1, 1, 1});
   for (int axis = 1; axis < sizes_.rank(); ++axis) run_count_ *= sizes_[axis];
 }
 
-BroadcastWalk::Positions BroadcastWalk::seek(std::int64_t run, Shape& index) const {
+BroadcastWalk::Positions BroadcastWalk::seek(std::int64_t run) const {
   Positions positions = {};
-  for (int axis = 1; axis < sizes_.rank(); ++axis) {
-    index[axis] = run % sizes_[axis];
-    run /= sizes_[axis];
-    for (int i = 0; i < max_operands; ++i) positions[i] += index[axis] * strides_[i][axis];
+  for (int axis = 1; run != 0; run /= sizes_[axis++]) {
+    for (int i = 0; i < max_operands; ++i) positions[i] += run % sizes_[axis] * strides_[i][axis];
   }
   return positions;
-}
-
-void BroadcastWalk::step(Shape& index, Positions& positions) const {
-  for (int axis = 1; axis < sizes_.rank(); ++axis) {
-    const bool wraps = index[axis] + 1 == sizes_[axis];
-    const std::int64_t change = wraps ? -index[axis] : 1;
-    index[axis] += change;
-    for (int i = 0; i < max_operands; ++i) positions[i] += change * strides_[i][axis];
-    if (!wraps) return;
-  }
 }
 
 }  // namespace sluice

@@ -2,6 +2,7 @@
 
 /// Broadcasting: shapes are aligned at their last axes, and an axis of size 1 is repeated.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <initializer_list>
@@ -37,19 +38,22 @@ class BroadcastWalk {
   /// [first, last) starts.
   template <class F>
   void for_each_run(std::int64_t first, std::int64_t last, F visit) const {
-    Shape index = sizes_;
-    Positions positions = seek(first, index);
-    for (std::int64_t run = first; run < last; ++run) {
-      visit(run * run_length(), positions);
-      step(index, positions);
+    const std::int64_t length = run_length();
+    const Positions step = {strides_[0][1], strides_[1][1], strides_[2][1]};
+    for (std::int64_t run = first; run < last;) {
+      Positions positions = seek(run);
+      for (const auto end = std::min(last, run - run % sizes_[1] + sizes_[1]); run < end; ++run) {
+        visit(run * length, positions);
+        positions = {positions[0] + step[0], positions[1] + step[1], positions[2] + step[2]};
+      }
     }
   }
 
  private:
-  Positions seek(std::int64_t run, Shape& index) const;
-  void step(Shape& index, Positions& positions) const;
+  Positions seek(std::int64_t run) const;
 
-  // Innermost axis first, with neighbours merged where every operand treats them alike.
+  // At least two axes, innermost first, with neighbours merged where every operand treats them
+  // alike.
   Shape sizes_;
   std::array<Shape, max_operands> strides_;
   std::int64_t run_count_ = 1;

@@ -52,9 +52,9 @@ Kernel cast_kernel(const Node& node) {
             is_plain(to) ? cast_function(from, to).scalar : nullptr};
   }
   if (node.attr<bool>("Truncate") && from == DType::float64 && to == DType::float32) {
-    return elementwise_kernel(elementwise<Types<double>, NoTypes>(truncated_to_float)(from), node);
+    return elementwise_kernel(elementwise<Types<double>, NoTypes>(truncated_to_float)(from));
   }
-  return elementwise_kernel(cast_function(from, to), node);
+  return elementwise_kernel(cast_function(from, to));
 }
 
 /// The truth of a condition: a scalar is true unless it is zero or an empty string, and any other

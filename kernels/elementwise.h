@@ -118,7 +118,7 @@ constexpr ElementwiseFamily elementwise(F /*function*/) {
 }
 
 /// The kernel that applies a function to a node's one or two inputs.
-Kernel elementwise_kernel(const Elementwise& function, const Node& node);
+Kernel elementwise_kernel(const Elementwise& function);
 
 /// The names and types of an elementwise op's arguments, as in OpDef.
 struct Signature {

@@ -50,7 +50,7 @@ OpDef equality_op(const char* name, ElementwiseFamily family, bool result_if_dif
     return try_broadcast(x.sizes(), y.sizes()).value_or(Shape{});
   };
   op.kernel = [=](const Node& node) {
-    Kernel compare = elementwise_kernel(family(node.attr<DType>("T")), node);
+    Kernel compare = elementwise_kernel(family(node.attr<DType>("T")));
     if (node.attr<bool>("incompatible_shape_error")) return compare;
     const auto compute = [=](KernelCall& call) {
       if (try_broadcast(call.input(0).shape(), call.input(1).shape())) return compare(call);
