@@ -23,6 +23,12 @@ using Stream = std::unique_ptr<std::FILE, CloseStream>;
 
 Error system_failure(int code = errno) { return Error(std::generic_category().message(code)); }
 
+Error in_context(const std::string& context, const Error& failure) {
+  return Error(fmt::format("{}: {}", context, failure.problem()), failure.kind())
+      .with_fix(failure.fix())
+      .at_node(failure.node(), failure.op());
+}
+
 Error no_such_file(const fs::path& path) {
   NearestName nearest(path.string());
   std::error_code unreadable;
@@ -138,10 +144,8 @@ void write_files(const std::vector<FileToWrite>& files) {
   }
 }
 
-Error in_context(const std::string& context, const Error& failure) {
-  return Error(fmt::format("{}: {}", context, failure.problem()), failure.kind())
-      .with_fix(failure.fix())
-      .at_node(failure.node(), failure.op());
+Error in_function(std::string_view name, const Error& failure) {
+  return in_context(fmt::format("in function '{}'", name), failure);
 }
 
 Error failure_to_read(const fs::path& path) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 #include <sluice/error.h>
 
@@ -11,8 +12,8 @@ namespace sluice {
 /// The whole of a file or a pipe. Throws Error if it holds more than `limit` bytes.
 std::string read_file(const std::filesystem::path& path, std::size_t limit);
 
-/// The same Error, with `context` put before its problem.
-Error in_context(const std::string& context, const Error& failure);
+/// The same Error, saying which function it is in.
+Error in_function(std::string_view name, const Error& failure);
 
 /// The exception being handled, as an Error that names the file being read.
 Error failure_to_read(const std::filesystem::path& path);

@@ -73,7 +73,7 @@ const proto::Signature& FunctionCatalogue::require(std::string_view name,
   try {
     if (!function->signature().attr().empty()) function = &specialised(*function, attrs);
   } catch (const Error& failure) {
-    throw in_context(fmt::format("function '{}'", name), failure);
+    throw in_function(name, failure);
   }
   if (required_.insert(function).second) unread_.push_back(function);
   return function->signature();

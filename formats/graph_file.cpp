@@ -65,7 +65,12 @@ void parse_graph_file(std::string_view bytes, proto::Graph& message) {
   if (recoded) bytes = *recoded;
   check_graph_size(bytes.size());
   const FileKind kind = recognise(bytes);
-  if (kind == FileKind::text_graph) {
+  if (kind == FileKind::text_graph && bytes.find('\n') == std::string_view::npos) {
+    // The parser ends a comment only at a line feed, and would skip the rest of the file.
+    std::string text(bytes);
+    std::replace(text.begin(), text.end(), '\r', '\n');
+    parse_text(text, message);
+  } else if (kind == FileKind::text_graph) {
     parse_text(bytes, message);
   } else if (kind == FileKind::binary_graph) {
     parse_binary(bytes, message);

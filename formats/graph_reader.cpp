@@ -26,10 +26,6 @@ void check_calls(const Graph& graph, const Library& library) {
   }
 }
 
-Error in_function(const std::string& name, const Error& failure) {
-  return in_context(fmt::format("function '{}'", name), failure);
-}
-
 class GraphReader {
  public:
   GraphReader(const proto::Graph& message, const OpRegistry& ops, const LoadOptions& options)
@@ -107,7 +103,9 @@ class GraphReader {
   }
 
   NodeSpec read_spec(const proto::Node& message) {
+    constexpr int max_attrs = 1000;  // They are searched one by one.
     if (message.op().empty()) throw Error("it has no op");
+    if (message.attr_size() > max_attrs) throw error("it has more than {} attrs", max_attrs);
     NodeSpec spec{.op = message.op(), .name = message.name(), .device = message.device()};
     for (const proto::NamedAttr& attr : message.attr()) {
       spec.attrs.set(attr.key(), read_value(attr.value()));

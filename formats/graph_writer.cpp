@@ -171,7 +171,7 @@ void write_graph(const Graph& graph, proto::Graph& message) {
       const Function& function = find_function(data_of(graph).library(), name);
       FunctionWriter(function, *message.mutable_library()->add_function()).write();
     } catch (const Error& failure) {
-      throw in_context(fmt::format("function '{}'", name), failure);
+      throw in_function(name, failure);
     }
   }
 

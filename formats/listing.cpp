@@ -73,13 +73,17 @@ void add_listed(std::vector<std::string>& items, const Range& range) {
   for (const auto& item : range) items.push_back(listed(item));
 }
 
-/// The attrs that neither follow from the node's inputs nor have the op's default.
+/// The attrs that neither follow from the node's inputs and types nor have the op's default.
 std::vector<std::string> telling_attrs(const Node& node, std::int64_t limit) {
   Attrs implied;
   try {
     if (role_of(node) != Role::unknown) op_of(node).complete(implied, node.inputs());
   } catch (const Error&) {
     implied = {};  // Only the attrs tell how the inputs are divided.
+  }
+  if (role_of(node) == Role::constant || role_of(node) == Role::placeholder) {
+    implied.set("dtype", node.output().dtype());
+    if (role_of(node) == Role::placeholder) implied.set("shape", node.output().shape());
   }
   const ListedAttr text_of(limit);
   std::vector<std::string> items;

@@ -123,13 +123,20 @@ class FunctionWiring {
       std::vector<std::string>& names = draft_.nodes[index].port_names;
       for (auto& [name, ports] : outputs) {
         ports.first = static_cast<int>(names.size());
-        if ((unknown_ports_ += ports.count) > max_ports) throw Error("it has too many outputs");
+        note_ports(ports.count);
         for (int i = 0; i < ports.count; ++i) names.push_back(fmt::format("{}:{}", name, i));
       }
     }
   }
 
+  /// A few bytes can stand for many ports, so those are held in proportion to the edges.
+  void note_ports(std::int64_t count) {
+    spare_ports_ -= count;
+    if (spare_ports_ < 0) throw Error("it has far more outputs than uses of them");
+  }
+
   void note_use(std::string_view text) {
+    spare_ports_ += 16;
     const auto [name, rest] = split_at_colon(text);
     if (!rest || !nodes_.contains(name) || draft_.nodes[nodes_.at(name)].op != nullptr) return;
     const auto [output, digits] = split_at_colon(*rest);
@@ -155,6 +162,7 @@ class FunctionWiring {
     } catch (const Error& failure) {
       throw failure.at_node(node.spec.name, node.spec.op);
     }
+    note_ports(port);
     return outputs;
   }
 
@@ -174,6 +182,7 @@ class FunctionWiring {
                                 outputs.empty() ? "output" : outputs.begin()->first));
     }
     const Ports ports = found->second;
+    if (!digits) note_ports(ports.count);
     for (int i = index; i < (digits ? index + 1 : ports.count); ++i) {
       edges.push_back({source, ports.first + i});
     }
@@ -210,7 +219,7 @@ class FunctionWiring {
   Draft& draft_;
   const NameIndex args_, nodes_;
   std::unordered_map<int, Outputs> outputs_;
-  int unknown_ports_ = 0;
+  std::int64_t spare_ports_ = max_ports;
 };
 
 }  // namespace
