@@ -19,6 +19,7 @@ function(sluice_add_tests folder)
 endfunction()
 
 sluice_add_tests(core)
+sluice_add_tests(formats)
 
 if(TARGET sluice_command)
   add_subdirectory(conformance)
