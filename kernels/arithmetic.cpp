@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/shape_inference.h"
 #include "kernels/element_functions.h"
 #include "kernels/elementwise.h"
 #include "kernels/families.h"
@@ -102,9 +103,27 @@ Tensor sum_of_variants(KernelCall& call) {
   return sum;
 }
 
+Tensor add_variant_inputs(KernelCall& call) {
+  Tensor sum = call.take(0);
+  for (int i = 1; i < call.input_count(); ++i)
+    sum = add_variants(call, std::move(sum), call.take(i));
+  return sum;
+}
+
+void add_n_type(const Node& node, std::span<ValueType> outputs) {
+  ValueType& sum = outputs[0];
+  sum.shape = common_input_shape(node);
+  if (sum.dtype != DType::variant) return;
+  ValueType any = node.input(0).type();
+  for (const Value input : node.inputs()) any = generalize(any, input.type());
+  sum.held_dtype = any.held_dtype;
+  sum.held_shape = any.held_shape;
+}
+
 Kernel add_n_kernel(const Node& node) {
   if (node.inputs().empty()) throw error("it needs at least one input");
   if (node.attr<DType>("T") == DType::variant) return sum_of_variants;
+  if (node.attr<DType>("T") == DType::variant) return add_variant_inputs;
   const Elementwise add = addition(node.attr<DType>("T"));
   const auto compute = [add](KernelCall& call) {
     Tensor sum = call.take(0);
@@ -194,7 +213,7 @@ void add_arithmetic_ops(OpRegistry& ops) {
   ops.add({.name = "AddN",
            .inputs = {"inputs: N * T"},
            .outputs = {"sum: T"},
-           .shape = common_input_shape,
+           .shape = add_n_type,
            .kernel = add_n_kernel});
   ops.add({.name = "ClipByValue",
            .inputs = {"t: T", "clip_value_min: T", "clip_value_max: T"},
