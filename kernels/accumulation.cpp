@@ -5,6 +5,7 @@
 
 #include "kernels/families.h"
 #include "kernels/reductions.h"
+#include "kernels/sizes.h"
 
 namespace sluice {
 namespace {
@@ -61,42 +62,26 @@ OpDef running_total_op(const char* name, ReductionFamily family) {
 
 /// The shape of the totals of data whose first axes are those of the ids. Sizes may be unknown.
 Shape segments_sizes(const Shape& data, const Shape& ids, std::int64_t segment_count) {
-  Shape leading;
-  Shape result = {segment_count};
-  for (int axis = 0; axis < data.rank(); ++axis) {
-    (axis < ids.rank() ? leading : result).push_back(data[axis]);
-  }
-  if (!PartialShape(leading).is_compatible_with(ids)) {
+  if (!PartialShape(axes_of(data, 0, ids.rank())).is_compatible_with(ids)) {
     throw error("the data's shape {} must start with the segment ids' shape {}", PartialShape(data),
                 PartialShape(ids));
   }
-  return result;
-}
-
-std::int64_t read_segment_count(const Tensor& count) {
-  const Shape counts = read_integers(count, "the number of segments");
-  if (counts.rank() != 1 || counts[0] < 0) {
-    throw error("the number of segments must be one integer from 0 up, but is {}",
-                to_string(count));
-  }
-  return counts[0];
+  return chain({segment_count}, axes_of(data, ids.rank()));
 }
 
 PartialShape segments_shape(const Node& node) {
   const PartialShape& data = node.input(0).shape();
   const PartialShape& ids = node.input(1).shape();
   if (!data.has_rank() || !ids.has_rank()) return {};
-  const std::optional<Shape> count = constant_integers(node, 2);
-  const bool is_known = count && count->rank() == 1 && (*count)[0] >= 0;
-  return segments_sizes(data.sizes(), ids.sizes(),
-                        is_known ? (*count)[0] : PartialShape::unknown_size);
+  return segments_sizes(data.sizes(), ids.sizes(), spelled_shape(node.input(2))[0]);
 }
 
 /// Rows with a negative id are left out.
 Tensor reduce_segments(const KernelCall& call, const Reduction& reduction) {
   const Tensor& data = call.input(0);
   const Tensor& ids = call.input(1);
-  const std::int64_t segment_count = read_segment_count(call.input(2));
+  const std::int64_t segment_count = read_lone_integer(call.input(2), "the number of segments");
+  if (segment_count < 0) throw error("the number of segments is {}", segment_count);
   Tensor result =
       call.allocate(data.dtype(), segments_sizes(data.shape(), ids.shape(), segment_count));
   reduction.reset(result.mutable_data(), result.size());

@@ -6,6 +6,7 @@
 #include "kernels/convolution.h"
 #include "kernels/copying.h"
 #include "kernels/families.h"
+#include "kernels/sizes.h"
 #include "kernels/support.h"
 
 namespace sluice {
@@ -43,11 +44,7 @@ PartialShape convolution_shape(const Node& node, bool depthwise) {
   const PartialShape& given = node.input(1).shape();
   const Shape filter = (given.has_rank() ? given : PartialShape::of_rank(4)).sizes();
   const Window window = attrs.place_filter(attrs.image_sizes(node.input(0).shape()), filter);
-  std::int64_t channels = filter[3];
-  if (depthwise) {
-    const PartialShape pairs = {filter[2], filter[3]};
-    channels = pairs.is_complete() ? pairs.sizes().element_count() : PartialShape::unknown_size;
-  }
+  const std::int64_t channels = depthwise ? multiply_sizes(filter[2], filter[3]) : filter[3];
   return from_channels_last(attrs.layout(), window.output_shape(channels));
 }
 
@@ -58,9 +55,8 @@ Shape input_sizes(const Tensor& sizes, const ConvolutionAttrs& attrs, const Shap
   if (sizes.shape() != Shape{2} || filter.rank() != 4) {
     return attrs.image_sizes(read_four_sizes(sizes));
   }
-  Shape shape = {batch, integer_at(sizes, 0), integer_at(sizes, 1), filter[2]};
-  shape.element_count();
-  return shape;
+  const Shape spatial = read_sizes(sizes, "the sizes");
+  return {batch, spatial[0], spatial[1], filter[2]};
 }
 
 template <class T>
@@ -95,11 +91,10 @@ struct ConvolutionKernels {
 
   static Tensor filter_gradient(const KernelCall& call, const ConvolutionAttrs& attrs) {
     const Tensor input = attrs.images(call, call.input(0));
-    const Shape shape = read_four_sizes(call.input(1));
+    Tensor result = allocate_zeros(call, dtype_of<T>, read_four_sizes(call.input(1)));
     const Tensor gradient = attrs.images(call, call.input(2));
-    const Convolution convolution = attrs.convolution(input.shape(), shape);
+    const Convolution convolution = attrs.convolution(input.shape(), result.shape());
     expect_gradient_shape(gradient, convolution.window.output_shape(convolution.output_channels()));
-    Tensor result = allocate_zeros(call, dtype_of<T>, shape);
     if (input.size() > 0 && gradient.size() > 0) {
       Convolver<T>::filter_gradient(call, convolution, input.values<T>().data(),
                                     gradient.values<T>().data(), result.mutable_values<T>().data());

@@ -3,27 +3,18 @@
 #include <algorithm>
 #include <string>
 
+#include "kernels/copying.h"
 #include "kernels/support.h"
 
 namespace sluice {
 namespace {
 
-/// Takes each item of a batch for a matrix with that many rows, and transposes it.
-Tensor transpose_items(const KernelCall& call, const Tensor& batch, std::int64_t rows,
-                       Shape shape) {
-  Tensor result = call.allocate(batch.dtype(), std::move(shape));
-  if (result.size() == 0) return result;
-  const std::int64_t columns = batch.size() / batch.shape()[0] / rows;
-  dispatch<Numbers>(batch.dtype(), [&]<class T>() {
-    const T* from = batch.values<T>().data();
-    T* to = result.mutable_values<T>().data();
-    for (std::int64_t item = 0; item < batch.shape()[0]; ++item, from += rows * columns) {
-      for (std::int64_t column = 0; column < columns; ++column) {
-        for (std::int64_t row = 0; row < rows; ++row) *to++ = from[row * columns + column];
-      }
-    }
-  });
-  return result;
+Tensor reorder_axes(const KernelCall& call, Layout layout, Tensor tensor,
+                    Shape (*reorder)(Layout, const Shape&)) {
+  if (layout == Layout::channels_last) return tensor;
+  const Region whole = Region::whole(tensor.shape());
+  const Region region = {reorder(layout, whole.sizes), reorder(layout, whole.strides)};
+  return read_region(call, tensor, region, region.sizes);
 }
 
 }  // namespace
@@ -53,15 +44,11 @@ Shape from_channels_last(Layout layout, const Shape& shape) {
 }
 
 Tensor to_channels_last(const KernelCall& call, Layout layout, Tensor tensor) {
-  if (layout == Layout::channels_last) return tensor;
-  return transpose_items(call, tensor, tensor.shape()[1], to_channels_last(layout, tensor.shape()));
+  return reorder_axes(call, layout, std::move(tensor), to_channels_last);
 }
 
 Tensor from_channels_last(const KernelCall& call, Layout layout, Tensor tensor) {
-  if (layout == Layout::channels_last) return tensor;
-  std::int64_t pixels = 1;
-  for (int axis = 1; axis < tensor.rank() - 1; ++axis) pixels *= tensor.shape()[axis];
-  return transpose_items(call, tensor, pixels, from_channels_last(layout, tensor.shape()));
+  return reorder_axes(call, layout, std::move(tensor), from_channels_last);
 }
 
 }  // namespace sluice

@@ -7,6 +7,7 @@
 #include "kernels/families.h"
 #include "kernels/loops.h"
 #include "kernels/product.h"
+#include "kernels/sizes.h"
 #include "kernels/support.h"
 
 namespace sluice {
@@ -35,7 +36,7 @@ std::int64_t rows_of(const Shape& shape, bool transposed) {
 
 std::int64_t columns_of(const Shape& shape, bool transposed) { return rows_of(shape, !transposed); }
 
-Shape batch_of(const Shape& shape) { return Shape(std::span(shape.begin(), shape.end() - 2)); }
+Shape batch_of(const Shape& shape) { return axes_of(shape, 0, shape.rank() - 2); }
 
 /// Checks the operands' shapes and gives that of the product. Sizes may be unknown.
 Shape product_sizes(const MatMulAttrs& attrs, const Shape& a, const Shape& b) {

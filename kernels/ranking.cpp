@@ -10,6 +10,7 @@
 #include "kernels/element_functions.h"
 #include "kernels/families.h"
 #include "kernels/reductions.h"
+#include "kernels/sizes.h"
 
 namespace sluice {
 namespace {
@@ -22,14 +23,6 @@ void check_position_type(DType dtype, std::int64_t length) {
           .with_fix("ask for int64");
     }
   });
-}
-
-Shape without_axis(const Shape& shape, int removed) {
-  Shape result;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (axis != removed) result.push_back(shape[axis]);
-  }
-  return result;
 }
 
 /// NaN is passed over, unless there is nothing else.
@@ -135,7 +128,7 @@ void top_k(KernelCall& call, DType position_type) {
   const Tensor& input = call.input(0);
   const Tensor& count = call.input(1);
   const std::int64_t k = read_integer(cast_tensor(call, count, DType::int64), "k");
-  if (input.rank() == 0) throw error("the input must have an axis, but is {}", describe(input));
+  expect_rank_at_least(input, 1, "the input");
   Shape shape = input.shape();
   const std::int64_t length = std::exchange(shape[shape.rank() - 1], k);
   if (k < 0 || k > length) throw error("k is {}, outside [0, {}]", k, length);
@@ -153,7 +146,7 @@ PartialShape top_k_shape(const Node& node) {
   const std::optional<Shape> k =
       Indices::contains(node.input(1).dtype()) ? constant_integers(node, 1) : std::nullopt;
   const bool is_known = k && k->rank() == 1 && (*k)[0] >= 0;
-  sizes[sizes.rank() - 1] = is_known ? (*k)[0] : PartialShape::unknown_size;
+  sizes[sizes.rank() - 1] = is_known ? (*k)[0] : unknown_size;
   return sizes;
 }
 

@@ -9,6 +9,7 @@
 #include "kernels/cast.h"
 #include "kernels/element_functions.h"
 #include "kernels/families.h"
+#include "kernels/sizes.h"
 
 namespace sluice {
 namespace {
@@ -162,11 +163,7 @@ Kernel l2_loss_kernel(const Node& node) {
 }  // namespace
 
 AxisView AxisView::of(const Shape& shape, int first, int last) {
-  AxisView view;
-  for (int axis = 0; axis < first; ++axis) view.outer *= shape[axis];
-  for (int axis = first; axis < last; ++axis) view.length *= shape[axis];
-  for (int axis = last; axis < shape.rank(); ++axis) view.inner *= shape[axis];
-  return view;
+  return {count_in(shape, 0, first), count_in(shape, first, last), count_in(shape, last)};
 }
 
 Tensor Reduction::over(const KernelCall& call, Tensor tensor, const AxisSet& axes) const {

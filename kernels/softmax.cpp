@@ -3,8 +3,10 @@
 #include <cmath>
 
 #include "kernels/broadcast.h"
+#include "kernels/copying.h"
 #include "kernels/families.h"
 #include "kernels/reductions.h"
+#include "kernels/sizes.h"
 #include "kernels/transcendental.h"
 
 namespace sluice {
@@ -76,7 +78,7 @@ class SoftmaxRow {
 template <class T>
 Tensor softmax(const KernelCall& call, bool logarithmic) {
   const Tensor& input = call.input(0);
-  if (input.rank() == 0) throw error("the logits must have an axis, but are {}", describe(input));
+  expect_rank_at_least(input, 1, "the logits");
   Tensor result = call.allocate(input.dtype(), input.shape());
   if (result.size() == 0) return result;
   const std::int64_t length = input.shape()[input.rank() - 1];
@@ -109,13 +111,11 @@ void cross_entropy(KernelCall& call, const Tensor& features, F label_of) {
   call.set_output(1, std::move(gradient));
 }
 
-/// Broadcasts a tensor, by adding it to zeros.
+/// Broadcasts a tensor to the shape of a matrix.
 Tensor repeated_to(const KernelCall& call, const Tensor& tensor, const Shape& shape) {
-  if (tensor.shape() == shape) return tensor;
-  const Reduction sum = summation(tensor.dtype());
-  Tensor zeros = call.allocate(tensor.dtype(), shape);
-  sum.reset(zeros.mutable_data(), zeros.size());
-  return sum.combine.apply(call, std::move(zeros), tensor);
+  const Shape sizes = chain(axes_of({1, 1}, tensor.rank()), tensor.shape());
+  const Region region = {shape, {sizes[0] == 1 ? 0 : sizes[1], sizes[1] == 1 ? 0 : 1}};
+  return tensor.shape() == shape ? tensor : read_region(call, tensor, region, shape);
 }
 
 template <class T>

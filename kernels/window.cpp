@@ -1,10 +1,10 @@
 #include "kernels/window.h"
 
-#include <cstring>
 #include <limits>
 #include <string>
 #include <vector>
 
+#include "kernels/sizes.h"
 #include "kernels/support.h"
 
 namespace sluice {
@@ -66,7 +66,7 @@ WindowAxis WindowAttrs::place_along(int axis, std::int64_t input, std::int64_t t
   WindowAxis placed = axes_[axis];
   placed.input = input;
   placed.taps = taps;
-  placed.output = PartialShape::unknown_size;
+  placed.output = unknown_size;
   if (taps == 0 || std::max(input, taps) > max_window_size) {
     throw error("a window of size {} cannot slide along an axis of size {}", taps, input);
   }
@@ -104,17 +104,15 @@ Tensor WindowAttrs::images(const KernelCall& call, const Tensor& tensor) const {
 }
 
 Shape read_four_sizes(const Tensor& sizes) {
-  Shape shape = read_integers(sizes, "the sizes");
+  Shape shape = read_sizes(sizes, "the sizes");
   if (shape.rank() != 4) throw error("there must be 4 sizes, but they are {}", shape);
-  shape.element_count();
   return shape;
 }
 
 ShapeRule shape_stated_by(int input) {
-  return [input](const Node& node) -> PartialShape {
-    const std::optional<Shape> sizes = constant_integers(node, input);
-    if (sizes && sizes->rank() == 4 && PartialShape(*sizes).is_complete()) return *sizes;
-    return PartialShape::of_rank(4);
+  return [input](const Node& node) {
+    const PartialShape stated = spelled_shape(node.input(input));
+    return stated.rank() == 4 ? stated : PartialShape::of_rank(4);
   };
 }
 
