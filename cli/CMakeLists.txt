@@ -10,5 +10,3 @@ set_target_properties(sluice_command PROPERTIES
 target_compile_definitions(sluice_command PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sluice_command PRIVATE
   Sluice::sluice CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt Threads::Threads)
-# Parsing a few words takes no time, but optimising the parser does.
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
