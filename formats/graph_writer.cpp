@@ -84,6 +84,20 @@ void write_node(const Node& node, const WrittenNames& names, EdgeName edge_name,
   throw failure.at_node(node.name(), node.op());
 }
 
+/// An unknown op that has left a function has outputs with names, and only TensorFlow knows their
+/// numbers. These names alone are safe to take for an op's first output.
+void check_ports_are_numbered(const Node& node) {
+  if (role_of(node) != Role::unknown) return;
+  const std::vector<std::string> ports = op_of(node).port_names(node.attrs());
+  for (const std::string_view first : {"output:", "y:", "z:"}) {
+    const auto is_first = [&](const std::string& port) { return port.starts_with(first); };
+    if (std::all_of(ports.begin(), ports.end(), is_first)) return;
+  }
+  throw error_at(node, "the op is unknown, so there is no telling which of its outputs is '{}'",
+                 ports.front())
+      .with_fix("add the op to the OpRegistry, or keep the node in its function");
+}
+
 class FunctionWriter {
  public:
   FunctionWriter(const Function& function, proto::Function& message)
@@ -164,7 +178,10 @@ void write_graph(const Graph& graph, proto::Graph& message) {
     const std::string& name = names.of(value.node());
     return value.port() == 0 ? name : fmt::format("{}:{}", name, value.port());
   };
-  for (const Node* node : graph.nodes()) write_node(*node, names, edge_name, *message.add_node());
+  for (const Node* node : graph.nodes()) {
+    check_ports_are_numbered(*node);
+    write_node(*node, names, edge_name, *message.add_node());
+  }
 
   for (const std::string& name : functions_used_by(graph)) {
     try {

@@ -1,5 +1,6 @@
 #include "formats/wiring.h"
 
+#include <algorithm>
 #include <charconv>
 #include <optional>
 #include <unordered_map>
@@ -97,6 +98,7 @@ class FunctionWiring {
     for (const auto& effect : function_.control_ret()) {
       draft_.effects.push_back(node_or_arg(effect.value()));
     }
+    std::sort(draft_.effects.begin(), draft_.effects.end());  // A file's map has no fixed order.
     rename_clashing_args();
   }
 
