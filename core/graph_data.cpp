@@ -55,6 +55,14 @@ std::string GraphData::unique_name(std::string stem) {
   return name;
 }
 
+std::string GraphData::unique_scope_name(const std::string& stem) {
+  std::string name = stem;
+  while (by_name_.contains(name) || !scope_names_.insert(name).second) {
+    name = fmt::format("{}_{}", stem, ++last_suffix_[stem]);
+  }
+  return name;
+}
+
 GraphData::OwnedNode GraphData::start_node(NodeSpec& spec) {
   check_name(spec.name);
   OwnedNode node(new Node);
@@ -73,6 +81,11 @@ const Node& GraphData::insert(OwnedNode node) {
   nodes_.push_back(node.get());
   const Node& inserted = *node.release();
   by_name_.emplace(inserted.name(), &inserted);
+  const Attr* frame =
+      role_of(inserted) == Role::enter ? inserted.attrs().find("frame_name") : nullptr;
+  if (const auto* name = frame != nullptr ? frame->get_if<std::string>() : nullptr) {
+    scope_names_.insert(*name);
+  }
   return inserted;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include <sluice/graph.h>
@@ -48,6 +49,8 @@ class GraphData {
                           std::vector<const Node*> control_inputs);
   /// `stem`, or `stem_1`, `stem_2` and so on: a name that no node has yet.
   std::string unique_name(std::string stem);
+  /// Likewise, for a loop or a branch: a name that no node, frame or earlier call has had.
+  std::string unique_scope_name(const std::string& stem);
 
   // Changing nodes. What is known of the shapes downstream is the caller's to keep true.
 
@@ -101,6 +104,7 @@ class GraphData {
   std::vector<const Node*> nodes_;  // Owned.
   std::unordered_map<std::string_view, const Node*> by_name_;
   std::unordered_map<std::string, int> last_suffix_;
+  std::unordered_set<std::string> scope_names_;
   Library library_;
   GraphData* outer_ = nullptr;
   bool is_finished_body_ = false;

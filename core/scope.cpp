@@ -23,8 +23,9 @@ const Node& Scope::add(NodeSpec spec) {
   return place(std::move(spec));
 }
 
-const Node& Scope::place(NodeSpec spec) {
-  const Node& node = data_->append(std::move(spec));
+const Node& Scope::place(NodeSpec spec) { return adopt(data_->append(std::move(spec))); }
+
+const Node& Scope::adopt(const Node& node) {
   data_->set_scope_id(node, id_);
   return node;
 }

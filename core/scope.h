@@ -48,6 +48,8 @@ class Scope {
   virtual const Node& add(NodeSpec spec);
   /// Adds a node that belongs here, with exactly the name and the edges given.
   const Node& place(NodeSpec spec);
+  /// Makes a node of the same graph belong here, as an Enter does though it fires outside.
+  const Node& adopt(const Node& node);
 
   /// The value that stands for `value` here. Throws Error if it is not in a scope around this one.
   virtual Value import(Value value);

@@ -19,7 +19,7 @@ class Shape {
   Shape(std::initializer_list<std::int64_t> sizes)
       : Shape(std::span(sizes.begin(), sizes.size())) {}
   /// Throws Error if there are more than max_rank sizes.
-  explicit Shape(std::span<const std::int64_t> sizes) {
+  explicit Shape(std::span<const std::int64_t> sizes) : Shape() {
     for (const std::int64_t size : sizes) push_back(size);
   }
 

@@ -2,6 +2,7 @@
 
 /// The whole API.
 
+#include <sluice/control_flow.h>
 #include <sluice/error.h>
 #include <sluice/executor.h>
 #include <sluice/formats.h>
@@ -12,3 +13,4 @@
 #include <sluice/state.h>
 #include <sluice/summary.h>
 #include <sluice/tensor.h>
+#include <sluice/v1.h>

@@ -1,0 +1,43 @@
+#include "control_flow/function_scope.h"
+
+#include <algorithm>
+#include <cctype>
+
+namespace sluice {
+
+Value FunctionScope::capture(Value outer) {
+  if (captures_.positions.emplace(outer, captures_.values.size()).second) {
+    captures_.values.push_back(outer);
+  }
+  const auto [arg, is_new] = args_.try_emplace(outer);
+  if (is_new) arg->second = function_.add_arg(outer.type());
+  return arg->second;
+}
+
+const Node* FunctionScope::capture(const Node& outer) {
+  captures_.controls.emplace_back(outer);
+  return nullptr;
+}
+
+void FunctionScope::arrange_args(std::vector<Value> own_args) {
+  for (std::size_t i = 0; i < captures_.values.size(); ++i) {
+    own_args.push_back(FunctionScope::capture(captures_.values[i]));
+  }
+  function_.args = std::move(own_args);
+}
+
+std::string function_name_for(const std::string& node_name, const std::string& part) {
+  std::string name = node_name + "_" + part;
+  std::replace_if(
+      name.begin(), name.end(), [](unsigned char letter) { return std::isalnum(letter) == 0; },
+      '_');
+  return std::isalpha(static_cast<unsigned char>(name[0])) != 0 ? name : "f" + name;
+}
+
+bool is_stateful(const Function& function) {
+  const auto nodes = function.body.nodes();
+  return std::any_of(nodes.begin(), nodes.end(),
+                     [](const Node* node) { return op_of(*node).def().stateful; });
+}
+
+}  // namespace sluice
