@@ -21,6 +21,4 @@ endfunction()
 sluice_add_tests(core)
 sluice_add_tests(formats)
 
-if(TARGET sluice_command)
-  add_subdirectory(conformance)
-endif()
+add_subdirectory(conformance)

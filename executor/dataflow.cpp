@@ -1,0 +1,204 @@
+#include "executor/dataflow.h"
+
+#include <deque>
+#include <exception>
+
+#include <oneapi/tbb/spin_mutex.h>
+
+#include "executor/tokens.h"
+
+namespace sluice {
+namespace {
+
+/// Anything quicker than this is not worth handing to another thread.
+constexpr std::chrono::nanoseconds costly_time(3000);
+/// Cheap kernels are timed in one iteration of this many, since reading the clock costs as much.
+constexpr std::int64_t timing_interval = 32;
+
+bool is_costly(const Task& task) {
+  return !task.is_dead && task.operation->role == Role::ordinary &&
+         task.operation->cost.get().value_or(costly_time) >= costly_time;
+}
+
+/// Fires the tasks that a TokenRouter makes ready.
+///
+/// A thread keeps the cheap tasks that it makes ready, and one costly task that follows on in the
+/// same iteration, whose inputs are in its cache. Other costly tasks queue for any thread, oldest
+/// first, so that iterations end in the order that lets new ones begin.
+class Scheduler {
+ public:
+  Scheduler(const Plan& plan, KernelCall& call)
+      : wiring_(plan.wiring()), call_(call), run_(Run::of(call)), router_(plan, call) {}
+
+  void run(int frame, std::int64_t first_iteration) {
+    router_.start(frame, first_iteration);
+    shared_.assign(router_.ready().begin(), router_.ready().end());
+    router_.ready().clear();
+    if (run_.threads() == 1) {
+      work([] {});
+    } else {
+      run_.workers().share([&](const Workers::Recruit& recruit) { work(recruit); });
+    }
+    const std::scoped_lock lock(mutex_);
+    if (failure_) std::rethrow_exception(failure_);
+    if (is_cut_short_) throw Abandoned();
+  }
+
+ private:
+  /// What one thread has to itself.
+  struct Worker {
+    const Workers::Recruit& recruit;
+    std::deque<Task> cheap = {};
+    std::optional<Task> costly = {};
+    std::vector<Tensor> outputs = {};
+  };
+
+  void work(const Workers::Recruit& recruit) noexcept {
+    try {
+      Worker worker{recruit};
+      while (const std::optional<Task> task = next_task(worker)) {
+        fire(*task, worker.outputs);
+        finish(*task, worker);
+      }
+    } catch (const Abandoned&) {
+      const std::scoped_lock lock(mutex_);
+      is_cut_short_ = true;
+    } catch (...) {
+      run_.abandon();
+      const std::scoped_lock lock(mutex_);
+      if (!failure_) failure_ = std::current_exception();
+    }
+  }
+
+  std::optional<Task> next_task(Worker& worker) {
+    const auto pop = [](std::deque<Task>& queue) {
+      const Task task = queue.front();
+      queue.pop_front();
+      return task;
+    };
+    if (!worker.cheap.empty()) return pop(worker.cheap);
+    if (worker.costly) return std::exchange(worker.costly, std::nullopt);
+    std::unique_lock lock(mutex_);
+    if (shared_.empty()) {
+      --working_;
+      return std::nullopt;
+    }
+    const Task task = pop(shared_);
+    unlock_and_recruit(lock, worker);
+    return task;
+  }
+
+  void finish(const Task& task, Worker& worker) {
+    std::unique_lock lock(mutex_);
+    router_.finish(task, worker.outputs);
+    for (const Task& next : router_.ready()) {
+      if (!is_costly(next)) {
+        worker.cheap.push_back(next);
+      } else if (!worker.costly && next.iteration == task.iteration && is_worth_following(task)) {
+        worker.costly = next;
+      } else {
+        shared_.push_back(next);
+      }
+    }
+    router_.ready().clear();
+    if (!worker.cheap.empty() || worker.costly) unlock_and_recruit(lock, worker);
+  }
+
+  /// A thread stays with an iteration in which it has just computed something sizeable.
+  static bool is_worth_following(const Task& task) {
+    return task.operation->cost.get().value_or(std::chrono::nanoseconds(0)) >= costly_time / 4;
+  }
+
+  /// Called by a thread that has work of its own, so that whatever is queued needs another.
+  void unlock_and_recruit(std::unique_lock<tbb::spin_mutex>& lock, const Worker& worker) {
+    const bool needs_help = !shared_.empty() && working_ < run_.threads();
+    if (needs_help) ++working_;
+    lock.unlock();
+    if (needs_help) worker.recruit();
+  }
+
+  /// Leaves a tensor for each output: one without a value if it is dead.
+  void fire(const Task& task, std::vector<Tensor>& outputs) {
+    const Node* node = task.operation->node;
+    const std::span<Tensor> inputs = router_.inputs_of(task);
+    outputs.clear();
+    outputs.resize(node != nullptr ? node->output_count() : task.loop->has_exited.size());
+    try {
+      run_.check();
+      if (run_.is_observed()) {
+        fire_observed(task, inputs, outputs);
+      } else if (!task.is_dead) {
+        compute(task, inputs, outputs);
+      }
+    } catch (...) {
+      rethrow_at(node, router_.tag_of(*task.iteration));
+    }
+    for (Tensor& input : inputs) input = Tensor();
+  }
+
+  void fire_observed(const Task& task, std::span<Tensor> inputs, std::span<Tensor> outputs) {
+    const std::vector<Tensor> given(inputs.begin(), inputs.end());
+    const Clock::time_point start = Clock::now();
+    if (!task.is_dead) compute(task, inputs, outputs);
+    const Tag tag = router_.tag_of(*task.iteration);
+    const Firing firing{*task.operation->node,
+                        tag,
+                        task.is_dead,
+                        given,
+                        outputs,
+                        start,
+                        Clock::now(),
+                        run_.threads() == 1 ? 0 : Workers::current_index()};
+    run_.tell_observer([&](Observer& observer) { observer.node_fired(firing); });
+  }
+
+  void compute(const Task& task, std::span<Tensor> inputs, std::span<Tensor> outputs) {
+    const Operation& operation = *task.operation;
+    switch (operation.role) {
+      case Role::ordinary:
+      case Role::constant:
+        return call_kernel(task, inputs, outputs);
+      case Role::argument:
+        outputs[0] = call_.take(wiring_.station(*operation.node).position);
+        return;
+      case Role::switch_:
+        outputs[side_taken(inputs[1], static_cast<int>(outputs.size()))] = std::move(inputs[0]);
+        return;
+      case Role::merge:
+        outputs[0] = std::move(inputs[task.live_input]);
+        outputs[1] = task.live_input;
+        return;
+      default:  // The rest pass on their input, if they have one.
+        if (!inputs.empty()) outputs[0] = std::move(inputs[0]);
+    }
+  }
+
+  void call_kernel(const Task& task, std::span<Tensor> inputs, std::span<Tensor> outputs) {
+    KernelCall call(run_, inputs.data(), wiring_.input_slots(inputs.size()), outputs);
+    if (!is_costly(task) && task.iteration->number % timing_interval != 0) {
+      return task.operation->run(call, outputs);
+    }
+    const Clock::time_point start = Clock::now();
+    task.operation->run(call, outputs);
+    task.operation->cost.set(Clock::now() - start);
+  }
+
+  const Wiring& wiring_;
+  KernelCall& call_;
+  Run& run_;
+
+  tbb::spin_mutex mutex_;  // Guards all that follows. No kernel runs under it.
+  TokenRouter router_;
+  std::deque<Task> shared_;
+  int working_ = 1;
+  std::exception_ptr failure_;
+  bool is_cut_short_ = false;
+};
+
+}  // namespace
+
+void run_dataflow(const Plan& plan, int frame, KernelCall& call, std::int64_t first_iteration) {
+  Scheduler(plan, call).run(frame, first_iteration);
+}
+
+}  // namespace sluice

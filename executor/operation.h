@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <sluice/registry.h>
+
+#include "core/op.h"
+
+namespace sluice {
+
+/// How long something took when it was last timed. Every run of a plan reads and updates it.
+class Cost {
+ public:
+  std::optional<std::chrono::nanoseconds> get() const {
+    const std::int64_t count = nanoseconds_.load(std::memory_order_relaxed);
+    return count < 0 ? std::nullopt : std::optional(std::chrono::nanoseconds(count));
+  }
+  void set(std::chrono::nanoseconds time) {
+    nanoseconds_.store(time.count(), std::memory_order_relaxed);
+  }
+
+ private:
+  std::atomic<std::int64_t> nanoseconds_ = -1;
+};
+
+/// Work that either schedule can do: a node, or a whole loop that is run as one.
+struct Operation {
+  /// Null for a loop.
+  const Node* node = nullptr;
+  /// Role::ordinary whenever there is a kernel to call, except for constants.
+  Role role = Role::ordinary;
+  Kernel kernel;
+  /// The type that each output must have at run time; empty for a loop.
+  std::vector<DType> output_dtypes;
+  mutable Cost cost;
+
+  /// Calls the kernel, and makes sure that it gave the outputs that it should.
+  void run(KernelCall& call, std::span<const Tensor> outputs) const {
+    kernel(call);
+    for (std::size_t port = 0; port < output_dtypes.size(); ++port) {
+      if (outputs[port].dtype() != output_dtypes[port]) reject_output(port, outputs[port]);
+    }
+  }
+
+ private:
+  [[noreturn]] void reject_output(std::size_t port, const Tensor& found) const;
+};
+
+/// The port of a Switch with that many sides that a predicate picks. Throws Error if it is no
+/// scalar.
+int side_taken(const Tensor& predicate, int sides);
+
+}  // namespace sluice

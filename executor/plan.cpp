@@ -1,0 +1,129 @@
+#include "executor/plan.h"
+
+#include "core/errors.h"
+#include "core/variable.h"
+#include "executor/dataflow.h"
+#include "executor/run.h"
+#include "executor/sequencer.h"
+#include "executor/sequential.h"
+
+namespace sluice {
+namespace {
+
+/// The kernel of an Identity that turns a ref into a value.
+Kernel read_of_ref(const Node& node) {
+  return [dtype = node.output().dtype()](KernelCall& call) {
+    const VariableCell* cell = object_if<VariableCell>(call.input(0));
+    return cell != nullptr ? cell->read(dtype) : call.take(0);  // A ref that was fed is a value.
+  };
+}
+
+bool reads_ref(const Node& node) {
+  return role_of(node) == Role::identity && node.input(0).type().is_ref &&
+         !node.output().type().is_ref;
+}
+
+/// The kernel of a placeholder that has not been fed, but may turn out dead.
+Kernel unfed_placeholder() {
+  return [](KernelCall& /*call*/) { throw Error("it has not been fed").with_fix("feed it"); };
+}
+
+}  // namespace
+
+Plan::Plan(Function function, const CallKernelMaker& make_call)
+    : function_(std::move(function)),
+      structure_(function_.body),
+      operations_(function_.body.nodes().size()),
+      frame_plans_(frames().size()),
+      argument_slots_(consecutive_slots(function_.args.size())) {
+  choose_kernels(make_call);
+  plan_frames();
+}
+
+Plan::~Plan() = default;
+
+void Plan::choose_kernels(const CallKernelMaker& make_call) {
+  for (const Node* node : function_.body.nodes()) {
+    Operation& operation = operations_[node->id()];
+    operation.node = node;
+    const Role role = role_of(*node);
+    try {
+      if (role == Role::ordinary || role == Role::constant) {
+        operation.role = role;
+        operation.kernel = op_of(*node).def().kernel(*node);
+      } else if (is_functional(role)) {
+        operation.kernel = make_call(*node);
+      } else if (reads_ref(*node)) {
+        operation.kernel = read_of_ref(*node);
+      } else if (role == Role::placeholder) {
+        operation.kernel = unfed_placeholder();
+      } else {
+        operation.role = role;
+        continue;
+      }
+    } catch (...) {
+      rethrow_at(node, {});
+    }
+    for (const Value output : node->outputs()) {
+      operation.output_dtypes.push_back(output.type().is_ref ? DType::resource : output.dtype());
+    }
+  }
+}
+
+void Plan::plan_frames() {
+  const Sequencer sequencer(*this);
+  // Only a Loop sends every node a token, so only inside Loops is a frame sure to get its inputs.
+  std::vector<bool> never_starves(frames().size(), true);
+  for (int frame = 0; frame < frames().size(); ++frame) {
+    FramePlan& plan = frame_plans_[frame];
+    plan.operation.kernel = [this, frame](KernelCall& call) { run(frame, call); };
+    if (frame != Frame::root) {
+      never_starves[frame] = never_starves[frames()[frame].parent] && structure_.loop(frame);
+    }
+    if (never_starves[frame]) plan.program = sequencer.program_for(frame);
+    if (plan.program) plan.overlap = OverlapModel::of(*this, frame);
+  }
+}
+
+const Wiring& Plan::wiring() const {
+  std::call_once(wiring_made_, [&] { wiring_.emplace(function_, frames()); });
+  return *wiring_;
+}
+
+void Plan::run(int frame, KernelCall& call) const {
+  const FramePlan& plan = frame_plans_[frame];
+  const Run& run = Run::of(call);
+  if (!plan.program || run.schedule() == Schedule::dataflow)
+    return run_dataflow(*this, frame, call);
+  if (!plan.prefers_dataflow.load(std::memory_order_relaxed)) return run_sequentially(frame, call);
+  run_dataflow(*this, frame, call);
+  plan.prefers_dataflow.store(plan.overlap->favours_dataflow(run.threads()),
+                              std::memory_order_relaxed);
+}
+
+void Plan::run_sequentially(int frame, KernelCall& call) const {
+  const FramePlan& plan = frame_plans_[frame];
+  const Run& run = Run::of(call);
+  // An activation that fails is not given back, since its slots are in no known state.
+  std::unique_ptr<Activation> activation = plan.activations.take();
+  if (!activation) activation = std::make_unique<Activation>(*plan.program);
+  activation->start(call);
+
+  // Now and then a pass is timed, and while the times say that dataflow would be quicker, so is the
+  // next. It takes several in a row, since one may have been cold or interrupted.
+  Probe& probe = activation->probe();
+  bool is_timed = run.schedule() == Schedule::automatic && plan.overlap && probe.is_due();
+  while (is_timed && !activation->is_finished()) {
+    activation->run_timed_pass();
+    is_timed = probe.record(plan.overlap->favours_dataflow(run.threads()));
+    if (!probe.take_verdict()) continue;
+    plan.prefers_dataflow.store(true, std::memory_order_relaxed);
+    activation->hand_over([&](KernelCall& rest, std::int64_t iteration) {
+      run_dataflow(*this, frame, rest, iteration);
+    });
+  }
+  activation->finish(call);
+  plan.activations.give_back(std::move(activation));
+}
+
+}  // namespace sluice

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include <sluice/executor.h>
+
+#include "executor/calls.h"
+#include "executor/plan.h"
+
+namespace sluice {
+
+/// Makes the plans of one graph: those of its runs, and those of the functions that they call.
+/// Several threads may use it at once.
+class Planner {
+ public:
+  Planner(Graph graph, Calls calls) : graph_(std::move(graph)), calls_(calls) {}
+
+  const Graph& graph() const { return graph_; }
+
+  /// The plan that takes the feeds as arguments and gives the fetches as results. It must not
+  /// outlive the planner. Throws Error if what it needs of the graph is invalid.
+  std::unique_ptr<const Plan> plan_run(std::span<const Value> feeds, std::span<const Value> fetches,
+                                       std::span<const Node* const> targets);
+
+ private:
+  std::unique_ptr<const Plan> plan(Function function);
+  Kernel kernel_for(const Node& caller);
+
+  Graph graph_;
+  Calls calls_;
+  std::mutex mutex_;
+  std::map<std::string, std::unique_ptr<Callee>> callees_;
+};
+
+/// Tells whether a value's shape is a promise that its feeds must keep.
+bool declares_shape(Value value);
+
+}  // namespace sluice

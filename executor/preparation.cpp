@@ -1,0 +1,102 @@
+#include "executor/preparation.h"
+
+#include <algorithm>
+#include <map>
+
+#include "control_flow/lowering.h"
+#include "core/errors.h"
+#include "core/shape_inference.h"
+
+namespace sluice {
+namespace {
+
+void check_ops_are_known(const Function& function, const Library& library) {
+  std::vector<const Graph*> bodies = {&function.body};
+  for (const std::string& name : functions_used_by(function.body)) {
+    bodies.push_back(&find_function(library, name).body);
+  }
+  std::map<std::string, const Node*> missing;
+  for (const Graph* body : bodies) {
+    for (const Node* node : body->nodes()) {
+      if (role_of(*node) == Role::unknown) missing.emplace(node->op(), node);
+    }
+  }
+  if (missing.empty()) return;
+  std::vector<std::string> names;
+  names.reserve(missing.size());
+  for (const auto& [op, node] : missing)
+    names.push_back(fmt::format("{} (node '{}')", op, node->name()));
+  throw error("the run needs {} that Sluice does not have: {}",
+              missing.size() == 1 ? "an op" : "ops", joined(names))
+      .with_fix("feed values that come after them, or add them to the OpRegistry");
+}
+
+void check_placeholders_are_fed(const Graph& body) {
+  std::vector<const Node*> unfed;
+  std::vector<std::string> descriptions;
+  for (const Node* node : body.nodes()) {
+    // One with a control input may turn out dead, and then needs no value.
+    if (role_of(*node) != Role::placeholder || !node->control_inputs().empty()) continue;
+    unfed.push_back(node);
+    descriptions.push_back(fmt::format("'{}' with {}{}", node->name(), node->output().dtype(),
+                                       node->output().shape()));
+  }
+  if (unfed.empty()) return;
+  throw error_at(*unfed.front(), "the run needs this placeholder, which has not been fed")
+      .with_fix("feed " + joined(descriptions, " and "));
+}
+
+Value read_ref(GraphData& data, Value ref, const std::string& reader, Dependencies after) {
+  return data.append({"Identity", {ref}, {}, reader + "/read", std::move(after)}).output();
+}
+
+/// A consumer reads a ref when it runs, so the read waits for whatever else the consumer does.
+void read_refs_for(GraphData& data, const Node& node) {
+  const std::span<const Value> inputs = node.inputs();
+  const auto is_ref = [](Value input) { return input.type().is_ref; };
+  if (role_of(node) == Role::identity || std::none_of(inputs.begin(), inputs.end(), is_ref)) return;
+  Dependencies after;
+  if (role_of(node) != Role::merge) {
+    for (const Node* control : node.control_inputs()) after.emplace_back(*control);
+    for (const Value input : inputs) after.emplace_back(input);
+  }
+  if (after.size() > 2)
+    after = {data.append({.op = "NoOp", .name = node.name() + "/ready", .after = after})};
+  const std::vector<ValueType> wanted = op_of(node).input_types(node.attrs(), inputs.size());
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    if (!is_ref(inputs[i]) || wanted[i].is_ref) continue;
+    if (is_back_edge(inputs[i].node(), node)) {
+      throw error_at(node, "a ref comes to it by a back edge").with_fix("make it a RefMerge");
+    }
+    data.set_input(node, i, read_ref(data, inputs[i], node.name(), after));
+  }
+}
+
+void read_refs(Function& function) {
+  GraphData& data = data_of(function.body);
+  for (std::size_t id = 0, count = function.body.nodes().size(); id < count; ++id) {
+    read_refs_for(data, *function.body.nodes()[id]);
+  }
+  for (Value& result : function.results) {
+    if (result.type().is_ref) result = read_ref(data, result, result.node().name(), {});
+  }
+}
+
+}  // namespace
+
+Function prepared_for_planning(Function function, Graph& owner, Calls calls) {
+  const auto nodes = function.body.nodes();
+  const bool has_calls = std::any_of(
+      nodes.begin(), nodes.end(), [](const Node* node) { return is_functional(role_of(*node)); });
+  if (has_calls && calls == Calls::inlined) {
+    function = lowered(function, owner);
+  } else {
+    infer_shapes(function.body);
+  }
+  check_ops_are_known(function, data_of(owner).library());
+  check_placeholders_are_fed(function.body);
+  read_refs(function);
+  return function;
+}
+
+}  // namespace sluice

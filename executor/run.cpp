@@ -1,0 +1,82 @@
+#include "executor/run.h"
+
+#include "core/errors.h"
+
+namespace sluice {
+namespace {
+
+int checked_threads(int threads) {
+  if (threads < 0) throw error("an executor cannot have {} threads", threads);
+  return usable_threads(threads);
+}
+
+}  // namespace
+
+Resources::Resources(const ExecutorOptions& options)
+    : schedule(options.schedule),
+      threads(checked_threads(options.threads)),
+      memory(MemoryBudget::create(options.max_memory != 0 ? options.max_memory
+                                                          : default_memory_limit())) {}
+
+Run::Whole::Whole(Resources& resources, const RunOptions& options)
+    : resources_(resources), options_(options) {
+  if (options.deadline) deadline_ = *options.deadline;
+  if (options.timeout) {
+    const Clock::time_point now = Clock::now();
+    // Compared as doubles, since a long time limit would overflow the clock's own type.
+    if (deadline_ > now && *options.timeout < (deadline_ - now) * 0.999) {
+      deadline_ = now + std::chrono::duration_cast<Clock::duration>(
+                            std::max(*options.timeout, std::chrono::duration<double>(0)));
+    }
+  }
+  has_limits_ = deadline_ != Clock::time_point::max() || options.stop.stop_possible();
+}
+
+Run::Whole::~Whole() {
+  if (workers_) resources_.workers.give_back(std::move(workers_));
+}
+
+Run::Run(Whole& whole, int call_depth)
+    : RunContext(whole.options_.state != nullptr ? *whole.options_.state : whole.resources_.state,
+                 whole.resources_.memory.get()),
+      whole_(whole),
+      call_depth_(call_depth),
+      schedule_(whole.resources_.schedule) {
+  if (call_depth > max_nesting) throw too_deeply_nested();
+  if (schedule_ == Schedule::automatic && threads() == 1) schedule_ = Schedule::sequential;
+  if (is_observed()) schedule_ = Schedule::dataflow;
+}
+
+Workers& Run::workers() {
+  // No lock is needed: until they exist, the run has only one thread.
+  if (!whole_.workers_) whole_.workers_ = whole_.resources_.workers.take();
+  if (!whole_.workers_) whole_.workers_ = std::make_unique<Workers>(threads());
+  return *whole_.workers_;
+}
+
+void Run::parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) {
+  if (count > 1 && threads() > 1) return workers().parallel_for(count, piece);
+  for (std::int64_t index = 0; index < count; ++index) piece(index);
+}
+
+void Run::check_limits() const {
+  if (whole_.options_.stop.stop_requested())
+    throw Error("the run was interrupted", Error::Kind::stopped);
+  if (whole_.deadline_ != Clock::time_point::max() && Clock::now() >= whole_.deadline_) {
+    throw Error("the run timed out", Error::Kind::timed_out)
+        .with_fix("check that the loop ends, or raise the time limit");
+  }
+}
+
+void rethrow_at(const Node* node, const Tag& tag) {
+  try {
+    throw;
+  } catch (const Abandoned&) {
+    throw;
+  } catch (...) {
+    const Error failure = current_error().inside(tag);
+    throw node != nullptr ? failure.at_node(node->name(), node->op()) : failure;
+  }
+}
+
+}  // namespace sluice

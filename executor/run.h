@@ -1,0 +1,98 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+
+#include <sluice/executor.h>
+#include <sluice/observer.h>
+#include <sluice/registry.h>
+
+#include "core/run_context.h"
+#include "executor/pool.h"
+#include "executor/workers.h"
+
+namespace sluice {
+
+using Clock = std::chrono::steady_clock;
+
+/// What all the runs of one executor share.
+struct Resources {
+  explicit Resources(const ExecutorOptions& options);
+
+  const Schedule schedule;
+  const int threads;
+  const MemoryBudget::Owner memory;
+  State state;
+  /// A set for each run that is under way, so that no run waits for another's threads.
+  Pool<Workers> workers;
+};
+
+/// Unwinds the parts of a run that are under way when another part fails.
+struct Abandoned {};
+
+/// One run, as one level of its function calls sees it.
+class Run final : public RunContext {
+ public:
+  /// What the levels share.
+  class Whole {
+   public:
+    Whole(Resources& resources, const RunOptions& options);
+    Whole(const Whole&) = delete;
+    Whole& operator=(const Whole&) = delete;
+    ~Whole();
+
+   private:
+    friend class Run;
+
+    Resources& resources_;
+    const RunOptions& options_;
+    Clock::time_point deadline_ = Clock::time_point::max();
+    bool has_limits_ = false;
+    std::atomic<bool> is_abandoned_ = false;
+    std::unique_ptr<Workers> workers_;
+    std::mutex observer_mutex_;
+  };
+
+  /// Throws Error if `call_depth` is past the limit.
+  explicit Run(Whole& whole, int call_depth = 0);
+  static Run& of(const KernelCall& call) { return static_cast<Run&>(call.context()); }
+  /// The level for a function that this one calls.
+  Run deeper() const { return Run(whole_, call_depth_ + 1); }
+
+  /// Never `automatic` if there is nothing to choose.
+  Schedule schedule() const { return schedule_; }
+  int threads() const { return whole_.resources_.threads; }
+  /// Only for a run with several threads.
+  Workers& workers();
+  void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) override;
+
+  /// Throws Error if the run is out of time or has been told to stop, and Abandoned if it has
+  /// failed.
+  void check() const {
+    if (whole_.is_abandoned_.load(std::memory_order_relaxed)) throw Abandoned();
+    if (whole_.has_limits_) check_limits();
+  }
+  void abandon() { whole_.is_abandoned_.store(true, std::memory_order_relaxed); }
+
+  bool is_observed() const { return whole_.options_.observer != nullptr; }
+  /// Calls tell(Observer&), while no other thread does. Only for a run that is_observed().
+  template <class F>
+  void tell_observer(F tell) {
+    const std::scoped_lock lock(whole_.observer_mutex_);
+    tell(*whole_.options_.observer);
+  }
+
+ private:
+  void check_limits() const;
+
+  Whole& whole_;
+  int call_depth_;
+  Schedule schedule_;
+};
+
+/// Rethrows the exception being handled as an Error, with the place where it happened. The node may
+/// be null. Abandoned passes through as it is.
+[[noreturn]] void rethrow_at(const Node* node, const Tag& tag);
+
+}  // namespace sluice

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "executor/block_order.h"
+#include "executor/program.h"
+
+namespace sluice {
+
+class Plan;
+
+/// Turns the frames of a plan into Programs.
+class Sequencer {
+ public:
+  explicit Sequencer(const Plan& plan);
+
+  /// The frame must be the root or a Loop. Gives nothing if its guards do not say exactly when each
+  /// of its nodes is live.
+  std::optional<Program> program_for(int frame) const;
+
+ private:
+  const Plan& plan_;
+  BlockOrder order_;
+};
+
+}  // namespace sluice

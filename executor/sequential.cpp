@@ -1,0 +1,149 @@
+#include "executor/sequential.h"
+
+#include <algorithm>
+
+#include "core/storage.h"
+#include "executor/wiring.h"
+
+namespace sluice {
+namespace {
+
+/// Steps on scalars do not look at the clock, so it is looked at after this many of them.
+constexpr std::int64_t steps_between_checks = 1 << 16;
+
+bool takes_side(const Step& step, const Tensor& predicate) {
+  const std::uint64_t word = TensorAccess::word(predicate);
+  if (step.dtype == DType::boolean) return static_cast<std::uint8_t>(word) == step.b;
+  return std::min(static_cast<std::uint32_t>(word), step.out - 1) == step.b;
+}
+
+/// Copying just the word is quicker than copying the tensor, above all when it was just written.
+bool copy_if_scalar(const Step& step, const Tensor& from, Tensor& to) {
+  if (step.dtype == DType::unknown || (from.rank() | to.rank()) != 0) return false;
+  TensorAccess::set_word(to, step.dtype, TensorAccess::word(from));
+  return true;
+}
+
+bool compute_if_scalar(const Step& step, Tensor* slots) {
+  const Tensor& a = slots[step.a];
+  const Tensor& b = slots[step.b];
+  Tensor& out = slots[step.out];
+  if ((a.rank() | b.rank() | out.rank()) != 0) return false;
+  TensorAccess::set_word(out, step.dtype,
+                         step.scalar(TensorAccess::word(a), TensorAccess::word(b)));
+  return true;
+}
+
+}  // namespace
+
+Activation::Activation(const Program& program) : program_(program), slots_(program.slot_count) {
+  for (const auto& [slot, value] : program.constants) slots_[slot] = value;
+  for (const Call& call : program.calls)
+    results_.resize(std::max(results_.size(), call.outputs.size()));
+}
+
+void Activation::start(KernelCall& call) {
+  run_ = &Run::of(call);
+  iteration_ = 0;
+  is_finished_ = false;
+  for (Slot slot = 0; slot < program_.input_count; ++slot)
+    slots_[slot] = call.take(static_cast<int>(slot));
+}
+
+void Activation::run_timed_pass() { run_passes<true>(1); }
+
+void Activation::hand_over(const std::function<void(KernelCall&, std::int64_t)>& rest) {
+  if (std::exchange(is_finished_, true)) return;
+  const std::vector<detail::InputSlot> inputs = consecutive_slots(program_.input_count);
+  KernelCall call(*run_, slots_.data(), inputs,
+                  std::span(slots_).subspan(program_.input_count, program_.output_count));
+  rest(call, iteration_);
+}
+
+void Activation::finish(KernelCall& call) {
+  const std::int64_t burst = 1 + steps_between_checks / std::ssize(program_.steps);
+  while (!is_finished_) run_passes<false>(burst);
+  for (Slot i = 0; i < program_.output_count; ++i) {
+    call.set_output(static_cast<int>(i), std::move(slots_[program_.input_count + i]));
+  }
+  for (const Slot slot : program_.temporaries) slots_[slot] = Tensor();
+}
+
+template <bool IsTimed>
+void Activation::run_passes(std::int64_t count) {
+  const Step* const first = program_.steps.data();
+  Tensor* const slots = slots_.data();
+  const Step* step = first;
+  try {
+    for (;;) {
+      // The commonest step is kept out of the switch, whose jump is harder to predict.
+      while (step->code == Step::Code::scalar && compute_if_scalar(*step, slots)) ++step;
+      switch (step->code) {
+        case Step::Code::scalar:
+        case Step::Code::call:
+          make_call<IsTimed>(program_.calls[step->index]);
+          break;
+        case Step::Code::copy:
+          if (!copy_if_scalar(*step, slots[step->a], slots[step->out]))
+            slots[step->out] = slots[step->a];
+          break;
+        case Step::Code::move:
+          if (!copy_if_scalar(*step, slots[step->a], slots[step->out])) {
+            slots[step->out] = std::move(slots[step->a]);
+          }
+          break;
+        case Step::Code::check_scalar:
+          if (slots[step->a].rank() != 0) side_taken(slots[step->a], 1);
+          break;
+        case Step::Code::skip_unless:
+          if (takes_side(*step, slots[step->a])) break;
+          step = first + step->index;
+          continue;
+        case Step::Code::repeat:
+          ++iteration_;
+          if (--count == 0) return run_->check();
+          step = first;
+          continue;
+        case Step::Code::stop:
+          is_finished_ = true;
+          return;
+      }
+      ++step;
+    }
+  } catch (...) {
+    rethrow_from(*step);
+  }
+}
+
+template <bool IsTimed>
+void Activation::make_call(const Call& call) {
+  run_->check();
+  const std::span<Tensor> results(results_.data(), call.outputs.size());
+  KernelCall kernel_call(*run_, slots_.data(), call.inputs, results);
+  if constexpr (IsTimed) {
+    const Clock::time_point start = Clock::now();
+    call.operation->run(kernel_call, results);
+    call.operation->cost.set(Clock::now() - start);
+  } else {
+    call.operation->run(kernel_call, results);
+  }
+  for (const Slot slot : call.spent) {
+    if (TensorAccess::owner(slots_[slot]) != nullptr) slots_[slot] = Tensor();
+  }
+  for (std::size_t port = 0; port < results.size(); ++port) {
+    if (call.outputs[port] == Program::unused) {
+      results[port] = Tensor();
+    } else {
+      slots_[call.outputs[port]] = std::move(results[port]);
+    }
+  }
+}
+
+void Activation::rethrow_from(const Step& step) const {
+  const bool has_call = step.code == Step::Code::scalar || step.code == Step::Code::call ||
+                        step.code == Step::Code::check_scalar;
+  rethrow_at(has_call ? program_.calls[step.index].operation->node : nullptr,
+             program_.frame.empty() ? Tag() : Tag{{program_.frame, iteration_}});
+}
+
+}  // namespace sluice

@@ -1,0 +1,42 @@
+#pragma once
+
+/// The executor's use of TBB.
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+namespace sluice {
+
+/// The threads that a run may use if it asks for `wanted`, or for 0, meaning all. The limit is
+/// TBB's, one for each core unless the program has changed it.
+int usable_threads(int wanted);
+
+/// A few threads, the caller's among them, that work for one run at a time.
+class Workers {
+ public:
+  /// Starts one more thread on the job, if one is free; otherwise the job is run once more when one
+  /// is.
+  using Recruit = std::function<void()>;
+
+  explicit Workers(int threads);
+  ~Workers();
+
+  /// Runs job(recruit) on this thread and on those that it recruits, and waits for them all. The
+  /// job must not throw.
+  void share(const std::function<void(const Recruit&)>& job);
+
+  /// Calls piece(0) to piece(count - 1) and waits. Rethrows the first exception.
+  void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece);
+
+  /// Which of its Workers' threads this is, from 0.
+  static int current_index();
+
+ private:
+  struct Arena;
+
+  int threads_;
+  std::unique_ptr<Arena> arena_;
+};
+
+}  // namespace sluice
