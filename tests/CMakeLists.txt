@@ -20,5 +20,6 @@ endfunction()
 
 sluice_add_tests(core)
 sluice_add_tests(formats)
+sluice_add_tests(kernels)
 
 add_subdirectory(conformance)
