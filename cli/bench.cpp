@@ -60,20 +60,17 @@ void bench(const Arguments& arguments, Console& console) {
   if (first_seconds < warm_up.seconds) time_runs(job, prepared, warm_up);
   const std::vector<double> times = time_runs(job, prepared, measurement);
 
-  const std::vector<std::pair<std::string, double>> figures = {{"load", job.load_seconds()},
-                                                               {"plan", plan_seconds},
-                                                               {"first", first_seconds},
-                                                               {"median", percentile(times, 0.5)},
-                                                               {"p99", percentile(times, 0.99)}};
-  Json json;
+  const Timings timings = {{"load", job.load_seconds()},
+                           {"plan", plan_seconds},
+                           {"first", first_seconds},
+                           {"median", percentile(times, 0.5)},
+                           {"p99", percentile(times, 0.99)}};
   std::string text;
-  for (const auto& [name, seconds] : figures) {
-    json[name + "_seconds"] = seconds;
+  for (const auto& [name, seconds] : timings) {
     text += fmt::format("{:<7}{}\n", name, duration_text(seconds));
   }
-  json["runs"] = times.size();
   text += fmt::format("{:<7}{}\n", "runs", times.size());
-  console.deliver(arguments.has("--json") ? json_line(json) : text, files);
+  console.deliver(arguments.has("--json") ? timings_json(timings, times.size()) : text, files);
 }
 
 }  // namespace

@@ -32,7 +32,8 @@ Tensor read_value(const std::string& word, DType dtype) {
     return parse_tensor(word, dtype);
   } catch (const Error&) {
     std::error_code unreadable;
-    if (!std::filesystem::exists(word, unreadable)) throw;
+    const bool is_path = word.find('/') != std::string::npos && word.find_first_of("[\"'") != 0;
+    if (!is_path && !std::filesystem::exists(word, unreadable)) throw;
   }
   return load_npy(word);
 }

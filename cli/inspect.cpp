@@ -16,11 +16,6 @@ namespace {
 constexpr std::size_t most_lines = 40;
 constexpr std::size_t line_width = 100;
 
-std::string kind_of(const Region& region) {
-  if (region.kind == Region::Kind::call) return "call";
-  return region.kind == Region::Kind::loop ? "loop" : "branch";
-}
-
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -68,17 +63,10 @@ std::string section(std::string_view title, const std::vector<std::string>& line
   return text;
 }
 
-/// A variable is described by what it holds.
-ValueType described_type(Value value) {
-  const ValueType& type = value.type();
-  if (type.dtype != DType::resource || type.held_dtype == DType::unknown) return type;
-  return {.dtype = type.held_dtype, .shape = type.held_shape};
-}
-
 std::vector<std::string> value_lines(const std::vector<Value>& values) {
   std::vector<std::string> lines;
   for (const Value value : values) {
-    const ValueType type = described_type(value);
+    const ValueType type = declared_type(value);
     const bool has_default = value.node().op() == "PlaceholderWithDefault";
     lines.push_back(fmt::format("{}: {}{}{}", value.name(), to_string(type.dtype),
                                 to_string(type.shape), has_default ? ", optional" : ""));
@@ -90,8 +78,8 @@ std::vector<std::string> region_lines(const Summary& summary) {
   std::vector<std::string> lines;
   for (const Region& region : summary.regions) {
     const bool is_v1_branch = region.op == "Switch";
-    lines.push_back(fmt::format("{:{}}{} {}{} ({}, {})", "", 2 * region.depth, kind_of(region),
-                                is_v1_branch ? "on " : "", region.name,
+    lines.push_back(fmt::format("{:{}}{} {}{} ({}, {})", "", 2 * region.depth,
+                                to_string(region.kind), is_v1_branch ? "on " : "", region.name,
                                 is_v1_branch || region.op == "Enter" ? "v1" : region.op,
                                 counted(region.node_count, "node")));
   }
@@ -135,39 +123,6 @@ std::string summary_text(const std::string& path, const Summary& summary,
   return text;
 }
 
-Json json_of_values_named(const std::vector<Value>& values) {
-  Json list = Json::array();
-  for (const Value value : values) {
-    const ValueType type = described_type(value);
-    list.push_back({{"name", value.name()},
-                    {"op", value.node().op()},
-                    {"dtype", to_string(type.dtype)},
-                    {"shape", json_of(type.shape)}});
-  }
-  return list;
-}
-
-Json summary_json(const Summary& summary, const std::string& command) {
-  Json regions = Json::array();
-  for (const Region& region : summary.regions) {
-    regions.push_back({{"kind", kind_of(region)},
-                       {"name", region.name},
-                       {"op", region.op},
-                       {"depth", region.depth},
-                       {"node_count", region.node_count}});
-  }
-  return {{"node_count", summary.node_count},
-          {"function_count", summary.function_count},
-          {"inputs", json_of_values_named(summary.inputs)},
-          {"outputs", json_of_values_named(summary.outputs)},
-          {"variables", json_of_values_named(summary.variables)},
-          {"regions", std::move(regions)},
-          {"ops", summary.op_counts},
-          {"unsupported_ops", summary.unsupported_op_counts},
-          {"fault", summary.fault ? Json(summary.fault->what()) : Json()},
-          {"command", command.empty() ? Json() : Json(command)}};
-}
-
 void inspect(const Arguments& arguments, Console& console) {
   const std::string& path = arguments.one("GRAPH");
   const Graph graph = load_graph(path, standard_ops());
@@ -176,12 +131,9 @@ void inspect(const Arguments& arguments, Console& console) {
   }
   const Summary summary = summarize(graph);
   const std::string command = sample_command(path, graph, summary);
-  if (!arguments.has("--json")) {
-    return console.deliver(printable(summary_text(path, summary, command)));
-  }
-  Json json = summary_json(summary, command);
-  if (arguments.has("--nodes")) json["listing"] = list_nodes(graph);
-  console.deliver(json_line(json));
+  const auto listing = arguments.has("--nodes") ? std::optional(list_nodes(graph)) : std::nullopt;
+  console.deliver(arguments.has("--json") ? summary_json(summary, command, listing)
+                                          : printable(summary_text(path, summary, command)));
 }
 
 }  // namespace

@@ -4,8 +4,36 @@
 #include <charconv>
 #include <cmath>
 
+#include <nlohmann/json.hpp>
+
 namespace sluice::cli {
 namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string json_line(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+/// An unknown size is null, and so is a shape of unknown rank.
+Json json_of(const PartialShape& shape) {
+  if (!shape.has_rank()) return nullptr;
+  Json sizes = Json::array();
+  for (const std::int64_t size : shape.sizes()) sizes.push_back(size < 0 ? Json() : Json(size));
+  return sizes;
+}
+
+Json json_of_values_named(const std::vector<Value>& values) {
+  Json list = Json::array();
+  for (const Value value : values) {
+    const ValueType type = declared_type(value);
+    list.push_back({{"name", value.name()},
+                    {"op", value.node().op()},
+                    {"dtype", to_string(type.dtype)},
+                    {"shape", json_of(type.shape)}});
+  }
+  return list;
+}
 
 /// JSON has no numbers for these, so they are strings.
 Json json_of_number(double number) {
@@ -58,14 +86,7 @@ Json json_of_values(const Tensor& tensor) {
 
 }  // namespace
 
-Json json_of(const PartialShape& shape) {
-  if (!shape.has_rank()) return nullptr;
-  Json sizes = Json::array();
-  for (const std::int64_t size : shape.sizes()) sizes.push_back(size < 0 ? Json() : Json(size));
-  return sizes;
-}
-
-Json json_of(const std::vector<Fetch>& fetches, const std::vector<Tensor>& results) {
+std::string results_json(const std::vector<Fetch>& fetches, const std::vector<Tensor>& results) {
   Json all = Json::object();
   for (std::size_t i = 0; i < fetches.size(); ++i) {
     Json& one = all[fetches[i].name];
@@ -77,11 +98,38 @@ Json json_of(const std::vector<Fetch>& fetches, const std::vector<Tensor>& resul
       one["file"] = fetches[i].file;
     }
   }
-  return all;
+  return json_line({{"fetches", std::move(all)}});
 }
 
-std::string json_line(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+std::string timings_json(const Timings& timings, std::size_t runs) {
+  Json json;
+  for (const auto& [name, seconds] : timings) json[name + "_seconds"] = seconds;
+  json["runs"] = runs;
+  return json_line(json);
+}
+
+std::string summary_json(const Summary& summary, const std::string& command,
+                         const std::optional<std::string>& listing) {
+  Json regions = Json::array();
+  for (const Region& region : summary.regions) {
+    regions.push_back({{"kind", to_string(region.kind)},
+                       {"name", region.name},
+                       {"op", region.op},
+                       {"depth", region.depth},
+                       {"node_count", region.node_count}});
+  }
+  Json json = {{"node_count", summary.node_count},
+               {"function_count", summary.function_count},
+               {"inputs", json_of_values_named(summary.inputs)},
+               {"outputs", json_of_values_named(summary.outputs)},
+               {"variables", json_of_values_named(summary.variables)},
+               {"regions", std::move(regions)},
+               {"ops", summary.op_counts},
+               {"unsupported_ops", summary.unsupported_op_counts},
+               {"fault", summary.fault ? Json(summary.fault->what()) : Json()},
+               {"command", command.empty() ? Json() : Json(command)}};
+  if (listing) json["listing"] = *listing;
+  return json_line(json);
 }
 
 }  // namespace sluice::cli

@@ -1,22 +1,27 @@
 #pragma once
 
+/// What each verb prints for --json: one line, valid whatever bytes its names hold. They are
+/// together because the JSON library is slow to compile.
+
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include <nlohmann/json.hpp>
+#include <sluice/summary.h>
 
 #include "job.h"
 
 namespace sluice::cli {
 
-using Json = nlohmann::ordered_json;
-
-/// A list of sizes, with null for one that is unknown; null if even the rank is.
-Json json_of(const PartialShape& shape);
 /// By name, each result's dtype and shape, and its values in row order or else its file.
-Json json_of(const std::vector<Fetch>& fetches, const std::vector<Tensor>& results);
+std::string results_json(const std::vector<Fetch>& fetches, const std::vector<Tensor>& results);
 
-/// One line of valid JSON, whatever bytes its strings hold.
-std::string json_line(const Json& json);
+/// Seconds, each with what it was spent on.
+using Timings = std::vector<std::pair<std::string, double>>;
+std::string timings_json(const Timings& timings, std::size_t runs);
+
+std::string summary_json(const Summary& summary, const std::string& command,
+                         const std::optional<std::string>& listing);
 
 }  // namespace sluice::cli

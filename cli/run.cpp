@@ -23,9 +23,8 @@ void run(const Arguments& arguments, Console& console) {
   const PreparedRun prepared = job.prepare(executor);
   job.initialise(executor);
   const std::vector<Tensor> results = prepared(job.feed_values(), job.run_options());
-  console.deliver(arguments.has("--json")
-                      ? json_line({{"fetches", json_of(job.fetches(), results)}})
-                      : results_text(job.fetches(), results),
+  console.deliver(arguments.has("--json") ? results_json(job.fetches(), results)
+                                          : results_text(job.fetches(), results),
                   job.files_for(results));
 }
 

@@ -155,6 +155,11 @@ class RegionFinder {
 
 }  // namespace
 
+std::string to_string(Region::Kind kind) {
+  if (kind == Region::Kind::call) return "call";
+  return kind == Region::Kind::loop ? "loop" : "branch";
+}
+
 Regions find_regions(const Graph& graph) { return RegionFinder(graph).find(); }
 
 }  // namespace sluice

@@ -185,6 +185,17 @@ Summary summarize(const Graph& graph) {
   return summary;
 }
 
+ValueType declared_type(Value value) {
+  const Node& node = value.node();
+  const Attr* dtype = node.attrs().find("dtype");
+  const Attr* shape = node.attrs().find("shape");
+  ValueType type = value.type();
+  if (!is_variable(node)) return type;
+  if (dtype && dtype->get_if<DType>()) type.dtype = *dtype->get_if<DType>();
+  if (shape && shape->get_if<PartialShape>()) type.shape = *shape->get_if<PartialShape>();
+  return type;
+}
+
 std::vector<Value> missing_feeds(const Graph& graph, const std::vector<Value>& fed,
                                  const std::vector<Value>& fetches, const Dependencies& targets) {
   std::unordered_set<Value> cut(fed.begin(), fed.end());

@@ -103,6 +103,9 @@ Graph decode_graph(std::string_view bytes, const OpRegistry& ops, const LoadOpti
 Graph load_graph(const std::filesystem::path& path, const OpRegistry& ops,
                  const LoadOptions& options) {
   try {
+    if (std::error_code absent; std::filesystem::exists(path / "saved_model.pb", absent)) {
+      throw wrong_kind(FileKind::saved_model, "a GraphDef");
+    }
     return decode_graph(read_file(path, max_graph_bytes), ops, options);
   } catch (...) {
     throw failure_to_read(path);

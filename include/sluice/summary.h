@@ -28,6 +28,9 @@ struct Region {
   std::size_t node_count = 0;
 };
 
+/// Gives "loop", "branch" or "call".
+std::string to_string(Region::Kind kind);
+
 /// Its Values are good for as long as the graph. The counts include the functions that are called.
 struct Summary {
   std::size_t node_count = 0;
@@ -52,6 +55,9 @@ struct Summary {
 };
 
 Summary summarize(const Graph& graph);
+
+/// A value's type; but for a variable, the type and shape that it was declared to hold.
+ValueType declared_type(Value value);
 
 /// What a run would have to be fed besides `fed`: the placeholders that it needs, and the outputs
 /// of unsupported ops that it uses.
