@@ -22,4 +22,11 @@ sluice_add_tests(core)
 sluice_add_tests(formats)
 sluice_add_tests(kernels)
 
+find_package(nlohmann_json 3.10 REQUIRED)
+sluice_add_tests(cli nlohmann_json::nlohmann_json)
+add_dependencies(cli_tests sluice_command)
+target_compile_definitions(cli_tests PRIVATE
+  SLUICE_COMMAND_FOLDER="$<TARGET_FILE_DIR:sluice_command>"
+  SLUICE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+
 add_subdirectory(conformance)
