@@ -23,6 +23,7 @@ add_subdirectory(core)
 add_subdirectory(kernels)
 add_subdirectory(control_flow)
 add_subdirectory(executor)
+add_subdirectory(gradients)
 add_subdirectory(formats)
 add_subdirectory(cli)
 

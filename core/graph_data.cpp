@@ -172,6 +172,16 @@ void GraphData::redefine(const Node& node, std::vector<Value> inputs, Attrs attr
   std::move(former.begin(), former.end(), edited.outputs_.begin());
 }
 
+void GraphData::replace(const Node& node, std::string_view op, std::vector<Value> inputs,
+                        Attrs attrs) {
+  std::shared_ptr<const Op> found = Op::find(ops_, op);
+  if (!found) throw unregistered({std::string(op)}, ops_);
+  Node& edited = edit(node);
+  edited.op_ = std::move(found);
+  edited.outputs_.clear();
+  redefine(node, std::move(inputs), std::move(attrs));
+}
+
 FunctionName GraphData::add_function(Function function) {
   GraphData& top = root();
   const std::string stem = function.name;

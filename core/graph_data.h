@@ -62,6 +62,10 @@ class GraphData {
   /// Gives a node other inputs and attrs, and so perhaps more outputs. Those that it had stay.
   void redefine(const Node& node, std::vector<Value> inputs, Attrs attrs);
 
+  /// Makes a node into one of another op, with the same name, id and control inputs. Its shapes are
+  /// left unknown, and its consumers are the caller's to keep in agreement with its new outputs.
+  void replace(const Node& node, std::string_view op, std::vector<Value> inputs, Attrs attrs);
+
   // Functions. A body that is being built stands in for the graph that it will join.
 
   /// The graph that holds the library: this one, unless it is a body being built.

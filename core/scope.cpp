@@ -36,7 +36,9 @@ Value Scope::import(Value value) {
   const Value outer = parent_->import(value);
   const auto known = captured_values_.find(outer);
   if (known != captured_values_.end()) return known->second;
-  return captured_values_.emplace(outer, capture(outer)).first->second;
+  const Value inner = captured_values_.emplace(outer, capture(outer)).first->second;
+  importers_.insert(&inner.node());
+  return inner;
 }
 
 const Node* Scope::import(const Node& node) {
@@ -46,7 +48,9 @@ const Node* Scope::import(const Node& node) {
   if (outer == nullptr) return nullptr;
   const auto known = captured_nodes_.find(outer);
   if (known != captured_nodes_.end()) return known->second;
-  return captured_nodes_.emplace(outer, capture(*outer)).first->second;
+  const Node* inner = captured_nodes_.emplace(outer, capture(*outer)).first->second;
+  importers_.insert(inner);
+  return inner;
 }
 
 Error escaped_value() {

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include <sluice/error.h>
 
@@ -44,6 +45,14 @@ class Scope {
     return &node.graph() == &graph() && GraphData::scope_id(node) == id_;
   }
 
+  /// Tells whether a node was made here or in a scope within, other than to bring a value in.
+  bool encloses(const Node& node) const {
+    return &node.graph() == &graph() && GraphData::scope_id(node) >= id_ &&
+           !importers_.contains(&node);
+  }
+  /// The values of the parent scope that have been brought in, and what stands for each here.
+  const std::unordered_map<Value, Value>& imports() const { return captured_values_; }
+
   /// Adds a node, bringing in whatever it needs from outside.
   virtual const Node& add(NodeSpec spec);
   /// Adds a node that belongs here, with exactly the name and the edges given.
@@ -74,6 +83,7 @@ class Scope {
   int depth_ = 0;
   std::unordered_map<Value, Value> captured_values_;
   std::unordered_map<const Node*, const Node*> captured_nodes_;
+  std::unordered_set<const Node*> importers_;
 };
 
 /// The Error for using a value outside the loop body or branch that made it.

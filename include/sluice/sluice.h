@@ -6,6 +6,7 @@
 #include <sluice/error.h>
 #include <sluice/executor.h>
 #include <sluice/formats.h>
+#include <sluice/gradients.h>
 #include <sluice/graph.h>
 #include <sluice/observer.h>
 #include <sluice/ops.h>

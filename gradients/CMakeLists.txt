@@ -1,0 +1,1 @@
+sluice_add_folder(gradients USES sluice_core sluice_control_flow)

@@ -1,0 +1,70 @@
+#include "gradients/algebra.h"
+
+#include <sluice/ops.h>
+
+#include "core/errors.h"
+
+namespace sluice {
+namespace {
+
+/// Larger zeros are filled in when they are needed, so that a graph stays small in memory.
+constexpr std::int64_t largest_zero_constant = 4096;
+
+Value filled_with_zeros(Value sizes, DType dtype) {
+  return apply_op("Fill", {sizes, sizes.graph().constant(Tensor::zeros(dtype, {}))});
+}
+
+Value zeros_of_variable(Value handle) {
+  const DType dtype = handle.type().held_dtype;
+  if (dtype == DType::unknown) {
+    throw error("the type of the variable behind '{}' is not known", handle.name())
+        .with_fix("differentiate with respect to a VarHandleOp, or to what is read from it");
+  }
+  return filled_with_zeros(apply_op("VariableShape", {handle}), dtype);
+}
+
+Value zeros_of_variant(Value x) {
+  // An unset element can stand for zeros, but not for a list of them.
+  if (!is_floating(x.type().held_dtype)) return zeros_like(x);
+  return apply_op(
+      "TensorListReserve",
+      {x.graph().constant(shape_operand(x.type().held_shape)), apply_op("TensorListLength", {x})},
+      {{"element_dtype", x.type().held_dtype}});
+}
+
+}  // namespace
+
+bool is_differentiable(DType dtype) {
+  return is_floating(dtype) || dtype == DType::resource || dtype == DType::variant;
+}
+
+ValueType gradient_type(const ValueType& type) {
+  if (type.dtype == DType::resource) return {.dtype = type.held_dtype};
+  return {.dtype = type.dtype, .shape = type.shape, .held_dtype = type.held_dtype};
+}
+
+Value sizes_of(Value x) {
+  return x.shape().is_complete() ? x.graph().constant(shape_operand(x.shape())) : shape_of(x);
+}
+
+Tensor shape_operand(const PartialShape& shape) {
+  if (!shape.has_rank()) return -1;
+  return Tensor::of(std::vector(shape.sizes().begin(), shape.sizes().end()))
+      .converted(DType::int32);
+}
+
+Value zero_gradient(Value x) {
+  if (x.dtype() == DType::resource) return zeros_of_variable(x);
+  if (x.dtype() == DType::variant) return zeros_of_variant(x);
+  if (x.shape().is_complete() && x.shape().sizes().element_count() <= largest_zero_constant) {
+    return x.graph().constant(Tensor::zeros(x.dtype(), x.shape().sizes()));
+  }
+  return filled_with_zeros(sizes_of(x), x.dtype());
+}
+
+Value add_gradients(const Gradients& terms) {
+  if (terms.size() == 1) return terms[0];
+  return apply_op(terms.size() == 2 && is_floating(terms[0].dtype()) ? "AddV2" : "AddN", terms);
+}
+
+}  // namespace sluice

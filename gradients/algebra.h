@@ -1,0 +1,29 @@
+#pragma once
+
+/// Gradients as a vector space. That of a float tensor is a tensor of its shape; that of a
+/// variable's handle is a tensor of the variable's shape; that of a list is a list of the same
+/// length, in which an unset element is zero; that of an optional is an optional.
+
+#include <sluice/gradients.h>
+
+namespace sluice {
+
+/// Tells whether values of a type can have gradients.
+bool is_differentiable(DType dtype);
+
+/// What is known of the gradient of a value of this type.
+ValueType gradient_type(const ValueType& type);
+
+/// The sizes of x, as int32: a constant if they are known.
+Value sizes_of(Value x);
+
+/// The shape as list ops take it: -1 for what is unknown.
+Tensor shape_operand(const PartialShape& shape);
+
+/// The zero gradient of x. It needs no more of x than its shape or its length, where those will do.
+Value zero_gradient(Value x);
+
+/// The sum of gradients of one value, of which there must be at least one.
+Value add_gradients(const Gradients& terms);
+
+}  // namespace sluice

@@ -1,0 +1,96 @@
+#pragma once
+
+/// Derivatives, built as more nodes of the same graph, in its own form. They can be differentiated
+/// again, to any order.
+
+#include <concepts>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <sluice/graph.h>
+
+namespace sluice {
+
+/// A gradient for each input or output of a node. An empty Value stands for none.
+using Gradients = std::vector<Value>;
+
+/// Builds the gradients of a node's inputs from those of its outputs: a function of the Node and
+/// either the Gradients of all its outputs, some of which may be empty, or the one Value of its
+/// only output. It may return fewer than the node has inputs.
+///
+/// A rule only adds ops, and may use the node's inputs and outputs freely, inside a loop too:
+/// saving them is done for it, and whatever it builds that is not needed is dropped.
+class GradientRule {
+ public:
+  template <std::invocable<const Node&, const Gradients&> F>
+  requires(!std::same_as<F, GradientRule>) GradientRule(F build) : build_(std::move(build)) {}
+  template <std::invocable<const Node&, Value> F>
+  GradientRule(F build) : GradientRule(for_one_output(std::move(build))) {}
+
+  /// The rule of an op through which no gradient passes, such as Floor.
+  static GradientRule none() { return {}; }
+  bool is_none() const { return !build_; }
+
+  Gradients operator()(const Node& node, const Gradients& outputs) const {
+    return build_ ? build_(node, outputs) : Gradients();
+  }
+
+ private:
+  GradientRule() = default;
+  static GradientRule for_one_output(std::function<Gradients(const Node&, Value)> build);
+
+  std::function<Gradients(const Node&, const Gradients&)> build_;
+};
+
+/// A rule for each op that can be differentiated. Control flow needs none.
+class GradientRules {
+ public:
+  /// Gives an op a rule, in place of any that it had.
+  void add(const std::string& op, GradientRule rule);
+  /// The op's rule, or null.
+  const GradientRule* find(std::string_view op) const;
+
+ private:
+  std::map<std::string, GradientRule, std::less<>> rules_;
+};
+
+/// The rules of the standard ops.
+GradientRules standard_gradient_rules();
+
+/// What to give for a source on which the targets do not depend.
+enum class Unconnected { absent, zeros };
+
+struct GradientOptions {
+  /// The gradient with which each target starts. Ones by default, or for an empty Value.
+  std::vector<Value> seeds = {};
+  /// Values through which no gradient passes.
+  std::vector<Value> stop_at = {};
+  Unconnected unconnected = Unconnected::absent;
+  /// What the names of the new nodes start with.
+  std::string name = "grad";
+  /// Whether what a functional branch saves for its gradient leaves it in an Optional. If not, it
+  /// leaves as it is, and the other branches give a FakeParam.
+  bool use_optionals = true;
+  /// The rules to use, in place of the standard ones. They must outlive the call.
+  const GradientRules* rules = nullptr;
+};
+
+/// Adds the gradient of the sum of all the targets' elements with respect to each source, and
+/// returns those, with an empty Value for each that is absent.
+///
+/// A source is a float tensor, a list or a variable's handle. Targets and sources must be outside
+/// every finished loop, but may be in the loop body or branch that is being built. Forward loops
+/// and branches are extended to save what the gradient needs; they do so only when it is fetched.
+///
+/// Throws Error if an op on the way has no rule.
+Gradients gradients(const std::vector<Value>& targets, const std::vector<Value>& sources,
+                    const GradientOptions& options = {});
+
+/// The gradient of one target with respect to one source: zeros if it does not depend on it.
+Value gradient(Value target, Value source, GradientOptions options = {});
+
+}  // namespace sluice
