@@ -69,15 +69,15 @@ class Patches {
               convolution_.input_channels()};
     }
     std::fill_n(data(), count_ * length(convolution_), T{0});
-    for_each_tap([=](T* patch, std::int64_t at) {
-      simd_for(channels, [=](std::int64_t i) { patch[i] = input[at + i]; });
+    for_each_run([=](T* patch, std::int64_t at, std::int64_t count) {
+      std::copy_n(input + at, count, patch);
     });
     return {data(), length(convolution_)};
   }
 
   void add_to(T* input) {
-    for_each_tap([input, channels = convolution_.group_inputs](const T* patch, std::int64_t at) {
-      simd_for(channels, [=](std::int64_t i) { input[at + i] += patch[i]; });
+    for_each_run([=](const T* patch, std::int64_t at, std::int64_t count) {
+      simd_for(count, [=](std::int64_t i) { input[at + i] += patch[i]; });
     });
   }
 
@@ -90,16 +90,24 @@ class Patches {
     return is_identity(convolution_.window.rows) && is_identity(convolution_.window.columns);
   }
 
-  /// Calls visit(a tap's channels in its patch, their offset in the input).
+  /// Calls visit(place in the patches, offset in the input, count) for each run of elements that is
+  /// contiguous in both.
   template <class F>
-  void for_each_tap(F visit) {
+  void for_each_run(F visit) {
+    const Window& window = convolution_.window;
     const std::int64_t channels = convolution_.group_inputs;
     const std::int64_t pixel_size = convolution_.input_channels();
+    const bool taps_adjoin = convolution_.groups == 1 && window.columns.dilation == 1;
     T* patch = data();
     for (std::int64_t i = 0; i < count_; ++i, patch += length(convolution_)) {
-      convolution_.window.for_each_tap(first_ + i, [&](std::int64_t tap, std::int64_t pixel) {
-        visit(patch + tap * channels, pixel * pixel_size + group_ * channels);
-      });
+      window.for_each_line(
+          first_ + i, [&](std::int64_t tap, std::int64_t pixel, std::int64_t taps) {
+            if (taps_adjoin)
+              return visit(patch + tap * channels, pixel * channels, taps * channels);
+            for (; taps > 0; --taps, ++tap, pixel += window.columns.dilation) {
+              visit(patch + tap * channels, pixel * pixel_size + group_ * channels, channels);
+            }
+          });
     }
   }
 

@@ -28,17 +28,20 @@ constexpr std::int64_t panel_width = (tile_packets * lanes_of<T>);
 
 /// The part of a product that starts at that row and column of the result.
 template <class T>
-Product<T> part_of(Product<T> whole, std::int64_t row, std::int64_t rows, std::int64_t column,
-                   std::int64_t columns) {
-  whole.rows = std::min(rows, whole.rows - row);
-  whole.columns = std::min(columns, whole.columns - column);
-  whole.a = whole.a.from(row, 0);
-  whole.b = whole.b.from(0, column);
-  whole.out += row * whole.out_stride + column;
-  return whole;
+Product<T> part_of(const Product<T>& whole, std::int64_t row, std::int64_t rows,
+                   std::int64_t column, std::int64_t columns) {
+  return {.rows = std::min(rows, whole.rows - row),
+          .depth = whole.depth,
+          .columns = std::min(columns, whole.columns - column),
+          .a = whole.a.from(row, 0),
+          .b = whole.b.from(0, column),
+          .out = whole.out + row * whole.out_stride + column,
+          .out_stride = whole.out_stride,
+          .accumulates = whole.accumulates};
 }
 
-/// Computes `height` rows, from `row` on, of a product that is `width` packets wide.
+/// Computes `height` rows, from `row` on, of a panel that `width` packets cover. The last packet
+/// ends where the panel does; if it overlaps the one before, both compute the same sums there.
 template <class T, int height, int width>
 void multiply_tile(const Product<T>& product, std::int64_t row) {
   using P = Packet<T>;
@@ -47,25 +50,26 @@ void multiply_tile(const Product<T>& product, std::int64_t row) {
   const MatrixView<T> b = product.b;
   const std::int64_t out_stride = product.out_stride;
   T* const out = product.out + row * out_stride;
+  const std::int64_t last = product.columns - lanes;
+  const auto column = [last](int i) { return i % width == width - 1 ? last : i % width * lanes; };
 
   // NOLINTNEXTLINE(*-avoid-c-arrays): a template argument would lose the packet's attributes.
   P sums[height * width];
 #pragma GCC unroll 32
   for (int i = 0; i < height * width; ++i) {
-    const T* start = out + i / width * out_stride + i % width * lanes;
+    const T* start = out + i / width * out_stride + column(i);
     sums[i] = product.accumulates ? simd::ploadu<P>(start) : simd::pset1<P>(0);
   }
   for (std::int64_t k = 0; k < product.depth; ++k) {
 #pragma GCC unroll 32
     for (int i = 0; i < height * width; ++i) {
-      sums[i] =
-          simd::pmadd(simd::pset1<P>(a.at(i / width, k)),
-                      simd::ploadu<P>(b.data + k * b.row_stride + i % width * lanes), sums[i]);
+      sums[i] = simd::pmadd(simd::pset1<P>(a.at(i / width, k)),
+                            simd::ploadu<P>(b.data + k * b.row_stride + column(i)), sums[i]);
     }
   }
 #pragma GCC unroll 32
   for (int i = 0; i < height * width; ++i) {
-    simd::pstoreu(out + i / width * out_stride + i % width * lanes, sums[i]);
+    simd::pstoreu(out + i / width * out_stride + column(i), sums[i]);
   }
 }
 
@@ -75,30 +79,30 @@ void multiply_tiles(const Product<T>& panel, std::int64_t row = 0) {
   if constexpr (height > 1) multiply_tiles<T, width, height / 2>(panel, row);
 }
 
-/// For a panel whose rows, in `b` and in the result, can be read as whole packets.
-template <class T>
-void multiply_whole_packets(const Product<T>& panel) {
-  static_assert(tile_packets == 3);
-  if (panel.columns > 2 * lanes_of<T>) return multiply_tiles<T, 3>(panel);
-  if (panel.columns > lanes_of<T>) return multiply_tiles<T, 2>(panel);
-  multiply_tiles<T, 1>(panel);
+/// For a panel at least one packet wide, whose rows in `b` are contiguous.
+template <class T, int width = row_packets>
+void multiply_by_packets(const Product<T>& panel) {
+  if constexpr (width > 1) {
+    if (panel.columns <= (width - 1) * lanes_of<T>) return multiply_by_packets<T, width - 1>(panel);
+  }
+  multiply_tiles<T, width, (width <= tile_packets ? tile_rows : 1)>(panel);
 }
 
-/// For a packed panel whose last packet would overrun the rows of the result.
+/// For a packed panel less than one packet wide, which would overrun the rows of the result.
 template <class T>
-void multiply_ragged(const Product<T>& panel) {
-  constexpr std::int64_t width = panel_width<T>;
-  std::array<T, tile_rows* width> tile = {};
+void multiply_narrow(const Product<T>& panel) {
+  constexpr std::int64_t lanes = lanes_of<T>;
+  std::array<T, tile_rows* lanes> tile = {};
   for (std::int64_t first = 0; first < panel.rows; first += tile_rows) {
-    Product<T> part = part_of(panel, first, tile_rows, 0, width);
+    Product<T> part = part_of(panel, first, tile_rows, 0, lanes);
     T* const out = std::exchange(part.out, tile.data());
-    part.out_stride = width;
+    part.columns = part.out_stride = lanes;
     for (std::int64_t row = 0; panel.accumulates && row < part.rows; ++row) {
-      std::copy_n(out + row * panel.out_stride, panel.columns, &tile[row * width]);
+      std::copy_n(out + row * panel.out_stride, panel.columns, &tile[row * lanes]);
     }
-    multiply_whole_packets(part);
+    multiply_tiles<T, 1>(part);
     for (std::int64_t row = 0; row < part.rows; ++row) {
-      std::copy_n(&tile[row * width], panel.columns, out + row * panel.out_stride);
+      std::copy_n(&tile[row * lanes], panel.columns, out + row * panel.out_stride);
     }
   }
 }
@@ -114,43 +118,47 @@ void pack_transposed(const MatrixView<T>& square, T* packed) {
   for (int i = 0; i < lanes_of<T>; ++i) simd::pstoreu(packed + i * panel_width<T>, block.packet[i]);
 }
 
-/// Copies a panel of `b` into rows of panel_width elements, filling the last packet with zeros.
+/// Packs the first rows of a panel by whole packets, and returns how many that was.
 template <class T>
-void pack(const MatrixView<T>& b, std::int64_t depth, std::int64_t columns, T* packed) {
+std::int64_t pack_by_packets(const MatrixView<T>& b, std::int64_t depth, std::int64_t columns,
+                             T* packed) {
   constexpr std::int64_t lanes = lanes_of<T>;
-  constexpr std::int64_t width = panel_width<T>;
-  const std::int64_t whole = columns / lanes * lanes;
-  std::int64_t rows_done = 0;  // In the columns that make whole packets.
+  const std::int64_t last = std::max<std::int64_t>(columns - lanes, 0);
   if (b.column_stride == 1) {
-    for (; rows_done < depth; ++rows_done) {
-      for (std::int64_t j = 0; j < whole; j += lanes) {
-        simd::pstoreu(packed + rows_done * width + j, simd::ploadu<Packet<T>>(&b.at(rows_done, j)));
+    // A narrow row is read with what follows it, which the last rows lack.
+    const std::int64_t rows =
+        columns < lanes ? depth - divide_up(lanes - columns, b.row_stride) : depth;
+    for (std::int64_t k = 0; k < rows; ++k) {
+      for (std::int64_t next = 0; next < columns; next += lanes) {
+        const std::int64_t j = std::min(next, last);
+        simd::pstoreu(packed + k * panel_width<T> + j, simd::ploadu<Packet<T>>(&b.at(k, j)));
       }
     }
-  } else if (b.row_stride == 1) {
-    rows_done = depth / lanes * lanes;
-    for (std::int64_t j = 0; j < whole; j += lanes) {
-      for (std::int64_t k = 0; k < rows_done; k += lanes) {
-        pack_transposed(b.from(k, j), packed + k * width + j);
-      }
+    return std::max<std::int64_t>(rows, 0);
+  }
+  if (b.row_stride != 1 || std::min(depth, columns) < lanes) return 0;
+  for (std::int64_t next = 0; next < columns; next += lanes) {
+    for (std::int64_t next_row = 0; next_row < depth; next_row += lanes) {
+      const std::int64_t k = std::min(next_row, depth - lanes);
+      const std::int64_t j = std::min(next, last);
+      pack_transposed(b.from(k, j), packed + k * panel_width<T> + j);
     }
   }
-  for (std::int64_t k = whole < columns ? 0 : rows_done; k < depth; ++k) {
-    T* row = packed + k * width;
-    if (whole < columns) simd::pstoreu(row + whole, simd::pset1<Packet<T>>(0));
-    for (std::int64_t j = k < rows_done ? whole : 0; j < columns; ++j) row[j] = b.at(k, j);
+  return depth;
+}
+
+/// Copies a panel of `b` into rows of panel_width elements, and fills at least a packet of each.
+template <class T>
+void pack(const MatrixView<T>& b, std::int64_t depth, std::int64_t columns, T* packed) {
+  for (std::int64_t k = pack_by_packets(b, depth, columns, packed); k < depth; ++k) {
+    T* row = packed + k * panel_width<T>;
+    simd::pstoreu(row, simd::pset1<Packet<T>>(0));
+    for (std::int64_t j = 0; j < columns; ++j) row[j] = b.at(k, j);
   }
 }
 
 template <class T>
-void multiply_panel(Product<T> panel) {
-  // Rows that lie further apart than this crowd into a few sets of the cache.
-  constexpr std::int64_t near_bytes = 512;
-  const bool is_ragged = panel.columns % lanes_of<T> != 0;
-  const bool is_scattered = panel.b.row_stride * std::int64_t{sizeof(T)} > near_bytes;
-  if (!is_ragged && panel.b.column_stride == 1 && (!is_scattered || panel.rows <= tile_rows)) {
-    return multiply_whole_packets(panel);
-  }
+void multiply_packed(Product<T> panel) {
   alignas(64) std::array<T, panel_depth * panel_width<T>> packed;
   const MatrixView<T> a = panel.a;
   const MatrixView<T> b = std::exchange(panel.b, {packed.data(), panel_width<T>});
@@ -159,9 +167,18 @@ void multiply_panel(Product<T> panel) {
     panel.a = a.from(0, k);
     panel.depth = std::min(panel_depth, depth - k);
     pack(b.from(k, 0), panel.depth, panel.columns, packed.data());
-    is_ragged ? multiply_ragged(panel) : multiply_whole_packets(panel);
+    panel.columns < lanes_of<T> ? multiply_narrow(panel) : multiply_by_packets(panel);
     panel.accumulates = true;
   }
+}
+
+template <class T>
+bool needs_packing(const Product<T>& product) {
+  // Rows that lie further apart than this crowd into a few sets of the cache.
+  constexpr std::int64_t near_bytes = 512;
+  const bool is_scattered = product.b.row_stride * std::int64_t{sizeof(T)} > near_bytes;
+  return product.columns < lanes_of<T> || product.b.column_stride != 1 ||
+         (is_scattered && product.rows > tile_rows);
 }
 
 template <class T>
@@ -204,15 +221,17 @@ void multiply(const Product<T>& product) {
       return dot(&a.at(row, 0), &b.at(0, column), product.depth);
     });
   }
+  const bool packs = needs_packing(product);
+  const std::int64_t most = product.rows == 1 && !packs ? row_packets : tile_packets;
+  // The packets are shared out evenly, so that no panel is left with only part of one.
+  std::int64_t packets = divide_up(product.columns, lanes_of<T>);
   std::int64_t column = 0;
-  if (product.rows == 1 && b.column_stride == 1) {
-    constexpr std::int64_t width = row_packets * lanes_of<T>;
-    for (; column + width <= product.columns; column += width) {
-      multiply_tile<T, 1, row_packets>(part_of(product, 0, 1, column, width), 0);
-    }
-  }
-  for (; column < product.columns; column += panel_width<T>) {
-    multiply_panel(part_of(product, 0, product.rows, column, panel_width<T>));
+  for (std::int64_t panels = divide_up(packets, most); panels > 0; --panels) {
+    const std::int64_t share = packets / panels;
+    const Product<T> panel = part_of(product, 0, product.rows, column, share * lanes_of<T>);
+    packs ? multiply_packed(panel) : multiply_by_packets(panel);
+    packets -= share;
+    column += panel.columns;
   }
 }
 

@@ -49,18 +49,28 @@ struct Window {
     return {batch, rows.output, columns.output, channels};
   }
 
-  /// Calls visit(tap, input pixel) for each tap that falls on the input, for one output pixel.
+  /// Calls visit(first tap, its input pixel, count) for the taps that fall on the input in each row
+  /// of the window, for one output pixel.
   template <class F>
-  void for_each_tap(std::int64_t output, F visit) const {
+  void for_each_line(std::int64_t output, F visit) const {
     const std::int64_t line = output / columns.output;
     const WindowAxis::Span down = rows.span_at(line % rows.output);
     const WindowAxis::Span across = columns.span_at(output % columns.output);
+    if (across.first == across.last) return;
+    const std::int64_t top = line / rows.output * rows.input + down.origin;
+    const std::int64_t left = across.origin + across.first * columns.dilation;
     for (std::int64_t i = down.first; i < down.last; ++i) {
-      const std::int64_t row = line / rows.output * rows.input + down.origin + i * rows.dilation;
-      for (std::int64_t j = across.first; j < across.last; ++j) {
-        visit(i * columns.taps + j, row * columns.input + across.origin + j * columns.dilation);
-      }
+      visit(i * columns.taps + across.first, (top + i * rows.dilation) * columns.input + left,
+            across.last - across.first);
     }
+  }
+
+  /// Calls visit(tap, input pixel) for each of those taps.
+  template <class F>
+  void for_each_tap(std::int64_t output, F visit) const {
+    for_each_line(output, [&](std::int64_t tap, std::int64_t pixel, std::int64_t count) {
+      for (std::int64_t j = 0; j < count; ++j) visit(tap + j, pixel + j * columns.dilation);
+    });
   }
 
   /// Calls visit(output pixel) for each one, on several threads if pixels of that cost make it pay.

@@ -60,7 +60,8 @@ BOOST_AUTO_TEST_SUITE(products)
 
 BOOST_AUTO_TEST_CASE(products_of_every_tile_shape_match_the_definition) {
   const std::vector<std::array<std::int64_t, 3>> sizes = {
-      {1, 1, 1}, {1, 53, 150}, {21, 50, 1}, {15, 270, 53}, {9, 20, 176}, {16, 8, 32}, {2, 0, 3}};
+      {1, 1, 1}, {1, 53, 150}, {21, 50, 1},  {15, 270, 53}, {9, 20, 176}, {16, 8, 32},
+      {2, 0, 3}, {1, 9, 17},   {11, 260, 3}, {3, 2, 5},     {1, 5, 129}};
   for (const auto& [rows, depth, columns] : sizes) {
     const Tensor a = noise<double>({rows, depth}, 1);
     const Tensor b = noise<double>({depth, columns}, 2);
