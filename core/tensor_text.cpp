@@ -19,6 +19,10 @@ std::string quoted(const std::string& text) {
 
 std::string element_text(const Tensor& tensor, std::int64_t index) {
   if (tensor.dtype() == DType::string) return quoted(tensor.values<std::string>()[index]);
+  if (tensor.dtype() == DType::complex64) {
+    const float* parts = static_cast<const float*>(tensor.data()) + 2 * index;
+    return fmt::format("{}{:+}j", parts[0], parts[1]);
+  }
   return dispatch<PlainTypes>(
       tensor.dtype(), [&]<class T>() { return fmt::format("{}", tensor.values<T>()[index]); });
 }

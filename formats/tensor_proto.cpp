@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include <sluice/complex.h>
+
 #include "core/dispatch.h"
 #include "core/errors.h"
 #include "core/storage.h"
@@ -49,7 +51,15 @@ void fill_from_list(const List& list, std::span<T> elements) {
   std::fill(elements.begin() + count, elements.end(), last);
 }
 
+void read_listed_complex(const proto::Tensor& message, Tensor& tensor) {
+  const auto& parts = message.scomplex_val();
+  std::vector<std::complex<float>> list;
+  for (int i = 0; i + 1 < parts.size(); i += 2) list.emplace_back(parts[i], parts[i + 1]);
+  fill_from_list(list, tensor.mutable_values<std::complex<float>>());
+}
+
 void read_listed_numbers(const proto::Tensor& message, Tensor& tensor) {
+  if (tensor.dtype() == DType::complex64) return read_listed_complex(message, tensor);
   visit_list(message, tensor.dtype(), [&]<class T>(const google::protobuf::RepeatedField<T>& list) {
     if (tensor.dtype() == dtype_of<T>) return fill_from_list(list, tensor.mutable_values<T>());
     if constexpr (std::is_same_v<T, std::int32_t>) {
@@ -142,6 +152,9 @@ void write_tensor(const Tensor& tensor, proto::Tensor& message) {
       message.add_string_val(text);
     }
     return;
+  }
+  if (tensor.dtype() == DType::complex64) {
+    return message.set_tensor_content(tensor.data(), tensor.size() * size_of(DType::complex64));
   }
   dispatch<PlainTypes>(tensor.dtype(), [&]<class T>() {
     const std::span<const T> elements = tensor.values<T>();

@@ -18,6 +18,7 @@ enum class DType : std::uint8_t {
   int16 = 5,
   int8 = 6,
   string = 7,
+  complex64 = 8,  ///< For Fourier transforms. <sluice/complex.h> gives it a C++ type.
   int64 = 9,
   boolean = 10,
   uint16 = 17,
@@ -48,6 +49,7 @@ constexpr std::size_t size_of(DType dtype) {
     case DType::int32:
     case DType::uint32:
       return 4;
+    case DType::complex64:
     case DType::float64:
     case DType::int64:
     case DType::uint64:
@@ -61,7 +63,8 @@ constexpr std::size_t size_of(DType dtype) {
 constexpr bool is_plain(DType dtype) { return size_of(dtype) != 0; }
 
 constexpr bool is_integer(DType dtype) {
-  return is_plain(dtype) && !is_floating(dtype) && dtype != DType::boolean;
+  return is_plain(dtype) && !is_floating(dtype) && dtype != DType::boolean &&
+         dtype != DType::complex64;
 }
 
 /// The DType of a C++ type; DType::unknown if it has none.

@@ -2,6 +2,7 @@
 
 /// The whole API.
 
+#include <sluice/complex.h>
 #include <sluice/control_flow.h>
 #include <sluice/error.h>
 #include <sluice/executor.h>
