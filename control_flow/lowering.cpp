@@ -49,9 +49,13 @@ struct Outcome {
   Nodes effects;
 };
 
+bool starts_v1_region(const Node& node) {
+  return role_of(node) == Role::switch_ || role_of(node) == Role::enter;
+}
+
 bool has_v1_control_flow(const Graph& graph) {
   return std::any_of(graph.nodes().begin(), graph.nodes().end(), [](const Node* node) {
-    return role_of(*node) == Role::switch_ || role_of(*node) == Role::merge;
+    return starts_v1_region(*node) || role_of(*node) == Role::merge;
   });
 }
 
@@ -157,8 +161,8 @@ class Lowering {
   struct Inlining {
     const Site& site;
     Copier copier;
-    std::vector<bool> is_loose;     // By node id; only arguments can be.
-    std::vector<bool> may_be_dead;  // By node id: downstream of one of the body's own Switches.
+    std::vector<bool> is_loose;      // By node id; only arguments can be.
+    std::vector<bool> is_in_region;  // By node id: downstream of a Switch or an Enter of the body.
     std::map<std::string, std::string> frames = {};
   };
 
@@ -209,12 +213,12 @@ class Lowering {
 
   void inline_node(Inlining& state, const Node& node) {
     bool is_tied = !node.control_inputs().empty();
-    bool may_be_dead = role_of(node) == Role::switch_;
+    bool is_in_region = starts_v1_region(node);
     for_each_source(node, [&](const Node& source) {
       is_tied = is_tied || !state.is_loose[source.id()];
-      may_be_dead = may_be_dead || state.may_be_dead[source.id()];
+      is_in_region = is_in_region || state.is_in_region[source.id()];
     });
-    state.may_be_dead[node.id()] = may_be_dead;
+    state.is_in_region[node.id()] = is_in_region;
     if (calls_.can_inline(node)) return lower_op(state, node);
 
     const bool is_top = state.site.prefix.empty();
@@ -238,10 +242,12 @@ class Lowering {
                   state.site.pivot};
     for (const Value input : node.inputs()) {
       caller.inputs.push_back({state.copier(input), state.is_loose[input.node().id()]});
-      // Any dead input makes the whole op dead, even one that its functions ignore.
-      if (!state.may_be_dead[input.node().id()]) continue;
+      // Such an input places the op in a frame, or makes all of it dead, even if it is ignored.
+      if (!state.is_in_region[input.node().id()]) continue;
       caller.controls.push_back(&add(caller.name + "/input", "Identity", {state.copier(input)}));
     }
+    // These tie the op to the body, whose own pivot may be in another frame.
+    if (!caller.controls.empty()) caller.pivot = nullptr;
     if (caller.controls.size() > 1) {
       caller.controls = {&add(caller.name + "/start", "NoOp", {}, caller.controls)};
     }
