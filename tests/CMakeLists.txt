@@ -6,18 +6,24 @@ target_compile_definitions(sluice_test_main PUBLIC BOOST_TEST_DYN_LINK)
 target_include_directories(sluice_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(sluice_test_main PUBLIC Sluice::sluice Boost::unit_test_framework)
 
+add_library(sluice_random_programs STATIC random_programs.cpp)
+sluice_configure(sluice_random_programs)
+target_link_libraries(sluice_random_programs PRIVATE Sluice::sluice)
+target_compile_options(sluice_random_programs PRIVATE -O0)
+
 # Makes the program <folder>_tests from the files in tests/<folder>.
 function(sluice_add_tests folder)
   set(target ${folder}_tests)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${target} ${sources})
   sluice_configure(${target})
-  target_link_libraries(${target} PRIVATE sluice_test_main ${ARGN})
+  target_link_libraries(${target} PRIVATE sluice_test_main sluice_random_programs ${ARGN})
   # The time goes in the library, which is optimised; optimising the tests only slows the build.
   target_compile_options(${target} PRIVATE -O0)
   add_test(NAME ${folder} COMMAND ${target})
 endfunction()
 
+sluice_add_tests(control_flow)
 sluice_add_tests(core)
 sluice_add_tests(formats)
 sluice_add_tests(kernels)
