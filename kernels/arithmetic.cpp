@@ -96,13 +96,6 @@ Tensor combine_alike(const KernelCall& call, ElementwiseFamily family, Tensor a,
   return std::move(result);
 }
 
-Tensor sum_of_variants(KernelCall& call) {
-  Tensor sum = call.take(0);
-  for (int i = 1; i < call.input_count(); ++i)
-    sum = add_variants(call, std::move(sum), call.take(i));
-  return sum;
-}
-
 Tensor add_variant_inputs(KernelCall& call) {
   Tensor sum = call.take(0);
   for (int i = 1; i < call.input_count(); ++i)
@@ -122,7 +115,6 @@ void add_n_type(const Node& node, std::span<ValueType> outputs) {
 
 Kernel add_n_kernel(const Node& node) {
   if (node.inputs().empty()) throw error("it needs at least one input");
-  if (node.attr<DType>("T") == DType::variant) return sum_of_variants;
   if (node.attr<DType>("T") == DType::variant) return add_variant_inputs;
   const Elementwise add = addition(node.attr<DType>("T"));
   const auto compute = [add](KernelCall& call) {
