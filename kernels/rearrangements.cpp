@@ -18,6 +18,12 @@ PartialShape first_input_rank(const Node& node) {
   return input.has_rank() ? PartialShape::of_rank(input.rank()) : input;
 }
 
+/// The first input's sizes, or `rank` unknown ones if not even its rank is known.
+Shape first_input_sizes(const Node& node, int rank) {
+  const PartialShape& input = node.input(0).shape();
+  return input.has_rank() ? input.sizes() : PartialShape::of_rank(rank).sizes();
+}
+
 /// The axes, each made to lie in [0, rank). Throws Error if one is repeated.
 Shape distinct_axes(Shape axes, int rank) {
   std::array<bool, Shape::max_rank> is_listed{};
@@ -42,8 +48,7 @@ Shape permuted(const Shape& values, const Shape& order) {
 PartialShape transpose_shape(const Node& node) {
   const auto order = constant_integers(node, 1);
   if (!order) return first_input_rank(node);
-  return permuted(refine(node.input(0).shape(), PartialShape::of_rank(order->rank())).sizes(),
-                  *order);
+  return permuted(first_input_sizes(node, order->rank()), *order);
 }
 
 Tensor transpose_axes(KernelCall& call) {
@@ -111,8 +116,7 @@ Shape tiled(Shape shape, const Shape& multiples) {
 PartialShape tile_shape(const Node& node) {
   const PartialShape multiples = spelled_shape(node.input(1));
   if (!multiples.has_rank()) return first_input_rank(node);
-  return tiled(refine(node.input(0).shape(), PartialShape::of_rank(multiples.rank())).sizes(),
-               multiples.sizes());
+  return tiled(first_input_sizes(node, multiples.rank()), multiples.sizes());
 }
 
 Tensor tile_input(KernelCall& call) {
