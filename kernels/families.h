@@ -31,6 +31,7 @@ void add_gather_ops(OpRegistry& ops);
 void add_search_ops(OpRegistry& ops);
 void add_assertion_ops(OpRegistry& ops);
 void add_image_ops(OpRegistry& ops);
+void add_image_gradient_ops(OpRegistry& ops);
 void add_random_ops(OpRegistry& ops);
 
 // Ops on variables and containers.

@@ -8,6 +8,7 @@
 #include "kernels/cast.h"
 #include "kernels/copying.h"
 #include "kernels/families.h"
+#include "kernels/resampling.h"
 #include "kernels/sizes.h"
 #include "kernels/support.h"
 
@@ -32,21 +33,6 @@ Shape resized_shape(const KernelCall& call) {
   return resampled_shape(call.input(0), call.input(0).shape()[0], call.input(1));
 }
 
-/// A position along an axis, between two pixels.
-struct PixelSample {
-  PixelSample(float position, std::int64_t size)
-      : low(pixel_at(std::floor(position), size)),
-        high(pixel_at(std::ceil(position), size)),
-        fraction(position - std::floor(position)) {}
-
-  static std::int64_t pixel_at(float position, std::int64_t size) {
-    return std::clamp<std::int64_t>(static_cast<std::int64_t>(position), 0, size - 1);
-  }
-
-  std::int64_t low, high;
-  float fraction;
-};
-
 /// Writes the channels of one pixel of an image of a batch of that shape.
 void interpolate_pixel(const float* image, const Shape& shape, const PixelSample& y,
                        const PixelSample& x, float* pixel) {
@@ -60,40 +46,6 @@ void interpolate_pixel(const float* image, const Shape& shape, const PixelSample
     pixel[c] = between(between(top[left], top[right], x.fraction),
                        between(bottom[left], bottom[right], x.fraction), y.fraction);
   }
-}
-
-/// How the pixels of a resized image lie over those of the original.
-struct ResizeGrid {
-  explicit ResizeGrid(const Node& node)
-      : aligns_corners(node.attr<bool>("align_corners")),
-        centre(node.attr<bool>("half_pixel_centers") ? 0.5F : 0.0F) {
-    if (aligns_corners && centre != 0) {
-      throw Error("the attrs 'align_corners' and 'half_pixel_centers' cannot both be true");
-    }
-  }
-
-  /// Where pixel `index` of `to` lies along an axis of size `from`.
-  float position(std::int64_t index, std::int64_t from, std::int64_t to) const {
-    const std::int64_t trimmed = aligns_corners && to > 1 ? 1 : 0;
-    const float scale = static_cast<float>(from - trimmed) / static_cast<float>(to - trimmed);
-    return (static_cast<float>(index) + centre) * scale;
-  }
-  PixelSample sample(std::int64_t index, std::int64_t from, std::int64_t to) const {
-    return {position(index, from, to) - centre, from};
-  }
-  std::int64_t nearest(std::int64_t index, std::int64_t from, std::int64_t to) const {
-    const float exact = position(index, from, to);
-    return PixelSample::pixel_at(aligns_corners ? std::round(exact) : exact, from);
-  }
-
-  bool aligns_corners;
-  float centre;
-};
-
-PartialShape resize_shape(const Node& node) {
-  const PartialShape& images = node.input(0).shape();
-  const PartialShape size = spelled_shape(node.input(1));
-  return {images[0], size[0], size[1], images[3]};
 }
 
 Tensor resize_bilinear(const KernelCall& call, const ResizeGrid& grid) {
@@ -149,41 +101,18 @@ OpDef resize_op(const char* name, const char* output,
           }};
 }
 
-/// Throws Error unless there is a row (y1, x1, y2, x2) for each element of `per_box`.
-void expect_boxes(const Tensor& boxes, const Tensor& per_box, std::string_view what) {
-  expect_rank(per_box, 1, what);
-  if (boxes.shape() == Shape{per_box.size(), 4} || (boxes.size() == 0 && per_box.size() == 0))
-    return;
-  throw error("the boxes must have the shape [{}, 4], but are {}", per_box.size(), describe(boxes));
-}
-
 PartialShape crop_shape(const Node& node) {
   const PartialShape size = spelled_shape(node.input(3));
   return {node.input(2).shape()[0], size[0], size[1], node.input(0).shape()[3]};
 }
 
 struct CropSampler {
-  /// Sample `index` of `count` from `first` to `last`, which are fractions of an axis of that size.
-  /// There is none outside the image.
-  std::optional<PixelSample> sample(float first, float last, std::int64_t index, std::int64_t count,
-                                    std::int64_t size) const {
-    const auto extent = static_cast<float>(size - 1);
-    float position = 0.5F * (first + last) * extent;
-    if (count > 1) {
-      const float step = (last - first) * extent / static_cast<float>(count - 1);
-      position = first * extent + static_cast<float>(index) * step;
-    }
-    const bool is_inside = position >= 0 && position <= extent;
-    if (!is_inside) return std::nullopt;
-    return PixelSample(is_nearest ? std::round(position) : position, size);
-  }
-
   void crop(const float* image, const Shape& from, const float* box, const Shape& to,
             float* pixel) const {
     for (std::int64_t row = 0; row < to[1]; ++row) {
-      const auto y = sample(box[0], box[2], row, to[1], from[1]);
+      const auto y = crop_sample(box[0], box[2], row, to[1], from[1], is_nearest);
       for (std::int64_t column = 0; column < to[2]; ++column, pixel += to[3]) {
-        const auto x = sample(box[1], box[3], column, to[2], from[2]);
+        const auto x = crop_sample(box[1], box[3], column, to[2], from[2], is_nearest);
         if (!x || !y) {
           std::fill_n(pixel, to[3], outside);
         } else if (is_nearest) {
@@ -200,20 +129,15 @@ struct CropSampler {
 };
 
 Tensor crop_and_resize(const KernelCall& call, const CropSampler& sampler) {
-  expect_boxes(call.input(1), call.input(2), "box_ind");
+  expect_rank(call.input(0), 4, "the images");
+  expect_crops(call.input(1), call.input(2), call.input(0).shape());
   const auto boxes = call.input(1).values<float>();
   const auto sources = call.input(2).values<std::int32_t>();
-  if (!std::all_of(boxes.begin(), boxes.end(), [](float edge) { return std::isfinite(edge); })) {
-    throw Error("the boxes must be finite");
-  }
   Tensor result = call.allocate(DType::float32,
                                 resampled_shape(call.input(0), std::ssize(sources), call.input(3)));
   if (result.size() == 0) return result;
   const Tensor images = cast_tensor(call, call.input(0), DType::float32);
   for (std::int64_t i = 0; i < std::ssize(sources); ++i) {
-    if (sources[i] < 0 || sources[i] >= images.shape()[0]) {
-      throw error("box {} is on image {}, outside {}", i, sources[i], describe(images));
-    }
     sampler.crop(&images.values<float>()[sources[i] * count_in(images.shape(), 1)], images.shape(),
                  &boxes[4 * i], result.shape(),
                  &result.mutable_values<float>()[i * count_in(result.shape(), 1)]);
@@ -222,11 +146,7 @@ Tensor crop_and_resize(const KernelCall& call, const CropSampler& sampler) {
 }
 
 Kernel make_crop_kernel(const Node& node) {
-  const auto& method = node.attr<std::string>("method");
-  if (method != "bilinear" && method != "nearest") {
-    throw error("the attr 'method' must be bilinear or nearest, but is '{}'", method);
-  }
-  const CropSampler sampler{method == "nearest", node.attr<float>("extrapolation_value")};
+  const CropSampler sampler{crops_to_nearest(node), node.attr<float>("extrapolation_value")};
   return [sampler](KernelCall& call) { return crop_and_resize(call, sampler); };
 }
 

@@ -94,28 +94,57 @@ Tensor pool_gradient(const KernelCall& call, const PoolAttrs& attrs, const Shape
   return from_channels_last(call, attrs.layout(), std::move(result));
 }
 
-/// The first of the greatest elements under a window gets all of its gradient.
+/// Calls visit(channel, index in x) for the first of the greatest elements under a window.
+template <class T, class F>
+void for_each_maximum(const Window& window, std::int64_t output, const T* x, std::int64_t channels,
+                      F visit) {
+  constexpr std::int64_t block = 64;
+  for (std::int64_t first = 0; first < channels; first += block) {
+    const std::int64_t count = std::min(block, channels - first);
+    std::array<std::int64_t, block> best;
+    best.fill(-1);
+    window.for_each_tap(output, [&](std::int64_t /*tap*/, std::int64_t pixel) {
+      for (std::int64_t i = 0, at = pixel * channels + first; i < count; ++i, ++at) {
+        best[i] = best[i] < 0 || x[at] > x[best[i]] ? at : best[i];
+      }
+    });
+    for (std::int64_t i = 0; i < count; ++i) visit(first + i, best[i]);
+  }
+}
+
+/// A window's maximum gets all of its gradient.
 template <class T>
 Tensor max_pool_gradient(const KernelCall& call, const PoolAttrs& attrs) {
   expect_alike(call.input(1), call.input(2));
   const Tensor input = attrs.images(call, call.input(0));
   const T* x = input.values<T>().data();
-  const std::int64_t channels = input.shape()[3];
   const auto spread = [&](const Window& window, std::int64_t output, const T* dy, T* dx) {
-    constexpr std::int64_t block = 64;
-    for (std::int64_t first = 0; first < channels; first += block) {
-      const std::int64_t count = std::min(block, channels - first);
-      std::array<std::int64_t, block> best;
-      best.fill(-1);
-      window.for_each_tap(output, [&](std::int64_t /*tap*/, std::int64_t pixel) {
-        for (std::int64_t i = 0, at = pixel * channels + first; i < count; ++i, ++at) {
-          best[i] = best[i] < 0 || x[at] > x[best[i]] ? at : best[i];
-        }
-      });
-      for (std::int64_t i = 0; i < count; ++i) dx[best[i]] += dy[first + i];
-    }
+    for_each_maximum(window, output, x, input.shape()[3],
+                     [=](std::int64_t channel, std::int64_t at) { dx[at] += dy[channel]; });
   };
   return pool_gradient<T>(call, attrs, input.shape(), call.input(2), spread);
+}
+
+/// Picks from input 2 what lies at the maxima of input 0.
+template <class T>
+Tensor pick_at_maxima(const KernelCall& call, const PoolAttrs& attrs) {
+  expect_alike(call.input(0), call.input(2));
+  const Tensor input = attrs.images(call, call.input(0));
+  const Tensor source = attrs.images(call, call.input(2));
+  const Window window = attrs.place_on(input.shape());
+  const std::int64_t channels = input.shape()[3];
+  Tensor result = call.allocate(dtype_of<T>, window.output_shape(channels));
+  if (result.size() > 0) {
+    const T* from = source.values<T>().data();
+    T* picked = result.mutable_values<T>().data();
+    window.for_each_output_by_image(call, [&](std::int64_t output) {
+      for_each_maximum(window, output, input.values<T>().data(), channels,
+                       [=](std::int64_t channel, std::int64_t at) {
+                         picked[output * channels + channel] = from[at];
+                       });
+    });
+  }
+  return from_channels_last(call, attrs.layout(), std::move(result));
 }
 
 template <class T>
@@ -136,33 +165,39 @@ Tensor average_pool_gradient(const KernelCall& call, const PoolAttrs& attrs) {
 }  // namespace
 
 void add_pooling_ops(OpRegistry& ops) {
-  const Attrs average_defaults = {{"data_format", "NHWC"}};
-  const Attrs max_defaults = {{"data_format", "NHWC"},
-                              {"explicit_paddings", std::vector<std::int64_t>{}},
-                              {"T", DType::float32}};
+  const Attrs defaults = {{"data_format", "NHWC"}};
+  const Attrs max_pool_defaults = {{"data_format", "NHWC"},
+                                   {"explicit_paddings", std::vector<std::int64_t>{}},
+                                   {"T", DType::float32}};
   ops.add({.name = "MaxPool",
            .inputs = {"input: T"},
            .outputs = {"output: T"},
-           .defaults = max_defaults,
+           .defaults = max_pool_defaults,
            .shape = pool_shape,
            .kernel = max_pool_kernel});
   ops.add(
       {.name = "MaxPoolGrad",
        .inputs = {"orig_input: T", "orig_output: T", "grad: T"},
        .outputs = {"output: T"},
-       .defaults = max_defaults,
+       .defaults = max_pool_defaults,
        .shape = first_input_shape,
        .kernel = for_floats_with<PoolAttrs>(max_pool_gradient<float>, max_pool_gradient<double>)});
+  ops.add({.name = "MaxPoolGradGrad",
+           .inputs = {"orig_input: T", "orig_output: T", "grad: T"},
+           .outputs = {"output: T"},
+           .defaults = defaults,
+           .shape = pool_shape,
+           .kernel = for_floats_with<PoolAttrs>(pick_at_maxima<float>, pick_at_maxima<double>)});
   ops.add({.name = "AvgPool",
            .inputs = {"value: T"},
            .outputs = {"output: T"},
-           .defaults = average_defaults,
+           .defaults = defaults,
            .shape = pool_shape,
            .kernel = for_floats_with<PoolAttrs>(average_pool<float>, average_pool<double>)});
   ops.add({.name = "AvgPoolGrad",
            .inputs = {"orig_input_shape: int32", "grad: T"},
            .outputs = {"output: T"},
-           .defaults = average_defaults,
+           .defaults = defaults,
            .shape = shape_stated_by(0),
            .kernel = for_floats_with<PoolAttrs>(average_pool_gradient<float>,
                                                 average_pool_gradient<double>)});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 #include "kernels/cast.h"
 #include "kernels/families.h"
@@ -76,23 +77,52 @@ std::vector<std::int64_t> positions_not_in(std::span<const T> x, std::span<const
   return positions;
 }
 
+/// The types that stand for all the others: the widest of each kind.
+using Widest = Types<double, std::int64_t, std::string>;
+
+/// Converting to the widest type of a kind keeps equality, and saves instantiating the rest.
+Tensor widened(const KernelCall& call, const Tensor& tensor) {
+  if (!is_plain(tensor.dtype())) return tensor;
+  return cast_tensor(call, tensor, is_floating(tensor.dtype()) ? DType::float64 : DType::int64);
+}
+
 Kernel make_list_diff_kernel(const Node& node) {
-  const DType dtype = node.attr<DType>("T");
-  // Converting to the widest type of a kind keeps equality, and saves instantiating the rest.
-  const DType wide = is_floating(dtype) ? DType::float64 : is_plain(dtype) ? DType::int64 : dtype;
-  return [wide, index_type = node.attr<DType>("out_idx")](KernelCall& call) {
+  return [index_type = node.attr<DType>("out_idx")](KernelCall& call) {
     expect_rank(call.input(0), 1, "x");
     expect_rank(call.input(1), 1, "y");
-    const auto widened = [&](const Tensor& tensor) {
-      return is_plain(wide) ? cast_tensor(call, tensor, wide) : tensor;
-    };
-    const Tensor x = widened(call.input(0));
-    const Tensor y = widened(call.input(1));
-    const auto kept = dispatch<Types<double, std::int64_t, std::string>>(
-        wide, [&]<class T>() { return positions_not_in(x.values<T>(), y.values<T>()); });
+    const Tensor x = widened(call, call.input(0));
+    const Tensor y = widened(call, call.input(1));
+    const auto kept = dispatch<Widest>(
+        x.dtype(), [&]<class T>() { return positions_not_in(x.values<T>(), y.values<T>()); });
     Tensor positions = integer_vector(call, index_type, kept);
     call.set_output(0, gather_slices(call, call.input(0), positions, 0, 0));
     call.set_output(1, std::move(positions));
+  };
+}
+
+void unique_types(const Node& node, std::span<ValueType> outputs) {
+  outputs[0].shape = {unknown_size};
+  outputs[1].shape = {node.input(0).shape()[0]};
+}
+
+/// Gives the distinct elements in the order in which they first appear, and where each of the
+/// input's elements is among them.
+Kernel make_unique_kernel(const Node& node) {
+  return [index_type = node.attr<DType>("out_idx")](KernelCall& call) {
+    expect_rank(call.input(0), 1, "x");
+    const Tensor x = widened(call, call.input(0));
+    std::vector<std::int64_t> firsts, groups;
+    dispatch<Widest>(x.dtype(), [&]<class T>() {
+      std::unordered_map<T, std::int64_t> group_of;
+      for (const T& element : x.values<T>()) {
+        const auto [entry, is_new] = group_of.try_emplace(element, std::ssize(firsts));
+        if (is_new) firsts.push_back(std::ssize(groups));
+        groups.push_back(entry->second);
+      }
+    });
+    const Tensor positions = integer_vector(call, DType::int64, firsts);
+    call.set_output(0, gather_slices(call, call.input(0), positions, 0, 0));
+    call.set_output(1, integer_vector(call, index_type, groups));
   };
 }
 
@@ -117,6 +147,12 @@ void add_search_ops(OpRegistry& ops) {
            .defaults = {{"out_idx", DType::int32}},
            .shape = some_vector_shape,
            .kernel = make_list_diff_kernel});
+  ops.add({.name = "Unique",
+           .inputs = {"x: T"},
+           .outputs = {"y: T", "idx: out_idx"},
+           .defaults = {{"out_idx", DType::int32}},
+           .shape = unique_types,
+           .kernel = make_unique_kernel});
 }
 
 }  // namespace sluice

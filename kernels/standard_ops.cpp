@@ -29,6 +29,7 @@ OpRegistry standard_ops() {
   add_search_ops(ops);
   add_assertion_ops(ops);
   add_image_ops(ops);
+  add_image_gradient_ops(ops);
   add_random_ops(ops);
 
   // Ops on variables and containers.
