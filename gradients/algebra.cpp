@@ -23,15 +23,6 @@ Value zeros_of_variable(Value handle) {
   return filled_with_zeros(apply_op("VariableShape", {handle}), dtype);
 }
 
-Value zeros_of_variant(Value x) {
-  // An unset element can stand for zeros, but not for a list of them.
-  if (!is_floating(x.type().held_dtype)) return zeros_like(x);
-  return apply_op(
-      "TensorListReserve",
-      {x.graph().constant(shape_operand(x.type().held_shape)), apply_op("TensorListLength", {x})},
-      {{"element_dtype", x.type().held_dtype}});
-}
-
 }  // namespace
 
 bool is_differentiable(DType dtype) {
@@ -53,9 +44,17 @@ Tensor shape_operand(const PartialShape& shape) {
       .converted(DType::int32);
 }
 
+Value zero_list(Value list, DType element_dtype) {
+  // An unset element can stand for zeros, but not for a list of them.
+  if (!is_plain(element_dtype)) return zeros_like(list);
+  const Value element_shape = list.graph().constant(shape_operand(list.type().held_shape));
+  return apply_op("TensorListReserve", {element_shape, apply_op("TensorListLength", {list})},
+                  {{"element_dtype", element_dtype}});
+}
+
 Value zero_gradient(Value x) {
   if (x.dtype() == DType::resource) return zeros_of_variable(x);
-  if (x.dtype() == DType::variant) return zeros_of_variant(x);
+  if (x.dtype() == DType::variant) return zero_list(x, x.type().held_dtype);
   if (x.shape().is_complete() && x.shape().sizes().element_count() <= largest_zero_constant) {
     return x.graph().constant(Tensor::zeros(x.dtype(), x.shape().sizes()));
   }

@@ -1,0 +1,20 @@
+#pragma once
+
+/// The families that make up standard_gradient_rules(), each defined in the file of its name.
+
+#include <sluice/gradients.h>
+
+namespace sluice::rules {
+
+void add_arithmetic_rules(GradientRules& rules);
+void add_unary_rules(GradientRules& rules);
+void add_activation_rules(GradientRules& rules);
+void add_reduction_rules(GradientRules& rules);
+void add_product_rules(GradientRules& rules);
+void add_batch_norm_rules(GradientRules& rules);
+void add_image_rules(GradientRules& rules);
+void add_rearrangement_rules(GradientRules& rules);
+void add_gather_rules(GradientRules& rules);
+void add_container_rules(GradientRules& rules);
+
+}  // namespace sluice::rules

@@ -1,0 +1,173 @@
+/// Ops that reshape, join, cut, pad, reorder and repeat. The gradient goes back the way that the
+/// elements came.
+
+#include "gradients/rules/families.h"
+#include "gradients/rules/support.h"
+
+namespace sluice::rules {
+namespace {
+
+void add_reshaping_rules(GradientRules& rules) {
+  rules.add("Reshape",
+            [](const Node& node, Value dy) { return Gradients{reshape_like(dy, node.input(0))}; });
+  rules.add("ExpandDims", [](const Node& node, Value dy) {
+    const std::optional<int> axis = known_integer(node.input(1));
+    if (!axis) return Gradients{reshape_like(dy, node.input(0))};
+    return Gradients{
+        apply_op("Squeeze", {dy}, {{"squeeze_dims", std::vector<std::int64_t>{*axis}}})};
+  });
+  rules.add("Squeeze", [](const Node& node, Value dy) {
+    const auto& axes = node.attr<std::vector<std::int64_t>>("squeeze_dims");
+    if (axes.size() != 1) return Gradients{reshape_like(dy, node.input(0))};
+    return Gradients{expand_dims(dy, static_cast<int>(axes[0]))};
+  });
+}
+
+/// Cuts dy into pieces that are as long as the parts.
+Gradients cut_like(std::span<const Value> parts, Value dy, Value axis) {
+  std::vector<Value> lengths;
+  std::vector<int> known;
+  for (const Value part : parts) {
+    lengths.push_back(size_along(part, axis));
+    if (const auto length = known_integer(lengths.back())) known.push_back(*length);
+  }
+  const Value sizes = known.size() == parts.size() ? integers(dy, known) : stack(lengths);
+  return dy.graph()
+      .add({"SplitV", {dy, sizes, cast_to(axis, DType::int32)}, {{"num_split", parts.size()}}})
+      .outputs();
+}
+
+Value joined_along(Gradients pieces, Value axis) {
+  if (pieces.size() == 1) return pieces[0];
+  pieces.push_back(axis);
+  return apply_op("ConcatV2", std::move(pieces));
+}
+
+void add_joining_rules(GradientRules& rules) {
+  rules.add("ConcatV2", [](const Node& node, Value dy) {
+    return cut_like(node.inputs().first(node.inputs().size() - 1), dy, node.inputs().back());
+  });
+  rules.add("Concat", [](const Node& node, Value dy) {
+    Gradients inputs = cut_like(node.inputs().subspan(1), dy, node.input(0));
+    inputs.insert(inputs.begin(), Value());
+    return inputs;
+  });
+  rules.add("Split", [](const Node& node, const Gradients& outputs) {
+    return Gradients{{}, joined_along(or_zeros(outputs, node), node.input(0))};
+  });
+  rules.add("SplitV", [](const Node& node, const Gradients& outputs) {
+    return Gradients{joined_along(or_zeros(outputs, node), node.input(2))};
+  });
+  rules.add("Pack", [](const Node& node, Value dy) {
+    Attrs attrs = attrs_of(node, {"axis"});
+    attrs.set("num", node.inputs().size());
+    return node.graph().add({"Unpack", {dy}, attrs}).outputs();
+  });
+  rules.add("Unpack", [](const Node& node, const Gradients& outputs) {
+    return Gradients{apply_op("Pack", or_zeros(outputs, node), attrs_of(node, {"axis"}))};
+  });
+}
+
+Attrs masks_of(const Node& node) {
+  return attrs_of(node,
+                  {"begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"});
+}
+
+Gradients pad_gradient(const Node& node, Value dy) {
+  const Value x = node.input(0);
+  const Value paddings = node.input(1);
+  const Value before = cast_to(gather(paddings, 0, /*axis=*/1), DType::int32);
+  const Value dx = apply_op("Slice", {dy, before, sizes_of(x)});
+  if (node.op() == "Pad") return {dx};
+  const Value inside = apply_op("Pad", {ones_like(dx), paddings});
+  return {dx, {}, sum(where(inside > 0, 0, dy))};
+}
+
+void add_cutting_rules(GradientRules& rules) {
+  rules.add("Slice", [](const Node& node, Value dy) {
+    const Value before = cast_to(node.input(1), DType::int32);
+    const Value after = sizes_of(node.input(0)) - before - sizes_of(dy);
+    return Gradients{apply_op("Pad", {dy, stack({before, after}, 1)})};
+  });
+  rules.add("StridedSlice", [](const Node& node, Value dy) {
+    const Value sizes = cast_to(sizes_of(node.input(0)), node.input(1).dtype());
+    return Gradients{apply_op("StridedSliceGrad",
+                              {sizes, node.input(1), node.input(2), node.input(3), dy},
+                              masks_of(node))};
+  });
+  rules.add("StridedSliceGrad", [](const Node& node, Value g) {
+    Gradients inputs(5);
+    inputs[4] =
+        apply_op("StridedSlice", {g, node.input(1), node.input(2), node.input(3)}, masks_of(node));
+    return inputs;
+  });
+  rules.add("Pad", pad_gradient);
+  rules.add("PadV2", pad_gradient);
+  rules.add("MirrorPad", [](const Node& node, Value dy) {
+    // Padding the elements' positions in the same way shows where each copy came from.
+    const Value x = node.input(0);
+    const Value origins =
+        apply_op("MirrorPad", {positions_in(x), node.input(1)}, attrs_of(node, {"mode"}));
+    return Gradients{
+        reshape_like(apply_op("UnsortedSegmentSum", {dy, origins, element_count(x)}), x)};
+  });
+}
+
+Value inverse_order(Value order) {
+  const auto known = known_integers(order);
+  if (!known) return apply_op("InvertPermutation", {order});
+  std::vector<int> inverse(known->size());
+  for (int i = 0; i < std::ssize(inverse); ++i) inverse.at((*known)[i]) = i;
+  return integers(order, inverse);
+}
+
+void add_reordering_rules(GradientRules& rules) {
+  rules.add("Transpose", [](const Node& node, Value dy) {
+    return Gradients{apply_op("Transpose", {dy, inverse_order(axes_in(dy, node.input(1)))})};
+  });
+  for (const char* op : {"ReverseV2", "ReverseSequence"}) {
+    rules.add(op, [op](const Node& node, Value dy) {
+      return Gradients{apply_op(op, {dy, node.input(1)}, attrs_of(node, {"seq_dim", "batch_dim"}))};
+    });
+  }
+}
+
+/// Each axis of dy is split in two, the copy and the place in it, and the copies are added up.
+Gradients tile_gradient(const Node& node, Value dy) {
+  const Value x = node.input(0);
+  const Value pairs = stack({cast_to(node.input(1), DType::int32), sizes_of(x)}, 1);
+  const Value split_up = reshape(dy, reshape(pairs, std::vector{-1}));
+  return {reshape_like(apply_op("Sum", {split_up, 2 * range(0, rank_of(x))}), x)};
+}
+
+void add_repeating_rules(GradientRules& rules) {
+  rules.add("Tile", tile_gradient);
+  rules.add("BroadcastTo", [](const Node& node, Value dy) {
+    return Gradients{sum_to_shape_of(node.input(0), dy, {node.output().shape()})};
+  });
+  rules.add("Fill", [](const Node& node, Value dy) {
+    return Gradients{{}, reshape_like(sum(dy), node.input(1))};
+  });
+  rules.add("OneHot", [](const Node& node, Value dy) {
+    Graph& graph = node.graph();
+    const Value is_on = apply_op(
+        "OneHot", {node.input(0), node.input(1), graph.constant(true), graph.constant(false)},
+        attrs_of(node, {"axis"}));
+    return Gradients{{}, {}, sum(where(is_on, dy, 0)), sum(where(is_on, 0, dy))};
+  });
+  rules.add("Range", [](const Node& /*node*/, Value dy) {
+    return Gradients{sum(dy), {}, sum(dy * cast(positions_in(dy), dy.dtype()))};
+  });
+}
+
+}  // namespace
+
+void add_rearrangement_rules(GradientRules& rules) {
+  add_reshaping_rules(rules);
+  add_joining_rules(rules);
+  add_cutting_rules(rules);
+  add_reordering_rules(rules);
+  add_repeating_rules(rules);
+}
+
+}  // namespace sluice::rules

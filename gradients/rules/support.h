@@ -1,0 +1,60 @@
+#pragma once
+
+/// What the rules share. Sizes and axes are int32. The functions that measure a value give a
+/// constant if its static shape settles the answer, and otherwise need no more of it than its
+/// Shape, which is then all that a loop has to save.
+
+#include <initializer_list>
+#include <optional>
+#include <vector>
+
+#include <sluice/gradients.h>
+#include <sluice/ops.h>
+
+#include "gradients/algebra.h"
+
+namespace sluice::rules {
+
+/// Those of the named attrs that the node has.
+Attrs attrs_of(const Node& node, std::initializer_list<const char*> names);
+
+/// The gradient that was given for x, or else zeros.
+Value or_zero(Value gradient, Value x);
+/// Likewise for each of a node's outputs.
+Gradients or_zeros(const Gradients& outputs, const Node& node);
+
+/// x itself, if it has that type already.
+Value cast_to(Value x, DType dtype);
+Value integers(Value beside, const std::vector<int>& numbers);
+/// The elements of an integer constant.
+std::optional<std::vector<int>> known_integers(Value x);
+/// The one element of an integer constant that has just one.
+std::optional<int> known_integer(Value x);
+
+Value rank_of(Value x);
+Value element_count(Value x);
+/// The axis may be negative.
+Value size_along(Value x, const Operand& axis);
+/// The sizes of all axes but the first.
+Value row_sizes(Value x);
+/// Axes of x, given as a scalar or a vector, as a vector in which none is negative.
+Value axes_in(Value x, Value axes);
+
+/// The integers in [first, last).
+Value range(const Operand& first, Value last);
+/// The product of a vector's elements.
+Value product_of(Value sizes);
+/// Numbers the elements of x in row order.
+Value positions_in(Value x);
+
+Value expand_dims(Value x, int axis);
+/// The elements of g in the shape of x.
+Value reshape_like(Value g, Value x);
+
+/// Undoes the broadcasting of x against operands of the other shapes: an element of x collects the
+/// gradients g of all its copies.
+Value sum_to_shape_of(Value x, Value g, const std::vector<PartialShape>& others);
+/// Likewise for each input of a node that broadcasts them all against each other.
+Gradients sum_to_inputs(const Node& node, Gradients gradients);
+
+}  // namespace sluice::rules
