@@ -99,16 +99,29 @@ class LimitedLoop {
 /// What list ops take for an element of any shape.
 Value any_shape(Graph& graph) { return graph.constant(-1); }
 
-Value length_of(Value sequence) { return gather(shape_of(sequence), 0); }
+/// What they take for a row of `sequence`.
+Value row_shape(Value sequence) {
+  const Shape& sizes = sequence.shape().sizes();
+  if (sizes.rank() == 0) return any_shape(sequence.graph());
+  return sequence.graph().constant(Tensor::of(std::vector<int>(sizes.begin() + 1, sizes.end())));
+}
+
+Value length_of(Value sequence, const std::string& name) {
+  if (sequence.shape().rank() == 0) {
+    throw error("a sequence of '{}' must have at least one axis, but '{}' is a scalar", name,
+                sequence.name());
+  }
+  return gather(shape_of(sequence), 0);
+}
 
 /// The length that the sequences share. A run fails if they do not.
 Value common_length(const Values& sequences, const std::string& name) {
-  Value length = length_of(sequences[0]);
+  Value length = length_of(sequences[0], name);
   for (const Value other : std::span(sequences).subspan(1)) {
     Graph& graph = other.graph();
     const Value message = graph.constant(Tensor::of<std::string>(
         {}, {fmt::format("the sequences of '{}' differ in length:", name)}));
-    const Value other_length = length_of(other);
+    const Value other_length = length_of(other, name);
     length =
         after({graph.add({"Assert", {equal(length, other_length), message, length, other_length}})},
               length);
@@ -187,11 +200,10 @@ std::pair<Values, Values> detail::build_scan(const Values& start, const Values& 
   Scope& outer = scope_around(sequences, options.name);
   Graph& graph = outer.graph();
   const Value length = common_length(sequences, options.name);
-  // Rows are read from lists, since the gradient of indexing a tensor would cost all of it each
-  // time.
+  // Rows are read from lists, since the gradient of each index into a tensor costs all of it.
   Values sources;
   for (const Value sequence : sequences) {
-    sources.push_back(apply_op("TensorListFromTensor", {sequence, any_shape(graph)}));
+    sources.push_back(apply_op("TensorListFromTensor", {sequence, row_shape(sequence)}));
   }
   Values variables = start;
   variables.push_back(graph.constant(0));
