@@ -54,7 +54,7 @@ void fit_feed(Tensor& tensor, Value target) try {
 }
 
 std::vector<Tensor> execute(const PlannedRun& planned, Resources& resources,
-                            std::vector<Tensor> feeds, const RunOptions& options) {
+                            std::vector<Tensor> feeds, const RunOptions& options) try {
   if (feeds.size() != planned.feeds.size()) {
     throw error("the run was prepared for {} feeds, but is given {}", planned.feeds.size(),
                 feeds.size());
@@ -74,6 +74,8 @@ std::vector<Tensor> execute(const PlannedRun& planned, Resources& resources,
     results[i] = results[i].owned();
   }
   return results;
+} catch (...) {
+  throw current_error();  // Observers and the allocator may throw outside any node.
 }
 
 }  // namespace
