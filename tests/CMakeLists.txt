@@ -4,20 +4,25 @@ add_library(sluice_test_main OBJECT main.cpp)
 sluice_configure(sluice_test_main)
 target_compile_definitions(sluice_test_main PUBLIC BOOST_TEST_DYN_LINK)
 target_include_directories(sluice_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(sluice_test_main PUBLIC Sluice::sluice Boost::unit_test_framework)
+target_link_libraries(sluice_test_main PUBLIC Boost::unit_test_framework)
 
 add_library(sluice_random_programs STATIC random_programs.cpp)
 sluice_configure(sluice_random_programs)
-target_link_libraries(sluice_random_programs PRIVATE Sluice::sluice)
+target_link_libraries(sluice_random_programs PRIVATE sluice_kernels sluice_control_flow)
 target_compile_options(sluice_random_programs PRIVATE -O0)
 
-# Makes the program <folder>_tests from the files in tests/<folder>.
+# Makes the program <folder>_tests from the files in tests/<folder>. It links the libraries that
+# are named, and all of Sluice; or, if they come after ONLY, just those.
 function(sluice_add_tests folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "ONLY")
+  if(NOT arg_ONLY)
+    set(arg_ONLY Sluice::sluice ${ARGN})
+  endif()
   set(target ${folder}_tests)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${target} ${sources})
   sluice_configure(${target})
-  target_link_libraries(${target} PRIVATE sluice_test_main sluice_random_programs ${ARGN})
+  target_link_libraries(${target} PRIVATE sluice_test_main sluice_random_programs ${arg_ONLY})
   # The time goes in the library, which is optimised; optimising the tests only slows the build.
   target_compile_options(${target} PRIVATE -O0)
   add_test(NAME ${folder} COMMAND ${target})
@@ -27,6 +32,9 @@ sluice_add_tests(control_flow)
 sluice_add_tests(core)
 sluice_add_tests(formats)
 sluice_add_tests(kernels)
+
+# ThreadSanitizer's build is just this program, so it links no more than it needs.
+sluice_add_tests(executor ONLY sluice_executor sluice_kernels sluice_control_flow TBB::tbb)
 
 find_package(nlohmann_json 3.10 REQUIRED)
 sluice_add_tests(cli nlohmann_json::nlohmann_json)
