@@ -28,6 +28,8 @@ add_subdirectory(formats)
 add_subdirectory(cli)
 
 if(SLUICE_BUILD_TESTS)
+  find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(examples)
 endif()

@@ -44,3 +44,4 @@ target_compile_definitions(cli_tests PRIVATE
   SLUICE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 
 add_subdirectory(conformance)
+add_subdirectory(docs)

@@ -1,5 +1,3 @@
-find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
-
 # Adds the test conformance_<name>, which runs check.py on every case with the given arguments.
 function(sluice_add_conformance name)
   add_test(NAME conformance_${name}

@@ -1,0 +1,11 @@
+# Each file is a program, and a test that it prints what follows its "// Output:" line.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  sluice_configure(${name})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
+  target_link_libraries(${name} PRIVATE Sluice::sluice)
+  target_compile_options(${name} PRIVATE -O0)  # The time goes in the library.
+  sluice_check_docs(example_${name} example $<TARGET_FILE:${name}> ${source})
+endforeach()
