@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include <sluice/gradients.h>
 #include <sluice/registry.h>
 
 namespace {
@@ -19,9 +20,11 @@ an attr value that a kernel does not support is an error when a run is planned. 
 | `x: T...` | One value for each type in the attr `T` |
 | `x: Ref(T)` | A reference variable |
 | *stateful* | It may read or change something besides its inputs and outputs |
+| Gradient: rule | It has a rule in `standard_gradient_rules()`. Loops, branches and calls need none |
+| Gradient: stops | Its rule is that no gradient passes through it |
 
-| Op | Inputs | Outputs | Defaults |
-|---|---|---|---|
+| Op | Inputs | Outputs | Defaults | Gradient |
+|---|---|---|---|---|
 )";
 
 std::string cell(const std::vector<std::string>& items) {
@@ -36,14 +39,21 @@ std::vector<std::string> settings(const sluice::Attrs& attrs) {
   return texts;
 }
 
+const char* gradient_cell(const sluice::GradientRule* rule) {
+  if (rule == nullptr) return " |";
+  return rule->is_none() ? " stops |" : " rule |";
+}
+
 }  // namespace
 
 int main() {
   const sluice::OpRegistry ops = sluice::standard_ops();
+  const sluice::GradientRules rules = sluice::standard_gradient_rules();
   std::cout << introduction;
   for (const std::string& name : ops.names()) {
     const sluice::OpDef& op = *ops.find(name);
     std::cout << "| `" << name << (op.stateful ? "` *stateful* |" : "` |") << cell(op.inputs)
-              << cell(op.outputs) << cell(settings(op.defaults)) << '\n';
+              << cell(op.outputs) << cell(settings(op.defaults)) << gradient_cell(rules.find(name))
+              << '\n';
   }
 }
