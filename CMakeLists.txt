@@ -24,6 +24,7 @@ add_subdirectory(kernels)
 add_subdirectory(control_flow)
 add_subdirectory(executor)
 add_subdirectory(gradients)
+add_subdirectory(analysis)
 add_subdirectory(formats)
 add_subdirectory(cli)
 

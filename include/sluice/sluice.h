@@ -7,6 +7,7 @@
 #include <sluice/error.h>
 #include <sluice/executor.h>
 #include <sluice/formats.h>
+#include <sluice/gradient_check.h>
 #include <sluice/gradients.h>
 #include <sluice/graph.h>
 #include <sluice/observer.h>
