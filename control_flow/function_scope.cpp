@@ -40,4 +40,18 @@ bool is_stateful(const Function& function) {
                      [](const Node* node) { return op_of(*node).def().stateful; });
 }
 
+NodeSpec functional_op(Role role, const std::vector<FunctionName>& callees, bool stateful) {
+  const std::string kind = stateful ? "" : "Stateless";
+  switch (role) {
+    case Role::if_:
+      return {kind + "If", {}, {{"else_branch", callees.at(0)}, {"then_branch", callees.at(1)}}};
+    case Role::case_:
+      return {kind + "Case", {}, {{"branches", callees}}};
+    case Role::while_:
+      return {kind + "While", {}, {{"cond", callees.at(0)}, {"body", callees.at(1)}}};
+    default:
+      return {stateful ? "StatefulPartitionedCall" : "PartitionedCall", {}, {{"f", callees.at(0)}}};
+  }
+}
+
 }  // namespace sluice

@@ -46,4 +46,7 @@ std::string function_name_for(const std::string& node_name, const std::string& p
 /// Tells whether any node of a function is stateful.
 bool is_stateful(const Function& function);
 
+/// An If, Case, While or call, without its inputs. The callees are in the order of callees_of().
+NodeSpec functional_op(Role role, const std::vector<FunctionName>& callees, bool stateful);
+
 }  // namespace sluice

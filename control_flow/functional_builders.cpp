@@ -122,15 +122,10 @@ class FunctionalBranches : public BranchBuilder {
 
  private:
   NodeSpec caller_of(const std::vector<FunctionName>& callees, bool stateful) const {
-    if (!selector_) {
-      return {stateful ? "StatefulPartitionedCall" : "PartitionedCall", {}, {{"f", callees[0]}}};
-    }
-    if (selector_.dtype() != DType::boolean) {
-      return {stateful ? "Case" : "StatelessCase", {selector_}, {{"branches", callees}}};
-    }
-    return {stateful ? "If" : "StatelessIf",
-            {selector_},
-            {{"else_branch", callees[0]}, {"then_branch", callees[1]}}};
+    if (!selector_) return functional_op(Role::call, callees, stateful);
+    NodeSpec spec = functional_op(selector_.dtype() == DType::boolean ? Role::if_ : Role::case_, callees, stateful);
+    spec.inputs = {selector_};
+    return spec;
   }
 
   Scope& outer_;

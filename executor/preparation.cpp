@@ -4,6 +4,7 @@
 #include <map>
 
 #include "control_flow/lowering.h"
+#include "control_flow/refs.h"
 #include "core/errors.h"
 #include "core/shape_inference.h"
 
@@ -46,39 +47,12 @@ void check_placeholders_are_fed(const Graph& body) {
       .with_fix("feed " + joined(descriptions, " and "));
 }
 
-Value read_ref(GraphData& data, Value ref, const std::string& reader, Dependencies after) {
-  return data.append({"Identity", {ref}, {}, reader + "/read", std::move(after)}).output();
-}
-
-/// A consumer reads a ref when it runs, so the read waits for whatever else the consumer does.
-void read_refs_for(GraphData& data, const Node& node) {
-  const std::span<const Value> inputs = node.inputs();
-  const auto is_ref = [](Value input) { return input.type().is_ref; };
-  if (role_of(node) == Role::identity || std::none_of(inputs.begin(), inputs.end(), is_ref)) return;
-  Dependencies after;
-  if (role_of(node) != Role::merge) {
-    for (const Node* control : node.control_inputs()) after.emplace_back(*control);
-    for (const Value input : inputs) after.emplace_back(input);
-  }
-  if (after.size() > 2)
-    after = {data.append({.op = "NoOp", .name = node.name() + "/ready", .after = after})};
-  const std::vector<ValueType> wanted = op_of(node).input_types(node.attrs(), inputs.size());
-  for (int i = 0; i < std::ssize(inputs); ++i) {
-    if (!is_ref(inputs[i]) || wanted[i].is_ref) continue;
-    if (is_back_edge(inputs[i].node(), node)) {
-      throw error_at(node, "a ref comes to it by a back edge").with_fix("make it a RefMerge");
-    }
-    data.set_input(node, i, read_ref(data, inputs[i], node.name(), after));
-  }
-}
-
 void read_refs(Function& function) {
-  GraphData& data = data_of(function.body);
   for (std::size_t id = 0, count = function.body.nodes().size(); id < count; ++id) {
-    read_refs_for(data, *function.body.nodes()[id]);
+    read_refs_for(*function.body.nodes()[id]);
   }
   for (Value& result : function.results) {
-    if (result.type().is_ref) result = read_ref(data, result, result.node().name(), {});
+    if (result.type().is_ref) result = read_ref(result, result.node().name());
   }
 }
 
