@@ -4,6 +4,7 @@
 
 #include <sluice/complex.h>
 #include <sluice/control_flow.h>
+#include <sluice/custom_gradient.h>
 #include <sluice/error.h>
 #include <sluice/executor.h>
 #include <sluice/formats.h>

@@ -1,0 +1,134 @@
+#include "gradients/functional/function_tape.h"
+
+#include "core/errors.h"
+#include "core/shape_inference.h"
+#include "gradients/preparation.h"
+#include "gradients/sketch.h"
+
+namespace sluice {
+namespace {
+
+Function specialised(const FunctionName& name, const std::vector<ValueType>& arg_types, Graph& graph) {
+  Function function(find_function(data_of(graph).library(), name.name), graph);
+  for (std::size_t i = 0; i < arg_types.size(); ++i) {
+    data_of(function.body).set_type(function.args.at(i), arg_types[i]);
+  }
+  infer_shapes(function.body);
+  prepare_for_sweep(function.body, function.results);
+  return function;
+}
+
+}  // namespace
+
+std::size_t CaptureList::of_value(Value value) { return values_.emplace(value, size()).first->second; }
+
+std::size_t CaptureList::of_output(int port) { return ports_.emplace(port, size()).first->second; }
+
+Values CaptureList::resolve(const FunctionalOp& op) const {
+  Values values(size());
+  for (const auto& [value, position] : values_) values[position] = value;
+  for (const auto& [port, position] : ports_) values[position] = op.tape.recall(op.node.output(port));
+  return values;
+}
+
+FunctionPair::FunctionPair(const FunctionName& name, const std::vector<ValueType>& arg_types, Graph& graph)
+    : original_name(name.name),
+      forward(specialised(name, arg_types, graph)),
+      backward(name.name + "_grad", graph),
+      structure(forward.body) {}
+
+FunctionTape::FunctionTape(const FunctionalOp& op, FunctionPair& functions, CaptureList& captures, Runs runs)
+    : NestedTape(op.tape, functions.structure, Frame::root, runs),
+      node_(op.node),
+      functions_(functions),
+      captures_(captures),
+      forward_(functions.forward.body, functions.structure.guards(), "saved"),
+      backward_(functions.backward.body, functions.structure.guards(), "recalled",
+                [this](Value predicate) { return recall(predicate); }) {
+  for (const Value arg : functions.forward.args) arg_positions_.emplace(arg, arg_positions_.size());
+}
+
+Values FunctionTape::differentiate(Differentiation& context, const Gradients& incoming, const Mask& chosen) {
+  const Function& function = functions_.forward;
+  SweepRequest request;
+  for (std::size_t i = 0; i < incoming.size(); ++i) {
+    if (!incoming[i]) continue;
+    const Value output = node_.output(static_cast<int>(i));
+    request.targets.push_back(function.results[i]);
+    request.seeds.push_back(functions_.backward.add_arg(type_of_gradient(output, incoming[i]), "gradient"));
+  }
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    if (chosen[i]) request.sources.push_back(function.args[i]);
+  }
+  const auto [open, is_first] = context.open_functions.insert(functions_.original_name);
+  if (!is_first) {
+    throw error("a gradient comes to the function '{}', which calls itself", *open)
+        .with_fix("write the recursion as a loop");
+  }
+  Values gradients = sweep(context, *this, request);
+  context.open_functions.erase(open);
+  return gradients;
+}
+
+void FunctionTape::arrange_args(const Values& captured) {
+  Values args = functions_.backward.args;
+  args.resize(args.size() - captured_args_.size());
+  for (std::size_t i = 0; i < captured.size(); ++i) args.push_back(arg_at(i, captured[i].type()));
+  functions_.backward.args = std::move(args);
+}
+
+std::optional<std::size_t> FunctionTape::position_of_arg(Value value) const {
+  const auto found = arg_positions_.find(value);
+  return found == arg_positions_.end() ? std::nullopt : std::optional(found->second);
+}
+
+Value FunctionTape::arg_at(std::size_t position, const ValueType& type) {
+  Value& arg = captured_args_[position];
+  if (!arg) arg = functions_.backward.add_arg(type, "captured");
+  return arg;
+}
+
+Value FunctionTape::bring_in(Value outer) { return arg_at(captures_.of_value(outer), outer.type()); }
+
+Value FunctionTape::arg_for_output(int port, const ValueType& type) {
+  return arg_at(captures_.of_output(port), type);
+}
+
+Value FunctionTape::always_live(Value value) {
+  return forward_.widen({{value, guard_of(value)}}, Guard::always, "saved/Merge",
+                        [&](const Values& live, Guard side) {
+                          return live.empty() ? forward_.add(fake_of(value.type()), side).output() : live[0];
+                        });
+}
+
+NodeSpec fake_of(const ValueType& type) {
+  return {"FakeParam", {}, {{"dtype", type.dtype}, {"shape", type.shape}}};
+}
+
+Attr shapes_attr(const std::vector<ValueType>& types) {
+  std::vector<PartialShape> shapes;
+  shapes.reserve(types.size());
+  for (const ValueType& type : types) shapes.push_back(type.shape);
+  return shapes;
+}
+
+void extend(const Node& node, const std::vector<FunctionName>& callees, const Values& more_inputs,
+            const std::vector<ValueType>& more_outputs) {
+  Values inputs(node.inputs().begin(), node.inputs().end());
+  inputs.insert(inputs.end(), more_inputs.begin(), more_inputs.end());
+  std::vector<ValueType> types;
+  for (const Value output : node.outputs()) types.push_back(output.type());
+  types.insert(types.end(), more_outputs.begin(), more_outputs.end());
+  std::vector<DType> dtypes;
+  dtypes.reserve(types.size());
+  for (const ValueType& type : types) dtypes.push_back(type.dtype);
+
+  Attrs attrs = with_callees(node, callees);
+  attrs.set(role_of(node) == Role::while_ ? "T" : "Tout", std::move(dtypes));
+  if (role_of(node) != Role::call) attrs.set("output_shapes", shapes_attr(types));
+  GraphData& data = data_of(node.graph());
+  data.redefine(node, std::move(inputs), std::move(attrs));
+  for (const Value output : node.outputs()) data.set_type(output, types[output.port()]);
+}
+
+}  // namespace sluice

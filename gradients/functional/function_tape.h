@@ -1,0 +1,87 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "gradients/functional/functional_gradient.h"
+
+namespace sluice {
+
+/// What the gradient of a functional op takes besides gradients. Its functions share one such list.
+class CaptureList {
+ public:
+  /// The position of a value of the backward pass around the op.
+  std::size_t of_value(Value value);
+  /// The position of an output of the forward op, which need not exist yet.
+  std::size_t of_output(int port);
+
+  /// The values themselves, once the forward op has all its outputs.
+  Values resolve(const FunctionalOp& op) const;
+
+ private:
+  std::size_t size() const { return values_.size() + ports_.size(); }
+
+  std::unordered_map<Value, std::size_t> values_;
+  std::map<int, std::size_t> ports_;
+};
+
+/// A copy of a function, which may be edited, and its gradient, which is being built.
+struct FunctionPair {
+  /// The copy knows all that follows from its arguments' having the given types.
+  FunctionPair(const FunctionName& name, const std::vector<ValueType>& arg_types, Graph& graph);
+
+  std::string original_name;
+  Function forward, backward;
+  Structure structure;
+};
+
+/// The tape between a function and its gradient. What is recalled becomes an argument of that.
+class FunctionTape : public NestedTape {
+ public:
+  Site& forward() final { return forward_; }
+  Site& backward() final { return backward_; }
+
+  /// Gives the gradient function an argument like each of `incoming` that is not empty, for the
+  /// result in that position, and returns the gradients of the chosen forward arguments.
+  Values differentiate(Differentiation& context, const Gradients& incoming, const Mask& chosen);
+  /// Puts the gradient function's last arguments in the order of the captures, which has grown to
+  /// these, and adds those that only its siblings use.
+  void arrange_args(const Values& captured);
+
+ protected:
+  FunctionTape(const FunctionalOp& op, FunctionPair& functions, CaptureList& captures, Runs runs);
+
+  const Node& node() const { return node_; }
+  FunctionPair& functions() const { return functions_; }
+  /// The position of a forward argument, or nothing for any other value.
+  std::optional<std::size_t> position_of_arg(Value value) const;
+  /// The backward argument that takes an output of the forward op.
+  Value arg_for_output(int port, const ValueType& type);
+  /// A forward value that may be dead, merged with fakes so that it can leave the function.
+  Value always_live(Value value);
+
+ private:
+  Value bring_in(Value outer) final;
+  Value arg_at(std::size_t position, const ValueType& type);
+
+  const Node& node_;
+  FunctionPair& functions_;
+  CaptureList& captures_;
+  Site forward_, backward_;
+  std::unordered_map<Value, std::size_t> arg_positions_;
+  std::map<std::size_t, Value> captured_args_;
+};
+
+/// A node that gives a value of the given type, which will never be read.
+NodeSpec fake_of(const ValueType& type);
+
+/// Makes a forward op call other functions, with more inputs, and more outputs of the given types.
+void extend(const Node& node, const std::vector<FunctionName>& callees, const Values& more_inputs,
+            const std::vector<ValueType>& more_outputs);
+
+/// The attr output_shapes, for outputs of these types. Without it, TensorFlow takes it that a
+/// While's variables keep their shapes.
+Attr shapes_attr(const std::vector<ValueType>& types);
+
+}  // namespace sluice

@@ -1,0 +1,194 @@
+/// The gradient of a While is a While over (counter, maximum iterations, forward trips, gradients,
+/// captures), whose body is the gradient of the forward body.
+
+#include "control_flow/function_scope.h"
+#include "core/graph_data.h"
+#include "gradients/algebra.h"
+#include "gradients/functional/function_tape.h"
+#include "gradients/history.h"
+#include "gradients/sketch.h"
+
+namespace sluice {
+namespace {
+
+/// The positions of the backward While's first variables.
+enum Position { counter, maximum_iterations, trip_count, first_gradient };
+
+ValueType count_type() { return {DType::int32, Shape{}}; }
+
+Value plus_one(Site& site, Value count) {
+  const Value one = site.constant(1, "counter/one", Guard::always);
+  return site.add({"AddV2", {count, one}, {}, "counter/next"}, Guard::always).output();
+}
+
+/// Tells whether a loop variable is an int32 scalar that goes up by one in each iteration.
+bool is_counter(const Function& body, std::size_t index) {
+  const Value arg = body.args[index];
+  const Node& step = origin_of(body.results[index]).node();
+  if (arg.dtype() != DType::int32 || arg.shape().rank() != 0 || (step.op() != "AddV2" && step.op() != "Add")) {
+    return false;
+  }
+  const Tensor* amount = constant_value(step.input(1));
+  return origin_of(step.input(0)) == arg && amount != nullptr && identical(*amount, Tensor(1));
+}
+
+/// The tape of a While's body. It saves a value on an accumulator: a list that is one more variable
+/// of the forward loop, and of the backward one.
+class BodyTape final : public FunctionTape {
+ public:
+  BodyTape(const FunctionalOp& op, FunctionPair& functions, CaptureList& captures)
+      : FunctionTape(op, functions, captures, Runs::repeatedly), op_(op), body_(functions.forward) {
+    for (std::size_t i = 0; i < body_.args.size(); ++i) {
+      const Node& push = origin_of(body_.results[i]).node();
+      if (push.op() == "TensorListPushBack" && origin_of(push.input(0)) == body_.args[i]) {
+        accumulators_.emplace(origin_of(push.input(1)), i);
+      }
+    }
+  }
+
+  /// The position of a forward variable that counts the trips, which is added if there is none.
+  int find_or_add_counter() {
+    for (int i = 0; i < node().output_count(); ++i) {
+      if (is_counter(body_, i)) return i;
+    }
+    const Value zero = op_.tape.forward().constant(0, op_.name + "/f_count", op_.guard);
+    return add_variable(zero, "counter", [&](Value count) { return plus_one(forward(), count); });
+  }
+
+  /// Makes the forward While carry the variables that have been added.
+  void extend_forward_loop() {
+    if (starts_.empty()) return;
+    GraphData& data = data_of(node().graph());
+    Function cond(find_function(data.library(), callees_of(node())[0].name), node().graph());
+    std::vector<ValueType> types;
+    for (const Value start : starts_) types.push_back(cond.add_arg(start.type(), "saved").type());
+    const FunctionName cond_name = data.add_function(std::move(cond));
+    extend(node(), {cond_name, data.add_function(std::move(body_))}, starts_, types);
+  }
+
+  /// What the backward body returns for a capture.
+  Value next_value_of(Value arg) const {
+    const auto popped = popped_.find(arg);
+    return popped == popped_.end() ? arg : popped->second;
+  }
+
+ private:
+  /// Invariance is by position: a body that swaps two arguments returns both, but changes both.
+  Value outer_value(Value value) override {
+    const auto position = position_of_arg(value);
+    return position && origin_of(body_.results[*position]) == value ? node().inputs()[*position] : Value();
+  }
+
+  Value save(Value value) override {
+    const auto known = accumulators_.find(value);
+    const Value pushed = known == accumulators_.end() ? always_live(value) : value;
+    const int port = known == accumulators_.end() ? add_accumulator(pushed) : known->second;
+    const Value list = arg_for_output(port, body_.args[port].type());
+    const Popped popped = pop_history(backward(), list, pushed.type(), "accumulator", Guard::always);
+    popped_[list] = popped.rest;
+    return popped.value;
+  }
+
+  int add_accumulator(Value value) {
+    const Value empty = new_history(op_.tape.forward(), value.type(), op_.name + "/accumulator", op_.guard);
+    return add_variable(empty, "accumulator", [&](Value list) {
+      return push_history(forward(), list, value, "accumulator", Guard::always);
+    });
+  }
+
+  int add_variable(Value start, const char* name, const std::function<Value(Value)>& step) {
+    starts_.push_back(start);
+    body_.results.push_back(step(body_.add_arg(start.type(), name)));
+    return static_cast<int>(body_.args.size()) - 1;
+  }
+
+  const FunctionalOp& op_;
+  Function& body_;
+  Values starts_;
+  std::unordered_map<Value, int> accumulators_;
+  std::unordered_map<Value, Value> popped_;
+};
+
+/// The variables that have gradients in some iteration.
+Mask active_variables(Differentiation& context, const FunctionalOp& op) {
+  Mask active = context.influence.across(op.node, Influence::Direction::forward, op.active);
+  const Mask needed = needed_args(context, op);
+  for (std::size_t i = 0; i < active.size(); ++i) active[i] = active[i] && needed[i];
+  return active;
+}
+
+/// An invariant's input knows more than its output, and is there sooner.
+Value last_value_of(Value output) {
+  const Value input = input_returned_as(output);
+  return input ? input : output;
+}
+
+/// What is known of the variables in every iteration.
+std::vector<ValueType> variable_types(const Node& node) {
+  std::vector<ValueType> types;
+  for (const Value output : node.outputs()) types.push_back(last_value_of(output).type());
+  return types;
+}
+
+Value trips_of(const FunctionalOp& op, int counter_port) {
+  const Value first = op.tape.recall(op.node.input(counter_port));
+  const Value last = op.tape.recall(op.node.output(counter_port));
+  return op.tape.backward().add({"Sub", {last, first}, {}, op.name + "/trips"}, op.guard).output();
+}
+
+Function backward_condition(const Function& body, Graph& graph) {
+  Function cond(body.name + "_cond", graph);
+  for (const Value arg : body.args) cond.add_arg(arg.type(), arg.node().name());
+  cond.results = {data_of(cond.body).append({"Less", {cond.args[counter], cond.args[trip_count]}}).output()};
+  return cond;
+}
+
+const Node& add_backward_loop(const FunctionalOp& op, Function body, Values inputs) {
+  std::vector<ValueType> types;
+  for (const Value arg : body.args) types.push_back(arg.type());
+  GraphData& data = data_of(op.node.graph());
+  const bool stateful = is_stateful(body);
+  const FunctionName cond_name = data.add_function(backward_condition(body, op.node.graph()));
+  NodeSpec spec = functional_op(Role::while_, {cond_name, data.add_function(std::move(body))}, stateful);
+  spec.inputs = std::move(inputs);
+  spec.attrs.set("parallel_iterations", op.node.attr<std::int64_t>("parallel_iterations"));
+  spec.attrs.set("output_shapes", shapes_attr(types));
+  spec.name = op.name + "/" + spec.op;
+  return op.tape.backward().add(std::move(spec), op.guard);
+}
+
+}  // namespace
+
+Gradients while_gradient(Differentiation& context, const FunctionalOp& op) {
+  const Mask active = active_variables(context, op);
+  if (active == Mask(active.size())) return {};
+  Site& site = op.tape.backward();
+  Values inputs(first_gradient);
+  inputs[counter] = site.constant(0, op.name + "/counter", op.guard);
+  inputs[maximum_iterations] = site.constant(-1, op.name + "/maximum_iterations", op.guard);
+  Gradients incoming(active.size());
+  for (int i = 0; i < std::ssize(active); ++i) {
+    if (!active[i]) continue;
+    incoming[i] = op.incoming[i] ? op.incoming[i] : zeros_for(op.tape, last_value_of(op.node.output(i)), op.guard, op.name);
+    inputs.push_back(incoming[i]);
+  }
+
+  FunctionPair pair(callees_of(op.node)[1], variable_types(op.node), op.node.graph());
+  Function& body = pair.backward;
+  for (const char* name : {"counter", "maximum_iterations", "trips"}) body.add_arg(count_type(), name);
+  CaptureList captures;
+  BodyTape tape(op, pair, captures);
+  const Values gradients = tape.differentiate(context, incoming, active);
+  const int counter_port = tape.find_or_add_counter();
+  tape.extend_forward_loop();
+
+  body.results = body.args;
+  body.results[counter] = plus_one(tape.backward(), body.args[counter]);
+  std::copy(gradients.begin(), gradients.end(), body.results.begin() + first_gradient);
+  for (Value& capture : std::span(body.results).subspan(inputs.size())) capture = tape.next_value_of(capture);
+  inputs[trip_count] = trips_of(op, counter_port);
+  for (const Value captured : captures.resolve(op)) inputs.push_back(captured);
+  return spread_outputs(add_backward_loop(op, std::move(body), std::move(inputs)), first_gradient, active);
+}
+
+}  // namespace sluice

@@ -1,0 +1,121 @@
+#include <sluice/gradients.h>
+#include <sluice/ops.h>
+
+#include "control_flow/call_graph.h"
+#include "core/errors.h"
+#include "gradients/algebra.h"
+#include "gradients/open_scope.h"
+#include "gradients/preparation.h"
+#include "gradients/sketch.h"
+#include "gradients/sweep.h"
+
+namespace sluice {
+namespace {
+
+Values imported(Scope& scope, Values values) {
+  for (Value& value : values) value = scope.import(value);
+  return values;
+}
+
+void check_target(Value target, Value seed) try {
+  if (!is_floating(target.dtype()) && !(seed && target.dtype() == DType::variant)) {
+    throw error("the target of a gradient must be float32 or float64, but this is {}", target.dtype())
+        .with_fix("cast it, or choose a float that it is computed from");
+  }
+  if (seed && seed.dtype() != target.dtype()) {
+    throw error("it is {}, but its seed '{}' is {}", target.dtype(), seed.name(), seed.dtype());
+  }
+} catch (const Error& failure) {
+  throw failure.at_node(target.node().name(), target.node().op());
+}
+
+void check_source(Value source) {
+  if (is_differentiable(source.dtype())) return;
+  throw error_at(source.node(), "there is no gradient with respect to {}", source.dtype())
+      .with_fix("choose a float32 or float64 tensor, or a variable");
+}
+
+void check_is_outside_loops(Value value, const Frames& frames) {
+  const int frame = frames.output_frame_of(value.node());
+  if (frame == Frame::root) return;
+  throw error_at(value.node(), "it is inside frame '{}', and has a value in each iteration", frames[frame].name)
+      .with_fix("choose a tensor from before or after the loop");
+}
+
+/// The gradient with which a target starts: its seed, broadcast to its shape, or else ones.
+Value first_gradient(Tape& tape, Value target, Value seed, const std::string& prefix) {
+  const Guard guard = tape.guard_of(target);
+  if (guard == Guard::never || target.dtype() == DType::variant) return seed;
+  Sketch sketch(tape, guard, prefix + "/seed");
+  const Value y = sketch.forward(target);
+  const Value given = seed ? sketch.backward(seed, seed.type()) : y.graph().constant(Tensor(1).converted(y.dtype()));
+  if (y.shape().is_complete() && y.shape() == given.shape()) return sketch.commit(given);
+  return sketch.commit(seed ? apply_op("BroadcastTo", {given, sizes_of(y)}) : apply_op("Fill", {sizes_of(y), given}));
+}
+
+/// The request as it stands in the scope, but for the seeds, which are as they were given.
+SweepRequest request_in(Scope& scope, const Values& targets, const Values& sources, const GradientOptions& options) {
+  if (!options.seeds.empty() && options.seeds.size() != targets.size()) {
+    throw error("there are {} seeds for {} targets", options.seeds.size(), targets.size())
+        .with_fix("give one for each, or none");
+  }
+  const Values stops = imported(scope, options.stop_at);
+  SweepRequest request{imported(scope, targets), options.seeds, imported(scope, sources), options.unconnected, {stops.begin(), stops.end()}};
+  request.seeds.resize(targets.size());
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    check_target(targets[i], request.seeds[i]);
+    if (request.seeds[i]) request.seeds[i] = scope.import(request.seeds[i]);
+  }
+  std::for_each(sources.begin(), sources.end(), check_source);
+  return request;
+}
+
+Gradients differentiate(Scope& scope, Differentiation& context, SweepRequest request, const Node* pivot) {
+  Graph& graph = scope.graph();
+  check_for_hidden_edges(graph, ancestors_in(scope, request.targets));
+  Values ends = request.targets;
+  ends.insert(ends.end(), request.sources.begin(), request.sources.end());
+  Structure structure(graph, ancestors_in(scope, ends));
+  for (const Value end : ends) check_is_outside_loops(end, structure.frames());
+
+  TopTape tape(graph, structure, context.prefix);
+  if (pivot != nullptr) tape.backward().set_pivot(Guard::always, *pivot);
+  for (std::size_t i = 0; i < request.targets.size(); ++i) {
+    request.seeds[i] = first_gradient(tape, request.targets[i], request.seeds[i], context.prefix);
+  }
+  return sweep(context, tape, request);
+}
+
+}  // namespace
+
+Gradients gradients(const std::vector<Value>& targets, const std::vector<Value>& sources, const GradientOptions& options) {
+  if (sources.empty()) return {};
+  Scope& scope = data_of(sources.front().graph()).current_scope();
+  Graph& graph = scope.graph();
+  const Library& library = data_of(graph).library();
+  const GradientRules rules = options.rules != nullptr ? *options.rules : standard_gradient_rules();
+  Differentiation context{rules, scope.prefix() + options.name, options.use_optionals, {rules, library}};
+
+  const SweepRequest request = request_in(scope, targets, sources, options);
+  CallGraph(graph, library).check_limits();
+  check_captured_sources(scope, sources, request.targets, context.influence);
+  const bool is_in_v1_scope = scope.parent() != nullptr && &scope.parent()->graph() == &graph;
+  const Node* pivot = is_in_v1_scope ? &scope.add({.op = "NoOp", .name = options.name + "/start"}) : nullptr;
+
+  const std::size_t first_new = graph.nodes().size();
+  const auto adopt_new_nodes = [&] {
+    for (const Node* node : graph.nodes().subspan(first_new)) scope.adopt(*node);
+  };
+  prepare_for_sweep(graph, request.targets);
+  adopt_new_nodes();
+  Gradients results = differentiate(scope, context, request, pivot);
+  adopt_new_nodes();
+  return results;
+}
+
+Value gradient(Value target, Value source, GradientOptions options) {
+  options.unconnected = Unconnected::zeros;
+  return gradients({target}, {source}, options)[0];
+}
+
+}  // namespace sluice

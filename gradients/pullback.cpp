@@ -1,0 +1,97 @@
+#include "gradients/pullback.h"
+
+#include <sluice/custom_gradient.h>
+#include <sluice/ops.h>
+
+#include "control_flow/function_scope.h"
+#include "core/copier.h"
+#include "core/errors.h"
+#include "core/traversal.h"
+#include "gradients/algebra.h"
+
+namespace sluice {
+namespace {
+
+constexpr const char* pullback_attr = "_pullback";
+
+Values add_args_like(Function& function, const Values& values, const char* name) {
+  Values args;
+  for (const Value value : values) args.push_back(function.add_arg(value.type(), name));
+  return args;
+}
+
+Value zeros_of_any_value(Value value) {
+  return is_differentiable(value.dtype()) ? zero_gradient(value) : value;
+}
+
+Values inline_function(const Function& function, const Values& args) {
+  Copier copier(function.body, args.front().graph());
+  for (std::size_t i = 0; i < args.size(); ++i) {
+    if (function.args[i].dtype() != args[i].dtype()) throw Error("its pullback takes other types");
+    copier.map(function.args[i], args[i]);
+    copier.map(function.args[i].node(), args[i].node());
+  }
+  for (const Node* node : topological_order(function.body)) {
+    if (role_of(*node) != Role::argument) copier.copy(*node, node->name());
+  }
+  copier.close_back_edges();
+  return copier(function.results);
+}
+
+}  // namespace
+
+Values detail::attach_gradient(const Values& x, const Values& y, const Pullback& pullback,
+                               const std::string& name) {
+  if (y.empty()) return y;
+  Scope& outer = data_of(y.front().graph()).current_scope();
+  Function function(function_name_for(outer.prefix() + name, "pullback"), outer.graph());
+  Captures captures;
+  FunctionScope scope(outer, function, captures);
+  {
+    const Scope::Active active(scope);
+    const Values dy_args = add_args_like(function, y, "dy");
+    const Values y_args = add_args_like(function, y, "y");
+    const Values x_args = add_args_like(function, x, "x");
+    const Values own_args = function.args;
+    const Values dx = pullback(x_args, y_args, dy_args);
+    if (dx.size() != x.size()) {
+      throw error("the pullback of '{}' gave {} gradients for {} inputs", name, dx.size(), x.size());
+    }
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      function.results.push_back(scope.import(dx[i] ? dx[i] : zeros_of_any_value(x_args[i])));
+    }
+    scope.arrange_args(own_args);
+  }
+  Values inputs;
+  for (const Value result : y) inputs.push_back(stop_gradient(result));
+  inputs.insert(inputs.end(), x.begin(), x.end());
+  inputs.insert(inputs.end(), captures.values.begin(), captures.values.end());
+  const Attrs attrs = {{pullback_attr, data_of(outer.graph()).add_function(std::move(function))}};
+  Values outputs = outer.add({"IdentityN", inputs, attrs, name, captures.controls}).outputs();
+  outputs.resize(y.size());
+  return outputs;
+}
+
+bool has_pullback(const Node& node) { return node.attrs().find(pullback_attr) != nullptr; }
+
+Gradients apply_pullback(const Node& node, const Gradients& incoming) {
+  const Function& function =
+      find_function(data_of(node.graph()).library(), node.attr<FunctionName>(pullback_attr).name);
+  const auto y_count = static_cast<int>(std::ssize(function.args) - node.output_count());
+  if (y_count < 1 || y_count + std::ssize(function.results) > node.output_count()) {
+    throw Error("its pullback does not fit its inputs");
+  }
+  Values args;
+  for (int i = 0; i < y_count; ++i) {
+    args.push_back(incoming[i] ? incoming[i] : zeros_of_any_value(node.output(i)));
+  }
+  // The outputs stand for y, so that a second derivative takes the pullback as well.
+  for (int i = 0; i < node.output_count(); ++i) {
+    args.push_back(i < y_count ? node.output(i) : node.input(i));
+  }
+  Gradients outgoing = inline_function(function, args);
+  outgoing.insert(outgoing.begin(), y_count, Value());
+  return outgoing;
+}
+
+}  // namespace sluice

@@ -1,0 +1,161 @@
+#include "gradients/sketch.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "control_flow/function_scope.h"
+#include "core/copier.h"
+#include "core/traversal.h"
+#include "gradients/algebra.h"
+
+namespace sluice {
+namespace {
+
+bool is_v1_control(const Node* node) {
+  return role_of(*node) >= Role::switch_ && !is_functional(role_of(*node));
+}
+
+}  // namespace
+
+Sketch::Sketch(Tape& tape, Guard guard, std::string name)
+    : tape_(tape),
+      guard_(guard),
+      name_(std::move(name)),
+      draft_("sketch", tape.backward().graph()),
+      scope_(data_of(draft_.body)),
+      active_(scope_) {}
+
+Value Sketch::forward(Value value) {
+  // A rule may look at a constant axis or size. Floats are hidden from it, as they may be fed.
+  const Tensor* known = is_floating(value.dtype()) ? nullptr : constant_value(value);
+  const Value stand_in = known != nullptr ? draft_.body.constant(*known, "forward")
+                                          : draft_.add_arg(value.type(), "forward");
+  forward_[stand_in] = value;
+  return stand_in;
+}
+
+const Node& Sketch::forward(const Node& node) {
+  Values inputs;
+  for (const Value input : node.inputs()) inputs.push_back(forward(input));
+  const Node& twin = data_of(draft_.body).append_copy(node, node.name(), std::move(inputs), {});
+  for (const Value output : node.outputs()) forward_[twin.output(output.port())] = output;
+  return twin;
+}
+
+Value Sketch::backward(Value value, const ValueType& type) {
+  const Value stand_in = draft_.add_arg(type, "gradient");
+  real_[stand_in] = value;
+  return stand_in;
+}
+
+Gradients Sketch::commit(Gradients results) {
+  std::vector<const Node*> needed = needed_nodes(results);
+  if (std::any_of(needed.begin(), needed.end(), is_v1_control)) {
+    results = wrap_in_call(std::move(results), needed);
+    needed = needed_nodes(results);
+  }
+  // Whole values are recalled first, since the shape of one of those need not be saved as well.
+  for (const Node* node : needed) {
+    if (measures_forward_value(*node)) continue;
+    for (const Value input : node->inputs()) {
+      if (forward_.contains(input)) real(input);
+    }
+  }
+  for (const Node* node : needed) transfer(*node);
+  for (Value& result : results) {
+    if (result) result = tape_.backward().tied(real(result), guard_);
+  }
+  return results;
+}
+
+std::vector<const Node*> Sketch::needed_nodes(const Gradients& results) const {
+  std::vector<const Node*> roots;
+  for (const Value result : results) {
+    if (!result || is_stand_in(result)) continue;
+    if (!scope_.owns(result.node())) throw escaped_value();
+    roots.push_back(&result.node());
+  }
+  const std::vector<bool> marked =
+      mark_ancestors(draft_.body, roots, [&](Value value) { return is_stand_in(value); });
+  std::vector<const Node*> needed;
+  for (const Node* node : draft_.body.nodes()) {
+    if (marked[node->id()] && !is_stand_in({*node, 0})) needed.push_back(node);
+  }
+  return needed;
+}
+
+/// A rule's own Switches and frames cannot be tied to a guard one by one, but a call can.
+Gradients Sketch::wrap_in_call(Gradients results, const std::vector<const Node*>& needed) {
+  Values args;
+  std::unordered_set<Value> seen;
+  const auto take = [&](Value value) {
+    if (is_stand_in(value) && seen.insert(value).second) args.push_back(value);
+  };
+  for (const Node* node : needed) std::for_each(node->inputs().begin(), node->inputs().end(), take);
+  Values outputs;
+  std::vector<DType> dtypes;
+  for (const Value result : results) {
+    if (!result) continue;
+    take(result);
+    dtypes.push_back(outputs.emplace_back(result).dtype());
+  }
+  Function function = extract_function(draft_.body, args, outputs, {}, draft_.body);
+  function.name = function_name_for(name_, "rule");
+  const bool stateful = is_stateful(function);
+  NodeSpec spec = functional_op(Role::call, {data_of(draft_.body).add_function(std::move(function))}, stateful);
+  spec.inputs = std::move(args);
+  spec.attrs.set("Tout", std::move(dtypes));
+  const Node& call = draft_.body.add(std::move(spec));
+  int port = 0;
+  for (Value& result : results) {
+    if (result) result = call.output(port++);
+  }
+  return results;
+}
+
+bool Sketch::measures_forward_value(const Node& node) const {
+  return is_measurement(node) && forward_.contains(node.input(0));
+}
+
+Value Sketch::real(Value value) {
+  Value& result = real_[value];
+  if (!result) result = tape_.recall(forward_.at(value));
+  return result;
+}
+
+void Sketch::transfer(const Node& node) {
+  if (measures_forward_value(node)) {
+    real_[node.output()] = tape_.measure(node, forward_.at(node.input(0)));
+    return;
+  }
+  Values inputs;
+  for (const Value input : node.inputs()) inputs.push_back(real(input));
+  const Node& twin = tape_.backward().copy(node, name_ + "/" + node.name(), inputs, guard_);
+  for (const Node* control : node.control_inputs()) {
+    const auto found = transferred_.find(control);
+    if (found != transferred_.end()) data_of(twin.graph()).add_control_input(twin, *found->second);
+  }
+  transferred_[&node] = &twin;
+  for (const Value output : node.outputs()) real_[output] = twin.output(output.port());
+}
+
+ValueType type_of_gradient(Value value, Value gradient) {
+  ValueType type = gradient_type(value.type());
+  type.dtype = gradient.dtype();
+  return type;
+}
+
+Value zeros_for(Tape& tape, Value value, Guard guard, const std::string& name) {
+  Sketch sketch(tape, guard, name);
+  return sketch.commit(zero_gradient(sketch.forward(value)));
+}
+
+Value sum_of(Tape& tape, const Values& terms, Guard guard, const std::string& name) {
+  if (terms.size() == 1) return terms[0];
+  Sketch sketch(tape, guard, name);
+  Values stand_ins;
+  for (const Value term : terms) stand_ins.push_back(sketch.backward(term, term.type()));
+  return sketch.commit(add_gradients(stand_ins));
+}
+
+}  // namespace sluice

@@ -1,0 +1,216 @@
+#include "gradients/sweep.h"
+
+#include <algorithm>
+
+#include "core/errors.h"
+#include "gradients/algebra.h"
+#include "gradients/functional/functional_gradient.h"
+#include "gradients/pullback.h"
+#include "gradients/sketch.h"
+#include "gradients/v1/state_manager.h"
+
+namespace sluice {
+namespace {
+
+/// A rule may be a user's, so what it gives is checked.
+void check_gradient_type(Value gradient, Value input, std::size_t index) {
+  const ValueType wanted = gradient_type(input.type());
+  if ((gradient.dtype() == wanted.dtype || wanted.dtype == DType::unknown) &&
+      wanted.shape.is_compatible_with(gradient.shape())) {
+    return;
+  }
+  throw error("its rule gave {}{} for input {}, which needs {}{}", gradient.dtype(),
+              gradient.shape(), index, wanted.dtype, wanted.shape);
+}
+
+class Sweep {
+ public:
+  Sweep(Differentiation& context, Tape& root, const SweepRequest& request)
+      : context_(context),
+        request_(request),
+        structure_(root.structure()),
+        frames_(structure_.frames()),
+        active_(context.influence.between(request.sources, request.targets, request.stops)),
+        state_(root, context.prefix) {}
+
+  Gradients run() && {
+    Tape& root = state_.tape(Frame::root);
+    for (std::size_t i = 0; i < request_.targets.size(); ++i) {
+      const Value target = request_.targets[i];
+      const Guard guard = structure_.guard_of(target);
+      if (!active_.contains(target) || guard == Guard::never) continue;
+      send(target, {root.backward().tied(request_.seeds[i], guard), guard});
+    }
+    const std::span<const Node* const> order = frames_.order();
+    std::for_each(order.rbegin(), order.rend(), [&](const Node* node) { visit(*node); });
+    state_.post_process();
+
+    Gradients gradients;
+    for (const Value source : request_.sources) {
+      Value& gradient = gradients.emplace_back(total(source));
+      if (gradient || request_.unconnected == Unconnected::absent) continue;
+      const Guard guard = structure_.guard_of(source);
+      gradient = zeros_for(root, source, guard == Guard::never ? Guard::always : guard, name_for(source.node()));
+    }
+    return gradients;
+  }
+
+ private:
+  std::string name_for(const Node& node) const { return context_.prefix + "/" + node.name() + "_grad"; }
+
+  // Gradients on their way.
+
+  /// Adds a term to a value's gradient. Its guard is that of the consumer, and may be narrower.
+  void send(Value value, Guarded term) {
+    if (term.value && active_.contains(value)) terms_[value].push_back(term);
+  }
+
+  /// The whole gradient of a value whose consumers have all been visited; empty if none sent any.
+  /// The sides of a branch are merged, with zeros live only on those that sent nothing.
+  Value total(Value value) {
+    const auto found = terms_.find(value);
+    if (found == terms_.end()) return {};
+    Tape& tape = state_.tape(frames_.output_frame_of(value.node()));
+    const Guard guard = structure_.guard_of(value);
+    const std::string name = name_for(value.node());
+    const Value sum = tape.backward().widen(
+        found->second, guard, name + "/Merge", [&](const Values& terms, Guard side) {
+          return terms.empty() ? zeros_for(tape, value, side, name) : sum_of(tape, terms, side, name);
+        });
+    found->second = {{sum, guard}};
+    return sum;
+  }
+
+  /// The gradient that passes through an output to its node.
+  Value passing(Value output) { return request_.stops.contains(output) ? Value() : total(output); }
+
+  // Nodes.
+
+  void visit(const Node& node) try {
+    const Role role = role_of(node);
+    if (role == Role::exit) return visit_exit(node);
+    const Values outputs = node.outputs();
+    const auto is_active = [&](Value value) { return active_.contains(value); };
+    if (std::none_of(outputs.begin(), outputs.end(), is_active) ||
+        std::none_of(node.inputs().begin(), node.inputs().end(), is_active)) {
+      return;
+    }
+    Gradients incoming;
+    for (const Value output : outputs) incoming.push_back(passing(output));
+    if (incoming == Gradients(incoming.size())) return;
+
+    if (role == Role::identity || role == Role::switch_) {
+      for (const Value output : outputs) send(node.input(0), {incoming[output.port()], structure_.guard_of(output)});
+    } else if (role == Role::merge) {
+      visit_merge(node, incoming[0]);
+    } else if (role == Role::enter) {
+      LoopState& loop = state_.loop(frames_.output_frame_of(node));
+      send(node.input(0), {loop.accumulate(node, incoming[0]), loop.guard()});
+    } else {
+      visit_op(node, incoming);
+    }
+  } catch (const Error& failure) {
+    throw failure.at_node(node.name(), node.op());
+  }
+
+  void visit_op(const Node& node, const Gradients& incoming) {
+    Tape& tape = state_.tape(frames_.frame_of(node));
+    const Guard guard = structure_.firing_guard(node);
+    const Gradients outgoing =
+        is_functional(role_of(node))
+            ? functional_gradient(context_, {node, tape, guard, name_for(node), incoming, mask_of(args_of(node), active_)})
+            : apply_rule(node, tape, incoming);
+    for (std::size_t i = 0; i < outgoing.size(); ++i) send(node.inputs()[i], {outgoing[i], guard});
+  }
+
+  Gradients apply_rule(const Node& node, Tape& tape, Gradients incoming) {
+    const GradientRule* rule = has_pullback(node) ? &pullback_rule_ : context_.rules.find(node.op());
+    if (rule == nullptr) {
+      throw error("a gradient comes to it, but {} has no gradient rule", node.op())
+          .with_fix("stop the gradient before it, or add a rule to the GradientRules");
+    }
+    Sketch sketch(tape, structure_.firing_guard(node), name_for(node));
+    const Node& stand_in = sketch.forward(node);
+    for (const Value output : node.outputs()) {
+      Value& gradient = incoming[output.port()];
+      if (gradient) gradient = sketch.backward(gradient, type_of_gradient(output, gradient));
+    }
+    Gradients outgoing = (*rule)(stand_in, incoming);
+    if (outgoing.size() > node.inputs().size()) {
+      throw error("its rule gave {} gradients for {} inputs", outgoing.size(), node.inputs().size());
+    }
+    for (std::size_t i = 0; i < outgoing.size(); ++i) {
+      if (!active_.contains(node.inputs()[i])) outgoing[i] = {};
+      if (outgoing[i]) check_gradient_type(outgoing[i], node.inputs()[i], i);
+    }
+    return sketch.commit(std::move(outgoing));
+  }
+
+  void visit_merge(const Node& merge, Value gradient) {
+    const int frame = frames_.frame_of(merge);
+    if (is_header_merge(merge)) return state_.loop(frame).visit_switch_from_body(merge, gradient);
+    Site& site = state_.tape(frame).backward();
+    ValueSet seen;
+    for (const Value input : merge.inputs()) {
+      const Guard guard = site.local(structure_.guard_of(input));
+      if (guard == Guard::never || !active_.contains(input) || !seen.insert(input).second) continue;
+      send(input, {site.narrow({gradient, structure_.firing_guard(merge)}, guard), guard});
+    }
+  }
+
+  /// One variable can feed another, so a backward loop starts only when all the Exits are ready.
+  void visit_exit(const Node& last_visited) {
+    const int index = frames_.frame_of(last_visited);
+    const Frame& frame = frames_[index];
+    if (&last_visited != frame.exits.front()) return;
+    std::vector<std::pair<const Node*, Value>> arrivals;
+    for (const Node* exit : frame.exits) {
+      if (!active_.contains(exit->input(0))) continue;
+      if (const Value gradient = passing(exit->output())) arrivals.emplace_back(exit, gradient);
+    }
+    if (arrivals.empty()) return;
+
+    LoopState& loop = state_.enter_loop(index);
+    std::unordered_map<const Node*, Values> by_header;
+    for (const auto& [exit, gradient] : arrivals) {
+      const Node& origin = origin_of(exit->input(0)).node();
+      if (is_header_merge(origin)) {
+        by_header[&origin].push_back(gradient);
+      } else if (is_constant_enter(origin)) {
+        send(origin.input(0), {gradient, loop.guard()});
+      } else {
+        throw error_at(*exit, "a gradient comes to it, but it gives '{}', which is not a loop variable", origin.name())
+            .with_fix("let the variables leave the loop, and compute it from them afterwards");
+      }
+    }
+    for (const Node* header : frame.headers) {
+      if (active_.contains(header->output())) start_variable(loop, *header, by_header[header]);
+    }
+  }
+
+  void start_variable(LoopState& loop, const Node& header, const Values& of_exits) {
+    Tape& outer = state_.tape(frames_[frames_.frame_of(header)].parent);
+    const Value of_exit = of_exits.empty() ? Value() : sum_of(outer, of_exits, loop.guard(), name_for(header));
+    const auto [of_next_iteration, of_enter] = loop.visit_switch_from_exit(header, of_exit);
+    send(next_value_of(header), {of_next_iteration, loop.body()});
+    send(first_value_of(header), {of_enter, loop.guard()});
+  }
+
+  Differentiation& context_;
+  const SweepRequest& request_;
+  Structure& structure_;
+  const Frames& frames_;
+  /// The values that have gradients.
+  ValueSet active_;
+  GradientStateManager state_;
+  GradientRule pullback_rule_ = apply_pullback;
+  std::unordered_map<Value, std::vector<Guarded>> terms_;
+};
+
+}  // namespace
+
+Gradients sweep(Differentiation& context, Tape& tape, const SweepRequest& request) {
+  return Sweep(context, tape, request).run();
+}
+
+}  // namespace sluice

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include <sluice/gradients.h>
+
+#include "gradients/influence.h"
+#include "gradients/tape.h"
+
+namespace sluice {
+
+/// What the sweeps over a graph and over its functions share.
+struct Differentiation {
+  const GradientRules& rules;
+  /// What the names of new nodes start with.
+  std::string prefix;
+  bool use_optionals;
+  Influence influence;
+  /// The functions that are being differentiated.
+  std::set<std::string> open_functions = {};
+};
+
+/// One question about one graph or function. All of its values are outside the loops.
+struct SweepRequest {
+  Values targets;
+  /// The gradient of each target, as a value of the backward pass.
+  Values seeds;
+  Values sources;
+  Unconnected unconnected = Unconnected::zeros;
+  ValueSet stops = {};
+};
+
+/// The reverse sweep, for both forms: visits the nodes between the sources and the targets, last
+/// first, and builds their gradients in the tape's backward pass.
+///
+/// The gradient of a value is live exactly when that value was, so a branch that was not taken
+/// computes nothing. Returns that of each source.
+Gradients sweep(Differentiation& context, Tape& tape, const SweepRequest& request);
+
+}  // namespace sluice

@@ -1,0 +1,42 @@
+#include "gradients/v1/loop_site.h"
+
+#include "core/graph_data.h"
+
+namespace sluice {
+
+void LoopSite::set_predicate(Value predicate, int side) {
+  predicate_ = predicate;
+  side_ = side;
+}
+
+Value LoopSite::enter(Value outer, std::string name, bool is_constant) {
+  const Attrs attrs = {{"frame_name", settings_.frame},
+                       {"is_constant", is_constant},
+                       {"parallel_iterations", settings_.parallel_iterations}};
+  return data_of(graph()).append({"Enter", {outer}, attrs, std::move(name)}).output();
+}
+
+const Node& LoopSite::start(Value first, const std::string& name, const ValueType& type) {
+  const Value entered = enter(outer_.tied(first, settings_.guard), name + "/Enter", false);
+  const Node& header = data_of(graph()).append({"Merge", {entered, entered}, {}, name});
+  data_of(graph()).set_type(header.output(), type);
+  return header;
+}
+
+LoopSite::Variable LoopSite::route(const Node& header, const std::string& name) {
+  const Node& ports =
+      data_of(graph()).append(switch_spec(header.output(), predicate_, 2, name + "/Switch"));
+  return {&header, note(ports.output(side_), settings_.body), ports.output(1 - side_)};
+}
+
+void LoopSite::close(const Node& header, Value next) {
+  const Node& edge = add({"NextIteration", {next}, {}, header.name() + "/NextIteration"}, settings_.body);
+  data_of(graph()).set_input(header, 1, edge.output());
+}
+
+Value LoopSite::exit(Value leaving, const std::string& name) {
+  const Node& node = data_of(graph()).append({"Exit", {leaving}, {}, name + "/Exit"});
+  return outer_.note(node.output(), settings_.guard);
+}
+
+}  // namespace sluice
