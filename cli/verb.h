@@ -59,6 +59,7 @@ struct Verb {
 
 Verb run_verb();
 Verb inspect_verb();
+Verb grad_verb();
 Verb bench_verb();
 
 struct Invocation {
