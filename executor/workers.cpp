@@ -8,21 +8,9 @@
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
+#include "executor/handover.h"
+
 namespace sluice {
-namespace {
-
-/// Repeats an ordering that TBB provides, in a way that ThreadSanitizer can see even if TBB was
-/// built without it: what a thread did before send() comes before what follows a later receive().
-class Handover {
- public:
-  void send() { count_.fetch_add(1, std::memory_order_release); }
-  void receive() const { count_.load(std::memory_order_acquire); }
-
- private:
-  std::atomic<unsigned> count_ = 0;
-};
-
-}  // namespace
 
 int usable_threads(int wanted) {
   if (wanted == 1) return 1;
@@ -41,23 +29,17 @@ Workers::Workers(int threads) : threads_(threads), arena_(std::make_unique<Arena
 Workers::~Workers() = default;
 
 void Workers::share(const std::function<void(const Recruit&)>& job) {
-  Handover started;
-  Handover finished;
   arena_->execute([&] {
     // While it waits, this thread helps with this job only, and so is never held up by another.
     tbb::this_task_arena::isolate([&] {
       tbb::task_group group;
-      const Recruit recruit = [&] {
-        started.send();
-        group.run([&] {
-          started.receive();
-          job(recruit);
-          finished.send();
-        });
-      };
-      job(recruit);
+      Handover handover;
+      Recruit recruit;
+      const auto work = [&] { job(recruit); };
+      recruit = [&] { group.run(handover.task(work)); };
+      work();
       group.wait();
-      finished.receive();
+      handover.collect();
     });
   });
 }
