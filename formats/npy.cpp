@@ -21,7 +21,7 @@ namespace {
 
 constexpr std::string_view npy_mark = "\x93NUMPY";
 
-constexpr std::array<std::pair<std::string_view, DType>, 11> npy_types = {{
+constexpr std::array<std::pair<std::string_view, DType>, 12> npy_types = {{
     {"b1", DType::boolean},
     {"i1", DType::int8},
     {"i2", DType::int16},
@@ -33,6 +33,7 @@ constexpr std::array<std::pair<std::string_view, DType>, 11> npy_types = {{
     {"u8", DType::uint64},
     {"f4", DType::float32},
     {"f8", DType::float64},
+    {"c8", DType::complex64},
 }};
 
 Error damaged_npy(const std::string& problem) {
@@ -251,8 +252,8 @@ Tensor decode_npy(std::string_view bytes) {
   std::string rearranged;
   if (header.is_column_order) bytes = rearranged = in_row_order(bytes, header.shape, element.bytes);
   if (element.is_big_endian && element.kind != 'S') {
-    bytes = rearranged =
-        with_bytes_swapped(std::string(bytes), element.kind == 'U' ? 4 : element.bytes);
+    const bool is_in_words = element.kind == 'U' || element.kind == 'c';
+    bytes = rearranged = with_bytes_swapped(std::string(bytes), is_in_words ? 4 : element.bytes);
   }
   return tensor_of_rows(bytes, header);
 }

@@ -5,6 +5,7 @@
 #include <limits>
 #include <string>
 
+#include "kernels/complex.h"
 #include "kernels/elementwise.h"
 #include "kernels/families.h"
 
@@ -37,6 +38,7 @@ constexpr auto truncated_to_float = [](double x) {
 };
 
 Elementwise cast_function(DType from, DType to) {
+  if (from == DType::complex64 || to == DType::complex64) return complex_cast(from, to);
   return dispatch<PlainTypes>(to, [&]<class To>() {
     using Sources = decltype(CommonTypes{} + Types<std::uint8_t>{});
     using Vectorized = std::conditional_t<CommonTypes::contains(dtype_of<To>), Sources, NoTypes>;

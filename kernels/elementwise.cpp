@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "kernels/broadcast.h"
+#include "kernels/complex.h"
 
 namespace sluice {
 namespace {
@@ -183,7 +184,9 @@ OpDef elementwise_op(std::string_view name, const Signature& signature, Elementw
           .outputs = {signature.output},
           .shape = broadcast_inputs_shape,
           .kernel = [family](const Node& node) {
-            return elementwise_kernel(family(node.input(0).dtype()));
+            const DType dtype = node.input(0).dtype();
+            return elementwise_kernel(dtype == DType::complex64 ? complex_function(node.op())
+                                                                : family(dtype));
           }};
 }
 

@@ -1,3 +1,4 @@
+#include "kernels/complex.h"
 #include "kernels/families.h"
 
 namespace sluice {
@@ -18,6 +19,8 @@ OpRegistry standard_ops() {
   add_convolution_ops(ops);
   add_pooling_ops(ops);
   add_batch_norm_ops(ops);
+  add_complex_ops(ops);
+  add_fourier_ops(ops);
 
   // Ops that move data.
   add_shape_ops(ops);
