@@ -54,9 +54,9 @@ void bench(const Arguments& arguments, Console& console) {
   // The files come from the first run, so that they are those of `sluice run` whatever the state.
   job.initialise(executor);
   const Stopwatch first_run;
-  const std::vector<Tensor> results = prepared(job.feed_values(), job.run_options());
+  const std::vector<Tensor> results = job.run_steps(prepared);
   const double first_seconds = first_run.seconds();
-  const std::vector<FileToWrite> files = job.files_for(results);
+  const std::vector<FileToWrite> files = job.files_for(results, executor);
   if (first_seconds < warm_up.seconds) time_runs(job, prepared, warm_up);
   const std::vector<double> times = time_runs(job, prepared, measurement);
 

@@ -11,14 +11,11 @@
 #include <sluice/registry.h>
 #include <sluice/summary.h>
 
+#include "allowance.h"
 #include "words.h"
 
 namespace sluice::cli {
 namespace {
-
-Error blame(Value value, const Error& failure) {
-  return failure.at_node(value.node().name(), value.node().op());
-}
 
 /// A word is a literal if it reads as one, and otherwise a file if there is one or it looks like
 /// one.
@@ -59,8 +56,8 @@ Tensor random_tensor(Value value, const Shape& shape, std::uint32_t seed) {
 }
 
 Feed random_feed(Value value, const PartialShape& shape, std::uint32_t seed,
-                 std::size_t max_memory) try {
-  if (!is_plain(value.dtype())) {
+                 MemoryAllowance& memory) try {
+  if (!is_plain(value.dtype()) || value.dtype() == DType::complex64) {
     throw Error(fmt::format("there are no random values of type {}", to_string(value.dtype())))
         .with_fix(fmt::format("feed it: --feed {}", shell_quoted(value.name() + "=VALUE")));
   }
@@ -68,13 +65,7 @@ Feed random_feed(Value value, const PartialShape& shape, std::uint32_t seed,
     throw Error(fmt::format("a random value needs every size of {}", to_string(shape)))
         .with_fix(fmt::format("give them: --shape {}", shell_quoted(value.name() + "=DIMS")));
   }
-  const std::size_t limit = max_memory != 0 ? max_memory : SIZE_MAX;
-  if (static_cast<std::size_t>(shape.sizes().element_count()) > limit / size_of(value.dtype())) {
-    throw Error(fmt::format("a random value of shape {} would pass the memory limit of {} bytes",
-                            to_string(shape), limit),
-                Error::Kind::out_of_memory)
-        .with_fix("give it smaller sizes, or raise the limit (--max-memory)");
-  }
+  memory.spend("a random value", value.dtype(), shape.sizes());
   return {value, random_tensor(value, shape.sizes(), seed)};
 } catch (const Error& failure) {
   throw blame(value, failure);
@@ -82,18 +73,16 @@ Feed random_feed(Value value, const PartialShape& shape, std::uint32_t seed,
 
 }  // namespace
 
+Error blame(Value value, const Error& failure) {
+  return failure.at_node(value.node().name(), value.node().op());
+}
+
 FeedRequest::FeedRequest(const Arguments& arguments) {
-  const auto pair_in = [](const char* option, const std::string& word, const char* form) {
-    const Assignment assignment = read_assignment(option, word);
-    if (!assignment.value)
-      throw UsageError(fmt::format("{} takes {}, not '{}'", option, form, word));
-    return std::pair(assignment.name, *assignment.value);
-  };
   for (const std::string& word : arguments.all("--feed")) {
-    given_.push_back(pair_in("--feed", word, "NAME=VALUE"));
+    given_.push_back(read_pair("--feed", word, "NAME=VALUE"));
   }
   for (const std::string& word : arguments.all("--shape")) {
-    const auto [name, sizes] = pair_in("--shape", word, "NAME=DIMS");
+    const auto [name, sizes] = read_pair("--shape", word, "NAME=DIMS");
     shapes_.emplace_back(name, read_sizes("--shape", sizes));
   }
   if (arguments.has("--random-feeds")) {
@@ -103,10 +92,10 @@ FeedRequest::FeedRequest(const Arguments& arguments) {
   }
 }
 
-std::vector<Feed> FeedRequest::given_feeds(const Graph& graph) const {
+std::vector<Feed> FeedRequest::given_feeds(const Source& source) const {
   std::vector<Feed> feeds;
   for (const auto& [name, word] : given_) {
-    const Value value = graph.value(name);
+    const Value value = source.input(name);
     try {
       feeds.push_back({value, read_value(word, value.dtype())});
     } catch (const Error& failure) {
@@ -116,21 +105,23 @@ std::vector<Feed> FeedRequest::given_feeds(const Graph& graph) const {
   return feeds;
 }
 
-void FeedRequest::add_random_feeds(const Graph& graph, const std::vector<Value>& fetches,
+void FeedRequest::add_random_feeds(const Source& source, const std::vector<Value>& fetches,
                                    const Dependencies& targets, std::size_t max_memory,
                                    std::vector<Feed>& feeds) const {
+  const Graph& graph = source.graph();
+  MemoryAllowance memory(max_memory);
   std::vector<Value> fed;
   fed.reserve(feeds.size());
   for (const Feed& feed : feeds) fed.push_back(graph.value(feed.name.text()));
   for (const auto& [name, shape] : shapes_) {
-    const Value value = graph.value(name);
+    const Value value = source.input(name);
     if (std::find(fed.begin(), fed.end(), value) != fed.end()) continue;
-    feeds.push_back(random_feed(fed.emplace_back(value), shape, seed_.value_or(0), max_memory));
+    feeds.push_back(random_feed(fed.emplace_back(value), shape, seed_.value_or(0), memory));
   }
   for (const Value value : missing_feeds(graph, fed, fetches, targets)) {
     // To fill in for an unsupported op, unasked, would hide that it did not run.
     if (graph.ops().find(value.node().op()) == nullptr) continue;
-    feeds.push_back(random_feed(value, value.shape(), seed_.value_or(0), max_memory));
+    feeds.push_back(random_feed(value, value.shape(), seed_.value_or(0), memory));
   }
 }
 

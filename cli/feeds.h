@@ -6,11 +6,16 @@
 #include <utility>
 #include <vector>
 
+#include <sluice/error.h>
 #include <sluice/executor.h>
 
+#include "source.h"
 #include "verb.h"
 
 namespace sluice::cli {
+
+/// The Error, placed at the node that gives a value.
+Error blame(Value value, const Error& failure);
 
 /// What --feed, --random-feeds and --shape ask for.
 class FeedRequest {
@@ -19,12 +24,12 @@ class FeedRequest {
   explicit FeedRequest(const Arguments& arguments);
 
   /// Reads each --feed, as the type of the value that it replaces.
-  std::vector<Feed> given_feeds(const Graph& graph) const;
+  std::vector<Feed> given_feeds(const Source& source) const;
 
   bool wants_random_feeds() const { return seed_.has_value(); }
   /// Adds a random value for each name that has a --shape, and for each placeholder that the run
-  /// would still lack. None may hold more than `max_memory` bytes, unless that is 0.
-  void add_random_feeds(const Graph& graph, const std::vector<Value>& fetches,
+  /// would still lack. Together they may hold `max_memory` bytes, or the default if that is 0.
+  void add_random_feeds(const Source& source, const std::vector<Value>& fetches,
                         const Dependencies& targets, std::size_t max_memory,
                         std::vector<Feed>& feeds) const;
 

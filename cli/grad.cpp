@@ -7,9 +7,8 @@
 #include <sluice/error.h>
 #include <sluice/gradients.h>
 #include <sluice/ops.h>
-#include <sluice/registry.h>
 
-#include "job.h"
+#include "source.h"
 #include "words.h"
 
 namespace sluice::cli {
@@ -80,19 +79,25 @@ void grad(const Arguments& arguments, Console& console) {
     if (!arguments.has(option)) throw UsageError(std::string(option) + " is required");
   }
   const std::string prefix = read_prefix(arguments);
-  const std::vector<Derivative> derivatives = read_derivatives(arguments, prefix);
-  Graph graph = load_graph(arguments.one("GRAPH"), standard_ops());
+  std::vector<Derivative> derivatives = read_derivatives(arguments, prefix);
+  const Source model(arguments);
+  const std::string target = model.output(arguments.one("--of")).name();
+  Dependencies keep = {model.graph().value(target)};
+  for (Derivative& derivative : derivatives) {
+    const Value source = model.input(derivative.source);
+    derivative.source = source.name();
+    keep.emplace_back(source);
+  }
+  Graph graph = model.standalone(keep);
   // The nodes on the way have a prefix of their own, so that none can take a result's name.
   const std::string warnings =
-      add_derivatives(graph, graph.value(arguments.one("--of")), derivatives,
+      add_derivatives(graph, graph.value(target), derivatives,
                       {.name = prefix + "_ops", .use_optionals = !arguments.has("--no-optionals")});
 
   std::string names;
   for (const Derivative& derivative : derivatives) names += derivative.name + "\n";
-  const std::filesystem::path out = arguments.one("-o");
-  const Encoding encoding = out.extension() == ".pbtxt" ? Encoding::text : Encoding::binary;
   std::fputs(printable(warnings).c_str(), stderr);
-  console.deliver(printable(names), {{out, encode_graph(graph, encoding)}});
+  console.deliver(printable(names), {graph_to_write(graph, arguments.one("-o"))});
 }
 
 }  // namespace
@@ -101,13 +106,13 @@ Verb grad_verb() {
   return {
       .name = "grad",
       .summary = "Add the derivatives of one value with respect to others",
-      .options = {graph_option(),
-                  {"--of", "Y", "The value to differentiate; summed if it is not a scalar"},
-                  {"--wrt", "X", "A float tensor or a variable; its gradient is named PREFIX/X",
-                   Option::repeated},
-                  {"--name", "PREFIX", "What the gradients' names start with; by default, grad"},
-                  {"--no-optionals", "", "Have If and Case save values as they are, for XLA"},
-                  {"-o", "OUT", "The GraphDef to write; text if it ends in .pbtxt"}},
+      .options = source_options(
+          {{"--of", "Y", "The value to differentiate; summed if it is not a scalar"},
+           {"--wrt", "X", "A float tensor or a variable; its gradient is named PREFIX/X",
+            Option::repeated},
+           {"--name", "PREFIX", "What the gradients' names start with; by default, grad"},
+           {"--no-optionals", "", "Have If and Case save values as they are, for XLA"},
+           {"-o", "OUT", "The GraphDef to write; text if it ends in .pbtxt"}}),
       .examples = {"sluice grad model.pb --of loss --wrt weights --wrt bias -o slopes.pb",
                    "sluice grad slopes.pb --of grad/bias --wrt bias --name second -o curves.pb"},
       .perform = grad};

@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <sluice/registry.h>
 #include <sluice/summary.h>
 
-#include "job.h"
 #include "json.h"
+#include "source.h"
 #include "words.h"
 
 namespace sluice::cli {
@@ -21,10 +20,11 @@ std::string counted(std::size_t count, std::string_view noun) {
 }
 
 /// The option that gives a value to an input of the sample run, if --random-feeds alone will not.
-std::string feed_option(Value input) {
+std::string feed_option(const NamedValue& named) {
+  const Value input = named.value;
   const bool is_placeholder = input.node().op() == "Placeholder";
   const PartialShape& shape = input.shape();
-  const std::string name = input.name() + "=";
+  const std::string name = named.name + "=";
   if (input.dtype() == DType::string && shape.rank() <= 0)
     return " --feed " + shell_quoted(name + "text");
   if (!is_plain(input.dtype()) || (!is_placeholder && !shape.has_rank())) {
@@ -38,13 +38,52 @@ std::string feed_option(Value input) {
   return " --shape " + shell_quoted(name + (sizes.empty() ? "[]" : sizes));
 }
 
-/// A command that runs as much of the graph as can be; empty if none of it can.
-std::string sample_command(const std::string& path, const Graph& graph, const Summary& summary) {
+std::string feed_options(const std::vector<NamedValue>& inputs) {
+  std::string options = inputs.empty() ? "" : " --random-feeds 0";
+  for (const NamedValue& input : inputs) options += feed_option(input);
+  return options;
+}
+
+std::string path_word(const std::string& path) {
+  return shell_quoted(path.starts_with('-') ? "./" + path : path);
+}
+
+/// The checkpoint that was given, or else the one that lies beside a MetaGraph; or nothing.
+std::string checkpoint_option(const Arguments& arguments) {
+  if (arguments.has("--checkpoint")) {
+    return " --checkpoint " + path_word(arguments.one("--checkpoint"));
+  }
+  std::filesystem::path index = arguments.one("GRAPH");
+  std::error_code absent;
+  if (index.extension() != ".meta" ||
+      !std::filesystem::exists(index.replace_extension(".index"), absent)) {
+    return "";
+  }
+  return " --checkpoint " + path_word(index.replace_extension());
+}
+
+/// A command that runs a signature, or else as much of the graph as can be; empty if none can.
+std::string sample_command(const Arguments& arguments, const Source& source,
+                           const Summary& summary) {
+  const std::string checkpoint = checkpoint_option(arguments);
+  std::string command = "sluice run " + path_word(arguments.one("GRAPH")) + checkpoint;
+  std::vector<NamedValue> inputs;
+  if (const auto& signatures = source.model().signatures(); !signatures.empty()) {
+    std::string key = arguments.has("--signature") ? arguments.one("--signature") : "";
+    if (key.empty() && source.signature().outputs.empty()) key = signatures.begin()->first;
+    if (!key.empty()) command += " --signature " + shell_quoted(key);
+    for (const auto& [name, value] : source.model().signature(key).inputs) {
+      inputs.push_back({name, source.graph().value(value)});
+    }
+    return command + feed_options(inputs);
+  }
+
   if (summary.sample_fetches.empty()) return "";
-  std::string command = "sluice run " + shell_quoted(path.starts_with('-') ? "./" + path : path);
-  if (!summary.variables.empty() && graph.find("init") != nullptr) command += " --init init";
-  if (!summary.sample_feeds.empty()) command += " --random-feeds 0";
-  for (const Value input : summary.sample_feeds) command += feed_option(input);
+  if (checkpoint.empty()) {
+    for (const Node* node : summary.initialisers) command += " --init " + node->name();
+  }
+  for (const Value input : summary.sample_feeds) inputs.push_back({input.name(), input});
+  command += feed_options(inputs);
   if (summary.sample_fetches == summary.outputs && summary.outputs.size() > 3) return command;
   for (const Value output : summary.sample_fetches) {
     command += " --fetch " + shell_quoted(output.name());
@@ -63,15 +102,32 @@ std::string section(std::string_view title, const std::vector<std::string>& line
   return text;
 }
 
+std::string value_text(Value value) {
+  const ValueType type = declared_type(value);
+  const bool has_default = value.node().op() == "PlaceholderWithDefault";
+  return fmt::format("{}: {}{}{}", value.name(), to_string(type.dtype), to_string(type.shape),
+                     has_default ? ", optional" : "");
+}
+
 std::vector<std::string> value_lines(const std::vector<Value>& values) {
-  std::vector<std::string> lines;
-  for (const Value value : values) {
-    const ValueType type = declared_type(value);
-    const bool has_default = value.node().op() == "PlaceholderWithDefault";
-    lines.push_back(fmt::format("{}: {}{}{}", value.name(), to_string(type.dtype),
-                                to_string(type.shape), has_default ? ", optional" : ""));
-  }
+  std::vector<std::string> lines(values.size());
+  std::transform(values.begin(), values.end(), lines.begin(), value_text);
   return lines;
+}
+
+std::string signature_sections(const Model& model) {
+  std::string text;
+  for (const auto& [key, signature] : model.signatures()) {
+    std::vector<std::string> lines;
+    for (const auto* ports : {&signature.inputs, &signature.outputs}) {
+      for (const auto& [name, value] : *ports) {
+        lines.push_back(fmt::format("{} {} = {}", ports == &signature.inputs ? "input " : "output",
+                                    name, value_text(model.graph().value(value))));
+      }
+    }
+    text += section("Signature " + key, lines);
+  }
+  return text;
 }
 
 std::vector<std::string> region_lines(const Summary& summary) {
@@ -104,46 +160,50 @@ std::vector<std::string> op_lines(const std::map<std::string, std::size_t>& coun
   return lines;
 }
 
-std::string summary_text(const std::string& path, const Summary& summary,
+std::string summary_text(const std::string& path, const Model& model, const Summary& summary,
                          const std::string& command) {
   std::string text = fmt::format("{}: {}", path, counted(summary.node_count, "node"));
   if (summary.function_count > 0) text += ", " + counted(summary.function_count, "function");
-  text += "\n" + section("Inputs", value_lines(summary.inputs));
-  text += section("Outputs", value_lines(summary.outputs));
+  text += "\n" + signature_sections(model);
+  if (model.signatures().empty()) {
+    text += section("Inputs", value_lines(summary.inputs));
+    text += section("Outputs", value_lines(summary.outputs));
+  }
   text += section("Variables", value_lines(summary.variables));
   text += section("Loops and branches", region_lines(summary));
   text += section("Ops", op_lines(summary.op_counts));
   text += section("Unsupported ops", op_lines(summary.unsupported_op_counts));
   if (summary.fault) text += section("Fault", {summary.fault->what()});
   if (!command.empty()) {
-    text += section(summary.unsupported_op_counts.empty() ? "To run it"
-                                                          : "To run it without the unsupported ops",
-                    {command});
+    const bool is_whole = summary.unsupported_op_counts.empty() || !model.signatures().empty();
+    text += section(is_whole ? "To run it" : "To run it without the unsupported ops", {command});
   }
   return text;
 }
 
 void inspect(const Arguments& arguments, Console& console) {
   const std::string& path = arguments.one("GRAPH");
-  const Graph graph = load_graph(path, standard_ops());
+  const Source source(arguments, {.restore = arguments.has("--checkpoint")});
+  const Graph& graph = source.graph();
   if (arguments.has("--nodes") && !arguments.has("--json")) {
     return console.deliver(list_nodes(graph));
   }
   const Summary summary = summarize(graph);
-  const std::string command = sample_command(path, graph, summary);
+  const std::string command = sample_command(arguments, source, summary);
   const auto listing = arguments.has("--nodes") ? std::optional(list_nodes(graph)) : std::nullopt;
-  console.deliver(arguments.has("--json") ? summary_json(summary, command, listing)
-                                          : printable(summary_text(path, summary, command)));
+  console.deliver(arguments.has("--json")
+                      ? summary_json(source.model(), summary, command, listing)
+                      : printable(summary_text(path, source.model(), summary, command)));
 }
 
 }  // namespace
 
 Verb inspect_verb() {
   return {.name = "inspect",
-          .summary = "Describe a graph's inputs, outputs, loops and ops, and how to run it",
-          .options = {graph_option(),
-                      {"--nodes", "", "List the graph and its functions, a node to a line"},
-                      {"--json", "", "Print JSON"}},
+          .summary = "Describe a model's inputs, outputs, loops and ops, and how to run it",
+          .options =
+              source_options({{"--nodes", "", "List the graph and its functions, a node to a line"},
+                              {"--json", "", "Print JSON"}}),
           .examples = {"sluice inspect model.pb", "sluice inspect model.pb --nodes | grep Switch"},
           .perform = inspect};
 }

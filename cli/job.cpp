@@ -1,11 +1,10 @@
 #include "job.h"
 
-#include <sluice/error.h>
-#include <sluice/registry.h>
-#include <sluice/summary.h>
+#include <fmt/core.h>
 
-#include "feeds.h"
-#include "stopwatch.h"
+#include <sluice/error.h>
+
+#include "progress.h"
 #include "words.h"
 
 namespace sluice::cli {
@@ -50,65 +49,80 @@ std::vector<Fetch> read_fetches(const Arguments& arguments) {
   return fetches;
 }
 
-std::vector<Name> read_names(const Arguments& arguments, const std::string& option) {
-  return {arguments.all(option).begin(), arguments.all(option).end()};
+std::string read_save_prefix(const Arguments& arguments) {
+  if (!arguments.has("--save")) return "";
+  const std::filesystem::path prefix = arguments.one("--save");
+  if (!prefix.has_filename()) throw UsageError("--save takes a prefix such as folder/model.ckpt");
+  // Training may take hours, so this is not left for the writing to find.
+  if (std::error_code absent;
+      prefix.has_parent_path() && !std::filesystem::is_directory(prefix.parent_path(), absent)) {
+    throw Error(fmt::format("cannot write '{}': its folder does not exist", prefix.string()))
+        .with_fix("make the folder");
+  }
+  return prefix.extension() == ".index" ? prefix.parent_path() / prefix.stem() : prefix;
+}
+
+Error in_step(std::int64_t step, const Error& failure) {
+  return Error(fmt::format("in step {}: {}", step + 1, failure.problem()), failure.kind())
+      .with_fix(failure.fix())
+      .inside(failure.tag())
+      .at_node(failure.node(), failure.op());
 }
 
 }  // namespace
 
-Option graph_option() { return {"GRAPH", "FILE", "A GraphDef, binary or text"}; }
-
 std::vector<Option> job_options() {
-  return {
-      graph_option(),
+  return source_options({
       {"--feed", "NAME=VALUE", "Give NAME a .npy file, or a literal: 3, true, [[1, 2.5]]",
        Option::repeated},
-      {"--fetch", "NAME[=FILE.npy]", "Print NAME, or write it; by default, the graph's outputs",
+      {"--fetch", "NAME[=FILE.npy]", "Print NAME, or write it; by default, the model's outputs",
        Option::repeated},
       {"--target", "NODE", "Run NODE for its effects", Option::repeated},
       {"--init", "NODE", "Run NODE first, without feeds", Option::repeated},
       {"--random-feeds", "SEED", "Fill the inputs that are not fed with random values"},
       {"--shape", "NAME=DIMS", "The sizes of NAME's random value: x=1,28,28", Option::repeated},
+      {"--steps", "N", "Repeat the run N times, on the same variables"},
+      {"--stream", "NAME=FILE.npy", "Feed NAME a row at each step, and stack the fetches",
+       Option::repeated},
+      {"--save", "PREFIX", "Write the variables as a checkpoint afterwards"},
       {"--json", "", "Print JSON"},
       {"--threads", "N", "Use at most N threads; by default, one for each core"},
       {"--schedule", "KIND", "auto (the default), dataflow or sequential"},
       {"--calls", "KIND", "Run If, Case, While and calls inline (the default) or strict"},
-      {"--timeout", "SECONDS", "Fail a run that takes longer"},
+      {"--timeout", "SECONDS", "Fail a run that takes longer, all its steps together"},
       {"--max-memory", "SIZE", "Fail if tensors need more, as 512M; by default, 80% of memory"},
-  };
+  });
 }
 
 Job::Job(const Arguments& arguments, const Console& console)
     : executor_options_(read_executor_options(arguments)),
       run_options_(read_run_options(arguments, console)),
       fetches_(read_fetches(arguments)),
-      targets_(read_names(arguments, "--target")),
-      initialisers_(read_names(arguments, "--init")),
-      graph_(standard_ops()) {
-  const FeedRequest request(arguments);
-  const Stopwatch stopwatch;
-  graph_ = load_graph(arguments.one("GRAPH"), graph_.ops(),
-                      {.max_memory = executor_options_.max_memory});
-  load_seconds_ = stopwatch.seconds();
-
-  if (fetches_.empty() && targets_.empty()) fetch_sinks();
-  feeds_ = request.given_feeds(graph_);
-  if (!request.wants_random_feeds()) return;
+      request_(arguments),
+      steps_(arguments),
+      save_prefix_(read_save_prefix(arguments)),
+      source_(arguments, {.max_memory = executor_options_.max_memory}) {
+  resolve_names(arguments);
+  feeds_ = steps_.open_streams(source_);
+  for (Feed& feed : request_.given_feeds(source_)) feeds_.push_back(std::move(feed));
+  if (!request_.wants_random_feeds()) return;
   std::vector<Value> wanted;
   wanted.reserve(fetches_.size());
-  for (const Fetch& fetch : fetches_) wanted.push_back(graph_.value(fetch.name));
-  Dependencies targets;
-  for (const Name& target : targets_) {
-    targets.emplace_back(graph_.node(target.text().substr(0, target.text().find(':'))));
-  }
-  request.add_random_feeds(graph_, wanted, targets, executor_options_.max_memory, feeds_);
+  for (const Fetch& fetch : fetches_) wanted.push_back(fetch.value);
+  request_.add_random_feeds(source_, wanted, targets_, executor_options_.max_memory, feeds_);
 }
 
-void Job::fetch_sinks() {
-  for (const Value output : summarize(graph_).outputs) fetches_.push_back({output.name(), ""});
-  if (fetches_.empty()) {
-    throw Error("the graph has no outputs").with_fix("say what to run with --fetch or --target");
+void Job::resolve_names(const Arguments& arguments) {
+  if (const Node* own = source_.model().initialiser()) initialisers_.emplace_back(*own);
+  for (const std::string& name : arguments.all("--init")) {
+    initialisers_.emplace_back(source_.node(name));
   }
+  for (const std::string& name : arguments.all("--target")) {
+    targets_.emplace_back(source_.node(name));
+  }
+  for (Fetch& fetch : fetches_) fetch.value = source_.output(fetch.name);
+  if (!fetches_.empty() || !targets_.empty()) return;
+  for (const auto& [name, value] : source_.outputs()) fetches_.push_back({name, "", value});
 }
 
 std::vector<Tensor> Job::feed_values() const {
@@ -118,29 +132,74 @@ std::vector<Tensor> Job::feed_values() const {
   return values;
 }
 
+Executor Job::make_executor() const {
+  Executor executor(source_.graph(), executor_options_);
+  executor.state() = source_.model().variables();
+  return executor;
+}
+
 PreparedRun Job::prepare(const Executor& executor) const {
   std::vector<Name> fed;
   fed.reserve(feeds_.size());
   for (const Feed& feed : feeds_) fed.push_back(feed.name);
   std::vector<Name> fetched;
   fetched.reserve(fetches_.size());
-  for (const Fetch& fetch : fetches_) fetched.emplace_back(fetch.name);
-  return executor.prepare(fed, fetched, targets_);
+  for (const Fetch& fetch : fetches_) fetched.emplace_back(fetch.value);
+  std::vector<Name> targets;
+  for (const Dependency& target : targets_) targets.emplace_back(target.node());
+  return executor.prepare(fed, fetched, targets);
 }
 
 void Job::initialise(const Executor& executor) const {
-  for (const Name& node : initialisers_) executor.run({}, {}, {node}, run_options_);
+  for (const Dependency& node : initialisers_) executor.run({}, {}, {node.node()}, run_options_);
 }
 
-std::vector<FileToWrite> Job::files_for(const std::vector<Tensor>& results) const {
+std::vector<Tensor> Job::run_steps(const PreparedRun& prepared) const {
+  const std::int64_t count = steps_.count();
+  if (count == 1 && !steps_.has_streams()) return prepared(feed_values(), run_options_);
+
+  RunOptions options = run_options_;
+  if (options.timeout) {
+    options.deadline = std::chrono::steady_clock::now() +
+                       std::chrono::duration_cast<std::chrono::nanoseconds>(*options.timeout);
+  }
+  MemoryAllowance memory(executor_options_.max_memory);
+  ProgressBar progress(count);
+  std::vector<Tensor> feeds = feed_values();
+  std::vector<Tensor> kept(fetches_.size());
+  for (std::int64_t step = 0; step < count; ++step) {
+    steps_.advance(step, feeds);
+    const Fetch* culprit = nullptr;
+    try {
+      std::vector<Tensor> results = prepared(feeds, options);
+      for (std::size_t i = 0; i < results.size() && steps_.has_streams(); ++i) {
+        culprit = &fetches_[i];
+        stack_result(results[i], step, count, memory, kept[i]);
+      }
+      if (!steps_.has_streams() && step + 1 == count) return results;
+    } catch (const Error& failure) {
+      throw in_step(step, culprit != nullptr ? blame(culprit->value, failure) : failure);
+    }
+    progress.show(step + 1);
+  }
+  return kept;
+}
+
+std::vector<FileToWrite> Job::files_for(const std::vector<Tensor>& results,
+                                        const Executor& executor) const {
   std::vector<FileToWrite> files;
+  if (!save_prefix_.empty()) {
+    if (executor.state().names().empty()) {
+      throw Error("no variable has a value to save").with_fix("use --checkpoint or --init");
+    }
+    files = encode_checkpoint(source_.model().checkpoint(executor.state()), save_prefix_);
+  }
   for (std::size_t i = 0; i < fetches_.size(); ++i) {
     if (fetches_[i].file.empty()) continue;
     try {
       files.push_back({fetches_[i].file, encode_npy(results[i])});
     } catch (const Error& failure) {
-      const Node& node = graph_.value(fetches_[i].name).node();
-      throw failure.at_node(node.name(), node.op());
+      throw blame(fetches_[i].value, failure);
     }
   }
   return files;

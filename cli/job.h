@@ -8,48 +8,65 @@
 #include <sluice/executor.h>
 #include <sluice/formats.h>
 
+#include "feeds.h"
+#include "source.h"
+#include "steps.h"
+#include "stopwatch.h"
 #include "verb.h"
 
 namespace sluice::cli {
 
-Option graph_option();
-/// The graph, and the options that say what to run and how.
+/// The model, and the options that say what to run and how.
 std::vector<Option> job_options();
 
 struct Fetch {
+  /// As the user wrote it.
   std::string name;
   /// Empty if the value is to be printed.
   std::string file;
+  Value value = {};
 };
 
-/// A graph that has been loaded, with what the command line asks of it.
+/// A model that has been loaded, with what the command line asks of it.
 class Job {
  public:
   /// Throws UsageError for a malformed option before it reads any file.
   Job(const Arguments& arguments, const Console& console);
 
+  const Source& source() const { return source_; }
   double load_seconds() const { return load_seconds_; }
   const std::vector<Fetch>& fetches() const { return fetches_; }
-  /// The values to feed, in the order that prepare()'s result takes them.
+  /// The feeds of the first step, in the order that prepare()'s result takes them.
+  const std::vector<Feed>& feeds() const { return feeds_; }
   std::vector<Tensor> feed_values() const;
   const RunOptions& run_options() const { return run_options_; }
 
-  Executor make_executor() const { return Executor(graph_, executor_options_); }
+  /// An executor whose variables are those that were restored.
+  Executor make_executor() const;
   PreparedRun prepare(const Executor& executor) const;
-  /// Runs the --init nodes, in order.
+  /// Runs a SavedModel's own initialiser, and then the --init nodes in order.
   void initialise(const Executor& executor) const;
-  /// The .npy files that these results, one for each fetch, are to become.
-  std::vector<FileToWrite> files_for(const std::vector<Tensor>& results) const;
+  /// Runs every step. The results are those of the last, or with --stream all of them, stacked.
+  std::vector<Tensor> run_steps(const PreparedRun& prepared) const;
+  /// The .npy files that these results, one for each fetch, are to become, and the checkpoint of
+  /// the executor's variables if --save asks for one.
+  std::vector<FileToWrite> files_for(const std::vector<Tensor>& results,
+                                     const Executor& executor) const;
 
  private:
-  void fetch_sinks();
+  void resolve_names(const Arguments& arguments);
 
+  // The options come first, so that all are read before any file is.
   ExecutorOptions executor_options_;
   RunOptions run_options_;
   std::vector<Fetch> fetches_;
-  std::vector<Name> targets_, initialisers_;
-  Graph graph_;
-  double load_seconds_ = 0;
+  FeedRequest request_;
+  Steps steps_;
+  std::string save_prefix_;
+  Stopwatch loading_;
+  Source source_;
+  double load_seconds_ = loading_.seconds();
+  Dependencies targets_, initialisers_;
   std::vector<Feed> feeds_;
 };
 

@@ -65,6 +65,11 @@ Json json_of_values(const Tensor& tensor) {
     case DType::float64:
       for (const double x : tensor.values<double>()) values.push_back(json_of_number(x));
       break;
+    case DType::complex64:
+      for (const float x : std::span(static_cast<const float*>(tensor.data()), 2 * tensor.size())) {
+        values.push_back(json_of_number(with_same_digits(x)));
+      }
+      break;
     case DType::boolean:
       add_all(tensor.values<bool>());
       break;
@@ -108,7 +113,7 @@ std::string timings_json(const Timings& timings, std::size_t runs) {
   return json_line(json);
 }
 
-std::string summary_json(const Summary& summary, const std::string& command,
+std::string summary_json(const Model& model, const Summary& summary, const std::string& command,
                          const std::optional<std::string>& listing) {
   Json regions = Json::array();
   for (const Region& region : summary.regions) {
@@ -118,8 +123,13 @@ std::string summary_json(const Summary& summary, const std::string& command,
                        {"depth", region.depth},
                        {"node_count", region.node_count}});
   }
+  Json signatures = Json::object();
+  for (const auto& [key, signature] : model.signatures()) {
+    signatures[key] = {{"inputs", signature.inputs}, {"outputs", signature.outputs}};
+  }
   Json json = {{"node_count", summary.node_count},
                {"function_count", summary.function_count},
+               {"signatures", std::move(signatures)},
                {"inputs", json_of_values_named(summary.inputs)},
                {"outputs", json_of_values_named(summary.outputs)},
                {"variables", json_of_values_named(summary.variables)},

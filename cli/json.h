@@ -21,7 +21,7 @@ std::string results_json(const std::vector<Fetch>& fetches, const std::vector<Te
 using Timings = std::vector<std::pair<std::string, double>>;
 std::string timings_json(const Timings& timings, std::size_t runs);
 
-std::string summary_json(const Summary& summary, const std::string& command,
+std::string summary_json(const Model& model, const Summary& summary, const std::string& command,
                          const std::optional<std::string>& listing);
 
 }  // namespace sluice::cli

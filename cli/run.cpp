@@ -22,10 +22,10 @@ void run(const Arguments& arguments, Console& console) {
   const Executor executor = job.make_executor();
   const PreparedRun prepared = job.prepare(executor);
   job.initialise(executor);
-  const std::vector<Tensor> results = prepared(job.feed_values(), job.run_options());
+  const std::vector<Tensor> results = job.run_steps(prepared);
   console.deliver(arguments.has("--json") ? results_json(job.fetches(), results)
                                           : results_text(job.fetches(), results),
-                  job.files_for(results));
+                  job.files_for(results, executor));
 }
 
 }  // namespace
@@ -36,7 +36,9 @@ Verb run_verb() {
           .options = job_options(),
           .examples = {"sluice run model.pb --feed x=image.npy --fetch scores=scores.npy",
                        "sluice run loop.pbtxt --feed n=10 --feed 'x=[1, 2.5]' --fetch total",
-                       "sluice run model.pb --random-feeds 0 --shape x=1,28,28 --json"},
+                       "sluice run saved_model --random-feeds 0 --shape x=1,28,28 --json",
+                       "sluice run model.meta --checkpoint model --stream x=batches.npy "
+                       "--target train --save trained"},
           .perform = run};
 }
 

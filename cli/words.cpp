@@ -103,6 +103,13 @@ Assignment read_assignment(std::string_view option, std::string_view word) {
   return {std::string(word.substr(0, sign)), std::string(word.substr(sign + 1))};
 }
 
+std::pair<std::string, std::string> read_pair(std::string_view option, std::string_view word,
+                                              std::string_view form) {
+  const Assignment assignment = read_assignment(option, word);
+  if (!assignment.value) reject_word(option, word, form);
+  return {assignment.name, *assignment.value};
+}
+
 std::string shell_quoted(const std::string& word) {
   const auto is_safe = [](unsigned char letter) {
     return std::isalnum(letter) != 0 ||

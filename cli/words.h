@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <sluice/shape.h>
@@ -30,6 +31,9 @@ struct Assignment {
   std::optional<std::string> value;
 };
 Assignment read_assignment(std::string_view option, std::string_view word);
+/// "NAME=VALUE", and nothing less. `form` is how the option's help spells it.
+std::pair<std::string, std::string> read_pair(std::string_view option, std::string_view word,
+                                              std::string_view form);
 
 /// The word, in quotes if a POSIX shell would otherwise change it.
 std::string shell_quoted(const std::string& word);

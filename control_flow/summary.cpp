@@ -8,15 +8,12 @@
 #include "control_flow/regions.h"
 #include "core/function.h"
 #include "core/traversal.h"
+#include "core/variable.h"
 
 namespace sluice {
 namespace {
 
 bool is_unsupported(const Node& node) { return role_of(node) == Role::unknown; }
-
-bool is_variable(const Node& node) {
-  return node.op() == "VarHandleOp" || node.op() == "VariableV2" || node.op() == "Variable";
-}
 
 bool is_fetchable(Value value) {
   const ValueType& type = value.type();
@@ -32,11 +29,27 @@ void count_ops(const Graph& graph, Summary& summary) {
   }
 }
 
+/// Tells whether a sink is one of those that TensorFlow adds to look after variables.
+bool is_housekeeping(const Node& node) {
+  const auto controls = node.control_inputs();
+  return node.op() == "IsVariableInitialized" || node.op() == "VarIsInitializedOp" ||
+         std::any_of(controls.begin(), controls.end(), [](const Node* control) {
+           return control->op().starts_with("Save") || control->op() == "MergeV2Checkpoints";
+         });
+}
+
+/// TensorFlow names its groups of initialisers "init", "init_1" and so on.
+bool is_initialiser(const Node& node) {
+  const std::string& name = node.name();
+  return role_of(node) == Role::no_op &&
+         (name == "init" || (name.starts_with("init_") &&
+                             name.find_first_not_of("0123456789", 5) == std::string::npos));
+}
+
 std::vector<Value> find_sinks(const Graph& graph, const Uses& uses,
                               const std::vector<bool>& is_outermost) {
   std::vector<Value> computed;
-  std::vector<Value>
-      constants;  // Mostly left over from edits, so they count only as a last resort.
+  std::vector<Value> last_resort;  // Constants are mostly left over from edits.
   for (const Node* node : graph.nodes()) {
     const Role role = role_of(*node);
     if (!uses.of(*node).empty() || !is_outermost[node->id()] || role == Role::placeholder ||
@@ -45,10 +58,10 @@ std::vector<Value> find_sinks(const Graph& graph, const Uses& uses,
     }
     for (const Value output : node->outputs()) {
       if (!is_fetchable(output) || (role == Role::merge && output.port() > 0)) continue;
-      (role == Role::constant ? constants : computed).push_back(output);
+      (role == Role::constant || is_housekeeping(*node) ? last_resort : computed).push_back(output);
     }
   }
-  return computed.empty() ? constants : computed;
+  return computed.empty() ? last_resort : computed;
 }
 
 /// The functions that hold an unsupported op, or call one that does.
@@ -105,13 +118,28 @@ class SampleRun {
     return values;
   }
 
+  bool can_run(const Node& node) const { return !is_blocked_[node.id()]; }
+
  private:
+  /// Keras both gathers a loop's results and reads the last of them, but one run can do only one.
+  bool gathers_what_is_cleared(const Node& node) const {
+    if (node.op() != "TensorArrayGatherV3" || is_unsupported(node)) return false;
+    const Node& array = node.input(0).node();
+    const Attr* clears = array.attrs().find("clear_after_read");
+    if (clears == nullptr || clears->get_if<bool>() == nullptr || !*clears->get_if<bool>()) {
+      return false;
+    }
+    const std::span<const Use> uses = uses_.of(array);
+    return std::any_of(uses.begin(), uses.end(),
+                       [](Use use) { return use.node->op() == "TensorArrayReadV3"; });
+  }
+
   /// Marks the unsupported nodes, and whatever needs them in a way that no feed can replace.
   void mark_blocked() {
     const std::set<std::string> functions = unsupported_functions(graph_);
     std::vector<const Node*> pending;
     for (const Node* node : graph_.nodes()) {
-      if (is_unsupported(*node)) pending.push_back(node);
+      if (is_unsupported(*node) || gathers_what_is_cleared(*node)) pending.push_back(node);
       for (const FunctionName& callee : callees_of(*node)) {
         if (functions.contains(callee.name)) pending.push_back(node);
       }
@@ -169,7 +197,7 @@ Summary summarize(const Graph& graph) {
   for (const Node* node : graph.nodes()) {
     if (role_of(*node) == Role::placeholder || node->op() == "PlaceholderWithDefault") {
       summary.inputs.push_back(node->output());
-    } else if (is_variable(*node) && node->output_count() > 0) {
+    } else if (is_variable(*node)) {
       summary.variables.push_back(node->output());
     }
   }
@@ -182,6 +210,11 @@ Summary summarize(const Graph& graph) {
   const SampleRun sample(graph, uses, regions.is_outermost);
   summary.sample_fetches = sample.fetches(summary.outputs);
   summary.sample_feeds = sample.feeds(summary.sample_fetches);
+  for (const Node* node : graph.nodes()) {
+    if (is_initialiser(*node) && sample.can_run(*node) && !summary.variables.empty()) {
+      summary.initialisers.push_back(node);
+    }
+  }
   return summary;
 }
 

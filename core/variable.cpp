@@ -1,6 +1,7 @@
 #include "core/variable.h"
 
 #include "core/errors.h"
+#include "core/graph_data.h"
 
 namespace sluice {
 
@@ -13,11 +14,17 @@ Tensor VariableCell::read(DType wanted) const {
 void VariableCell::expect_initialised(const Tensor& value, DType wanted) const {
   if (!value.has_value()) {
     throw error("the variable '{}' has not been initialised", name_)
-        .with_fix("run its initialiser first (--init), or give it a value");
+        .with_fix(
+            "restore it (--checkpoint), run its initialiser first (--init), or give it a value");
   }
   if (value.dtype() != wanted) {
     throw error("the variable '{}' holds {}, not {}", name_, sluice::describe(value), wanted);
   }
+}
+
+bool is_variable(const Node& node) {
+  return role_of(node) != Role::unknown &&
+         (node.op() == "VarHandleOp" || node.op() == "VariableV2" || node.op() == "Variable");
 }
 
 std::string variable_name(const Node& node) {

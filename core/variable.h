@@ -48,6 +48,8 @@ class VariableCell final : public Object {
   Tensor value_;
 };
 
+/// Tells whether a node gives a variable's ref or handle.
+bool is_variable(const Node& node);
 /// The name in a State of the variable that a VariableV2 or VarHandleOp stands for.
 std::string variable_name(const Node& node);
 

@@ -2,7 +2,7 @@ find_package(Protobuf REQUIRED)
 
 sluice_add_folder(formats USES sluice_core protobuf::libprotobuf)
 
-protobuf_generate_cpp(generated_sources generated_headers sluice_graph.proto)
+protobuf_generate_cpp(generated_sources generated_headers sluice_graph.proto sluice_model.proto)
 target_sources(sluice_formats PRIVATE ${generated_sources} ${generated_headers})
 target_include_directories(sluice_formats SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 set_source_files_properties(${generated_sources} PROPERTIES

@@ -2,7 +2,7 @@
 
 /// Types, shapes, tensors and attrs, to and from their messages.
 
-#include <sluice/attr.h>
+#include <sluice/formats.h>
 
 #include "core/memory.h"
 #include "sluice_graph.pb.h"
@@ -19,6 +19,10 @@ inline proto::Type type_number(DType dtype) { return static_cast<proto::Type>(dt
 PartialShape read_shape(const proto::Shape& message);
 void write_shape(const PartialShape& shape, proto::Shape& message);
 
+MemoryBudget::Owner budget_for(const LoadOptions& options);
+
+/// Numbers or bools, from their bytes. Throws Error if those are too few or too many.
+Tensor read_content(std::string_view content, DType dtype, Shape shape, MemoryBudget& budget);
 /// Throws Error if the message is damaged, or before allocating more than the budget allows.
 Tensor read_tensor(const proto::Tensor& message, MemoryBudget& budget);
 void write_tensor(const Tensor& tensor, proto::Tensor& message);

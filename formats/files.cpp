@@ -23,12 +23,6 @@ using Stream = std::unique_ptr<std::FILE, CloseStream>;
 
 Error system_failure(int code = errno) { return Error(std::generic_category().message(code)); }
 
-Error in_context(const std::string& context, const Error& failure) {
-  return Error(fmt::format("{}: {}", context, failure.problem()), failure.kind())
-      .with_fix(failure.fix())
-      .at_node(failure.node(), failure.op());
-}
-
 Error no_such_file(const fs::path& path) {
   NearestName nearest(path.string());
   std::error_code unreadable;
@@ -142,6 +136,12 @@ void write_files(const std::vector<FileToWrite>& files) {
   } catch (...) {
     throw in_context(fmt::format("cannot write '{}'", files[i].path.string()), current_error());
   }
+}
+
+Error in_context(const std::string& context, const Error& failure) {
+  return Error(fmt::format("{}: {}", context, failure.problem()), failure.kind())
+      .with_fix(failure.fix())
+      .at_node(failure.node(), failure.op());
 }
 
 Error in_function(std::string_view name, const Error& failure) {

@@ -12,7 +12,9 @@ namespace sluice {
 /// The whole of a file or a pipe. Throws Error if it holds more than `limit` bytes.
 std::string read_file(const std::filesystem::path& path, std::size_t limit);
 
-/// The same Error, saying which function it is in.
+/// The same Error, with some words and a colon before its problem.
+Error in_context(const std::string& context, const Error& failure);
+/// Likewise, saying which function it is in.
 Error in_function(std::string_view name, const Error& failure);
 
 /// The exception being handled, as an Error that names the file being read.

@@ -1,8 +1,7 @@
-/// Graphs, to and from the bytes of their files.
+#include "formats/graph_file.h"
 
 #include <algorithm>
 #include <cctype>
-#include <climits>
 
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
@@ -11,14 +10,11 @@
 #include "core/errors.h"
 #include "formats/files.h"
 #include "formats/graph_proto.h"
-#include "formats/recognise.h"
 
 namespace sluice {
 namespace {
 
 namespace pb = google::protobuf;
-
-constexpr std::size_t max_graph_bytes = INT_MAX;
 
 void check_graph_size(std::size_t bytes) {
   if (bytes > max_graph_bytes)
@@ -39,7 +35,7 @@ class FirstComplaint : public pb::io::ErrorCollector {
   std::string text_;
 };
 
-void parse_text(std::string_view text, pb::Message& message) {
+void parse_text(std::string_view text, std::string_view what, pb::Message& message) {
   constexpr int max_depth = 100;  // As for binary messages.
   FirstComplaint complaint;
   pb::TextFormat::Parser parser;
@@ -48,39 +44,15 @@ void parse_text(std::string_view text, pb::Message& message) {
   parser.SetRecursionLimit(max_depth);
   pb::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
   if (!parser.Parse(&stream, &message)) {
-    throw error("it is not a valid text GraphDef: {}", complaint.text())
+    throw error("it is not a valid text {}: {}", what, complaint.text())
         .with_fix("correct the text there, or export the graph again");
   }
 }
 
-void parse_binary(std::string_view bytes, pb::Message& message) {
+void parse_binary(std::string_view bytes, std::string_view what, pb::Message& message) {
   if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-    throw Error("it is not a GraphDef, or it is damaged or cut short")
+    throw error("it is not a {}, or it is damaged or cut short", what)
         .with_fix("check that this is the file you meant, and copy or download it again");
-  }
-}
-
-void parse_graph_file(std::string_view bytes, proto::Graph& message) {
-  const std::optional<std::string> recoded = recode_as_utf8(bytes);
-  if (recoded) bytes = *recoded;
-  check_graph_size(bytes.size());
-  const FileKind kind = recognise(bytes);
-  if (kind == FileKind::text_graph && bytes.find('\n') == std::string_view::npos) {
-    // The parser ends a comment only at a line feed, and would skip the rest of the file.
-    std::string text(bytes);
-    std::replace(text.begin(), text.end(), '\r', '\n');
-    parse_text(text, message);
-  } else if (kind == FileKind::text_graph) {
-    parse_text(bytes, message);
-  } else if (kind == FileKind::binary_graph) {
-    parse_binary(bytes, message);
-  } else {
-    throw wrong_kind(kind, "a GraphDef");
-  }
-  // Unknown fields are ignored, so any other message would pass for an empty graph.
-  if (message.node().empty() && !message.has_versions()) {
-    throw Error("it holds no nodes, so it is not a GraphDef")
-        .with_fix("check that this is the file you meant");
   }
 }
 
@@ -93,20 +65,53 @@ bool names_text_file(const std::filesystem::path& path) {
 
 }  // namespace
 
-Graph decode_graph(std::string_view bytes, const OpRegistry& ops, const LoadOptions& options) {
+std::filesystem::path graph_file_at(const std::filesystem::path& path) {
+  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
+    if (std::error_code absent; std::filesystem::exists(path / name, absent)) return path / name;
+  }
+  return path;
+}
+
+GraphFile::GraphFile(std::string_view bytes)
+    : recoded_(recode_as_utf8(bytes)),
+      bytes_(recoded_ ? *recoded_ : bytes),
+      kind_(recognise(bytes_)) {
+  check_graph_size(bytes_.size());
+}
+
+void GraphFile::parse_into(pb::Message& message) const {
+  std::string_view what = kind_ == FileKind::meta_graph ? "MetaGraph" : "GraphDef";
+  if (kind_ == FileKind::saved_model) what = "SavedModel";
+  if (!is_text(bytes_)) return parse_binary(bytes_, what, message);
+  if (bytes_.find('\n') != std::string_view::npos) return parse_text(bytes_, what, message);
+  // The parser ends a comment only at a line feed, and would skip the rest of the file.
+  std::string text(bytes_);
+  std::replace(text.begin(), text.end(), '\r', '\n');
+  parse_text(text, what, message);
+}
+
+Graph GraphFile::read_graph_def(const OpRegistry& ops, const LoadOptions& options) const {
+  if (kind_ != FileKind::binary_graph && kind_ != FileKind::text_graph) {
+    throw wrong_kind(kind_, "a GraphDef");
+  }
   pb::Arena arena;
-  proto::Graph& message = *pb::Arena::CreateMessage<proto::Graph>(&arena);
-  parse_graph_file(bytes, message);
+  const auto& message = parse<proto::Graph>(arena);
+  // Unknown fields are ignored, so any other message would pass for an empty graph.
+  if (message.node().empty() && !message.has_versions()) {
+    throw Error("it holds no nodes, so it is not a GraphDef")
+        .with_fix("check that this is the file you meant");
+  }
   return read_graph(message, ops, options);
+}
+
+Graph decode_graph(std::string_view bytes, const OpRegistry& ops, const LoadOptions& options) {
+  return GraphFile(bytes).read_graph_def(ops, options);
 }
 
 Graph load_graph(const std::filesystem::path& path, const OpRegistry& ops,
                  const LoadOptions& options) {
   try {
-    if (std::error_code absent; std::filesystem::exists(path / "saved_model.pb", absent)) {
-      throw wrong_kind(FileKind::saved_model, "a GraphDef");
-    }
-    return decode_graph(read_file(path, max_graph_bytes), ops, options);
+    return decode_graph(read_file(graph_file_at(path), max_graph_bytes), ops, options);
   } catch (...) {
     throw failure_to_read(path);
   }
@@ -126,10 +131,13 @@ std::string encode_graph(const Graph& graph, Encoding encoding) {
   return text;
 }
 
+FileToWrite graph_to_write(const Graph& graph, const std::filesystem::path& path) {
+  return {path, encode_graph(graph, names_text_file(path) ? Encoding::text : Encoding::binary)};
+}
+
 void save_graph(const Graph& graph, const std::filesystem::path& path) {
   std::vector<FileToWrite> files;
-  files.push_back(
-      {path, encode_graph(graph, names_text_file(path) ? Encoding::text : Encoding::binary)});
+  files.push_back(graph_to_write(graph, path));
   write_files(files);
 }
 

@@ -32,8 +32,7 @@ class GraphReader {
       : message_(message),
         graph_(ops),
         functions_(message.library()),
-        budget_(MemoryBudget::create(options.max_memory != 0 ? options.max_memory
-                                                             : default_memory_limit())) {}
+        budget_(budget_for(options)) {}
 
   Graph read() && {
     data_of(graph_).set_producer_version(message_.versions().producer());

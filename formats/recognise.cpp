@@ -9,6 +9,7 @@
 #include <google/protobuf/io/coded_stream.h>
 
 #include "core/errors.h"
+#include "formats/table.h"
 
 namespace sluice {
 namespace {
@@ -31,16 +32,6 @@ constexpr std::array<Magic, 10> magics = {{
     {0, "\x80\x05", FileKind::pickle},
     {4, "TFL3", FileKind::tflite},
 }};
-
-constexpr std::string_view table_footer = "\x57\xfb\x80\x8b\x24\x75\x47\xdb";
-
-/// A binary graph has a control character before its first op's name, if not sooner.
-bool is_text(std::string_view bytes) {
-  const std::string_view start = bytes.substr(0, 1 << 16);
-  return std::none_of(start.begin(), start.end(), [](unsigned char letter) {
-    return letter < ' ' && std::isspace(letter) == 0;
-  });
-}
 
 /// The text from its first word on, past spaces and comments.
 std::string_view first_word_on(std::string_view text) {
@@ -84,15 +75,19 @@ std::optional<std::string_view> find_field(std::string_view message, std::uint32
 FileKind recognise_message(std::string_view bytes) {
   if (bytes.starts_with('\x08')) {  // Field 1 is a version number.
     if (find_field(bytes, 7)) return FileKind::onnx;
-    if (find_field(bytes, 2)) return FileKind::saved_model;
+    if (bytes.starts_with("\x08\x01\x12")) return FileKind::saved_model;  // Even if cut short.
   }
-  // A graph holds nodes in its field 1, and a MetaGraph holds a graph in its field 2.
+  // A graph holds nodes in its field 1. A MetaGraph holds a graph in its field 2, and a SavedModel
+  // holds MetaGraphs in its own.
   const auto holds_nodes = [](std::string_view message) {
     const std::string_view op = find_field(find_field(message, 1).value_or(""), 2).value_or("");
     return !op.empty() && (std::isalpha(static_cast<unsigned char>(op[0])) != 0 || op[0] == '_');
   };
-  const bool is_wrapped = !holds_nodes(bytes) && holds_nodes(find_field(bytes, 2).value_or(""));
-  return is_wrapped ? FileKind::meta_graph : FileKind::binary_graph;
+  if (holds_nodes(bytes)) return FileKind::binary_graph;
+  const std::string_view inner = find_field(bytes, 2).value_or("");
+  if (holds_nodes(inner)) return FileKind::meta_graph;
+  const bool is_wrapped_twice = holds_nodes(find_field(inner, 2).value_or(""));
+  return is_wrapped_twice ? FileKind::saved_model : FileKind::binary_graph;
 }
 
 struct Description {
@@ -101,7 +96,7 @@ struct Description {
 };
 
 Description description_of(FileKind kind) {
-  constexpr const char* freeze = "export the model from TensorFlow as a frozen GraphDef";
+  constexpr const char* as_model = "if it is the model that you meant, read it with load_model()";
   constexpr const char* check_path = "check that this is the file you meant";
   switch (kind) {
     case FileKind::binary_graph:
@@ -109,9 +104,9 @@ Description description_of(FileKind kind) {
     case FileKind::text_graph:
       return {"text", check_path};
     case FileKind::meta_graph:
-      return {"a MetaGraph", freeze};
+      return {"a MetaGraph", as_model};
     case FileKind::saved_model:
-      return {"a SavedModel", freeze};
+      return {"a SavedModel", as_model};
     case FileKind::npy:
       return {"a NumPy array", "give it as a feed: --feed NAME=FILE.npy"};
     case FileKind::empty:
@@ -123,10 +118,11 @@ Description description_of(FileKind kind) {
     case FileKind::json:
       return {"JSON", check_path};
     case FileKind::hdf5:
-      return {"an HDF5 file, such as a Keras model", freeze};
+      return {"an HDF5 file, such as a Keras model",
+              "load it in Keras, and export it as a SavedModel"};
     case FileKind::zip:
       return {"a zip archive, such as a Keras or PyTorch model or an .npz",
-              "unpack it, or export a model from TensorFlow as a frozen GraphDef"};
+              "unpack it, or export a model from TensorFlow as a SavedModel"};
     case FileKind::gzip:
       return {"compressed with gzip", "unpack it first"};
     case FileKind::tflite:
@@ -136,12 +132,20 @@ Description description_of(FileKind kind) {
     case FileKind::pickle:
       return {"a Python pickle", check_path};
     case FileKind::checkpoint_index:
-      return {"a checkpoint's index, which holds only variables", freeze};
+      return {"a checkpoint's index, which holds only variables",
+              "give the graph, such as the .meta beside it, and this as its --checkpoint"};
   }
   return {"of an unknown kind", check_path};
 }
 
 }  // namespace
+
+bool is_text(std::string_view bytes) {
+  const std::string_view start = bytes.substr(0, 1 << 16);
+  return std::none_of(start.begin(), start.end(), [](unsigned char letter) {
+    return letter < ' ' && std::isspace(letter) == 0;
+  });
+}
 
 FileKind recognise(std::string_view bytes) {
   for (const Magic& magic : magics) {
@@ -150,7 +154,7 @@ FileKind recognise(std::string_view bytes) {
       if (magic.offset == 0 || !bytes.starts_with('\n')) return magic.kind;
     }
   }
-  if (bytes.ends_with(table_footer)) return FileKind::checkpoint_index;
+  if (bytes.ends_with(table_mark)) return FileKind::checkpoint_index;
   return is_text(bytes) ? recognise_text(bytes) : recognise_message(bytes);
 }
 

@@ -31,6 +31,8 @@ enum class FileKind {
 };
 
 FileKind recognise(std::string_view bytes);
+/// A binary graph has a control character before its first op's name, if not sooner.
+bool is_text(std::string_view bytes);
 
 /// The Error for finding a file of one kind where `wanted`, as "a graph", was expected.
 Error wrong_kind(FileKind found, std::string_view wanted);

@@ -1,7 +1,6 @@
 /// Types, shapes and tensors, to and from their messages.
 
 #include <algorithm>
-#include <cstring>
 
 #include <sluice/complex.h>
 
@@ -70,21 +69,6 @@ void read_listed_numbers(const proto::Tensor& message, Tensor& tensor) {
   });
 }
 
-Tensor read_content(const std::string& content, DType dtype, Shape shape, MemoryBudget& budget) {
-  const auto count = static_cast<std::size_t>(shape.element_count());
-  if (content.size() % size_of(dtype) != 0 || content.size() / size_of(dtype) != count) {
-    throw error("a tensor of {}{} has {} bytes of content", dtype, shape, content.size())
-        .with_fix("the file is damaged: copy or export it again");
-  }
-  Tensor tensor = allocate_tensor(dtype, std::move(shape), &budget);
-  if (dtype == DType::boolean) {
-    std::copy(content.begin(), content.end(), tensor.mutable_values<bool>().begin());
-  } else {
-    std::memcpy(tensor.mutable_data(), content.data(), content.size());
-  }
-  return tensor;
-}
-
 /// How many elements must be listed, given that the last of them repeats.
 template <class T>
 std::size_t count_before_repeats(std::span<const T> elements) {
@@ -117,6 +101,27 @@ PartialShape read_shape(const proto::Shape& message) {
 void write_shape(const PartialShape& shape, proto::Shape& message) {
   message.set_unknown_rank(!shape.has_rank());
   for (const std::int64_t size : shape.sizes()) message.add_dim()->set_size(size);
+}
+
+MemoryBudget::Owner budget_for(const LoadOptions& options) {
+  return MemoryBudget::create(options.max_memory != 0 ? options.max_memory
+                                                      : default_memory_limit());
+}
+
+Tensor read_content(std::string_view content, DType dtype, Shape shape, MemoryBudget& budget) {
+  if (!is_plain(dtype)) reject_dtype(dtype);
+  const auto count = static_cast<std::size_t>(shape.element_count());
+  if (content.size() % size_of(dtype) != 0 || content.size() / size_of(dtype) != count) {
+    throw error("a tensor of {}{} has {} bytes of content", dtype, shape, content.size())
+        .with_fix("the file is damaged: copy or export it again");
+  }
+  Tensor tensor = allocate_tensor(dtype, std::move(shape), &budget);
+  if (dtype == DType::boolean) {
+    std::copy(content.begin(), content.end(), tensor.mutable_values<bool>().begin());
+  } else {
+    std::copy(content.begin(), content.end(), static_cast<char*>(tensor.mutable_data()));
+  }
+  return tensor;
 }
 
 Tensor read_tensor(const proto::Tensor& message, MemoryBudget& budget) {

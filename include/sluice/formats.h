@@ -18,6 +18,7 @@ struct LoadOptions {
 };
 
 /// Reads a GraphDef, binary or text, which is recognised by its content and not by its name.
+/// For a MetaGraph or a SavedModel, see load_model().
 ///
 /// Names, edges, types and cycles are checked here, and frames when a run is planned. A node whose
 /// op is not in `ops` loads, can be fed over, and is saved again as it was. Functions that nothing
@@ -56,6 +57,9 @@ struct FileToWrite {
   std::filesystem::path path;
   std::string bytes;
 };
+
+/// The file that save_graph() would write.
+FileToWrite graph_to_write(const Graph& graph, const std::filesystem::path& path);
 
 /// Writes files under temporary names, and renames them once all are complete, so that a failure to
 /// write any leaves what was there before.

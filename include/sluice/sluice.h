@@ -2,6 +2,7 @@
 
 /// The whole API.
 
+#include <sluice/checkpoint.h>
 #include <sluice/complex.h>
 #include <sluice/control_flow.h>
 #include <sluice/custom_gradient.h>
@@ -11,6 +12,8 @@
 #include <sluice/gradient_check.h>
 #include <sluice/gradients.h>
 #include <sluice/graph.h>
+#include <sluice/memory.h>
+#include <sluice/model.h>
 #include <sluice/observer.h>
 #include <sluice/ops.h>
 #include <sluice/registry.h>

@@ -38,10 +38,12 @@ struct Summary {
   /// The placeholders, with or without a default.
   std::vector<Value> inputs;
   /// The sinks: tensors that are computed outside all loops and branches, by a node that no other
-  /// uses.
+  /// uses; but not constants, or what only looks after variables, unless there is nothing else.
   std::vector<Value> outputs;
   /// The reference or handle of each variable.
   std::vector<Value> variables;
+  /// The nodes that give the variables their first values, if they have TensorFlow's usual names.
+  std::vector<const Node*> initialisers;
   /// Each region, followed by those inside it. What lies in a function is listed at only one call.
   std::vector<Region> regions;
   std::map<std::string, std::size_t> op_counts;

@@ -155,7 +155,7 @@ BOOST_AUTO_TEST_CASE(a_path_that_cannot_be_read_is_explained) {
   write("model.pb", "");
   BOOST_TEST(fails_with("model.pb'?", [&] { load_graph(path("modle.pb"), OpRegistry()); }));
   BOOST_TEST(fails_with("it is a folder", [&] { load_npy(path()); }));
-  write("saved_model.pb", "");
+  write("saved_model.pb", "\x08\x01\x12");
   BOOST_TEST(fails_with("SavedModel", [&] { load_graph(path(), OpRegistry()); }));
   std::filesystem::resize_file(path("model.pb"), std::uintmax_t{1} << 31);
   BOOST_TEST(fails_with("limit", [&] { load_graph(path("model.pb"), OpRegistry()); }));

@@ -1,0 +1,63 @@
+#include "source.h"
+
+#include <sluice/error.h>
+#include <sluice/registry.h>
+#include <sluice/summary.h>
+
+namespace sluice::cli {
+namespace {
+
+Model load_source(const Arguments& arguments, ModelOptions options, const std::string& positional) {
+  if (arguments.has("--checkpoint")) {
+    options.checkpoint = arguments.one("--checkpoint");
+    if (options.checkpoint.empty()) throw UsageError("--checkpoint names no file");
+  }
+  return load_model(arguments.one(positional), standard_ops(), options);
+}
+
+}  // namespace
+
+std::vector<Option> source_options(const std::vector<Option>& more) {
+  std::vector<Option> options = {
+      {"GRAPH", "FILE", "A GraphDef, a MetaGraph, or a SavedModel's folder"},
+      {"--checkpoint", "PREFIX", "Restore the variables from this checkpoint"},
+      {"--signature", "KEY", "Take names from this signature; by default, serving_default"}};
+  options.insert(options.end(), more.begin(), more.end());
+  return options;
+}
+
+Source::Source(const Arguments& arguments, ModelOptions options, const std::string& positional)
+    : model_(load_source(arguments, std::move(options), positional)),
+      signature_key_(arguments.has("--signature") ? arguments.one("--signature") : "") {
+  signature();  // A key that the model lacks is an error, even if no name needs it.
+}
+
+const Node& Source::node(const std::string& name) const {
+  const Node* found = graph().find(name);
+  const bool is_port = signature().inputs.contains(name) || signature().outputs.contains(name);
+  return found != nullptr && !is_port ? *found : output(name).node();
+}
+
+std::vector<NamedValue> Source::outputs() const {
+  std::vector<NamedValue> outputs;
+  for (const auto& [key, name] : signature().outputs) outputs.push_back({key, graph().value(name)});
+  if (!outputs.empty()) return outputs;
+  if (signature_key_.empty() && model_.signatures().size() > 1) {
+    throw Error("the model has several signatures, and none is the default")
+        .with_fix("choose one with --signature; `sluice inspect` lists them");
+  }
+  for (const Value sink : summarize(graph()).outputs) outputs.push_back({sink.name(), sink});
+  if (outputs.empty()) throw Error("the graph has no outputs").with_fix("name what you want of it");
+  return outputs;
+}
+
+Graph Source::standalone(const Dependencies& keep) const {
+  if (!has_restored_variables()) return graph();
+  Dependencies kept = keep;
+  if (keep.empty()) {
+    for (const NamedValue& output : outputs()) kept.emplace_back(output.value);
+  }
+  return freeze(graph(), model_.variables(), kept);
+}
+
+}  // namespace sluice::cli

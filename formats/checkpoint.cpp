@@ -1,0 +1,264 @@
+/// A checkpoint's index (table.h) says, for each key, where in which shard a tensor's bytes lie.
+/// Numbers lie there as in memory. Strings are their lengths, a checksum of those, and their text.
+
+#include <algorithm>
+#include <functional>
+
+#include <sluice/checkpoint.h>
+
+#include "core/errors.h"
+#include "core/storage.h"
+#include "formats/attr_proto.h"
+#include "formats/checksum.h"
+#include "formats/files.h"
+#include "formats/packing.h"
+#include "formats/parts.h"
+#include "formats/recognise.h"
+#include "formats/table.h"
+#include "sluice_model.pb.h"
+
+namespace sluice {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int index_version = 1;
+
+fs::path index_path(fs::path prefix) { return prefix += ".index"; }
+
+std::string shard_suffix(int shard, int count) {
+  return fmt::format(".data-{:05}-of-{:05}", shard, count);
+}
+
+fs::path shard_path(fs::path prefix, int shard, int count) {
+  return prefix += shard_suffix(shard, count);
+}
+
+template <class Message>
+Message parsed_row(const std::string& row) {
+  Message message;
+  if (!message.ParseFromString(row)) throw damaged_checkpoint("its entry cannot be read");
+  return message;
+}
+
+/// The checksum takes in the lengths as words, and not as they are stored.
+Checksum checksum_of_lengths(const std::vector<std::uint64_t>& lengths) {
+  Checksum checksum;
+  for (const std::uint64_t& length : lengths) {
+    checksum.add({reinterpret_cast<const char*>(&length), length > UINT32_MAX ? 8U : 4U});
+  }
+  return checksum;
+}
+
+void expect_checksum(const Checksum& checksum, std::uint32_t stored) {
+  if (checksum.stored() != stored) throw damaged_checkpoint("its checksum does not match");
+}
+
+class CheckpointReader {
+ public:
+  /// Gives the bytes of one of so many shards, which must last as long as the reader.
+  using Shards = std::function<std::string_view(int shard, int count)>;
+
+  CheckpointReader(std::string_view index, const LoadOptions& options)
+      : table_(decode_table(index)), budget_(budget_for(options)) {
+    // The older format is a table too, but its header has no count of shards.
+    const auto header = parsed_row<proto::IndexHeader>(table_[""]);
+    shard_count_ = header.shard_count();
+    if (shard_count_ < 1 || header.is_big_endian() ||
+        header.version().min_consumer() > index_version) {
+      throw Error("it is big-endian, or of an older or a newer format than Sluice reads")
+          .with_fix("restore it with TensorFlow on a little-endian machine, and save it again");
+    }
+  }
+
+  Checkpoint read(const Shards& shards) {
+    Checkpoint checkpoint;
+    for (const auto& [key, row] : table_) {
+      if (key.empty() || key[0] == '\0') continue;  // The header, or a part.
+      try {
+        const auto entry = parsed_row<proto::IndexEntry>(row);
+        const DType dtype = read_dtype(entry.dtype());
+        if (!is_plain(dtype) && dtype != DType::string) continue;
+        checkpoint[key] =
+            entry.parts().empty() ? read_whole(entry, shards) : join(key, entry, shards);
+      } catch (const Error& failure) {
+        throw in_context(fmt::format("tensor '{}'", key), failure);
+      }
+    }
+    return checkpoint;
+  }
+
+ private:
+  static Shape shape_of(const proto::IndexEntry& entry) {
+    const PartialShape shape = read_shape(entry.shape());
+    if (!shape.is_complete()) throw damaged_checkpoint("its shape is incomplete");
+    return shape.sizes();
+  }
+
+  Tensor join(const std::string& key, const proto::IndexEntry& entry, const Shards& shards) {
+    std::vector<TensorPart> parts;
+    for (const proto::IndexEntry::Part& part : entry.parts()) {
+      Box box{shape_of(entry), {}, {}};
+      for (const auto& extent : part.extents()) {
+        box.starts.push_back(extent.start());
+        box.sizes.push_back(extent.has_length() ? extent.length() : -1);
+      }
+      const auto row = table_.find(box.key_of_part(key));
+      if (row == table_.end()) throw damaged_checkpoint("a part of it is missing");
+      parts.push_back({box, read_whole(parsed_row<proto::IndexEntry>(row->second), shards)});
+    }
+    return join_parts(parts, budget_.get());
+  }
+
+  Tensor read_whole(const proto::IndexEntry& entry, const Shards& shards) {
+    if (entry.shard() < 0 || entry.shard() >= shard_count_) {
+      throw damaged_checkpoint(fmt::format("it is in shard {} of {}", entry.shard(), shard_count_));
+    }
+    const std::string_view shard = shards(entry.shard(), shard_count_);
+    try {
+      return read_from_shard(entry, Unpacker(shard));
+    } catch (const Error& failure) {
+      throw in_context(fmt::format("in '{}'", shard_suffix(entry.shard(), shard_count_)), failure);
+    }
+  }
+
+  Tensor read_from_shard(const proto::IndexEntry& entry, Unpacker shard) {
+    shard.take(entry.offset());
+    const std::string_view bytes = shard.take(entry.size());
+    const DType dtype = read_dtype(entry.dtype());
+    if (dtype == DType::string) return read_strings(bytes, shape_of(entry), entry.checksum());
+    expect_checksum(Checksum().add(bytes), entry.checksum());
+    return read_content(bytes, dtype, shape_of(entry), *budget_);
+  }
+
+  Tensor read_strings(std::string_view bytes, Shape shape, std::uint32_t stored_checksum) {
+    // A tensor holds no charge for its strings' text, so the reader does.
+    text_charges_.emplace_back(budget_.get(), bytes.size());
+    Unpacker unpacker(bytes);
+    std::vector<std::uint64_t> lengths;
+    for (std::int64_t i = shape.element_count(); i > 0; --i) {
+      lengths.push_back(unpacker.take_varint());
+    }
+    expect_checksum(checksum_of_lengths(lengths).add(unpacker.rest()), stored_checksum);
+    unpacker.take_fixed32();
+    Tensor tensor = allocate_tensor(DType::string, std::move(shape), budget_.get());
+    const std::uint64_t* length = lengths.data();
+    for (std::string& text : tensor.mutable_values<std::string>()) text = unpacker.take(*length++);
+    return tensor;
+  }
+
+  Table table_;
+  MemoryBudget::Owner budget_;
+  std::vector<Charge> text_charges_;
+  int shard_count_ = 0;
+};
+
+/// Adds a tensor's bytes to a shard, and returns their checksum.
+Checksum append_tensor(std::string& shard, const Tensor& tensor) {
+  if (is_plain(tensor.dtype())) {
+    const std::string_view bytes(static_cast<const char*>(tensor.data()),
+                                 tensor.size() * size_of(tensor.dtype()));
+    shard += bytes;
+    return Checksum().add(bytes);
+  }
+  std::vector<std::uint64_t> lengths;
+  for (const std::string& text : tensor.values<std::string>()) {
+    put_varint(shard, lengths.emplace_back(text.size()));
+  }
+  Checksum checksum = checksum_of_lengths(lengths);
+  const std::size_t first = shard.size();
+  put_fixed32(shard, checksum.stored());
+  for (const std::string& text : tensor.values<std::string>()) shard += text;
+  return checksum.add(std::string_view(shard).substr(first));
+}
+
+/// The prefix of the checkpoint that a user means by a path.
+fs::path prefix_meant_by(const fs::path& path) {
+  std::error_code absent;
+  if (fs::exists(index_path(path), absent)) return path;
+  const std::string extension = path.extension().string();
+  if (extension == ".index" || extension == ".meta" || extension.starts_with(".data-")) {
+    return fs::path(path).replace_extension();
+  }
+  if (fs::is_regular_file(path, absent)) {
+    throw error("cannot read '{}': no '.index' goes with it", path.string())
+        .with_fix(
+            "name a checkpoint's prefix; one that is a single file is of an older format or "
+            "of Keras, and must be saved again by TensorFlow");
+  }
+  if (fs::is_directory(path, absent)) {
+    throw error("cannot read '{}': it is a folder", path.string())
+        .with_fix("name the .index file of a checkpoint in it");
+  }
+  return path;
+}
+
+}  // namespace
+
+Checkpoint decode_checkpoint(std::string_view index, const std::vector<std::string_view>& shards,
+                             const LoadOptions& options) {
+  return CheckpointReader(index, options).read([&](int shard, int count) {
+    if (count != std::ssize(shards))
+      throw error("expected {} shards, not {}", count, shards.size());
+    return shards[shard];
+  });
+}
+
+Checkpoint load_checkpoint(const fs::path& path, const LoadOptions& options) {
+  const fs::path prefix = prefix_meant_by(path);
+  const std::size_t limit = default_memory_limit() / 2;  // What is read is held twice.
+  std::map<int, std::string> shards;
+  const auto read_shard = [&](int shard, int count) -> std::string_view {
+    if (const auto found = shards.find(shard); found != shards.end()) return found->second;
+    const fs::path file = shard_path(prefix, shard, count);
+    try {
+      const std::string& bytes = shards[shard] = read_file(file, limit);
+      // A shard may hold any bytes at all, but those of this one near miss are no accident.
+      constexpr FileKind pointer = FileKind::lfs_pointer;
+      if (recognise(bytes) == pointer) throw wrong_kind(pointer, "a checkpoint's data");
+      return bytes;
+    } catch (...) {
+      throw failure_to_read(file);
+    }
+  };
+  try {
+    return CheckpointReader(read_file(index_path(prefix), limit), options).read(read_shard);
+  } catch (...) {
+    throw failure_to_read(index_path(prefix));
+  }
+}
+
+std::vector<FileToWrite> encode_checkpoint(const Checkpoint& checkpoint, const fs::path& prefix) {
+  if (!prefix.has_filename()) {
+    throw error("'{}' is no prefix for a checkpoint's files", prefix.string())
+        .with_fix(fmt::format("add a name, as in '{}'", (prefix / "model.ckpt").string()));
+  }
+  proto::IndexHeader header;
+  header.set_shard_count(1);
+  header.mutable_version()->set_producer(index_version);
+  Table table = {{"", header.SerializeAsString()}};
+  std::string shard;
+  for (const auto& [key, tensor] : checkpoint) {
+    if (key.empty() || key[0] == '\0' ||
+        (!is_plain(tensor.dtype()) && tensor.dtype() != DType::string)) {
+      throw error("a checkpoint cannot hold {} under the key '{}'", describe(tensor), key);
+    }
+    proto::IndexEntry entry;
+    entry.set_dtype(type_number(tensor.dtype()));
+    write_shape(tensor.shape(), *entry.mutable_shape());
+    entry.set_offset(std::ssize(shard));
+    entry.set_checksum(append_tensor(shard, tensor).stored());
+    entry.set_size(std::ssize(shard) - entry.offset());
+    table[key] = entry.SerializeAsString();
+  }
+  std::vector<FileToWrite> files;
+  files.push_back({index_path(prefix), encode_table(table)});
+  files.push_back({shard_path(prefix, 0, 1), std::move(shard)});
+  return files;
+}
+
+void save_checkpoint(const Checkpoint& checkpoint, const fs::path& prefix) {
+  write_files(encode_checkpoint(checkpoint, prefix));
+}
+
+}  // namespace sluice

@@ -1,0 +1,33 @@
+#pragma once
+
+/// TensorFlow's checkpoints: PREFIX.index, and one or more shards such as
+/// PREFIX.data-00000-of-00001. Everything here throws Error on bad input.
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/formats.h>
+
+namespace sluice {
+
+/// Tensors by key. Model::restore() matches the keys to a graph's variables.
+using Checkpoint = std::map<std::string, Tensor>;
+
+/// Reads the checkpoint of that prefix, or to which that file belongs, and verifies its checksums.
+/// A tensor that was saved in parts comes back whole. One of a type that a Tensor cannot hold, such
+/// as float16, is left out.
+Checkpoint load_checkpoint(const std::filesystem::path& path, const LoadOptions& options = {});
+/// Likewise, from the bytes of the index and of each shard in order.
+Checkpoint decode_checkpoint(std::string_view index, const std::vector<std::string_view>& shards,
+                             const LoadOptions& options = {});
+
+/// The index and then the only shard of a checkpoint that TensorFlow can restore.
+std::vector<FileToWrite> encode_checkpoint(const Checkpoint& checkpoint,
+                                           const std::filesystem::path& prefix);
+/// See write_files().
+void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& prefix);
+
+}  // namespace sluice

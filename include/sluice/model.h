@@ -1,0 +1,90 @@
+#pragma once
+
+/// Models as TensorFlow saves them: a graph, with its signatures and its variables. Everything here
+/// throws Error on bad input.
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <sluice/checkpoint.h>
+#include <sluice/graph.h>
+#include <sluice/state.h>
+
+namespace sluice {
+
+namespace detail {
+struct ModelData;
+}
+
+/// What a GraphDef, a MetaGraph or a SavedModel holds. A move keeps every Value and Node valid.
+class Model {
+ public:
+  /// One way to call the model: the names of values in its graph, under names for its users.
+  struct Signature {
+    std::map<std::string, std::string> inputs, outputs;
+  };
+
+  /// A model without signatures, whose variables have no values yet.
+  explicit Model(Graph graph);
+  Model(const Model&) = delete;
+  Model(Model&& other) noexcept;
+  Model& operator=(const Model&) = delete;
+  Model& operator=(Model&& other) noexcept;
+  ~Model();
+
+  Graph& graph();
+  const Graph& graph() const;
+
+  const std::map<std::string, Signature>& signatures() const;
+  /// The signature of that key. Without a key it is "serving_default", or else the only one, or
+  /// else an empty one.
+  const Signature& signature(std::string_view key = {}) const;
+  /// The value that a signature's input or output stands for, or else Graph::value(name). The two
+  /// differ only in which they prefer, if the signature has an input and an output of one name.
+  Value input(std::string_view name, std::string_view signature_key = {}) const;
+  Value output(std::string_view name, std::string_view signature_key = {}) const;
+
+  /// The node that a SavedModel asks to have run once its variables are restored. Null if there is
+  /// none, or if it needs a feed or an op that is not registered, as a lookup table does.
+  const Node* initialiser() const;
+
+  /// The values that have been restored. Give a copy to each executor, or to each stream of runs.
+  const State& variables() const;
+  /// Replaces variables() by the checkpoint's tensors; a variable that it lacks has no value.
+  /// Throws Error, and changes nothing, if a tensor does not fit its variable, or if none is found.
+  void restore(const Checkpoint& checkpoint);
+  /// The variables of `state` under the keys by which TensorFlow restores this model, with whatever
+  /// else the restored checkpoint held.
+  Checkpoint checkpoint(const State& state) const;
+
+ private:
+  friend struct detail::ModelData;
+  std::unique_ptr<detail::ModelData> data_;
+};
+
+struct ModelOptions {
+  /// The checkpoint to restore, as load_checkpoint() takes it; by default, a SavedModel's own.
+  std::filesystem::path checkpoint = {};
+  /// Whether to restore any.
+  bool restore = true;
+  /// The most bytes that the constants may hold, and likewise the checkpoint; 0 for the default.
+  std::size_t max_memory = 0;
+};
+
+/// Reads a GraphDef, a MetaGraph or a SavedModel, binary or text, as load_graph() reads the first.
+/// A SavedModel is named by its folder or its file, and gives the graph that is tagged "serve".
+Model load_model(const std::filesystem::path& path, const OpRegistry& ops,
+                 const ModelOptions& options = {});
+/// Likewise, from the bytes of such a file. Its variables are left for Model::restore().
+Model decode_model(std::string_view bytes, const OpRegistry& ops, const LoadOptions& options = {});
+
+/// The part of a graph that the nodes in `keep` need, with a constant in place of each variable
+/// that has a value in `variables`. Nodes keep their names. Throws Error, naming the node, if one
+/// that is needed may write such a variable.
+Graph freeze(const Graph& graph, const State& variables, const Dependencies& keep);
+
+}  // namespace sluice
