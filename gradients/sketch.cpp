@@ -54,6 +54,7 @@ Gradients Sketch::commit(Gradients results) {
     results = wrap_in_call(std::move(results), needed);
     needed = needed_nodes(results);
   }
+  if (read_measured_items_forwards(needed)) needed = needed_nodes(results);
   // Whole values are recalled first, since the shape of one of those need not be saved as well.
   for (const Node* node : needed) {
     if (measures_forward_value(*node)) continue;
@@ -102,7 +103,8 @@ Gradients Sketch::wrap_in_call(Gradients results, const std::vector<const Node*>
   Function function = extract_function(draft_.body, args, outputs, {}, draft_.body);
   function.name = function_name_for(name_, "rule");
   const bool stateful = is_stateful(function);
-  NodeSpec spec = functional_op(Role::call, {data_of(draft_.body).add_function(std::move(function))}, stateful);
+  NodeSpec spec =
+      functional_op(Role::call, {data_of(draft_.body).add_function(std::move(function))}, stateful);
   spec.inputs = std::move(args);
   spec.attrs.set("Tout", std::move(dtypes));
   const Node& call = draft_.body.add(std::move(spec));
@@ -111,6 +113,33 @@ Gradients Sketch::wrap_in_call(Gradients results, const std::vector<const Node*>
     if (result) result = call.output(port++);
   }
   return results;
+}
+
+/// The shape of an element of a forward list is found forwards too, so that no list is saved for
+/// it.
+bool Sketch::read_measured_items_forwards(const std::vector<const Node*>& needed) {
+  bool has_read = false;
+  for (const Node* node : needed) {
+    if (!is_measurement(*node) || is_stand_in(node->input(0))) continue;
+    const Value item = node->input(0);
+    if (item.node().op() != "TensorListGetItem") continue;
+    const std::vector<const Node*> steps = needed_nodes({item});
+    const bool needs_gradient = std::any_of(steps.begin(), steps.end(), [&](const Node* step) {
+      return std::any_of(step->inputs().begin(), step->inputs().end(),
+                         [&](Value input) { return real_.contains(input); });
+    });
+    if (needs_gradient) continue;
+    std::unordered_map<Value, Value> copies = forward_;
+    for (const Node* step : steps) {
+      Values inputs;
+      for (const Value input : step->inputs()) inputs.push_back(copies.at(input));
+      const Node& twin = tape_.forward().copy(*step, name_ + "/" + step->name(), inputs, guard_);
+      for (const Value output : step->outputs()) copies[output] = twin.output(output.port());
+    }
+    forward_[item] = copies.at(item);
+    has_read = true;
+  }
+  return has_read;
 }
 
 bool Sketch::measures_forward_value(const Node& node) const {

@@ -33,6 +33,7 @@ class Sketch {
   bool is_stand_in(Value value) const { return forward_.contains(value) || real_.contains(value); }
   std::vector<const Node*> needed_nodes(const Gradients& results) const;
   Gradients wrap_in_call(Gradients results, const std::vector<const Node*>& needed);
+  bool read_measured_items_forwards(const std::vector<const Node*>& needed);
   bool measures_forward_value(const Node& node) const;
   Value real(Value value);
   void transfer(const Node& node);
@@ -48,7 +49,8 @@ class Sketch {
   std::unordered_map<const Node*, const Node*> transferred_;
 };
 
-/// What is known of a gradient from its value. A handle may not know its type, but the gradient does.
+/// What is known of a gradient from its value. A handle may not know its type, but the gradient
+/// does.
 ValueType type_of_gradient(Value value, Value gradient);
 
 /// The zero gradient of a forward value, live under a guard.

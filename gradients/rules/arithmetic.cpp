@@ -1,8 +1,5 @@
 /// Ops that combine operands element by element. At a tie, the first operand gets the gradient.
 
-#include <algorithm>
-
-#include "core/graph_data.h"
 #include "gradients/rules/families.h"
 #include "gradients/rules/support.h"
 
@@ -21,19 +18,11 @@ Gradients chosen(Value is_first, Value dz) {
   return {where(is_first, dz, 0), where(is_first, 0, dz)};
 }
 
-bool may_hold_zero(Value x) {
-  const Tensor* constant = constant_value(x);
-  if (constant == nullptr) return true;
-  const Tensor numbers = constant->converted(DType::float64);
-  const auto values = numbers.values<double>();
-  return std::find(values.begin(), values.end(), 0.0) != values.end();
-}
-
 Gradients power_gradient(const Node& node, Value dz) {
   const Value x = node.input(0);
   const Value y = node.input(1);
   // x^0 is flat even at 0, where the formula would multiply 0 by an infinity.
-  const Value base = may_hold_zero(y) ? where(logical_and(equal(x, 0), equal(y, 0)), 1, x) : x;
+  const Value base = where(logical_and(equal(x, 0), equal(y, 0)), 1, x);
   return sum_to_inputs(node,
                        {dz * y * pow(base, y - 1), dz * node.output() * log(where(x > 0, x, 1))});
 }

@@ -19,11 +19,11 @@ Value element_shape_of(Value list) {
 
 Attrs holding(DType dtype) { return {{"element_dtype", dtype}}; }
 
-/// The gradient of a list, from that of a longer or shorter one that starts alike.
-Value resized_like(Value dlist, Value list) {
-  return apply_op("TensorListResize", {dlist, length_of(list)});
+Value resized_like(Value list, Value model) {
+  return apply_op("TensorListResize", {list, length_of(model)});
 }
 
+/// An element, or zeros like the model if it is unset.
 Value item_of(Value list, Value index, Value model) {
   return apply_op("TensorListGetItem", {list, index, sizes_of(model)}, holding(model.dtype()));
 }
@@ -51,8 +51,10 @@ Gradients set_item_gradient(const Node& node, Value dlist) {
   const Value index = node.input(1);
   const Value item = node.input(2);
   const bool grows = node.attr<bool>("resize_if_index_out_of_bounds");
-  // No op unsets an element, so the one that was overwritten gets zeros.
-  const Value former = item.dtype() == DType::variant && !grows ? item_of(list, index, item) : item;
+  // No op unsets an element, so the one that was overwritten gets zeros, of its own shape.
+  const bool is_alike = item.dtype() != DType::variant && list.type().held_shape.is_complete();
+  const Value former =
+      is_alike ? item : item_of(grows ? resized_like(list, node.output()) : list, index, item);
   const Value cleared = apply_op("TensorListSetItem", {dlist, index, zero_gradient(former)});
   return {grows ? resized_like(cleared, list) : cleared, {}, item_of(dlist, index, item)};
 }
