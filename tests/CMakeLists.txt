@@ -32,6 +32,7 @@ sluice_add_tests(control_flow)
 sluice_add_tests(core)
 sluice_add_tests(formats)
 sluice_add_tests(kernels)
+sluice_add_tests(rules)
 
 # ThreadSanitizer's build is just this program, so it links no more than it needs.
 sluice_add_tests(executor ONLY sluice_executor sluice_kernels sluice_control_flow TBB::tbb)

@@ -93,4 +93,15 @@ Gradients gradients(const std::vector<Value>& targets, const std::vector<Value>&
 /// The gradient of one target with respect to one source: zeros if it does not depend on it.
 Value gradient(Value target, Value source, GradientOptions options = {});
 
+/// The derivative of each element of the target with respect to each element of the source, with
+/// the target's axes and then the source's. The options may have no seeds.
+///
+/// It builds a gradient for each element, so it suits small targets, and throws Error unless the
+/// target's shape is known before the graph runs. reshape() makes a shape known.
+Value jacobian(Value target, Value source, GradientOptions options = {});
+
+/// The jacobian() of the gradient(), with the source's axes twice. The source's shape must be
+/// known.
+Value hessian(Value target, Value source, GradientOptions options = {});
+
 }  // namespace sluice
