@@ -17,13 +17,26 @@ Values imported(Scope& scope, Values values) {
   return values;
 }
 
+bool may_broadcast(const PartialShape& from, const PartialShape& to) {
+  if (!from.has_rank() || !to.has_rank()) return true;
+  if (from.rank() > to.rank()) return false;
+  for (int axis = 0; axis < from.rank(); ++axis) {
+    const std::int64_t wanted = to[to.rank() - from.rank() + axis];
+    if (from[axis] > 1 && wanted >= 0 && from[axis] != wanted) return false;
+  }
+  return true;
+}
+
 void check_target(Value target, Value seed) try {
   if (!is_floating(target.dtype()) && !(seed && target.dtype() == DType::variant)) {
-    throw error("the target of a gradient must be float32 or float64, but this is {}", target.dtype())
+    throw error("the target of a gradient must be float32 or float64, but this is {}",
+                target.dtype())
         .with_fix("cast it, or choose a float that it is computed from");
   }
-  if (seed && seed.dtype() != target.dtype()) {
-    throw error("it is {}, but its seed '{}' is {}", target.dtype(), seed.name(), seed.dtype());
+  if (seed && (seed.dtype() != target.dtype() || !may_broadcast(seed.shape(), target.shape()))) {
+    throw error("it is {}{}, but its seed '{}' is {}{}", target.dtype(), target.shape(),
+                seed.name(), seed.dtype(), seed.shape())
+        .with_fix("give a seed of its type, which can be broadcast to its shape");
   }
 } catch (const Error& failure) {
   throw failure.at_node(target.node().name(), target.node().op());
@@ -38,7 +51,8 @@ void check_source(Value source) {
 void check_is_outside_loops(Value value, const Frames& frames) {
   const int frame = frames.output_frame_of(value.node());
   if (frame == Frame::root) return;
-  throw error_at(value.node(), "it is inside frame '{}', and has a value in each iteration", frames[frame].name)
+  throw error_at(value.node(), "it is inside frame '{}', and has a value in each iteration",
+                 frames[frame].name)
       .with_fix("choose a tensor from before or after the loop");
 }
 
@@ -48,19 +62,26 @@ Value first_gradient(Tape& tape, Value target, Value seed, const std::string& pr
   if (guard == Guard::never || target.dtype() == DType::variant) return seed;
   Sketch sketch(tape, guard, prefix + "/seed");
   const Value y = sketch.forward(target);
-  const Value given = seed ? sketch.backward(seed, seed.type()) : y.graph().constant(Tensor(1).converted(y.dtype()));
+  const Value given = seed ? sketch.backward(seed, seed.type())
+                           : y.graph().constant(Tensor(1).converted(y.dtype()));
   if (y.shape().is_complete() && y.shape() == given.shape()) return sketch.commit(given);
-  return sketch.commit(seed ? apply_op("BroadcastTo", {given, sizes_of(y)}) : apply_op("Fill", {sizes_of(y), given}));
+  return sketch.commit(seed ? apply_op("BroadcastTo", {given, sizes_of(y)})
+                            : apply_op("Fill", {sizes_of(y), given}));
 }
 
 /// The request as it stands in the scope, but for the seeds, which are as they were given.
-SweepRequest request_in(Scope& scope, const Values& targets, const Values& sources, const GradientOptions& options) {
+SweepRequest request_in(Scope& scope, const Values& targets, const Values& sources,
+                        const GradientOptions& options) {
   if (!options.seeds.empty() && options.seeds.size() != targets.size()) {
     throw error("there are {} seeds for {} targets", options.seeds.size(), targets.size())
         .with_fix("give one for each, or none");
   }
   const Values stops = imported(scope, options.stop_at);
-  SweepRequest request{imported(scope, targets), options.seeds, imported(scope, sources), options.unconnected, {stops.begin(), stops.end()}};
+  SweepRequest request{imported(scope, targets),
+                       options.seeds,
+                       imported(scope, sources),
+                       options.unconnected,
+                       {stops.begin(), stops.end()}};
   request.seeds.resize(targets.size());
   for (std::size_t i = 0; i < targets.size(); ++i) {
     check_target(targets[i], request.seeds[i]);
@@ -70,7 +91,8 @@ SweepRequest request_in(Scope& scope, const Values& targets, const Values& sourc
   return request;
 }
 
-Gradients differentiate(Scope& scope, Differentiation& context, SweepRequest request, const Node* pivot) {
+Gradients differentiate(Scope& scope, Differentiation& context, SweepRequest request,
+                        const Node* pivot) {
   Graph& graph = scope.graph();
   check_for_hidden_edges(graph, ancestors_in(scope, request.targets));
   Values ends = request.targets;
@@ -88,19 +110,22 @@ Gradients differentiate(Scope& scope, Differentiation& context, SweepRequest req
 
 }  // namespace
 
-Gradients gradients(const std::vector<Value>& targets, const std::vector<Value>& sources, const GradientOptions& options) {
+Gradients gradients(const std::vector<Value>& targets, const std::vector<Value>& sources,
+                    const GradientOptions& options) {
   if (sources.empty()) return {};
   Scope& scope = data_of(sources.front().graph()).current_scope();
   Graph& graph = scope.graph();
   const Library& library = data_of(graph).library();
   const GradientRules rules = options.rules != nullptr ? *options.rules : standard_gradient_rules();
-  Differentiation context{rules, scope.prefix() + options.name, options.use_optionals, {rules, library}};
+  Differentiation context{
+      rules, scope.prefix() + options.name, options.use_optionals, {rules, library}};
 
   const SweepRequest request = request_in(scope, targets, sources, options);
   CallGraph(graph, library).check_limits();
   check_captured_sources(scope, sources, request.targets, context.influence);
   const bool is_in_v1_scope = scope.parent() != nullptr && &scope.parent()->graph() == &graph;
-  const Node* pivot = is_in_v1_scope ? &scope.add({.op = "NoOp", .name = options.name + "/start"}) : nullptr;
+  const Node* pivot =
+      is_in_v1_scope ? &scope.add({.op = "NoOp", .name = options.name + "/start"}) : nullptr;
 
   const std::size_t first_new = graph.nodes().size();
   const auto adopt_new_nodes = [&] {

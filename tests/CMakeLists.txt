@@ -31,6 +31,7 @@ endfunction()
 sluice_add_tests(control_flow)
 sluice_add_tests(core)
 sluice_add_tests(formats)
+sluice_add_tests(gradients)
 sluice_add_tests(kernels)
 sluice_add_tests(rules)
 

@@ -65,7 +65,8 @@ GradientRules standard_gradient_rules();
 enum class Unconnected { absent, zeros };
 
 struct GradientOptions {
-  /// The gradient with which each target starts. Ones by default, or for an empty Value.
+  /// The gradient with which each target starts, which is broadcast to its shape. Ones by default,
+  /// or for an empty Value.
   std::vector<Value> seeds = {};
   /// Values through which no gradient passes.
   std::vector<Value> stop_at = {};
