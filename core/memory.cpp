@@ -28,9 +28,13 @@ void MemoryBudget::check(std::size_t bytes) const {
 
 void MemoryBudget::charge(std::size_t bytes) {
   if (bytes > limit_) refuse(bytes);
-  if (used_.fetch_add(bytes, std::memory_order_relaxed) - 1 > limit_ - bytes) {
+  const std::size_t before = used_.fetch_add(bytes, std::memory_order_relaxed) - 1;
+  if (before > limit_ - bytes) {
     used_.fetch_sub(bytes, std::memory_order_relaxed);
     refuse(bytes);
+  }
+  for (std::size_t known = peak(); known < before + bytes;) {
+    if (peak_.compare_exchange_weak(known, before + bytes, std::memory_order_relaxed)) break;
   }
 }
 

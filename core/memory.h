@@ -24,6 +24,8 @@ class MemoryBudget {
 
   /// Throws Error if that many more bytes would pass the limit, without taking them.
   void check(std::size_t bytes) const;
+  /// The most bytes that have been held at once.
+  std::size_t peak() const { return peak_.load(std::memory_order_relaxed); }
 
  private:
   friend class Charge;
@@ -34,6 +36,7 @@ class MemoryBudget {
 
   const std::size_t limit_;
   std::atomic<std::size_t> used_ = 1;
+  std::atomic<std::size_t> peak_ = 0;
 };
 
 /// Holds some bytes of a budget for as long as it lives. A null budget has no limit.

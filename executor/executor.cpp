@@ -146,6 +146,8 @@ PreparedRun Executor::prepare(const std::vector<Name>& feeds, const std::vector<
 
 State& Executor::state() const { return data_->resources.state; }
 
+std::size_t Executor::peak_memory() const { return data_->resources.memory->peak(); }
+
 std::vector<Tensor> PreparedRun::operator()(std::vector<Tensor> feeds,
                                             const RunOptions& options) const {
   return execute(*data_->run, data_->executor->resources, std::move(feeds), options);

@@ -121,6 +121,8 @@ class Executor {
 
   /// The variables of the runs that are given no State of their own.
   State& state() const;
+  /// The most bytes that the tensors made by its runs have held at once; see max_memory.
+  std::size_t peak_memory() const;
 
  private:
   std::shared_ptr<detail::ExecutorData> data_;
