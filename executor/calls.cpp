@@ -38,7 +38,9 @@ void run_while(KernelCall& call, const std::string& name, Callee& cond, Callee& 
   std::vector<Tensor> variables = take_inputs(call, 0);
   Tag tag = {{name, 0}};
   const auto observe = [&](void (Observer::*hook)(const Tag&)) {
-    if (run.is_observed()) run.tell_observer([&](Observer& observer) { (observer.*hook)(tag); });
+    if (!run.is_observed()) return;
+    run.place().back() = tag[0];
+    run.tell_observer([&](Observer& observer) { (observer.*hook)(run.place()); });
   };
   try {
     for (bool goes_on = true; goes_on; ++tag[0].iteration) {

@@ -92,7 +92,7 @@ class Scheduler {
     std::unique_lock lock(mutex_);
     router_.finish(task, worker.outputs);
     for (const Task& next : router_.ready()) {
-      if (!is_costly(next)) {
+      if (ignores_costs_ || !is_costly(next)) {
         worker.cheap.push_back(next);
       } else if (!worker.costly && next.iteration == task.iteration && is_worth_following(task)) {
         worker.costly = next;
@@ -138,17 +138,20 @@ class Scheduler {
 
   void fire_observed(const Task& task, std::span<Tensor> inputs, std::span<Tensor> outputs) {
     const std::vector<Tensor> given(inputs.begin(), inputs.end());
+    const Node& node = *task.operation->node;
+    const Tag tag = router_.observed_tag_of(*task.iteration);
     const Clock::time_point start = Clock::now();
-    if (!task.is_dead) compute(task, inputs, outputs);
-    const Tag tag = router_.tag_of(*task.iteration);
-    const Firing firing{*task.operation->node,
-                        tag,
-                        task.is_dead,
-                        given,
-                        outputs,
-                        start,
-                        Clock::now(),
-                        run_.threads() == 1 ? 0 : Workers::current_index()};
+    if (!task.is_dead && is_functional(role_of(node))) {
+      Run caller = run_.at(tag);
+      caller.place().push_back({node.name(), 0});
+      KernelCall call(caller, inputs.data(), wiring_.input_slots(inputs.size()), outputs);
+      task.operation->run(call, outputs);
+    } else if (!task.is_dead) {
+      compute(task, inputs, outputs);
+    }
+    const Firing firing{
+        node,    tag,   task.is_dead, given,
+        outputs, start, Clock::now(), run_.threads() == 1 ? 0 : Workers::current_index()};
     run_.tell_observer([&](Observer& observer) { observer.node_fired(firing); });
   }
 
@@ -186,6 +189,8 @@ class Scheduler {
   const Wiring& wiring_;
   KernelCall& call_;
   Run& run_;
+  /// Costs are measured, so they would make the order that an observer sees vary.
+  const bool ignores_costs_ = run_.is_observed() && run_.threads() == 1;
 
   tbb::spin_mutex mutex_;  // Guards all that follows. No kernel runs under it.
   TokenRouter router_;

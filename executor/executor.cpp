@@ -63,6 +63,9 @@ std::vector<Tensor> execute(const PlannedRun& planned, Resources& resources,
   Run::Whole whole(resources, options);
   Run run(whole);
   run.check();
+  if (run.is_observed()) {
+    options.observer->run_began(planned.plan->function().body, planned.plan->function().results);
+  }
   std::vector<Tensor> results = run_plan(*planned.plan, run, std::move(feeds));
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!results[i].has_value()) {

@@ -36,12 +36,13 @@ Run::Whole::~Whole() {
   if (workers_) resources_.workers.give_back(std::move(workers_));
 }
 
-Run::Run(Whole& whole, int call_depth)
+Run::Run(Whole& whole, int call_depth, Tag place)
     : RunContext(whole.options_.state != nullptr ? *whole.options_.state : whole.resources_.state,
                  whole.resources_.memory.get()),
       whole_(whole),
       call_depth_(call_depth),
-      schedule_(whole.resources_.schedule) {
+      schedule_(whole.resources_.schedule),
+      place_(std::move(place)) {
   if (call_depth > max_nesting) throw too_deeply_nested();
   if (schedule_ == Schedule::automatic && threads() == 1) schedule_ = Schedule::sequential;
   if (is_observed()) schedule_ = Schedule::dataflow;

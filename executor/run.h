@@ -55,10 +55,12 @@ class Run final : public RunContext {
   };
 
   /// Throws Error if `call_depth` is past the limit.
-  explicit Run(Whole& whole, int call_depth = 0);
+  explicit Run(Whole& whole, int call_depth = 0, Tag place = {});
   static Run& of(const KernelCall& call) { return static_cast<Run&>(call.context()); }
   /// The level for a function that this one calls.
-  Run deeper() const { return Run(whole_, call_depth_ + 1); }
+  Run deeper() const { return Run(whole_, call_depth_ + 1, place_); }
+  /// The same level, for the kernel of a call that an observer is to see at `place`.
+  Run at(Tag place) const { return Run(whole_, call_depth_, std::move(place)); }
 
   /// Never `automatic` if there is nothing to choose.
   Schedule schedule() const { return schedule_; }
@@ -76,6 +78,8 @@ class Run final : public RunContext {
   void abandon() { whole_.is_abandoned_.store(true, std::memory_order_relaxed); }
 
   bool is_observed() const { return whole_.options_.observer != nullptr; }
+  /// What the tags that the observer is told start with: the calls that this level is in.
+  Tag& place() { return place_; }
   /// Calls tell(Observer&), while no other thread does. Only for a run that is_observed().
   template <class F>
   void tell_observer(F tell) {
@@ -89,6 +93,7 @@ class Run final : public RunContext {
   Whole& whole_;
   int call_depth_;
   Schedule schedule_;
+  Tag place_;
 };
 
 /// Rethrows the exception being handled as an Error, with the place where it happened. The node may

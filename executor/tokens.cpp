@@ -62,9 +62,16 @@ Tag TokenRouter::tag_of(const Iteration& iteration) const {
   return tag;
 }
 
+Tag TokenRouter::observed_tag_of(const Iteration& iteration) const {
+  Tag tag = tag_of(iteration);
+  tag.insert(tag.begin(), run_.place().begin(), run_.place().end());
+  return tag;
+}
+
 // Within an iteration.
 
 void TokenRouter::send(const Node& sender, std::span<Tensor> outputs, bool is_dead, Iteration& to) {
+  if (run_.is_observed()) observe(sender, outputs, is_dead, to);
   for (const Wiring::Edge& edge : wiring_.station(sender).edges) {
     if (edge.port == Wiring::control) {
       deliver(edge, {}, is_dead, to);
@@ -242,7 +249,15 @@ Instance* TokenRouter::end(Instance& instance) {
 
 void TokenRouter::observe(void (Observer::*hook)(const Tag&), const Iteration& iteration) {
   if (!run_.is_observed() || iteration.instance->frame == Frame::root) return;
-  run_.tell_observer([&](Observer& observer) { (observer.*hook)(tag_of(iteration)); });
+  run_.tell_observer([&](Observer& observer) { (observer.*hook)(observed_tag_of(iteration)); });
+}
+
+void TokenRouter::observe(const Node& sender, std::span<const Tensor> outputs, bool is_dead,
+                          const Iteration& to) {
+  const Tag tag = observed_tag_of(to);
+  run_.tell_observer([&](Observer& observer) {
+    observer.tokens_sent({sender, tag, is_dead, outputs});
+  });
 }
 
 }  // namespace sluice

@@ -83,6 +83,8 @@ class TokenRouter {
   /// Where a task's inputs are. They are its own until it is finished.
   std::span<Tensor> inputs_of(const Task& task) const;
   Tag tag_of(const Iteration& iteration) const;
+  /// The same, after the calls around it, as an observer is told it.
+  Tag observed_tag_of(const Iteration& iteration) const;
 
  private:
   void send(const Node& sender, std::span<Tensor> outputs, bool is_dead, Iteration& to);
@@ -102,6 +104,8 @@ class TokenRouter {
   void retire_oldest(Instance& instance);
   Instance* end(Instance& instance);
   void observe(void (Observer::*hook)(const Tag&), const Iteration& iteration);
+  void observe(const Node& sender, std::span<const Tensor> outputs, bool is_dead,
+               const Iteration& to);
 
   const Plan& plan_;
   const Wiring& wiring_;
