@@ -33,7 +33,7 @@ function(sluice_add_folder name)
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${target} PRIVATE fmt::fmt Boost::headers ${arg_USES})
+  target_link_libraries(${target} PRIVATE fmt::fmt $<BUILD_INTERFACE:Boost::headers> ${arg_USES})
   target_compile_options(${target} PRIVATE
     -fno-semantic-interposition $<$<BOOL:${SLUICE_NATIVE}>:-march=native>)
   target_link_libraries(sluice INTERFACE ${target})

@@ -31,6 +31,7 @@ endfunction()
 sluice_add_tests(control_flow)
 sluice_add_tests(core)
 sluice_add_tests(formats)
+target_compile_definitions(formats_tests PRIVATE SLUICE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 sluice_add_tests(gradients)
 sluice_add_tests(kernels)
 sluice_add_tests(rules)
@@ -44,6 +45,12 @@ add_dependencies(cli_tests sluice_command)
 target_compile_definitions(cli_tests PRIVATE
   SLUICE_COMMAND_FOLDER="$<TARGET_FILE_DIR:sluice_command>"
   SLUICE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+
+# scripts/check-install builds these files elsewhere. This target only shows them to the linters.
+find_package(Eigen3 REQUIRED NO_MODULE)
+add_library(sluice_install_test OBJECT EXCLUDE_FROM_ALL install/host.cpp install/plugin.cpp)
+sluice_configure(sluice_install_test)
+target_link_libraries(sluice_install_test PRIVATE sluice_core Eigen3::Eigen)
 
 add_subdirectory(conformance)
 add_subdirectory(docs)

@@ -1,0 +1,86 @@
+/// Whatever loads as a model can be described, frozen, written, and run within limits.
+
+#include <algorithm>
+
+#include <sluice/sluice.h>
+
+#include "fuzzer.h"
+#include "message_mutator.h"
+
+namespace sluice::fuzz {
+namespace {
+
+/// A time limit cannot stop a kernel under way, so this must keep every kernel short.
+constexpr std::size_t max_memory = 1 << 18;
+
+const OpRegistry& fuzzed_ops() {
+  static const OpRegistry ops = standard_ops();
+  return ops;
+}
+
+/// Small numbers, in a tensor that fits the value and has 2 for each size that is not known.
+Tensor sample_for(Value value) {
+  Shape shape;
+  for (const std::int64_t size : value.shape().sizes()) shape.push_back(size < 0 ? 2 : size);
+  if (shape.element_count() > 1000) throw Error("the input is too large");
+  Tensor sample = Tensor::zeros(DType::uint8, shape);
+  int next = 0;
+  for (std::uint8_t& x : sample.mutable_values<std::uint8_t>()) x = ++next % 2;
+  return is_plain(value.dtype()) ? sample.converted(value.dtype())
+                                 : Tensor::zeros(value.dtype(), shape);
+}
+
+void run_each_output(const Graph& graph, const Summary& summary, std::size_t variety) {
+  const Executor executor(graph,
+                          {.threads = 1,
+                           .schedule = variety % 2 == 0 ? Schedule::sequential : Schedule::dataflow,
+                           .calls = variety / 2 % 2 == 0 ? Calls::inlined : Calls::strict,
+                           .max_memory = max_memory});
+  const RunOptions limits{.deadline =
+                              std::chrono::steady_clock::now() + std::chrono::milliseconds(100)};
+  for (const Node* node : summary.initialisers) {
+    succeeds([&] { executor.run({}, {}, {*node}, limits); });
+  }
+  constexpr std::size_t most_outputs = 8;
+  for (std::size_t i = 0; i < std::min(summary.outputs.size(), most_outputs); ++i) {
+    const Value output = summary.outputs[(variety + i) % summary.outputs.size()];
+    succeeds([&] {
+      std::vector<Feed> feeds;
+      for (const Value input : missing_feeds(graph, {}, {output})) {
+        feeds.push_back({input, sample_for(input)});
+      }
+      to_string(executor.run(feeds, {output}, {}, limits)[0], 10);
+    });
+  }
+}
+
+void freeze_samples(const Model& model, const Summary& summary) {
+  State state;
+  for (const Value variable : summary.variables) {
+    const ValueType type = declared_type(variable);
+    const auto& name = variable.node().attr<std::string>("shared_name");
+    state.set(name.empty() ? variable.node().name() : name, Tensor::zeros(type.dtype, {2}));
+  }
+  succeeds([&] { model.checkpoint(state); });
+  encode_graph(freeze(model.graph(), state, {summary.outputs.begin(), summary.outputs.end()}));
+}
+
+}  // namespace
+
+void try_input(std::string_view bytes) {
+  const Model model = decode_model(bytes, fuzzed_ops(), {.max_memory = max_memory});
+  const Summary summary = summarize(model.graph());
+  succeeds([&] { list_nodes(model.graph()); });
+  succeeds([&] { encode_graph(model.graph()); });
+  if (!summary.variables.empty()) succeeds([&] { freeze_samples(model, summary); });
+  run_each_output(model.graph(), summary, bytes.size());
+}
+
+}  // namespace sluice::fuzz
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
+                                               std::size_t max_size, unsigned seed) {
+  static const std::vector<std::string> op_names = sluice::fuzz::fuzzed_ops().names();
+  return sluice::fuzz::MessageMutator(op_names, seed).mutate(data, size, max_size);
+}
