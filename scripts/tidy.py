@@ -21,6 +21,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CONFIG = ROOT / ".clang-tidy"
+# Earlier versions search the system's headers too, which takes several times as long.
+CLANG_TIDY = "clang-tidy-22"
 
 
 @dataclass(frozen=True)
@@ -63,13 +65,14 @@ def tidy_command(build: Path) -> list[str]:
     paths = output_of(["git", "ls-files", "-z", "-co", "--exclude-standard", "*.h", "*.cpp"])
     folders = sorted({Path(path).parts[0] for path in paths.split("\0") if path})
     return [
-        "clang-tidy",
+        CLANG_TIDY,
         "--quiet",
         f"-p={build}",
         f"--config-file={CONFIG}",
         f"--header-filter=^{re.escape(str(ROOT))}/({'|'.join(folders)})/",
         "--extra-arg=-Wno-unknown-warning-option",  # The flags are GCC's.
         "--extra-arg=-Wno-ignored-optimization-argument",
+        "--extra-arg=-Wno-deprecated-declarations",  # libstdc++ 12 trips it in std::stable_sort.
     ]
 
 
@@ -120,7 +123,7 @@ def main() -> int:
     units.sort(key=lambda unit: -sum(source.stat().st_size for source in unit.sources))
     cache.mkdir(parents=True, exist_ok=True)
     tidy = tidy_command(build)
-    version = output_of(["clang-tidy", "--version"])
+    version = output_of([CLANG_TIDY, "--version"])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         verdicts = list(
             pool.map(lambda unit: passes(unit, tidy, cache / fingerprint(unit, version)), units)
