@@ -123,7 +123,8 @@ class FunctionalBranches : public BranchBuilder {
  private:
   NodeSpec caller_of(const std::vector<FunctionName>& callees, bool stateful) const {
     if (!selector_) return functional_op(Role::call, callees, stateful);
-    NodeSpec spec = functional_op(selector_.dtype() == DType::boolean ? Role::if_ : Role::case_, callees, stateful);
+    NodeSpec spec = functional_op(selector_.dtype() == DType::boolean ? Role::if_ : Role::case_,
+                                  callees, stateful);
     spec.inputs = {selector_};
     return spec;
   }

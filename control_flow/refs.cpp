@@ -8,7 +8,9 @@
 namespace sluice {
 
 Value read_ref(Value ref, const std::string& reader, Dependencies after) {
-  return data_of(ref.graph()).append({"Identity", {ref}, {}, reader + "/read", std::move(after)}).output();
+  return data_of(ref.graph())
+      .append({"Identity", {ref}, {}, reader + "/read", std::move(after)})
+      .output();
 }
 
 void read_refs_for(const Node& node) {

@@ -18,7 +18,8 @@ Value push_history(Site& site, Value list, Value value, const std::string& name,
   return site.add({"TensorListPushBack", {list, value}, {}, name + "/push"}, guard).output();
 }
 
-Popped pop_history(Site& site, Value list, const ValueType& type, const std::string& name, Guard guard) {
+Popped pop_history(Site& site, Value list, const ValueType& type, const std::string& name,
+                   Guard guard) {
   const Value shape = site.constant(shape_operand(type.shape), name + "/shape", guard);
   const Node& pop = site.add(
       {"TensorListPopBack", {list, shape}, {{"element_dtype", type.dtype}}, name + "/pop"}, guard);

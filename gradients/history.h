@@ -18,6 +18,7 @@ Value push_history(Site& site, Value list, Value value, const std::string& name,
 struct Popped {
   Value rest, value;
 };
-Popped pop_history(Site& site, Value list, const ValueType& type, const std::string& name, Guard guard);
+Popped pop_history(Site& site, Value list, const ValueType& type, const std::string& name,
+                   Guard guard);
 
 }  // namespace sluice

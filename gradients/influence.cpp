@@ -45,7 +45,11 @@ class Influence::Spread {
   /// If `bounds` is given, the walk keeps to those values.
   Spread(Influence& influence, const Graph& graph, Direction direction, const ValueSet& stops,
          const ValueSet* bounds = nullptr)
-      : influence_(influence), graph_(graph), direction_(direction), stops_(stops), bounds_(bounds) {
+      : influence_(influence),
+        graph_(graph),
+        direction_(direction),
+        stops_(stops),
+        bounds_(bounds) {
     if (direction == Direction::forward) uses_.emplace(graph);
   }
 
@@ -66,7 +70,8 @@ class Influence::Spread {
 
  private:
   void reach(Value value) {
-    if (!may_vary_smoothly(value.dtype()) || (bounds_ != nullptr && !bounds_->contains(value))) return;
+    if (!may_vary_smoothly(value.dtype()) || (bounds_ != nullptr && !bounds_->contains(value)))
+      return;
     if (!reached_.insert(value).second) return;
     if (direction_ == Direction::backward) {
       if (!stops_.contains(value)) enqueue(value.node());
@@ -105,8 +110,10 @@ class Influence::Spread {
       return reach_outputs(chosen_by(influence_.across(node, direction_, given), outputs));
     }
     Mask given;
-    for (const Value output : outputs) given.push_back(reached_.contains(output) && !stops_.contains(output));
-    for (const Value arg : chosen_by(influence_.across(node, direction_, given), args_of(node))) reach(arg);
+    for (const Value output : outputs)
+      given.push_back(reached_.contains(output) && !stops_.contains(output));
+    for (const Value arg : chosen_by(influence_.across(node, direction_, given), args_of(node)))
+      reach(arg);
   }
 
   Influence& influence_;

@@ -10,7 +10,8 @@ std::vector<bool> ancestors_in(const Scope& scope, const Values& targets) {
     if (scope.parent() == nullptr) return false;
     if (!scope.encloses(node)) return true;
     // A loop's condition owns the Enters of its variables, though they fire outside it.
-    return role_of(node) == Role::enter && !scope.owns(node.input(0).node()) && !scope.encloses(node.input(0).node());
+    return role_of(node) == Role::enter && !scope.owns(node.input(0).node()) &&
+           !scope.encloses(node.input(0).node());
   };
   std::vector<const Node*> roots;
   for (const Value target : targets) roots.push_back(&target.node());
@@ -37,7 +38,10 @@ void check_captured_sources(Scope& scope, Values sources, Values targets, Influe
       const ValueSet downstream = influence.between({given}, targets);
       for (const Value other : targets) {
         if (other == given || !downstream.contains(other)) continue;
-        throw error("the gradient with respect to '{}' is asked for inside a loop body or branch, but '{}' depends on it outside", source.name(), other.name())
+        throw error(
+            "the gradient with respect to '{}' is asked for inside a loop body or branch, but '{}' "
+            "depends on it outside",
+            source.name(), other.name())
             .with_fix("compute that inside as well, or differentiate with respect to it instead");
       }
     }

@@ -55,7 +55,8 @@ Values detail::attach_gradient(const Values& x, const Values& y, const Pullback&
     const Values own_args = function.args;
     const Values dx = pullback(x_args, y_args, dy_args);
     if (dx.size() != x.size()) {
-      throw error("the pullback of '{}' gave {} gradients for {} inputs", name, dx.size(), x.size());
+      throw error("the pullback of '{}' gave {} gradients for {} inputs", name, dx.size(),
+                  x.size());
     }
     for (std::size_t i = 0; i < x.size(); ++i) {
       function.results.push_back(scope.import(dx[i] ? dx[i] : zeros_of_any_value(x_args[i])));

@@ -50,13 +50,16 @@ class Sweep {
       Value& gradient = gradients.emplace_back(total(source));
       if (gradient || request_.unconnected == Unconnected::absent) continue;
       const Guard guard = structure_.guard_of(source);
-      gradient = zeros_for(root, source, guard == Guard::never ? Guard::always : guard, name_for(source.node()));
+      gradient = zeros_for(root, source, guard == Guard::never ? Guard::always : guard,
+                           name_for(source.node()));
     }
     return gradients;
   }
 
  private:
-  std::string name_for(const Node& node) const { return context_.prefix + "/" + node.name() + "_grad"; }
+  std::string name_for(const Node& node) const {
+    return context_.prefix + "/" + node.name() + "_grad";
+  }
 
   // Gradients on their way.
 
@@ -75,7 +78,8 @@ class Sweep {
     const std::string name = name_for(value.node());
     const Value sum = tape.backward().widen(
         found->second, guard, name + "/Merge", [&](const Values& terms, Guard side) {
-          return terms.empty() ? zeros_for(tape, value, side, name) : sum_of(tape, terms, side, name);
+          return terms.empty() ? zeros_for(tape, value, side, name)
+                               : sum_of(tape, terms, side, name);
         });
     found->second = {{sum, guard}};
     return sum;
@@ -100,7 +104,8 @@ class Sweep {
     if (incoming == Gradients(incoming.size())) return;
 
     if (role == Role::identity || role == Role::switch_) {
-      for (const Value output : outputs) send(node.input(0), {incoming[output.port()], structure_.guard_of(output)});
+      for (const Value output : outputs)
+        send(node.input(0), {incoming[output.port()], structure_.guard_of(output)});
     } else if (role == Role::merge) {
       visit_merge(node, incoming[0]);
     } else if (role == Role::enter) {
@@ -118,13 +123,15 @@ class Sweep {
     const Guard guard = structure_.firing_guard(node);
     const Gradients outgoing =
         is_functional(role_of(node))
-            ? functional_gradient(context_, {node, tape, guard, name_for(node), incoming, mask_of(args_of(node), active_)})
+            ? functional_gradient(context_, {node, tape, guard, name_for(node), incoming,
+                                             mask_of(args_of(node), active_)})
             : apply_rule(node, tape, incoming);
     for (std::size_t i = 0; i < outgoing.size(); ++i) send(node.inputs()[i], {outgoing[i], guard});
   }
 
   Gradients apply_rule(const Node& node, Tape& tape, Gradients incoming) {
-    const GradientRule* rule = has_pullback(node) ? &pullback_rule_ : context_.rules.find(node.op());
+    const GradientRule* rule =
+        has_pullback(node) ? &pullback_rule_ : context_.rules.find(node.op());
     if (rule == nullptr) {
       throw error("a gradient comes to it, but {} has no gradient rule", node.op())
           .with_fix("stop the gradient before it, or add a rule to the GradientRules");
@@ -137,7 +144,8 @@ class Sweep {
     }
     Gradients outgoing = (*rule)(stand_in, incoming);
     if (outgoing.size() > node.inputs().size()) {
-      throw error("its rule gave {} gradients for {} inputs", outgoing.size(), node.inputs().size());
+      throw error("its rule gave {} gradients for {} inputs", outgoing.size(),
+                  node.inputs().size());
     }
     for (std::size_t i = 0; i < outgoing.size(); ++i) {
       if (!active_.contains(node.inputs()[i])) outgoing[i] = {};
@@ -179,7 +187,9 @@ class Sweep {
       } else if (is_constant_enter(origin)) {
         send(origin.input(0), {gradient, loop.guard()});
       } else {
-        throw error_at(*exit, "a gradient comes to it, but it gives '{}', which is not a loop variable", origin.name())
+        throw error_at(*exit,
+                       "a gradient comes to it, but it gives '{}', which is not a loop variable",
+                       origin.name())
             .with_fix("let the variables leave the loop, and compute it from them afterwards");
       }
     }
@@ -190,7 +200,8 @@ class Sweep {
 
   void start_variable(LoopState& loop, const Node& header, const Values& of_exits) {
     Tape& outer = state_.tape(frames_[frames_.frame_of(header)].parent);
-    const Value of_exit = of_exits.empty() ? Value() : sum_of(outer, of_exits, loop.guard(), name_for(header));
+    const Value of_exit =
+        of_exits.empty() ? Value() : sum_of(outer, of_exits, loop.guard(), name_for(header));
     const auto [of_next_iteration, of_enter] = loop.visit_switch_from_exit(header, of_exit);
     send(next_value_of(header), {of_next_iteration, loop.body()});
     send(first_value_of(header), {of_enter, loop.guard()});

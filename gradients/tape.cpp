@@ -24,10 +24,9 @@ Value passed_through(Value output, const Library& library, int depth) {
     const Function& function = find_function(library, name.name);
     const Value result = origin_within(function.results.at(output.port()), library, depth + 1);
     if (role_of(result) != Role::argument) return {};
-    const auto position =
-        is_loop ? output.port()
-                : std::find(function.args.begin(), function.args.end(), result) -
-                      function.args.begin();
+    const auto position = is_loop ? output.port()
+                                  : std::find(function.args.begin(), function.args.end(), result) -
+                                        function.args.begin();
     const Value input = args_of(node)[position];
     if (function.args[position] != result || (common && common != input)) return {};
     common = input;
@@ -61,7 +60,9 @@ bool is_measurement(const Node& node) {
 
 Value origin_of(Value value) { return origin_within(value, data_of(value.graph()).library(), 0); }
 
-Value input_returned_as(Value output) { return passed_through(output, data_of(output.graph()).library(), 0); }
+Value input_returned_as(Value output) {
+  return passed_through(output, data_of(output.graph()).library(), 0);
+}
 
 Guard Tape::guard_of(Value value) {
   return forward().guard_of(value).value_or(structure_.guard_of(value));
@@ -151,7 +152,8 @@ Value NestedTape::measure_anew(const Node& measurement, Value value) {
   if (recalled_.contains(origin) || can_recompute(origin.node())) {
     return apply(measurement, recall(origin), backward(), guard);
   }
-  const bool is_in_branch = runs_ == Runs::once || backward().local(guard) != backward().local(guard_of(origin));
+  const bool is_in_branch =
+      runs_ == Runs::once || backward().local(guard) != backward().local(guard_of(origin));
   const Value outside = outer_value(origin);
   if (outside && !(is_in_branch && value.dtype() == DType::variant)) {
     return bring_in(outer_.measure(measurement, outside));

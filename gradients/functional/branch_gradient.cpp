@@ -31,7 +31,8 @@ class BranchTape final : public FunctionTape {
     int port = 0;
     for (const Value result : functions.forward.results) {
       const Value origin = origin_of(result);
-      const bool wraps_one = origin.node().op() == "OptionalFromValue" && origin.node().inputs().size() == 1;
+      const bool wraps_one =
+          origin.node().op() == "OptionalFromValue" && origin.node().inputs().size() == 1;
       if (wraps_one) optional_ports_.emplace(origin_of(origin.node().input(0)), port);
       result_ports_.emplace(origin, port++);
     }
@@ -45,7 +46,8 @@ class BranchTape final : public FunctionTape {
   }
 
   Value save(Value value) override {
-    if (!branches_.use_optionals) return arg_for_output(add_result(always_live(value)), value.type());
+    if (!branches_.use_optionals)
+      return arg_for_output(add_result(always_live(value)), value.type());
     const auto [port, is_new] = optional_ports_.try_emplace(value);
     if (is_new) {
       const NodeSpec wrap{"OptionalFromValue", {always_live(value)}, {}, "saved/optional"};
@@ -53,10 +55,11 @@ class BranchTape final : public FunctionTape {
     }
     // What is never read may not have the value's shape.
     const PartialShape shape = guard_of(value) == Guard::always ? value.shape() : PartialShape();
-    const NodeSpec unwrap{"OptionalGetValue",
-                          {arg_for_output(port->second, {DType::variant, Shape{}})},
-                          {{"output_types", std::vector{value.dtype()}}, {"output_shapes", std::vector{shape}}},
-                          "recalled/value"};
+    const NodeSpec unwrap{
+        "OptionalGetValue",
+        {arg_for_output(port->second, {DType::variant, Shape{}})},
+        {{"output_types", std::vector{value.dtype()}}, {"output_shapes", std::vector{shape}}},
+        "recalled/value"};
     return backward().add(unwrap, Guard::always).output();
   }
 
@@ -70,23 +73,28 @@ class BranchTape final : public FunctionTape {
 };
 
 /// Makes each branch return its own intermediates, and stand-ins for those of the others.
-void return_intermediates(const Node& node, std::deque<FunctionPair>& pairs, const Branches& branches) {
+void return_intermediates(const Node& node, std::deque<FunctionPair>& pairs,
+                          const Branches& branches) {
   std::vector<ValueType> types;
   for (const auto& [owner, result] : branches.intermediates) {
     ValueType& type = types.emplace_back(result.type());
     for (FunctionPair& pair : pairs) {
       Function& function = pair.forward;
-      const NodeSpec stand_in = branches.use_optionals ? NodeSpec{"OptionalNone"} : fake_of(result.type());
-      function.results.push_back(&function == owner ? result : data_of(function.body).append(stand_in).output());
+      const NodeSpec stand_in =
+          branches.use_optionals ? NodeSpec{"OptionalNone"} : fake_of(result.type());
+      function.results.push_back(
+          &function == owner ? result : data_of(function.body).append(stand_in).output());
       type = generalize(type, function.results.back().type());
     }
   }
   std::vector<FunctionName> callees;
-  for (FunctionPair& pair : pairs) callees.push_back(data_of(node.graph()).add_function(std::move(pair.forward)));
+  for (FunctionPair& pair : pairs)
+    callees.push_back(data_of(node.graph()).add_function(std::move(pair.forward)));
   extend(node, callees, {}, types);
 }
 
-const Node& add_backward_op(const FunctionalOp& op, std::deque<FunctionPair>& pairs, const Values& captured) {
+const Node& add_backward_op(const FunctionalOp& op, std::deque<FunctionPair>& pairs,
+                            const Values& captured) {
   const Role role = role_of(op.node);
   Values inputs;
   if (role != Role::call) inputs.push_back(op.tape.recall(op.node.input(0)));
@@ -127,7 +135,8 @@ Gradients branch_gradient(Differentiation& context, const FunctionalOp& op) {
   std::deque<BranchTape> tapes;
   for (const FunctionName& callee : callees) {
     FunctionPair& pair = pairs.emplace_back(callee, arg_types, op.node.graph());
-    pair.backward.results = tapes.emplace_back(op, pair, branches).differentiate(context, op.incoming, chosen);
+    pair.backward.results =
+        tapes.emplace_back(op, pair, branches).differentiate(context, op.incoming, chosen);
   }
   if (!branches.intermediates.empty()) return_intermediates(op.node, pairs, branches);
   const Values captured = branches.captures.resolve(op);

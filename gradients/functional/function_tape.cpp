@@ -8,7 +8,8 @@
 namespace sluice {
 namespace {
 
-Function specialised(const FunctionName& name, const std::vector<ValueType>& arg_types, Graph& graph) {
+Function specialised(const FunctionName& name, const std::vector<ValueType>& arg_types,
+                     Graph& graph) {
   Function function(find_function(data_of(graph).library(), name.name), graph);
   for (std::size_t i = 0; i < arg_types.size(); ++i) {
     data_of(function.body).set_type(function.args.at(i), arg_types[i]);
@@ -20,24 +21,29 @@ Function specialised(const FunctionName& name, const std::vector<ValueType>& arg
 
 }  // namespace
 
-std::size_t CaptureList::of_value(Value value) { return values_.emplace(value, size()).first->second; }
+std::size_t CaptureList::of_value(Value value) {
+  return values_.emplace(value, size()).first->second;
+}
 
 std::size_t CaptureList::of_output(int port) { return ports_.emplace(port, size()).first->second; }
 
 Values CaptureList::resolve(const FunctionalOp& op) const {
   Values values(size());
   for (const auto& [value, position] : values_) values[position] = value;
-  for (const auto& [port, position] : ports_) values[position] = op.tape.recall(op.node.output(port));
+  for (const auto& [port, position] : ports_)
+    values[position] = op.tape.recall(op.node.output(port));
   return values;
 }
 
-FunctionPair::FunctionPair(const FunctionName& name, const std::vector<ValueType>& arg_types, Graph& graph)
+FunctionPair::FunctionPair(const FunctionName& name, const std::vector<ValueType>& arg_types,
+                           Graph& graph)
     : original_name(name.name),
       forward(specialised(name, arg_types, graph)),
       backward(name.name + "_grad", graph),
       structure(forward.body) {}
 
-FunctionTape::FunctionTape(const FunctionalOp& op, FunctionPair& functions, CaptureList& captures, Runs runs)
+FunctionTape::FunctionTape(const FunctionalOp& op, FunctionPair& functions, CaptureList& captures,
+                           Runs runs)
     : NestedTape(op.tape, functions.structure, Frame::root, runs),
       node_(op.node),
       functions_(functions),
@@ -48,14 +54,16 @@ FunctionTape::FunctionTape(const FunctionalOp& op, FunctionPair& functions, Capt
   for (const Value arg : functions.forward.args) arg_positions_.emplace(arg, arg_positions_.size());
 }
 
-Values FunctionTape::differentiate(Differentiation& context, const Gradients& incoming, const Mask& chosen) {
+Values FunctionTape::differentiate(Differentiation& context, const Gradients& incoming,
+                                   const Mask& chosen) {
   const Function& function = functions_.forward;
   SweepRequest request;
   for (std::size_t i = 0; i < incoming.size(); ++i) {
     if (!incoming[i]) continue;
     const Value output = node_.output(static_cast<int>(i));
     request.targets.push_back(function.results[i]);
-    request.seeds.push_back(functions_.backward.add_arg(type_of_gradient(output, incoming[i]), "gradient"));
+    request.seeds.push_back(
+        functions_.backward.add_arg(type_of_gradient(output, incoming[i]), "gradient"));
   }
   for (std::size_t i = 0; i < chosen.size(); ++i) {
     if (chosen[i]) request.sources.push_back(function.args[i]);
@@ -88,7 +96,9 @@ Value FunctionTape::arg_at(std::size_t position, const ValueType& type) {
   return arg;
 }
 
-Value FunctionTape::bring_in(Value outer) { return arg_at(captures_.of_value(outer), outer.type()); }
+Value FunctionTape::bring_in(Value outer) {
+  return arg_at(captures_.of_value(outer), outer.type());
+}
 
 Value FunctionTape::arg_for_output(int port, const ValueType& type) {
   return arg_at(captures_.of_output(port), type);
@@ -97,7 +107,8 @@ Value FunctionTape::arg_for_output(int port, const ValueType& type) {
 Value FunctionTape::always_live(Value value) {
   return forward_.widen({{value, guard_of(value)}}, Guard::always, "saved/Merge",
                         [&](const Values& live, Guard side) {
-                          return live.empty() ? forward_.add(fake_of(value.type()), side).output() : live[0];
+                          return live.empty() ? forward_.add(fake_of(value.type()), side).output()
+                                              : live[0];
                         });
 }
 

@@ -25,7 +25,8 @@ Value plus_one(Site& site, Value count) {
 bool is_counter(const Function& body, std::size_t index) {
   const Value arg = body.args[index];
   const Node& step = origin_of(body.results[index]).node();
-  if (arg.dtype() != DType::int32 || arg.shape().rank() != 0 || (step.op() != "AddV2" && step.op() != "Add")) {
+  if (arg.dtype() != DType::int32 || arg.shape().rank() != 0 ||
+      (step.op() != "AddV2" && step.op() != "Add")) {
     return false;
   }
   const Tensor* amount = constant_value(step.input(1));
@@ -76,7 +77,8 @@ class BodyTape final : public FunctionTape {
   /// Invariance is by position: a body that swaps two arguments returns both, but changes both.
   Value outer_value(Value value) override {
     const auto position = position_of_arg(value);
-    return position && origin_of(body_.results[*position]) == value ? node().inputs()[*position] : Value();
+    return position && origin_of(body_.results[*position]) == value ? node().inputs()[*position]
+                                                                    : Value();
   }
 
   Value save(Value value) override {
@@ -84,13 +86,15 @@ class BodyTape final : public FunctionTape {
     const Value pushed = known == accumulators_.end() ? always_live(value) : value;
     const int port = known == accumulators_.end() ? add_accumulator(pushed) : known->second;
     const Value list = arg_for_output(port, body_.args[port].type());
-    const Popped popped = pop_history(backward(), list, pushed.type(), "accumulator", Guard::always);
+    const Popped popped =
+        pop_history(backward(), list, pushed.type(), "accumulator", Guard::always);
     popped_[list] = popped.rest;
     return popped.value;
   }
 
   int add_accumulator(Value value) {
-    const Value empty = new_history(op_.tape.forward(), value.type(), op_.name + "/accumulator", op_.guard);
+    const Value empty =
+        new_history(op_.tape.forward(), value.type(), op_.name + "/accumulator", op_.guard);
     return add_variable(empty, "accumulator", [&](Value list) {
       return push_history(forward(), list, value, "accumulator", Guard::always);
     });
@@ -139,7 +143,8 @@ Value trips_of(const FunctionalOp& op, int counter_port) {
 Function backward_condition(const Function& body, Graph& graph) {
   Function cond(body.name + "_cond", graph);
   for (const Value arg : body.args) cond.add_arg(arg.type(), arg.node().name());
-  cond.results = {data_of(cond.body).append({"Less", {cond.args[counter], cond.args[trip_count]}}).output()};
+  cond.results = {
+      data_of(cond.body).append({"Less", {cond.args[counter], cond.args[trip_count]}}).output()};
   return cond;
 }
 
@@ -149,7 +154,8 @@ const Node& add_backward_loop(const FunctionalOp& op, Function body, Values inpu
   GraphData& data = data_of(op.node.graph());
   const bool stateful = is_stateful(body);
   const FunctionName cond_name = data.add_function(backward_condition(body, op.node.graph()));
-  NodeSpec spec = functional_op(Role::while_, {cond_name, data.add_function(std::move(body))}, stateful);
+  NodeSpec spec =
+      functional_op(Role::while_, {cond_name, data.add_function(std::move(body))}, stateful);
   spec.inputs = std::move(inputs);
   spec.attrs.set("parallel_iterations", op.node.attr<std::int64_t>("parallel_iterations"));
   spec.attrs.set("output_shapes", shapes_attr(types));
@@ -169,13 +175,16 @@ Gradients while_gradient(Differentiation& context, const FunctionalOp& op) {
   Gradients incoming(active.size());
   for (int i = 0; i < std::ssize(active); ++i) {
     if (!active[i]) continue;
-    incoming[i] = op.incoming[i] ? op.incoming[i] : zeros_for(op.tape, last_value_of(op.node.output(i)), op.guard, op.name);
+    incoming[i] = op.incoming[i]
+                      ? op.incoming[i]
+                      : zeros_for(op.tape, last_value_of(op.node.output(i)), op.guard, op.name);
     inputs.push_back(incoming[i]);
   }
 
   FunctionPair pair(callees_of(op.node)[1], variable_types(op.node), op.node.graph());
   Function& body = pair.backward;
-  for (const char* name : {"counter", "maximum_iterations", "trips"}) body.add_arg(count_type(), name);
+  for (const char* name : {"counter", "maximum_iterations", "trips"})
+    body.add_arg(count_type(), name);
   CaptureList captures;
   BodyTape tape(op, pair, captures);
   const Values gradients = tape.differentiate(context, incoming, active);
@@ -185,10 +194,12 @@ Gradients while_gradient(Differentiation& context, const FunctionalOp& op) {
   body.results = body.args;
   body.results[counter] = plus_one(tape.backward(), body.args[counter]);
   std::copy(gradients.begin(), gradients.end(), body.results.begin() + first_gradient);
-  for (Value& capture : std::span(body.results).subspan(inputs.size())) capture = tape.next_value_of(capture);
+  for (Value& capture : std::span(body.results).subspan(inputs.size()))
+    capture = tape.next_value_of(capture);
   inputs[trip_count] = trips_of(op, counter_port);
   for (const Value captured : captures.resolve(op)) inputs.push_back(captured);
-  return spread_outputs(add_backward_loop(op, std::move(body), std::move(inputs)), first_gradient, active);
+  return spread_outputs(add_backward_loop(op, std::move(body), std::move(inputs)), first_gradient,
+                        active);
 }
 
 }  // namespace sluice

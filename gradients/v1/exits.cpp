@@ -25,7 +25,8 @@ class LastIteration {
   void move() {
     if (!structure_.loop(frame_) || !find_work()) return;
     // The old Exit stays, for whatever it waits for, and says whether the loop ran.
-    const std::vector<const Node*> controls(exit_.control_inputs().begin(), exit_.control_inputs().end());
+    const std::vector<const Node*> controls(exit_.control_inputs().begin(),
+                                            exit_.control_inputs().end());
     done_ = &data_.append_copy(exit_, exit_.name() + "/done", {exit_.input(0)}, controls);
     for (const Node* node : structure_.frames()[frame_].nodes) {
       if (work_.contains(node)) copy(*node);
@@ -41,9 +42,11 @@ class LastIteration {
 
   bool can_repeat(const Node& node) const {
     const Role role = role_of(node);
-    if (!structure_.frames().covers(node) || structure_.frames().frame_of(node) != frame_) return false;
+    if (!structure_.frames().covers(node) || structure_.frames().frame_of(node) != frame_)
+      return false;
     if (role == Role::switch_) return structure_.predicate_of(node) == goes_on().predicate;
-    const bool is_plain_op = role == Role::ordinary || role == Role::constant || role == Role::identity || role == Role::marker;
+    const bool is_plain_op = role == Role::ordinary || role == Role::constant ||
+                             role == Role::identity || role == Role::marker;
     return is_plain_op && !op_of(node).def().stateful;
   }
 
@@ -71,7 +74,8 @@ class LastIteration {
     if (is_header_merge(node)) {
       const Value predicate = structure_.guards().predicate(goes_on().predicate).value;
       const Node& ports = data_.append(switch_spec(node.output(), predicate, 2, name + "/Switch"));
-      copies_[node.output()] = data_.append({"Exit", {ports.output(1 - goes_on().side)}, {}, name + "/Exit"}).output();
+      copies_[node.output()] =
+          data_.append({"Exit", {ports.output(1 - goes_on().side)}, {}, name + "/Exit"}).output();
     } else if (role_of(node) == Role::switch_) {
       for (const Value port : node.outputs()) copies_[port] = outside(node.input(0));
     } else {
@@ -97,7 +101,8 @@ void move_work_past_exits(Graph& graph, const std::vector<const Node*>& needed) 
   const std::vector<bool> ancestors = mark_ancestors(graph, needed);
   std::vector<const Node*> exits;
   for (const Node* node : graph.nodes()) {
-    if (ancestors[node->id()] && role_of(*node) == Role::exit && is_differentiable(node->output().dtype()) &&
+    if (ancestors[node->id()] && role_of(*node) == Role::exit &&
+        is_differentiable(node->output().dtype()) &&
         !starts_iteration(origin_of(node->input(0)).node())) {
       exits.push_back(node);
     }

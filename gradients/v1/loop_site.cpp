@@ -30,7 +30,8 @@ LoopSite::Variable LoopSite::route(const Node& header, const std::string& name) 
 }
 
 void LoopSite::close(const Node& header, Value next) {
-  const Node& edge = add({"NextIteration", {next}, {}, header.name() + "/NextIteration"}, settings_.body);
+  const Node& edge =
+      add({"NextIteration", {next}, {}, header.name() + "/NextIteration"}, settings_.body);
   data_of(graph()).set_input(header, 1, edge.output());
 }
 

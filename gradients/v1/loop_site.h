@@ -21,7 +21,7 @@ class LoopSite : public Site {
   /// A variable, as far as it has been built.
   struct Variable {
     const Node* header = nullptr;
-    Value inside = {};  ///< Its value in the body.
+    Value inside = {};   ///< Its value in the body.
     Value leaving = {};  ///< The other port of its Switch.
   };
 

@@ -80,15 +80,17 @@ void LoopState::build_backward_counter(Value trips) {
   const std::string name = name_ + "/b_count";
   GraphData& data = data_of(backward_.graph());
   const Node& header = backward_.start(trips, name, {DType::int32, Shape{}});
-  const Node& zero =
-      data.append({"Const", {}, {{"dtype", DType::int32}, {"value", Tensor(0)}}, name + "/zero", {header}});
+  const Node& zero = data.append(
+      {"Const", {}, {{"dtype", DType::int32}, {"value", Tensor(0)}}, name + "/zero", {header}});
   const Node& more = data.append({"Greater", {header.output(), zero.output()}, {}, name + "/more"});
-  backward_.set_predicate(data.append({"LoopCond", {more.output()}, {}, name_ + "/LoopCond"}).output(), 1);
-  const Node& pivot =
-      backward_.add({"Identity", {backward_.route(header, name).inside}, {}, name + "/pivot"}, body_);
+  backward_.set_predicate(
+      data.append({"LoopCond", {more.output()}, {}, name_ + "/LoopCond"}).output(), 1);
+  const Node& pivot = backward_.add(
+      {"Identity", {backward_.route(header, name).inside}, {}, name + "/pivot"}, body_);
   backward_.set_pivot(body_, pivot);
   const Value one = backward_.constant(1, name + "/one", body_);
-  backward_.close(header, backward_.add({"Sub", {pivot.output(), one}, {}, name + "/down"}, body_).output());
+  backward_.close(
+      header, backward_.add({"Sub", {pivot.output(), one}, {}, name + "/down"}, body_).output());
 }
 
 // Forward values.
@@ -113,7 +115,8 @@ Value LoopState::save(Value value) {
   const Value empty = new_history(outer().forward(), value.type(), name, loop_.guard);
   const LoopSite::Variable filling = forward_.add_variable(empty, name, empty.type());
   const auto push = [&](Value list) { return push_history(forward_, list, value, name, guard); };
-  forward_.close(*filling.header, update_under(forward_, {filling.inside, body_}, guard, name, push));
+  forward_.close(*filling.header,
+                 update_under(forward_, {filling.inside, body_}, guard, name, push));
   const Value full = outer().recall(forward_.exit(filling.leaving, name));
 
   const std::string back_name = name_ + "/b_history";
@@ -146,10 +149,13 @@ LoopState::SwitchGradients LoopState::visit_switch_from_exit(const Node& header,
   const std::string name = name_ + "/b_switch";
   const Value variable = header.output();
   if (!gradient) {
-    const bool keeps_shape = (is_floating(variable.dtype()) && variable.shape().is_complete()) || outer_value(variable);
-    gradient = zeros_for(outer(), keeps_shape ? first_value_of(header) : last_value(header), loop_.guard, name);
+    const bool keeps_shape =
+        (is_floating(variable.dtype()) && variable.shape().is_complete()) || outer_value(variable);
+    gradient = zeros_for(outer(), keeps_shape ? first_value_of(header) : last_value(header),
+                         loop_.guard, name);
   }
-  const LoopSite::Variable b_switch = backward_.add_variable(gradient, name, type_of_gradient(variable, gradient));
+  const LoopSite::Variable b_switch =
+      backward_.add_variable(gradient, name, type_of_gradient(variable, gradient));
   switch_map_[&switch_of(header)] = b_switch.header;
   return {b_switch.inside, backward_.exit(b_switch.leaving, b_switch.header->name())};
 }
@@ -170,7 +176,8 @@ void LoopState::post_process() {
 Value LoopState::accumulate(const Node& enter, Value gradient) {
   const std::string name = name_ + "/b_acc";
   const Value zeros = zeros_for(outer(), enter.input(0), loop_.guard, name);
-  const LoopSite::Variable sum = backward_.add_variable(zeros, name, type_of_gradient(enter.output(), zeros));
+  const LoopSite::Variable sum =
+      backward_.add_variable(zeros, name, type_of_gradient(enter.output(), zeros));
   backward_.close(*sum.header, sum_of(*this, {sum.inside, gradient}, body_, sum.header->name()));
   return backward_.exit(sum.leaving, sum.header->name());
 }

@@ -7,8 +7,10 @@ namespace sluice {
 LoopState& GradientStateManager::enter_loop(int frame) {
   const Structure& structure = root_.structure();
   if (!structure.loop(frame)) {
-    throw error("a gradient comes to frame '{}', which is not a while loop", structure.frames()[frame].name)
-        .with_fix("put its NextIterations on one side of one predicate, and its Exits on the other");
+    throw error("a gradient comes to frame '{}', which is not a while loop",
+                structure.frames()[frame].name)
+        .with_fix(
+            "put its NextIterations on one side of one predicate, and its Exits on the other");
   }
   Tape& outer = tape(structure.frames()[frame].parent);
   return *(loops_[frame] = std::make_unique<LoopState>(outer, frame, prefix_));
