@@ -55,9 +55,9 @@ def read_units(build: Path) -> list[Unit]:
 
 def generate_sources(build: Path) -> None:
     """Makes what must exist before anything is compiled, such as protobuf's headers."""
-    listing = output_of(["ninja", "-t", "targets", "all"], build)
-    targets = re.findall(r"^(cmake_object_order_depends_target_\S+):", listing, re.MULTILINE)
-    output_of(["ninja", *targets], build)
+    made = output_of(["ninja", "-t", "targets", "rule", "CUSTOM_COMMAND"], build).splitlines()
+    if sources := [path for path in made if path.endswith((".h", ".inc", ".cc", ".cpp"))]:
+        output_of(["ninja", *sources], build)
 
 
 def tidy_command(build: Path) -> list[str]:
