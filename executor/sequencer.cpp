@@ -149,8 +149,9 @@ class Lister {
     const Guard guard = structure_.firing_guard(node);
     const auto [check, is_new] = checks_.try_emplace({predicate, guard});
     if (is_new) {
-      check->second = add_item({{Kind::check_scalar, guard, {slot}, {}, &operation}});
-      for_each_source(node, [&](const Node& source) { needs(check->second, source); });
+      const int added = add_item({{Kind::check_scalar, guard, {slot}, {}, &operation}});
+      for_each_source(node, [&](const Node& source) { needs(added, source); });
+      check->second = added;
     }
     needs_.emplace_back(item, check->second);
     return item;

@@ -57,7 +57,7 @@ void check_is_outside_loops(Value value, const Frames& frames) {
 }
 
 /// The gradient with which a target starts: its seed, broadcast to its shape, or else ones.
-Value first_gradient(Tape& tape, Value target, Value seed, const std::string& prefix) {
+Value starting_gradient(Tape& tape, Value target, Value seed, const std::string& prefix) {
   const Guard guard = tape.guard_of(target);
   if (guard == Guard::never || target.dtype() == DType::variant) return seed;
   Sketch sketch(tape, guard, prefix + "/seed");
@@ -103,7 +103,8 @@ Gradients differentiate(Scope& scope, Differentiation& context, SweepRequest req
   TopTape tape(graph, structure, context.prefix);
   if (pivot != nullptr) tape.backward().set_pivot(Guard::always, *pivot);
   for (std::size_t i = 0; i < request.targets.size(); ++i) {
-    request.seeds[i] = first_gradient(tape, request.targets[i], request.seeds[i], context.prefix);
+    request.seeds[i] =
+        starting_gradient(tape, request.targets[i], request.seeds[i], context.prefix);
   }
   return sweep(context, tape, request);
 }
