@@ -24,7 +24,7 @@ void declare_option(CLI::App& command, const Option& option) {
   const bool is_positional = !option.name.starts_with('-');
   command.add_option(option.name, CLI::callback_t(), option.help)
       ->option_text(is_positional ? " " : option.value + (repeats ? " ..." : ""))
-      ->required(is_positional)
+      ->required(is_positional && option.times != Option::optional)
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
@@ -33,7 +33,7 @@ Arguments arguments_given(const CLI::App& command, const Verb& verb) {
   for (const Option& option : verb.options) {
     const auto& values =
         command.get_option(option.name.substr(0, option.name.find(',')))->results();
-    if (values.size() > 1 && option.times == Option::once && !option.value.empty()) {
+    if (values.size() > 1 && option.times != Option::repeated && !option.value.empty()) {
       throw UsageError(option.name + " is given more than once");
     }
     arguments.set(option.name, values);

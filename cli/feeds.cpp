@@ -77,10 +77,16 @@ Error blame(Value value, const Error& failure) {
   return failure.at_node(value.node().name(), value.node().op());
 }
 
-FeedRequest::FeedRequest(const Arguments& arguments) {
-  for (const std::string& word : arguments.all("--feed")) {
-    given_.push_back(read_pair("--feed", word, "NAME=VALUE"));
+std::vector<GivenValue> read_given_values(const Arguments& arguments, const std::string& option) {
+  std::vector<GivenValue> given;
+  for (const std::string& word : arguments.all(option)) {
+    given.push_back(read_pair(option, word, "NAME=VALUE"));
   }
+  return given;
+}
+
+FeedRequest::FeedRequest(const Arguments& arguments)
+    : given_(read_given_values(arguments, "--feed")) {
   for (const std::string& word : arguments.all("--shape")) {
     const auto [name, sizes] = read_pair("--shape", word, "NAME=DIMS");
     shapes_.emplace_back(name, read_sizes("--shape", sizes));
@@ -92,9 +98,9 @@ FeedRequest::FeedRequest(const Arguments& arguments) {
   }
 }
 
-std::vector<Feed> FeedRequest::given_feeds(const Source& source) const {
+std::vector<Feed> feeds_of(const std::vector<GivenValue>& given, const Source& source) {
   std::vector<Feed> feeds;
-  for (const auto& [name, word] : given_) {
+  for (const auto& [name, word] : given) {
     const Value value = source.input(name);
     try {
       feeds.push_back({value, read_value(word, value.dtype())});

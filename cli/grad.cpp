@@ -75,9 +75,7 @@ std::string add_derivatives(Graph& graph, Value target, const std::vector<Deriva
 }
 
 void grad(const Arguments& arguments, Console& console) {
-  for (const char* option : {"--of", "--wrt", "-o"}) {
-    if (!arguments.has(option)) throw UsageError(std::string(option) + " is required");
-  }
+  arguments.require({"--of", "--wrt", "-o"});
   const std::string prefix = read_prefix(arguments);
   std::vector<Derivative> derivatives = read_derivatives(arguments, prefix);
   const Source model(arguments);

@@ -39,6 +39,8 @@ class Job {
   /// The feeds of the first step, in the order that prepare()'s result takes them.
   const std::vector<Feed>& feeds() const { return feeds_; }
   std::vector<Tensor> feed_values() const;
+  const Dependencies& targets() const { return targets_; }
+  const ExecutorOptions& executor_options() const { return executor_options_; }
   const RunOptions& run_options() const { return run_options_; }
 
   /// An executor whose variables are those that were restored.

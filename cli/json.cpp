@@ -113,6 +113,32 @@ std::string timings_json(const Timings& timings, std::size_t runs) {
   return json_line(json);
 }
 
+std::string comparison_json(const Comparison& comparison) {
+  Json columns = Json::array();
+  for (const Comparison::Column& column : comparison.columns) {
+    Json differences = Json::object();
+    for (std::size_t i = 0; i < comparison.tensors.size(); ++i) {
+      differences[comparison.tensors[i]] = json_of_number(column.differences[i]);
+    }
+    columns.push_back({{"title", column.title},
+                       {"nodes", column.nodes},
+                       {"functions", column.functions},
+                       {"frames", column.frames},
+                       {"iterations", column.iterations},
+                       {"live_tokens", column.live_tokens},
+                       {"dead_tokens", column.dead_tokens},
+                       {"most_in_flight", column.most_in_flight},
+                       {"stored_values", column.stored_values},
+                       {"peak_memory", column.peak_memory},
+                       {"seconds", column.seconds},
+                       {"differences", std::move(differences)}});
+  }
+  const auto& disagreement = comparison.disagreement;
+  return json_line({{"agree", !disagreement},
+                    {"disagreement", disagreement ? Json(*disagreement) : Json()},
+                    {"columns", std::move(columns)}});
+}
+
 std::string summary_json(const Model& model, const Summary& summary, const std::string& command,
                          const std::optional<std::string>& listing) {
   Json regions = Json::array();

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <sluice/compare.h>
 #include <sluice/summary.h>
 
 #include "job.h"
@@ -20,6 +21,8 @@ std::string results_json(const std::vector<Fetch>& fetches, const std::vector<Te
 /// Seconds, each with what it was spent on.
 using Timings = std::vector<std::pair<std::string, double>>;
 std::string timings_json(const Timings& timings, std::size_t runs);
+
+std::string comparison_json(const Comparison& comparison);
 
 std::string summary_json(const Model& model, const Summary& summary, const std::string& command,
                          const std::optional<std::string>& listing);

@@ -38,6 +38,12 @@ const Node& Source::node(const std::string& name) const {
   return found != nullptr && !is_port ? *found : output(name).node();
 }
 
+std::string Source::graph_name(const std::string& name) const {
+  if (node(name).name() == name) return name;
+  const Value value = output(name);
+  return value.node().name() + ":" + std::to_string(value.port());
+}
+
 std::vector<NamedValue> Source::outputs() const {
   std::vector<NamedValue> outputs;
   for (const auto& [key, name] : signature().outputs) outputs.push_back({key, graph().value(name)});

@@ -37,6 +37,8 @@ class Source {
   Value output(const std::string& name) const { return model_.output(name, signature_key_); }
   /// The node that a NAME or a NODE stands for, which may have no outputs.
   const Node& node(const std::string& name) const;
+  /// Likewise, as the graph's own name for it, which has a port if NAME stands for one.
+  std::string graph_name(const std::string& name) const;
   /// The signature's outputs, or else the graph's sinks. Throws Error if there are none.
   std::vector<NamedValue> outputs() const;
 

@@ -20,9 +20,10 @@ class UsageError : public std::runtime_error {
 };
 
 struct Option {
-  enum Times { once, repeated };
+  enum Times { once, repeated, optional };
 
-  /// "--feed"; a name without dashes is that of a positional argument, which is required.
+  /// "--feed"; a name without dashes is that of a positional argument, which is required
+  /// unless it is `optional`.
   std::string name;
   /// What follows it, as "NAME=VALUE"; empty for a switch.
   std::string value;
@@ -42,6 +43,12 @@ class Arguments {
   }
   bool has(const std::string& option) const { return !all(option).empty(); }
   const std::string& one(const std::string& option) const { return all(option).at(0); }
+  /// Throws UsageError unless each of these options was given.
+  void require(const std::vector<std::string>& options) const {
+    for (const std::string& option : options) {
+      if (!has(option)) throw UsageError(option + " is required");
+    }
+  }
 
  private:
   std::map<std::string, std::vector<std::string>> values_;
@@ -60,6 +67,9 @@ struct Verb {
 Verb run_verb();
 Verb inspect_verb();
 Verb grad_verb();
+Verb convert_verb();
+Verb extract_verb();
+Verb compare_verb();
 Verb bench_verb();
 
 struct Invocation {

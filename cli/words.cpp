@@ -49,6 +49,16 @@ double read_seconds(std::string_view option, std::string_view word) {
   return std::min(seconds, longest);
 }
 
+double read_tolerance(std::string_view option, std::string_view word) {
+  double tolerance = 0;
+  std::string_view rest = word;
+  if (!take_number(rest, tolerance) || !rest.empty() || !std::isfinite(tolerance) ||
+      tolerance < 0) {
+    reject_word(option, word, "a number that is not negative");
+  }
+  return tolerance;
+}
+
 std::size_t read_size(std::string_view option, std::string_view word) {
   double bytes = 0;
   std::string_view rest = word;

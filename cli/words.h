@@ -17,6 +17,8 @@ std::int64_t read_integer(std::string_view option, std::string_view word, std::i
                           std::int64_t most);
 /// A positive number.
 double read_seconds(std::string_view option, std::string_view word);
+/// A finite number that is not negative.
+double read_tolerance(std::string_view option, std::string_view word);
 /// "1000000", "256M", "1.5GiB": the suffixes are powers of 1024.
 std::size_t read_size(std::string_view option, std::string_view word);
 /// "2,3", "2x3" or "[2, 3]"; nothing, or "[]", for a scalar.

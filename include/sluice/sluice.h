@@ -3,8 +3,10 @@
 /// The whole API.
 
 #include <sluice/checkpoint.h>
+#include <sluice/compare.h>
 #include <sluice/complex.h>
 #include <sluice/control_flow.h>
+#include <sluice/convert.h>
 #include <sluice/custom_gradient.h>
 #include <sluice/error.h>
 #include <sluice/executor.h>

@@ -1,0 +1,251 @@
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <limits>
+#include <map>
+
+#include <sluice/compare.h>
+#include <sluice/convert.h>
+#include <sluice/gradients.h>
+#include <sluice/observer.h>
+#include <sluice/summary.h>
+
+#include "core/errors.h"
+
+namespace sluice {
+namespace {
+
+using Column = Comparison::Column;
+
+class TokenCounter : public Observer {
+ public:
+  explicit TokenCounter(Column& column) : column_(column) {}
+
+  void iteration_began(const Tag& tag) override {
+    ++column_.iterations;
+    if (tag.back().iteration == 0) ++column_.frames;
+    column_.most_in_flight = std::max(column_.most_in_flight, ++in_flight_[frame_instance(tag)]);
+  }
+
+  void iteration_ended(const Tag& tag) override {
+    const auto open = in_flight_.find(frame_instance(tag));
+    if (--open->second == 0) in_flight_.erase(open);
+  }
+
+  void node_fired(const Firing& firing) override {
+    ++(firing.is_dead ? column_.dead_tokens : column_.live_tokens);
+    const std::string& op = firing.node.op();
+    const bool stores =
+        op == "TensorListPushBack" || op == "StackPushV2" || op == "OptionalFromValue";
+    if (stores && !firing.is_dead) ++column_.stored_values;
+  }
+
+ private:
+  static std::string frame_instance(Tag tag) {
+    tag.back().iteration = 0;
+    return to_string(tag);
+  }
+
+  Column& column_;
+  std::map<std::string, std::int64_t> in_flight_;
+};
+
+/// The elements of a tensor of numbers; a complex one counts as two.
+std::vector<double> numbers_in(const Tensor& tensor) {
+  if (tensor.dtype() == DType::complex64) {
+    const auto* parts = static_cast<const float*>(tensor.data());
+    return {parts, parts + 2 * tensor.size()};
+  }
+  const Tensor wide = tensor.converted(DType::float64);
+  return {wide.values<double>().begin(), wide.values<double>().end()};
+}
+
+struct Difference {
+  double largest = 0;
+  /// How the tensor fails to agree; empty if it does agree.
+  std::string fault = {};
+};
+
+Difference difference_between(const Tensor& found, const Tensor& expected,
+                              const CompareOptions& options) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const DType dtype = expected.dtype();
+  if (found.dtype() != dtype || found.shape() != expected.shape()) {
+    return {infinity, fmt::format("it is {}, not {}", describe(found), describe(expected))};
+  }
+  const bool is_object = dtype == DType::variant || dtype == DType::resource;
+  if (is_object ? to_string(found) == to_string(expected) : identical(found, expected)) return {};
+  const bool is_inexact = is_floating(dtype) || dtype == DType::complex64;
+  Difference difference;
+  if (!is_inexact) {
+    constexpr std::int64_t shown = 8;
+    difference.fault =
+        fmt::format("it is {}, not {}", to_string(found, shown), to_string(expected, shown));
+  }
+  if (!is_plain(dtype)) return {infinity, difference.fault};
+
+  const std::vector<double> xs = numbers_in(found);
+  const std::vector<double> ys = numbers_in(expected);
+  for (std::size_t i = 0; i < xs.size(); ++i) {
+    if (xs[i] == ys[i] || (std::isnan(xs[i]) && std::isnan(ys[i]))) continue;
+    const bool is_finite = std::isfinite(xs[i]) && std::isfinite(ys[i]);
+    const double gap = is_finite ? std::abs(xs[i] - ys[i]) : infinity;
+    difference.largest = std::max(difference.largest, gap);
+    if (difference.fault.empty() &&
+        (!is_finite || gap > options.atol + options.rtol * std::abs(ys[i]))) {
+      difference.fault = fmt::format("element {} is {:.9g}, not {:.9g}",
+                                     dtype == DType::complex64 ? i / 2 : i, xs[i], ys[i]);
+    }
+  }
+  return difference;
+}
+
+/// These names, and all that a run uses besides its fetches.
+std::vector<Name> names_with(std::vector<Name> names, const RunSpec& spec) {
+  for (const Feed& feed : spec.feeds) names.push_back(feed.name);
+  for (const std::vector<Name>* more : {&spec.targets, &spec.initialisers, &spec.wrt}) {
+    names.insert(names.end(), more->begin(), more->end());
+  }
+  if (spec.of) names.push_back(*spec.of);
+  return names;
+}
+
+/// A run, on a graph that has its gradients, and nothing that it does not need.
+struct Subject {
+  const RunSpec& spec;
+  Graph graph;
+  std::vector<Name> fetches;
+};
+
+Subject subject_of(const RunSpec& spec, Graph graph) {
+  std::vector<Name> fetches = spec.fetches;
+  if (spec.of) {
+    std::vector<Value> sources;
+    for (const Name& source : spec.wrt) sources.push_back(graph.value(source.text()));
+    const Gradients found =
+        gradients({graph.value(spec.of->text())}, sources, {.unconnected = Unconnected::zeros});
+    fetches.insert(fetches.end(), found.begin(), found.end());
+  }
+  return {spec, extract(graph, names_with(fetches, spec)), fetches};
+}
+
+std::vector<std::string> tensors_of(const RunSpec& spec) {
+  if (spec.of.has_value() == spec.wrt.empty()) {
+    throw Error("a gradient needs both a value to differentiate and values to do it by")
+        .with_fix("give both `of` and `wrt`, or neither");
+  }
+  if (spec.fetches.empty() && spec.targets.empty() && !spec.of) {
+    throw Error("there is nothing to compare").with_fix("name a value to fetch");
+  }
+  std::vector<std::string> tensors;
+  for (const Name& fetch : spec.fetches) tensors.push_back(fetch.text());
+  for (const Name& source : spec.wrt) {
+    tensors.push_back(fmt::format("d {} / d {}", spec.of->text(), source.text()));
+  }
+  return tensors;
+}
+
+class Comparer {
+ public:
+  Comparer(const RunSpec& first, const CompareOptions& options) : options_(options) {
+    result_.tensors = tensors_of(first);
+  }
+
+  /// Runs a subject, and counts the nodes of `counted`, which is the graph as it is run.
+  void add_column(std::string title, const Subject& subject, const Graph& counted, Calls calls) {
+    const Summary summary = summarize(counted);
+    Column column{std::move(title), summary.node_count, summary.function_count};
+    const std::vector<Tensor> results = measure(subject, calls, column);
+    if (result_.columns.empty()) expected_ = results;
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const Difference difference = difference_between(results[i], expected_[i], options_);
+      column.differences.push_back(difference.largest);
+      if (difference.fault.empty() || result_.disagreement) continue;
+      result_.disagreement = fmt::format("'{}' differs in the column '{}': {}", result_.tensors[i],
+                                         column.title, difference.fault);
+    }
+    result_.columns.push_back(std::move(column));
+  }
+
+  Comparison result() && { return std::move(result_); }
+
+ private:
+  std::vector<Tensor> measure(const Subject& subject, Calls calls, Column& column) const {
+    using Seconds = std::chrono::duration<double>;
+    ExecutorOptions settings = options_.executor;
+    settings.calls = calls;
+    const Executor executor(subject.graph, settings);
+    const RunSpec& spec = subject.spec;
+    State start = spec.state != nullptr ? *spec.state : State();
+    const auto options_for = [&](State& state, Observer* observer) {
+      RunOptions options = options_.run;
+      options.state = &state;
+      options.observer = observer;
+      return options;
+    };
+    for (const Name& node : spec.initialisers)
+      executor.run({}, {}, {node}, options_for(start, nullptr));
+
+    std::vector<Name> fed;
+    std::vector<Tensor> feeds;
+    for (const Feed& feed : spec.feeds) {
+      fed.push_back(feed.name);
+      feeds.push_back(feed.value);
+    }
+    const PreparedRun prepared = executor.prepare(fed, subject.fetches, spec.targets);
+    std::vector<double> times;
+    const auto run = [&](Observer* observer) {
+      State state = start;
+      const auto began = std::chrono::steady_clock::now();
+      std::vector<Tensor> results = prepared(feeds, options_for(state, observer));
+      times.push_back(Seconds(std::chrono::steady_clock::now() - began).count());
+      return results;
+    };
+    std::vector<Tensor> results = run(nullptr);
+    column.peak_memory = executor.peak_memory();
+    // A short run is repeated, since the first warms the caches.
+    constexpr double enough_seconds = 0.1;
+    constexpr std::size_t enough_runs = 21;
+    for (double total = times[0]; total < enough_seconds && times.size() < enough_runs;
+         total += times.back()) {
+      run(nullptr);
+    }
+    std::sort(times.begin(), times.end());
+    column.seconds = times[(times.size() - 1) / 2];
+    TokenCounter counter(column);
+    run(&counter);
+    return results;
+  }
+
+  const CompareOptions& options_;
+  std::vector<Tensor> expected_;
+  Comparison result_;
+};
+
+}  // namespace
+
+Comparison compare(const RunSpec& run, const CompareOptions& options) {
+  Comparer comparer(run, options);
+  const std::vector<Name> names = names_with(run.fetches, run);
+  const Subject v1 = subject_of(run, to_v1(run.graph, names));
+  const Subject functional = subject_of(run, to_functional(run.graph, names));
+  comparer.add_column("v1", v1, v1.graph, Calls::inlined);
+  comparer.add_column("functional lowered", functional,
+                      to_v1(functional.graph, names_with(functional.fetches, run)), Calls::inlined);
+  comparer.add_column("functional strict", functional, functional.graph, Calls::strict);
+  return std::move(comparer).result();
+}
+
+Comparison compare(const RunSpec& first, const RunSpec& second, const CompareOptions& options) {
+  Comparer comparer(first, options);
+  if (tensors_of(second).size() != tensors_of(first).size()) {
+    throw Error("the two runs do not give the same number of tensors");
+  }
+  for (const auto& [title, run] : {std::pair("first", &first), std::pair("second", &second)}) {
+    const Subject subject = subject_of(*run, run->graph);
+    comparer.add_column(title, subject, subject.graph, options.executor.calls);
+  }
+  return std::move(comparer).result();
+}
+
+}  // namespace sluice

@@ -1,0 +1,158 @@
+#include <algorithm>
+#include <unordered_set>
+
+#include <sluice/convert.h>
+
+#include "control_flow/arrays.h"
+#include "control_flow/lowering.h"
+#include "control_flow/raising/raising.h"
+#include "control_flow/transform.h"
+#include "core/copier.h"
+#include "core/errors.h"
+#include "core/traversal.h"
+
+namespace sluice {
+namespace {
+
+/// The attr of a node whose name a conversion made up. Were the next conversion to keep that name,
+/// as it does the user's, a graph would grow each time. TensorFlow ignores such attrs.
+constexpr const char* made_up_attr = "_sluice_made_up";
+
+bool is_made_up(const Node& node) { return node.attrs().find(made_up_attr) != nullptr; }
+
+bool is_v1_node(const Node* node) {
+  return role_of(*node) >= Role::switch_ && role_of(*node) <= Role::control_trigger;
+}
+
+std::vector<const Node*> nodes_outside_control_flow(const Graph& graph) {
+  const Structure structure(graph);
+  const Guards& guards = structure.guards();
+  // What follows an irregular Merge or frame is outside, and is refused later for that reason.
+  std::vector<bool> is_in_branch = {false, true};
+  for (auto index = static_cast<int>(is_in_branch.size()); index < guards.size(); ++index) {
+    const Guard guard{index};
+    is_in_branch.push_back(is_in_branch[static_cast<int>(guards.parent(guard))] ||
+                           !guards.predicate(guards.last(guard).predicate).is_opaque());
+  }
+  std::vector<const Node*> outside;
+  for (const Node* node : graph.nodes()) {
+    if (structure.frames().output_frame_of(*node) != Frame::root) continue;
+    if (role_of(*node) == Role::switch_) continue;
+    if (!is_in_branch[static_cast<int>(structure.guard_of(*node))]) outside.push_back(node);
+  }
+  return outside;
+}
+
+void mark_made_up_names(Graph& converted, const Graph& original) {
+  for (const Node* node : nodes_outside_control_flow(converted)) {
+    const Node* namesake = original.find(node->name());
+    if (role_of(*node) == Role::unknown || (namesake != nullptr && !is_made_up(*namesake)))
+      continue;
+    Attrs attrs = node->attrs();
+    attrs.set(made_up_attr, true);
+    data_of(converted).redefine(*node, {node->inputs().begin(), node->inputs().end()}, attrs);
+  }
+}
+
+std::vector<const Node*> with_users_names(std::span<const Node* const> nodes) {
+  std::vector<const Node*> named;
+  std::copy_if(nodes.begin(), nodes.end(), std::back_inserter(named),
+               [](const Node* node) { return !is_made_up(*node); });
+  return named;
+}
+
+std::vector<const Node*> nodes_named(const Graph& graph, const std::vector<Name>& names) {
+  std::vector<const Node*> nodes;
+  std::unordered_set<const Node*> seen;
+  for (const Name& name : names) {
+    const Node& node = node_named(graph, name);
+    if (seen.insert(&node).second) nodes.push_back(&node);
+  }
+  return nodes;
+}
+
+/// The values that the user means to fetch. A node with an effect may be meant as a target.
+std::vector<Value> values_to_fetch(const Graph& graph, const std::vector<Name>& keep) {
+  std::vector<Value> values;
+  for (const Name& name : keep) {
+    const Node& node = node_named(graph, name);
+    const bool is_target = node.output_count() == 0 || has_effect(node);
+    if (!is_target || name.text() != node.name()) values.push_back(graph.value(name.text()));
+  }
+  return values;
+}
+
+/// Raises the functions that hold v1 nodes, under the names that they have.
+void raise_functions_of(const Graph& caller, Graph& owner) {
+  Graph holder(owner.ops());
+  for (const std::string& name : functions_used_by(caller)) {
+    const Function& function = find_function(data_of(owner).library(), name);
+    const std::span<const Node* const> nodes = function.body.nodes();
+    if (std::none_of(nodes.begin(), nodes.end(), is_v1_node)) continue;
+    data_of(holder).add_function(raised(pruned(function, owner), owner));
+  }
+  Library library = data_of(holder).library();
+  library.insert(data_of(owner).library().begin(), data_of(owner).library().end());
+  data_of(owner).set_library(std::move(library));
+}
+
+/// Puts a node between a functional op and its consumers, which can take its name once it is gone.
+const Node& add_stand_in(const Node& node, const Uses& uses) {
+  GraphData& data = data_of(node.graph());
+  NodeSpec spec{node.output_count() == 1 ? "Identity" : "IdentityN",
+                node.outputs(),
+                {},
+                node.name() + "/outputs"};
+  if (node.output_count() == 0) spec = {.op = "NoOp", .name = spec.name, .after = {node}};
+  const Node& stand_in = data.append(std::move(spec));
+  for (const auto [user, input] : uses.of(node)) {
+    if (input != Use::control)
+      data.set_input(*user, input, stand_in.output(user->input(input).port()));
+  }
+  return stand_in;
+}
+
+}  // namespace
+
+Graph to_functional(const Graph& graph, const std::vector<Name>& keep) {
+  const std::vector<const Node*> kept =
+      keep.empty() ? with_users_names(nodes_outside_control_flow(graph)) : nodes_named(graph, keep);
+  Graph result = empty_like(graph);
+  Function function = extract_function(graph, {}, values_to_fetch(graph, keep), kept, result);
+  raise_functions_of(function.body, result);
+  rewrite_arrays_as_lists(function.body);
+
+  const std::unordered_set<const Node*> is_kept(kept.begin(), kept.end());
+  const auto is_named = [&](const Node& node) {
+    const Node* original = graph.find(node.name());
+    return original != nullptr &&
+           (is_kept.contains(original) || (!is_v1_node(original) && !is_made_up(*original)));
+  };
+  fill_with_body(result, raised(pruned(function, result), result, is_named));
+  mark_made_up_names(result, graph);
+  return result;
+}
+
+Graph to_v1(const Graph& graph, const std::vector<Name>& keep) {
+  const std::vector<const Node*> kept =
+      keep.empty() ? with_users_names(graph.nodes()) : nodes_named(graph, keep);
+  Graph result = empty_like(graph);
+  Function function = extract_function(graph, {}, {}, kept, result);
+  const Uses uses(function.body);
+  for (const Node*& node : function.effects) {
+    if (is_functional(role_of(*node))) node = &add_stand_in(*node, uses);
+  }
+  function = lowered(function, result);
+  for (const Node* node : function.body.nodes()) {
+    if (!is_functional(role_of(*node))) continue;
+    throw error_at(*node, "it leads to a recursive call, and v1 control flow has no calls")
+        .with_fix("leave the graph in the functional form, or write the recursion as a loop");
+  }
+  std::unordered_map<const Node*, std::string> names;
+  for (std::size_t i = 0; i < kept.size(); ++i) names.emplace(function.effects[i], kept[i]->name());
+  fill_with_body(result, function, names);
+  mark_made_up_names(result, graph);
+  return result;
+}
+
+}  // namespace sluice

@@ -1,0 +1,52 @@
+#pragma once
+
+/// Decides which steps share an If or a Case, and in what order everything comes.
+
+#include <vector>
+
+#include "control_flow/raising/steps.h"
+
+namespace sluice {
+
+/// A function to be: the outermost one, or one side of a block.
+struct Body {
+  static constexpr int outermost = 0;
+
+  int block = -1;
+  int side = 0;
+  int depth = 0;
+  /// Each after those that it needs. A step is listed as its index, and a block as Layout::item().
+  std::vector<int> items = {};
+};
+
+/// An If or a Case to be. A fork has several if what comes of one is needed to start another.
+struct Block {
+  int fork = -1;
+  /// The body that holds it, and that of its side 0, which those of the other sides follow.
+  int body = Body::outermost;
+  int first_side = -1;
+  int sides = 0;
+  std::vector<int> joins = {};
+  /// The first of the steps in it.
+  int first_step = -1;
+};
+
+struct Layout {
+  std::vector<Body> bodies;
+  std::vector<Block> blocks;
+  /// For each step that is needed, the body that holds it, and the item that it is part of there:
+  /// itself, or for a join, its block.
+  std::vector<int> body_of, item_of;
+
+  int item(int block) const { return static_cast<int>(body_of.size()) + block; }
+  /// The block that an item is, or else -1.
+  int block_of(int item) const { return item < this->item(0) ? -1 : item - this->item(0); }
+};
+
+/// Lays out the steps that the results and effects need.
+///
+/// Steps of one fork share a block if they are joined by edges, or if their Merges are named in one
+/// scope. Unrelated branches on one predicate thus stay apart, and one can run without the other.
+Layout layout_of(const Steps& steps);
+
+}  // namespace sluice

@@ -1,0 +1,262 @@
+#include "control_flow/raising/flat_loop.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "control_flow/folding.h"
+#include "control_flow/function_scope.h"
+#include "control_flow/raising/raising.h"
+#include "core/copier.h"
+#include "core/errors.h"
+#include "core/traversal.h"
+
+namespace sluice {
+namespace {
+
+/// Marks, by id, the nodes whose values some other node takes.
+std::vector<bool> mark_inputs(const Graph& graph) {
+  std::vector<bool> marked(graph.nodes().size());
+  for (const Node* node : graph.nodes()) {
+    for (const Value input : node->inputs()) marked[input.node().id()] = true;
+  }
+  return marked;
+}
+
+/// Builds a While from three functions of the same arguments: its condition, its body, and its end,
+/// which gives the Exits' values.
+///
+/// The nodes before the loop's Switches serve all three. Those without effects are just computed
+/// again. If the value of one that has an effect is needed after the test, the loop is rotated: the
+/// test runs before the loop and at the end of each iteration, and its *findings* become variables.
+/// Arguments are set aside for those from the start, and dropped like any others if unused.
+class WhileBuilder {
+ public:
+  WhileBuilder(const FlatLoop& loop, std::vector<Value> inputs, std::string name, Graph& owner)
+      : loop_(loop),
+        inputs_(std::move(inputs)),
+        name_(std::move(name)),
+        owner_(owner),
+        outer_(data_of(inputs_[0].graph())),
+        findings_({loop.predicate}) {
+    for (const Node* effect : loop.test_effects) {
+      for (const Value output : effect->outputs()) findings_.push_back(output);
+    }
+    is_used_.resize(inputs_.size() + findings_.size());
+    is_awaited_.resize(is_used_.size());
+  }
+
+  std::vector<Value> run() && {
+    Function body = after_test(loop_.goes_on_if, "body");
+    Function end = after_test(!loop_.goes_on_if, "end");
+    const std::size_t variables = body.results.size();
+    body.results.insert(body.results.end(), body.args.begin() + variables, body.args.end());
+    note_uses(body, true);
+    note_uses(end, false);
+    const bool needs_findings =
+        std::find(is_used_.begin() + inputs_.size(), is_used_.end(), true) != is_used_.end();
+    Function cond = needs_findings ? rotate(body) : test("cond", {loop_.predicate});
+    if (!loop_.goes_on_if) {
+      cond.results[0] = data_of(cond.body).append({"LogicalNot", {cond.results[0]}}).output();
+    }
+    note_uses(cond, false);
+    // A While needs at least one variable.
+    if (std::find(is_used_.begin(), is_used_.end(), true) == is_used_.end()) is_used_[0] = true;
+    body.results = used_of(body.results);
+    return add_end(end, add_loop(cond, body));
+  }
+
+ private:
+  Function finished(const Function& function, const char* part) {
+    Function result = pruned(function, owner_);
+    result.name = function_name_for(loop_.frame.name, part);
+    return without_branches(result, owner_);
+  }
+
+  /// What runs in every iteration, the last included.
+  Function test(const char* part, std::vector<Value> results) {
+    // If and While do this for themselves.
+    const Node& source = results[0].node();
+    if (results.size() == 1 && loop_.goes_on_if && source.op() == "ToBool" &&
+        source.control_inputs().empty()) {
+      results[0] = source.input(0);
+    }
+    const Function& frame = loop_.frame;
+    const Function whole =
+        extract_function(frame.body, frame.args, results, loop_.test_effects, owner_);
+    for (const auto* effects : {&loop_.body_effects, &loop_.end_effects}) {
+      for (const Node* effect : *effects) {
+        if (whole.body.find(effect->name()) == nullptr) continue;
+        throw error_at(*effect,
+                       "it runs on one side of the predicate of the loop '{}', and an "
+                       "effect that runs on both sides waits for it",
+                       frame.name);
+      }
+    }
+    return finished(whole, part);
+  }
+
+  /// What runs once the predicate has turned out as `outcome`.
+  Function after_test(bool outcome, const char* part) {
+    Function function(part, owner_);
+    GraphData& data = data_of(function.body);
+    Copier copier(loop_.frame.body, function.body);
+    for (const Value arg : loop_.frame.args) {
+      copier.map(arg.node(), function.add_arg(arg.type(), arg.node().name()).node());
+    }
+    for (const Value found : findings_) copier.map(found, function.add_arg(found.type(), "found"));
+    const Node& known = data.append(
+        {"Const", {}, {{"dtype", DType::boolean}, {"value", Tensor(outcome)}}, "known"});
+    copier.map(loop_.predicate, known.output());
+    const std::unordered_set<const Node*> has_run(loop_.test_effects.begin(),
+                                                  loop_.test_effects.end());
+    for (const Node* node : loop_.frame.body.nodes()) {
+      if (has_run.contains(node)) {
+        copier.map(*node, known);
+      } else if (role_of(*node) != Role::argument) {
+        copier.copy(*node, node->name());
+      }
+    }
+    const std::vector<const Node*> switches = copier(loop_.switches);
+    const std::unordered_set<const Node*> decided(switches.begin(), switches.end());
+    fold_branches(function.body, [&](const Node& node) {
+      return decided.contains(&node) ? std::optional<int>(outcome ? 1 : 0) : std::nullopt;
+    });
+    const bool goes_on = outcome == loop_.goes_on_if;
+    function.results = copier(goes_on ? loop_.next : loop_.exits);
+    function.effects = copier(goes_on ? loop_.body_effects : loop_.end_effects);
+    return finished(function, part);
+  }
+
+  /// Notes the arguments that a function uses, and those that it waits for. The While will wait for
+  /// the latter instead, since an earlier iteration's effects are always over.
+  void note_uses(Function& function, bool is_body) {
+    std::vector<bool> is_read = mark_inputs(function.body);
+    for (std::size_t i = 0; i < function.results.size(); ++i) {
+      if (is_body && function.results[i] == function.args[i]) continue;
+      is_read[function.results[i].node().id()] = true;
+      if (is_body) is_used_[i] = true;
+    }
+    std::vector<bool> is_waited_for(is_read.size());
+    for (const Node* node : function.body.nodes()) {
+      std::vector<const Node*> controls;
+      for (const Node* control : node->control_inputs()) {
+        is_waited_for[control->id()] = true;
+        if (role_of(*control) != Role::argument) controls.push_back(control);
+      }
+      data_of(function.body).set_control_inputs(*node, std::move(controls));
+    }
+    for (std::size_t i = 0; i < function.args.size(); ++i) {
+      const int id = function.args[i].node().id();
+      is_used_[i] = is_used_[i] || is_read[id];
+      is_awaited_[i] = is_awaited_[i] || is_waited_for[id];
+    }
+  }
+
+  NodeSpec call_of(Function function, std::vector<Value> inputs, const std::string& name) {
+    std::vector<DType> dtypes;
+    for (const Value result : function.results) dtypes.push_back(result.dtype());
+    const bool stateful = is_stateful(function);
+    NodeSpec spec =
+        functional_op(Role::call, {data_of(owner_).add_function(std::move(function))}, stateful);
+    spec.inputs = std::move(inputs);
+    spec.attrs.set("Tout", std::move(dtypes));
+    spec.name = name;
+    return spec;
+  }
+
+  /// Moves the test to the end of the body, and returns a condition that looks at its finding.
+  Function rotate(Function& body) {
+    const std::size_t count = inputs_.size();
+    Function tested = test("test", findings_);
+    note_uses(tested, false);
+    NodeSpec first = call_of(std::move(tested), inputs_, name_ + "/first_test");
+    NodeSpec next{
+        first.op, {body.results.begin(), body.results.begin() + count}, first.attrs, "test"};
+    for (const Node* effect : body.effects) next.after.emplace_back(*effect);
+    // The call takes every argument, and the first must not start before the loop may.
+    std::fill(is_used_.begin(), is_used_.end(), true);
+    for (const Value input : inputs_) first.after.emplace_back(input);
+
+    const Node& before = outer_.append(std::move(first));
+    const Node& again = data_of(body.body).append(std::move(next));
+    body.effects.push_back(&again);
+    for (int i = 0; i < std::ssize(findings_); ++i) {
+      inputs_.push_back(before.output(i));
+      body.results[count + i] = again.output(i);
+    }
+    Function cond(function_name_for(loop_.frame.name, "cond"), owner_);
+    for (const Value arg : body.args) cond.add_arg(arg.type(), arg.node().name());
+    cond.results = {cond.args[count]};
+    return cond;
+  }
+
+  std::vector<Value> used_of(std::span<const Value> values) const {
+    std::vector<Value> used;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (is_used_[i]) used.push_back(values[i]);
+    }
+    return used;
+  }
+
+  Function trimmed(Function& function) {
+    function.args = used_of(function.args);
+    return pruned(function, owner_);
+  }
+
+  const Node& add_loop(Function& cond, Function& body) {
+    GraphData& library = data_of(owner_);
+    NodeSpec spec = functional_op(
+        Role::while_, {library.add_function(trimmed(cond)), library.add_function(trimmed(body))},
+        is_stateful(cond) || is_stateful(body));
+    spec.name = name_;
+    spec.inputs = used_of(inputs_);
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      // An input that is dropped may still be what keeps the loop in its branch.
+      if (is_awaited_[i] || !is_used_[i]) spec.after.emplace_back(inputs_[i]);
+    }
+    spec.attrs.set("parallel_iterations", loop_.parallel_iterations);
+    // Without this attr, TensorFlow takes it that no variable changes its shape.
+    std::vector<PartialShape> shapes;
+    for (const Value arg : body.args) {
+      const bool is_tensor = arg.dtype() != DType::resource && arg.dtype() != DType::variant;
+      shapes.push_back(is_tensor ? arg.shape() : PartialShape());
+    }
+    spec.attrs.set("output_shapes", std::move(shapes));
+    const Node& node = outer_.append(std::move(spec), GraphData::Shapes::leave_unknown);
+    for (const Value output : node.outputs()) {
+      outer_.set_type(output, body.args[output.port()].type());
+    }
+    return node;
+  }
+
+  std::vector<Value> add_end(Function& end, const Node& loop) {
+    Function function = trimmed(end);
+    if (function.body.nodes().size() > function.args.size()) {
+      NodeSpec call = call_of(std::move(function), loop.outputs(), name_ + "/end");
+      call.after = {loop};
+      return outer_.append(std::move(call)).outputs();
+    }
+    // It only picks some of the variables, and an argument's id is its position.
+    std::vector<Value> exits;
+    for (const Value result : function.results) exits.push_back(loop.output(result.node().id()));
+    return exits;
+  }
+
+  const FlatLoop& loop_;
+  std::vector<Value> inputs_;
+  std::string name_;
+  Graph& owner_;
+  GraphData& outer_;
+  /// The predicate, and the values of the test's effects.
+  std::vector<Value> findings_;
+  std::vector<bool> is_used_, is_awaited_;  // By argument.
+};
+
+}  // namespace
+
+std::vector<Value> add_while(const FlatLoop& loop, std::vector<Value> inputs,
+                             const std::string& name, Graph& owner) {
+  return WhileBuilder(loop, std::move(inputs), name, owner).run();
+}
+
+}  // namespace sluice

@@ -1,0 +1,84 @@
+#include "control_flow/raising/raising.h"
+
+#include <algorithm>
+
+#include "core/copier.h"
+#include "core/errors.h"
+#include "core/shape_inference.h"
+
+namespace sluice {
+namespace {
+
+bool remove_scope(std::string_view& name, std::string_view scope) {
+  const bool is_within =
+      name.size() > scope.size() + 1 && name.starts_with(scope) && name[scope.size()] == '/';
+  if (is_within) name.remove_prefix(scope.size() + 1);
+  return is_within;
+}
+
+void expect_outside_loops(const Node& node, const Frames& frames) {
+  const int frame = frames.output_frame_of(node);
+  if (frame == Frame::root) return;
+  throw error_at(node, "it is inside frame '{}', which will be a function", frames[frame].name)
+      .with_fix("keep the loop's Exits instead");
+}
+
+}  // namespace
+
+Function raised(Function function, Graph& owner, const IsNamed& is_named) {
+  rewrite_odd_merges(function);
+  rewrite_frames_without_loops(function.body);
+  rewrite_refs_as_resources(function.body);
+  function = pruned(function, owner);
+  infer_shapes(function.body);
+
+  Structure structure(function.body);
+  for (const Value result : function.results)
+    expect_outside_loops(result.node(), structure.frames());
+  for (const Node* effect : function.effects) expect_outside_loops(*effect, structure.frames());
+  check_is_regular(structure);
+  for (const Value result : function.results) {
+    if (structure.guard_of(result) == Guard::always) continue;
+    throw error_at(result.node(),
+                   "'{}' is in a branch, so it may be dead, but an If always gives a value",
+                   result.name())
+        .with_fix("keep the Merge that comes after it instead");
+  }
+  return without_branches(without_frames(function, structure, owner), owner, is_named);
+}
+
+bool has_effect(const Node& node) {
+  const std::span<const Value> inputs = node.inputs();
+  // A stateful op without inputs only names a variable.
+  if (inputs.empty() && role_of(node) == Role::ordinary) return false;
+  return op_of(node).def().stateful ||
+         std::any_of(inputs.begin(), inputs.end(), [](Value input) { return input.type().is_ref; });
+}
+
+Dependencies controls_of(const Node& node) {
+  Dependencies controls;
+  for (const Node* control : node.control_inputs()) controls.emplace_back(*control);
+  return controls;
+}
+
+std::string name_within(std::string_view name, std::string_view scope, std::string_view part) {
+  if (remove_scope(name, scope)) remove_scope(name, part);
+  return std::string(name);
+}
+
+std::string_view scope_of(std::string_view name) {
+  const std::size_t slash = name.rfind('/');
+  return name.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
+std::string base_name_of(std::string_view name) {
+  const std::string_view base = name.substr(name.rfind('/') + 1);
+  return std::string(base.empty() ? name : base);
+}
+
+std::string name_unused_in(const Graph& source, std::string name) {
+  while (source.find(name) != nullptr) name += '_';
+  return name;
+}
+
+}  // namespace sluice

@@ -1,0 +1,35 @@
+#include "control_flow/transform.h"
+
+#include "core/copier.h"
+#include "core/traversal.h"
+
+namespace sluice {
+
+const Node& node_named(const Graph& graph, const Name& name) {
+  const std::string& text = name.text();
+  return text.find(':') == std::string::npos ? graph.node(text) : graph.value(text).node();
+}
+
+Graph empty_like(const Graph& graph) {
+  Graph empty(graph.ops());
+  data_of(empty).set_library(data_of(graph).library());
+  data_of(empty).set_producer_version(data_of(graph).producer_version());
+  return empty;
+}
+
+void fill_with_body(Graph& graph, const Function& function,
+                    const std::unordered_map<const Node*, std::string>& renamed) {
+  Copier copier(function.body, graph);
+  for (const Node* node : topological_order(function.body)) {
+    const auto name = renamed.find(node);
+    copier.copy(*node, name != renamed.end() ? name->second : node->name());
+  }
+  copier.close_back_edges();
+  Library used;
+  for (const std::string& name : functions_used_by(graph)) {
+    used.insert(*data_of(graph).library().find(name));
+  }
+  data_of(graph).set_library(std::move(used));
+}
+
+}  // namespace sluice

@@ -1,0 +1,87 @@
+#pragma once
+
+/// Runs the two forms of a graph, or two graphs, side by side.
+
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/executor.h>
+
+namespace sluice {
+
+/// A run to be compared. The graph and the state must outlive the comparison.
+struct RunSpec {
+  const Graph& graph;
+  std::vector<Feed> feeds = {};
+  std::vector<Name> fetches = {};
+  std::vector<Name> targets = {};
+  /// Nodes that run first, in order and without feeds.
+  std::vector<Name> initialisers = {};
+  /// If these are given, each form is differentiated as it is, and the gradients are compared too.
+  std::optional<Name> of = {};
+  std::vector<Name> wrt = {};
+  /// The variables with which every run starts. They are not changed.
+  const State* state = nullptr;
+};
+
+struct CompareOptions {
+  /// A float x agrees with the first column's y if |x - y| <= atol + rtol |y|, or if both are NaN.
+  /// Other elements must be equal.
+  double rtol = 1e-4;
+  double atol = 1e-6;
+  /// `calls` is not used when the forms are compared.
+  ExecutorOptions executor = {};
+  /// The limits of each run. Its state and its observer are not used.
+  RunOptions run = {};
+};
+
+/// What compare() found. It converts to true if all the columns agree, and prints as a table.
+struct Comparison {
+  /// One way to compute the tensors.
+  struct Column {
+    std::string title;
+    /// What the run needs of the graph. The nodes include those of the functions.
+    std::size_t nodes = 0, functions = 0;
+    /// The times that a loop was started, and that one tested its condition.
+    std::int64_t frames = 0, iterations = 0;
+    /// The times that a node fired. These and the next two are counted in the dataflow schedule.
+    std::int64_t live_tokens = 0, dead_tokens = 0;
+    /// The most iterations of one loop that were open at once.
+    std::int64_t most_in_flight = 0;
+    /// The values pushed on a list or a stack, or put in an optional, as gradients do to save them.
+    std::int64_t stored_values = 0;
+    /// See Executor::peak_memory().
+    std::size_t peak_memory = 0;
+    /// The median time of a run, once it has been planned.
+    double seconds = 0;
+    /// For each tensor, how far an element is at most from the first column's. It is infinite if
+    /// the types or the shapes differ.
+    std::vector<double> differences = {};
+  };
+
+  /// The fetches, and then the gradients, as in "d loss / d x".
+  std::vector<std::string> tensors;
+  std::vector<Column> columns;
+  /// A sentence on the first tensor that does not agree, if any.
+  std::optional<std::string> disagreement;
+
+  explicit operator bool() const { return !disagreement; }
+};
+
+std::string to_string(const Comparison& comparison);
+std::ostream& operator<<(std::ostream& out, const Comparison& comparison);
+
+/// Derives both forms from a graph in either, and runs them on the same feeds. The columns are the
+/// v1 form, the functional form lowered, and the functional form run as strict calls. Throws Error
+/// if a conversion, a gradient or a run does.
+Comparison compare(const RunSpec& run, const CompareOptions& options = {});
+
+/// Likewise, for two graphs as they are, whose tensors are paired by position and named as in the
+/// first. The columns are "first" and "second".
+Comparison compare(const RunSpec& first, const RunSpec& second, const CompareOptions& options = {});
+
+}  // namespace sluice
