@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <sluice/summary.h>
 
@@ -186,7 +187,8 @@ void inspect(const Arguments& arguments, Console& console) {
   const Source source(arguments, {.restore = arguments.has("--checkpoint")});
   const Graph& graph = source.graph();
   if (arguments.has("--nodes") && !arguments.has("--json")) {
-    return console.deliver(list_nodes(graph));
+    const bool is_for_eyes = isatty(STDOUT_FILENO) != 0;
+    return console.deliver(is_for_eyes ? list_nodes(graph) : list_nodes(graph, unabridged));
   }
   const Summary summary = summarize(graph);
   const std::string command = sample_command(arguments, source, summary);

@@ -133,6 +133,7 @@ class DraftBuilder {
 
   std::vector<DType> unknown_outputs(int index) {
     const DraftNode& node = draft_.nodes[index];
+    if (!node.declared_outputs.empty()) return node.declared_outputs;
     std::vector<DType> dtypes = node.port_names.empty()
                                     ? declared_output_types(node.spec)
                                     : std::vector<DType>(node.port_names.size());
@@ -189,7 +190,7 @@ class DraftBuilder {
 
 Value checked_result(const DraftBuilder& builder, const DraftResult& result) {
   const Value value = builder.value(result.source);
-  if (value.dtype() == result.dtype) return value;
+  if (value.dtype() == result.dtype || result.dtype == DType::unknown) return value;
   throw error_at(value.node(), "the result '{}' must be {}, but '{}' is {}", result.name,
                  result.dtype, value.name(), value.dtype())
       .with_fix("cast it, or correct the function's signature");

@@ -26,11 +26,14 @@ struct DraftNode {
   std::vector<int> control_inputs = {};
   /// For an unknown op in a function, the names of its outputs.
   std::vector<std::string> port_names = {};
+  /// The types of the outputs, if the file gives them.
+  std::vector<DType> declared_outputs = {};
 };
 
 struct DraftResult {
   std::string name;
   DraftEdge source;
+  /// Unknown if any will do.
   DType dtype = DType::unknown;
 };
 
@@ -44,6 +47,8 @@ struct Draft {
 
 /// No op has more outputs, so a damaged port's number cannot exhaust memory.
 inline constexpr int max_ports = 1 << 16;
+/// A node's attrs are searched one by one.
+inline constexpr int max_attrs = 1000;
 
 /// Adds the nodes to an empty graph, each after its inputs, and leaves their shapes unknown. Throws
 /// Error, naming a node, if there is a cycle or an edge of the wrong type.

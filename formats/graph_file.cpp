@@ -10,6 +10,7 @@
 #include "core/errors.h"
 #include "formats/files.h"
 #include "formats/graph_proto.h"
+#include "formats/listing_reader.h"
 
 namespace sluice {
 namespace {
@@ -91,6 +92,7 @@ void GraphFile::parse_into(pb::Message& message) const {
 }
 
 Graph GraphFile::read_graph_def(const OpRegistry& ops, const LoadOptions& options) const {
+  if (kind_ == FileKind::listing) return read_listing(bytes_, ops, options);
   if (kind_ != FileKind::binary_graph && kind_ != FileKind::text_graph) {
     throw wrong_kind(kind_, "a GraphDef");
   }

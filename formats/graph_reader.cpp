@@ -102,7 +102,6 @@ class GraphReader {
   }
 
   NodeSpec read_spec(const proto::Node& message) {
-    constexpr int max_attrs = 1000;  // They are searched one by one.
     if (message.op().empty()) throw Error("it has no op");
     if (message.attr_size() > max_attrs) throw error("it has more than {} attrs", max_attrs);
     NodeSpec spec{.op = message.op(), .name = message.name(), .device = message.device()};

@@ -1,13 +1,13 @@
 /// A graph as text, a node to a line. docs/files.md gives the grammar.
 
 #include <algorithm>
-#include <cctype>
 
 #include <sluice/formats.h>
 
 #include "core/errors.h"
 #include "core/function.h"
 #include "formats/hints.h"
+#include "formats/scanner.h"
 
 namespace sluice {
 namespace {
@@ -16,9 +16,7 @@ std::string in_quotes(const std::string& text) { return to_string(Attr(text)); }
 
 /// A name as it is, or in quotes if it could be taken for anything else.
 std::string listed(const std::string& name) {
-  const bool is_bare = !name.empty() && std::all_of(name.begin(), name.end(), [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '/' || c == '-';
-  });
+  const bool is_bare = !name.empty() && std::all_of(name.begin(), name.end(), is_name_letter);
   return is_bare ? name : in_quotes(name);
 }
 
@@ -54,7 +52,8 @@ class ListedAttr {
   }
   std::string operator()(const FunctionName& value) const { return listed(value); }
   std::string operator()(const OpaqueAttr& value) const {
-    return fmt::format("opaque {}", in_quotes(value.description));
+    const std::string text = "opaque " + in_quotes(value.description);
+    return limit_ == unabridged ? text + " " + in_quotes(value.encoded) : text;
   }
   template <class T>
   std::string operator()(const std::vector<T>& values) const {

@@ -9,6 +9,7 @@
 #include <google/protobuf/io/coded_stream.h>
 
 #include "core/errors.h"
+#include "formats/listing_line.h"
 #include "formats/table.h"
 
 namespace sluice {
@@ -47,6 +48,7 @@ FileKind recognise_text(std::string_view text) {
   if (text.empty()) return FileKind::empty;
   if (text.starts_with('<')) return FileKind::html;
   if (text.starts_with('{')) return FileKind::json;
+  if (starts_listing(text)) return FileKind::listing;
   if (text.starts_with("meta_info_def") || text.starts_with("graph_def")) {
     return FileKind::meta_graph;
   }
@@ -102,6 +104,7 @@ Description description_of(FileKind kind) {
     case FileKind::binary_graph:
       return {"binary data of another kind", check_path};
     case FileKind::text_graph:
+    case FileKind::listing:
       return {"text", check_path};
     case FileKind::meta_graph:
       return {"a MetaGraph", as_model};

@@ -13,6 +13,7 @@ namespace sluice {
 enum class FileKind {
   binary_graph,  ///< Also whatever is not text and is nothing else.
   text_graph,    ///< Also any other text.
+  listing,
   meta_graph,
   saved_model,
   npy,

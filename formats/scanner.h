@@ -1,9 +1,16 @@
 #pragma once
 
 #include <algorithm>
+#include <cctype>
 #include <string_view>
 
 namespace sluice {
+
+/// Tells whether a listing may have a letter in a name without putting that in quotes.
+inline bool is_name_letter(unsigned char letter) {
+  return std::isalnum(letter) != 0 || letter == '_' || letter == '.' || letter == '/' ||
+         letter == '-';
+}
 
 /// Takes a short text apart from the left, skipping spaces before each piece.
 class Scanner {
@@ -32,6 +39,15 @@ class Scanner {
       ++end;
     }
     const std::string_view found = rest_.substr(0, end);
+    rest_.remove_prefix(found.size());
+    return found;
+  }
+
+  /// Reads as many of a name's letters as come next.
+  std::string_view name() {
+    const std::string_view start = rest();
+    const std::string_view found(start.begin(),
+                                 std::find_if_not(start.begin(), start.end(), is_name_letter));
     rest_.remove_prefix(found.size());
     return found;
   }

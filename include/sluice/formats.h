@@ -36,6 +36,8 @@ std::string encode_graph(const Graph& graph, Encoding encoding = Encoding::binar
 /// Writes a GraphDef, as text if the path ends in ".pbtxt". See write_files().
 void save_graph(const Graph& graph, const std::filesystem::path& path);
 
+/// The limit with which a listing holds all that is needed to read it back.
+inline constexpr std::int64_t unabridged = INT64_MAX;
 /// The graph and its functions, a node to a line: `y: float32[2] = Mul(x, w)`. A
 /// constant with more than `limit` elements is abridged.
 std::string list_nodes(const Graph& graph, std::int64_t limit = 16);
