@@ -29,6 +29,7 @@ add_subdirectory(executor)
 add_subdirectory(gradients)
 add_subdirectory(analysis)
 add_subdirectory(formats)
+add_subdirectory(viewer)
 get_target_property(folders sluice INTERFACE_LINK_LIBRARIES)
 list(FILTER folders INCLUDE REGEX "^sluice_")
 

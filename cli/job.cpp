@@ -154,11 +154,12 @@ void Job::initialise(const Executor& executor) const {
   for (const Dependency& node : initialisers_) executor.run({}, {}, {node.node()}, run_options_);
 }
 
-std::vector<Tensor> Job::run_steps(const PreparedRun& prepared) const {
-  const std::int64_t count = steps_.count();
-  if (count == 1 && !steps_.has_streams()) return prepared(feed_values(), run_options_);
-
+std::vector<Tensor> Job::run_steps(const PreparedRun& prepared, Observer* observer) const {
   RunOptions options = run_options_;
+  options.observer = observer;
+  const std::int64_t count = steps_.count();
+  if (count == 1 && !steps_.has_streams()) return prepared(feed_values(), options);
+
   if (options.timeout) {
     options.deadline = std::chrono::steady_clock::now() +
                        std::chrono::duration_cast<std::chrono::nanoseconds>(*options.timeout);

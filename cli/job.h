@@ -49,7 +49,7 @@ class Job {
   /// Runs a SavedModel's own initialiser, and then the --init nodes in order.
   void initialise(const Executor& executor) const;
   /// Runs every step. The results are those of the last, or with --stream all of them, stacked.
-  std::vector<Tensor> run_steps(const PreparedRun& prepared) const;
+  std::vector<Tensor> run_steps(const PreparedRun& prepared, Observer* observer = nullptr) const;
   /// The .npy files that these results, one for each fetch, are to become, and the checkpoint of
   /// the executor's variables if --save asks for one.
   std::vector<FileToWrite> files_for(const std::vector<Tensor>& results,

@@ -15,8 +15,9 @@ int complain(const std::string& message, int status) {
 }
 
 int perform_command(int argc, const char* const* argv, Console& console) {
-  const std::vector<Verb> verbs = {run_verb(),     inspect_verb(), grad_verb(), convert_verb(),
-                                   extract_verb(), compare_verb(), bench_verb()};
+  const std::vector<Verb> verbs = {run_verb(),     inspect_verb(), grad_verb(),
+                                   convert_verb(), extract_verb(), compare_verb(),
+                                   bench_verb(),   draw_verb(),    view_verb()};
   try {
     if (const auto invocation = parse_command_line(argc, argv, verbs)) {
       invocation->verb->perform(invocation->arguments, console);

@@ -71,6 +71,8 @@ Verb convert_verb();
 Verb extract_verb();
 Verb compare_verb();
 Verb bench_verb();
+Verb draw_verb();
+Verb view_verb();
 
 struct Invocation {
   const Verb* verb;

@@ -9,3 +9,7 @@ foreach(source IN LISTS sources)
   target_compile_options(${name} PRIVATE -O0)  # The time goes in the library.
   sluice_check_docs(example_${name} example $<TARGET_FILE:${name}> ${source})
 endforeach()
+
+# Each listing ends with commands, and what they must print.
+add_test(NAME example_listings
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/course.py check $<TARGET_FILE:sluice_command>)

@@ -3,6 +3,7 @@
 
 #include "control_flow/call_graph.h"
 #include "core/errors.h"
+#include "core/marks.h"
 #include "gradients/algebra.h"
 #include "gradients/open_scope.h"
 #include "gradients/preparation.h"
@@ -106,7 +107,16 @@ Gradients differentiate(Scope& scope, Differentiation& context, SweepRequest req
     request.seeds[i] =
         starting_gradient(tape, request.targets[i], request.seeds[i], context.prefix);
   }
-  return sweep(context, tape, request);
+  Gradients results = sweep(context, tape, request);
+  // Whatever part of the gradient a run needs, it is likely to need one of these.
+  for (const Values* values : {&request.seeds, &results}) {
+    for (const Value value : *values) {
+      if (value && value.node().name().starts_with(context.prefix + "/")) {
+        set_mark(value.node(), gradient_scope_mark, context.prefix);
+      }
+    }
+  }
+  return results;
 }
 
 }  // namespace

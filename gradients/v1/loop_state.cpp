@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/graph_data.h"
+#include "core/marks.h"
 #include "gradients/algebra.h"
 #include "gradients/history.h"
 #include "gradients/sketch.h"
@@ -157,6 +158,7 @@ LoopState::SwitchGradients LoopState::visit_switch_from_exit(const Node& header,
   const LoopSite::Variable b_switch =
       backward_.add_variable(gradient, name, type_of_gradient(variable, gradient));
   switch_map_[&switch_of(header)] = b_switch.header;
+  set_mark(*b_switch.header, forward_switch_mark, switch_of(header).name());
   return {b_switch.inside, backward_.exit(b_switch.leaving, b_switch.header->name())};
 }
 

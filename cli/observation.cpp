@@ -1,0 +1,181 @@
+#include "observation.h"
+
+#include <algorithm>
+#include <cstdio>
+
+#include <fmt/core.h>
+
+#include "json.h"
+#include "words.h"
+
+namespace sluice::cli {
+namespace {
+
+/// Tells each of several observers, in order.
+class Audience : public Observer {
+ public:
+  void add(Observer* observer) {
+    if (observer != nullptr) members_.push_back(observer);
+  }
+  Observer* unless_empty() { return members_.empty() ? nullptr : this; }
+
+  void run_began(const Graph& graph, std::span<const Value> fetches) override {
+    for (Observer* member : members_) member->run_began(graph, fetches);
+  }
+  void iteration_began(const Tag& tag) override {
+    for (Observer* member : members_) member->iteration_began(tag);
+  }
+  void iteration_ended(const Tag& tag) override {
+    for (Observer* member : members_) member->iteration_ended(tag);
+  }
+  void node_fired(const Firing& firing) override {
+    for (Observer* member : members_) member->node_fired(firing);
+  }
+  void tokens_sent(const Sending& sending) override {
+    for (Observer* member : members_) member->tokens_sent(sending);
+  }
+
+ private:
+  std::vector<Observer*> members_;
+};
+
+struct NumericsCheck : Observer {
+  void node_fired(const Firing& firing) override { check_numerics(firing); }
+};
+
+/// Prints one value whenever its node fires.
+class Watch : public Observer {
+ public:
+  Watch(const std::string& name, std::FILE* stream)
+      : name_(name), node_(name.substr(0, name.find(':'))), stream_(stream) {
+    if (node_ != name)
+      port_ = read_integer("the port in --watch", name.substr(node_.size() + 1), 0, INT32_MAX);
+  }
+
+  /// A function's nodes are named after its caller once it is inlined, so the end of a name will
+  /// do, unless some node has just that name.
+  void run_began(const Graph& graph, std::span<const Value> /*fetches*/) override {
+    is_exact_ = graph.find(node_) != nullptr;
+    const auto may_fire_it = [&](const Node* node) {
+      return matches(*node) || names_function(*node);
+    };
+    if (std::any_of(graph.nodes().begin(), graph.nodes().end(), may_fire_it)) return;
+    throw Error("there is no '" + node_ + "' to watch among the nodes that the run needs")
+        .with_fix("name a node that the fetches depend on; `sluice view` shows them");
+  }
+
+  void node_fired(const Firing& firing) override {
+    if (!matches(firing.node)) return;
+    has_fired_ = true;
+    const std::string name = firing.node.output(static_cast<int>(port_)).name();
+    const Tensor& value = firing.outputs[port_];
+    const std::string line =
+        fmt::format("{}{}{}: {}\n", name, firing.tag.empty() ? "" : ", ", to_string(firing.tag),
+                    value.has_value() ? describe(value) + " = " + to_string(value) : "dead");
+    std::fputs(printable(line).c_str(), stream_);
+    std::fflush(stream_);
+  }
+
+  void warn_if_idle() const {
+    if (!has_fired_)
+      std::fputs(printable("sluice: warning: '" + name_ + "' never fired.\n").c_str(), stderr);
+  }
+
+ private:
+  bool matches(const Node& node) const {
+    return node.name() == node_ || (!is_exact_ && node.name().ends_with("/" + node_));
+  }
+  static bool names_function(const Node& node) {
+    return std::any_of(node.attrs().begin(), node.attrs().end(), [](const Attrs::Entry& attr) {
+      return attr.value.get_if<FunctionName>() != nullptr || attr.name == "branches";
+    });
+  }
+
+  std::string name_, node_;
+  std::int64_t port_ = 0;
+  std::FILE* stream_;
+  bool is_exact_ = false;
+  bool has_fired_ = false;
+};
+
+std::vector<Watch> read_watches(const Arguments& arguments) {
+  std::vector<Watch> watches;
+  for (const std::string& name : arguments.all("--watch"))
+    watches.emplace_back(name, arguments.has("--json") ? stderr : stdout);
+  return watches;
+}
+
+std::string results_text(const std::vector<Fetch>& fetches, const std::vector<Tensor>& results) {
+  std::string text;
+  for (std::size_t i = 0; i < fetches.size(); ++i) {
+    if (!fetches[i].file.empty()) continue;
+    text +=
+        fmt::format("{}: {} = {}\n", fetches[i].name, describe(results[i]), to_string(results[i]));
+  }
+  return printable(text);
+}
+
+}  // namespace
+
+std::vector<Option> observed_job_options(const std::vector<Option>& more) {
+  std::vector<Option> options = job_options();
+  options.insert(
+      options.end(),
+      {{"--watch", "NAME", "Print NAME at every iteration of its loop", Option::repeated},
+       {"--check-numerics", "", "Stop at the first NaN or infinity"},
+       {"--trace", "FILE.json", "Write a timeline for Perfetto"},
+       {"--max-events", "N", "Cut a recording after N firings; by default, 50000"}});
+  options.insert(options.end(), more.begin(), more.end());
+  return options;
+}
+
+Observation::Observation(const Arguments& arguments)
+    : arguments_(arguments), record_options_{.title = arguments.one("GRAPH")} {
+  constexpr std::int64_t most_events = 2'000'000;  // More would not fit a browser's memory.
+  read_watches(arguments);  // So that bad usage is found before any file is read.
+  if (arguments.has("--max-events")) {
+    record_options_.max_events =
+        read_integer("--max-events", arguments.one("--max-events"), 1, most_events);
+  }
+}
+
+Outcome Observation::run(const Job& job, Observer* observer) const {
+  const Executor executor = job.make_executor();
+  const PreparedRun prepared = job.prepare(executor);
+  job.initialise(executor);
+  std::vector<Watch> watches = read_watches(arguments_);
+  NumericsCheck numerics;
+  Outcome outcome;
+  // The recorders come first, so that they have the firing at which a check fails.
+  const auto run_steps = [&](Observer* tracer) {
+    Audience audience;
+    audience.add(observer);
+    audience.add(tracer);
+    for (Watch& watch : watches) audience.add(&watch);
+    if (arguments_.has("--check-numerics")) audience.add(&numerics);
+    const std::vector<Tensor> results = job.run_steps(prepared, audience.unless_empty());
+    outcome = {arguments_.has("--json") ? results_json(job.fetches(), results)
+                                        : results_text(job.fetches(), results),
+               job.files_for(results, executor)};
+  };
+
+  if (arguments_.has("--trace")) {
+    Recording trace = record_trace([&](Observer& tracer) { run_steps(&tracer); }, record_options_);
+    if (trace.failure) throw Error(*trace.failure);
+    if (trace.is_cut) warn_of_cut(arguments_.one("--trace"), record_options_);
+    outcome.files.push_back({arguments_.one("--trace"), std::move(trace.text)});
+  } else {
+    run_steps(nullptr);
+  }
+  for (const Watch& watch : watches) watch.warn_if_idle();
+  return outcome;
+}
+
+void warn_of_cut(const std::string& file, const RecordOptions& options) {
+  const std::string warning =
+      fmt::format("sluice: warning: '{}' is cut after {} events; --max-events raises the limit.\n",
+                  file, options.max_events);
+  std::fputs(printable(warning).c_str(), stderr);
+}
+
+}  // namespace sluice::cli

@@ -1,0 +1,47 @@
+#include <algorithm>
+
+#include "observation.h"
+
+namespace sluice::cli {
+namespace {
+
+/// Tells whether the command is to give anything that only the end of the run can.
+bool needs_whole_run(const Arguments& arguments, const Job& job) {
+  return arguments.has("--save") || arguments.has("--trace") || arguments.has("--json") ||
+         std::any_of(job.fetches().begin(), job.fetches().end(),
+                     [](const Fetch& fetch) { return !fetch.file.empty(); });
+}
+
+void view(const Arguments& given, Console& console) {
+  if (!given.has("-o")) throw UsageError("-o is required");
+  Arguments arguments = given;
+  // One thread gives the same order every time.
+  if (!arguments.has("--threads")) arguments.set("--threads", {"1"});
+  const Observation observation(arguments);
+  const Job job(arguments, console);
+  RecordOptions options = observation.record_options();
+  options.stop_when_cut = !needs_whole_run(arguments, job);
+  Outcome outcome;
+  Recording page =
+      record_page([&](Observer& recorder) { outcome = observation.run(job, &recorder); }, options);
+
+  const std::string& out = arguments.one("-o");
+  outcome.files.push_back({out, std::move(page.text)});
+  console.deliver(outcome.text, outcome.files);
+  if (page.is_cut) warn_of_cut(out, options);
+  if (!page.failure) return;
+  throw std::runtime_error(page.failure->what() + ("\n  '" + out + "' shows the run that failed."));
+}
+
+}  // namespace
+
+Verb view_verb() {
+  return {.name = "view",
+          .summary = "Run a graph, and write a web page that replays it token by token",
+          .options = observed_job_options({{"-o", "OUT.html", "The page to write"}}),
+          .examples = {"sluice view loop.pb --feed n=3 --fetch total -o loop.html",
+                       "sluice view model.pb --random-feeds 0 --check-numerics -o nan.html"},
+          .perform = view};
+}
+
+}  // namespace sluice::cli

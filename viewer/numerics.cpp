@@ -1,0 +1,73 @@
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include <sluice/viewer.h>
+
+#include "core/errors.h"
+#include "viewer/text.h"
+
+namespace sluice {
+namespace {
+
+struct Flaw {
+  std::int64_t position;
+  double number;
+};
+
+/// Each element is `parts` numbers of type T.
+template <class T>
+std::optional<Flaw> first_flaw(const Tensor& tensor, int parts = 1) {
+  const std::span numbers(static_cast<const T*>(tensor.data()), tensor.size() * parts);
+  const auto found =
+      std::find_if(numbers.begin(), numbers.end(), [](T number) { return !std::isfinite(number); });
+  if (found == numbers.end()) return std::nullopt;
+  return Flaw{(found - numbers.begin()) / parts, *found};
+}
+
+std::optional<Flaw> flaw_in(const Tensor& tensor) {
+  if (tensor.dtype() == DType::float32) return first_flaw<float>(tensor);
+  if (tensor.dtype() == DType::float64) return first_flaw<double>(tensor);
+  if (tensor.dtype() == DType::complex64) return first_flaw<float>(tensor, 2);
+  return std::nullopt;
+}
+
+/// Gives " at [1, 2]", or nothing for a scalar.
+std::string at_position(const Shape& shape, std::int64_t position) {
+  Shape index = shape;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    index[axis] = position % shape[axis];
+    position /= shape[axis];
+  }
+  return shape.rank() == 0 ? "" : " at " + to_string(index);
+}
+
+std::string inputs_text(const Firing& firing, const Tensor& output, std::int64_t position) {
+  std::string text;
+  for (std::size_t i = 0; i < firing.inputs.size(); ++i) {
+    const Tensor& input = firing.inputs[i];
+    if (!input.has_value()) continue;
+    text += fmt::format("\n  input '{}': {}", firing.node.inputs()[i].name(), detailed(input));
+    // The element to blame may be among those that are left out.
+    if (input.size() > 1 && input.shape() == output.shape() && is_plain(input.dtype())) {
+      text += fmt::format(", with {} there", to_string(input.view(position, {})));
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+void check_numerics(const Firing& firing) {
+  for (std::size_t port = 0; port < firing.outputs.size(); ++port) {
+    const Tensor& output = firing.outputs[port];
+    const std::optional<Flaw> flaw = flaw_in(output);
+    if (!flaw) continue;
+    const std::string number = std::isnan(flaw->number) ? "nan" : fmt::format("{}", flaw->number);
+    throw error_at(firing.node, "output {} holds {}{}{}", port, number,
+                   at_position(output.shape(), flaw->position),
+                   inputs_text(firing, output, flaw->position));
+  }
+}
+
+}  // namespace sluice

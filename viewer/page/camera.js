@@ -1,0 +1,130 @@
+// Which part of the picture is in view: panning, zooming, and the map in the corner.
+
+import { byId, filled, svg } from "./dom.js";
+import { isBox } from "./layout.js";
+
+/** @import { Layout, Point, Rectangle } from "./layout.js" */
+
+const MARGIN = 12;
+/** Text is hard to read below this scale, so a graph that needs less starts with a part in view. */
+const LEGIBLE_SCALE = 0.55;
+
+export class Camera {
+  #stage = byId("stage");
+  #window = svg("rect", { class: "window" });
+  /** @type {Rectangle} */
+  #whole = { x: 0, y: 0, width: 1, height: 1 };
+  /** The point of the picture that is in the middle of the stage. */
+  #middle = { x: 0, y: 0 };
+  #scale = 1;
+  #isFitted = true;
+
+  constructor() {
+    this.#stage.addEventListener("wheel", (event) => this.#turnWheel(event), { passive: false });
+    this.#stage.addEventListener("pointermove", (event) => this.#drag(event));
+    for (const type of /** @type {const} */ (["pointerdown", "pointermove"])) {
+      byId("map").addEventListener(type, (event) => this.#pointAtMap(event));
+    }
+    new ResizeObserver(() => (this.#isFitted ? this.fit() : this.#apply())).observe(byId("view"));
+  }
+
+  /** @param {Layout} layout */
+  frame(layout) {
+    this.#whole = layout.whole;
+    const marks = [...layout.places].slice(1).map(([thing, place]) => {
+      return svg("rect", { class: isBox(thing) ? thing.kind : "mark", ...place });
+    });
+    const { width, height } = layout.whole;
+    const shrink = Math.min(150 / width, 170 / height);
+    const size = { width: Math.max(width * shrink, 24), height: Math.max(height * shrink, 24) };
+    filled(byId("map"), { viewBox: `0 0 ${width} ${height}`, ...size });
+    byId("map").replaceChildren(svg("g", {}, marks), this.#window);
+    this.fit();
+    if (this.#scale < LEGIBLE_SCALE) this.zoom(0.8 / this.#scale);
+  }
+
+  fit() {
+    const { width, height } = this.#whole;
+    const [across, down] = [this.#stage.clientWidth, this.#stage.clientHeight];
+    const scale = Math.min((across - 2 * MARGIN) / width, (down - 2 * MARGIN) / height, 1.5);
+    this.#scale = Math.max(scale, 0.001);
+    this.#middle = { x: width / 2, y: height / 2 };
+    this.#isFitted = true;
+    this.#apply();
+  }
+
+  /**
+   * @param {number} factor
+   * @param {Point} [fixed] The point that stays put, in pixels from the middle of the stage.
+   */
+  zoom(factor, fixed = { x: 0, y: 0 }) {
+    const scale = Math.min(Math.max(this.#scale * factor, Math.min(this.#scale, 0.02)), 4);
+    const shift = 1 / this.#scale - 1 / scale;
+    this.#scale = scale;
+    this.#moveTo({ x: this.#middle.x + fixed.x * shift, y: this.#middle.y + fixed.y * shift });
+  }
+
+  /**
+   * Brings a place to the middle, unless it is well in view, but leaves no more blank than it must.
+   * @param {Rectangle} place
+   */
+  reveal(place) {
+    if (this.#isFitted) return;
+    const view = this.#view();
+    const along = (/** @type {"x" | "y"} */ axis, /** @type {"width" | "height"} */ size) => {
+      const [wanted, half] = [place[axis] + place[size] / 2, view[size] / 2];
+      if (Math.abs(wanted - this.#middle[axis]) + place[size] / 2 < 0.8 * half)
+        return this.#middle[axis];
+      if (this.#whole[size] < view[size]) return this.#whole[size] / 2;
+      return Math.min(Math.max(wanted, half - MARGIN), this.#whole[size] - half + MARGIN);
+    };
+    this.#moveTo({ x: along("x", "width"), y: along("y", "height") });
+  }
+
+  /** @param {WheelEvent} event */
+  #turnWheel(event) {
+    event.preventDefault();
+    const { x, y, width, height } = this.#stage.getBoundingClientRect();
+    const pointer = { x: event.clientX - x - width / 2, y: event.clientY - y - height / 2 };
+    const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30);
+    this.zoom(Math.exp(-pixels / 500), pointer);
+  }
+
+  /** @param {PointerEvent} event */
+  #drag({ buttons, movementX, movementY }) {
+    if (buttons !== 1) return;
+    const { x, y } = this.#middle;
+    this.#moveTo({ x: x - movementX / this.#scale, y: y - movementY / this.#scale });
+  }
+
+  /** @param {PointerEvent} event */
+  #pointAtMap({ buttons, clientX, clientY }) {
+    if (buttons !== 1) return;
+    const toPicture = this.#window.getScreenCTM()?.inverse();
+    this.#moveTo(new DOMPoint(clientX, clientY).matrixTransform(toPicture));
+  }
+
+  /** @param {Point} middle */
+  #moveTo({ x, y }) {
+    this.#middle = { x, y };
+    this.#isFitted = false;
+    this.#apply();
+  }
+
+  #view() {
+    const width = this.#stage.clientWidth / this.#scale;
+    const height = this.#stage.clientHeight / this.#scale;
+    return { x: this.#middle.x - width / 2, y: this.#middle.y - height / 2, width, height };
+  }
+
+  #apply() {
+    const view = this.#view();
+    filled(this.#stage, { viewBox: `${view.x} ${view.y} ${view.width} ${view.height}` });
+    filled(this.#window, view);
+    const showsAll =
+      Math.max(view.x, view.y) <= 0 &&
+      view.x + view.width >= this.#whole.width &&
+      view.y + view.height >= this.#whole.height;
+    byId("map").toggleAttribute("hidden", showsAll);
+  }
+}

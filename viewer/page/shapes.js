@@ -1,0 +1,207 @@
+// The sizes of nodes and tokens, and where wires meet a node.
+
+import { CONTROL, elided, entry, groupBy, isEnter, isTwoWay } from "./data.js";
+import { ruler } from "./dom.js";
+import { largest, newCell, xOf } from "./grid.js";
+import { tagOf } from "./replay.js";
+
+/** @import { Box, Edge, GraphNode } from "./data.js" */
+/** @import { Cell, Link, Port } from "./grid.js" */
+/** @import { Replay, Token } from "./replay.js" */
+
+/**
+ * @typedef {object} Shape A node or a box, as the box around it sees it.
+ * @property {Cell} cell
+ * @property {Map<Edge, Port>} inlets
+ * @property {Map<Edge, Port>} outlets
+ * @property {Port[]} [sides] The false and true outlets of a Switch.
+ *
+ * @typedef {{port: Port, room: number}} Berth
+ */
+
+export const NODE_HEIGHT = 24;
+export const TOKEN_HEIGHT = 16;
+/** From the top of a node to the middle of a token that waits at it. */
+export const TOKEN_RISE = 13;
+const NODE_PADDING = 9;
+const SIDE_WIDTH = 15;
+const COMMUTATIVE = /^(Add|AddV2|AddN|Mul|LogicalAnd|LogicalOr|Maximum|Minimum|Equal|NoOp)$/;
+
+/**
+ * What follows a node's label: its op, unless the label says that, and any constants.
+ * @param {GraphNode} node
+ */
+export function captionOf(node) {
+  if (node.rule === "constant") return node.constant;
+  const op = node.label.includes(node.op) ? "" : node.op;
+  const operands = node.inputs.filter(({ port }) => port !== CONTROL).map(({ from }) => from);
+  const shown = operands.map((from) => (from.host ? from.constant : "·"));
+  const folded = operands.some((from) => from.host) ? `(${shown.join(", ")})` : "";
+  return op + folded + (node.rule === "constantEnter" ? " ∞" : "");
+}
+
+/** @param {Box} box */
+export function titleOf(box) {
+  return (box.kind === "frame" ? "frame " : "") + elided(box.label, 36);
+}
+
+/** @param {Token} token */
+export function textOf({ isDead, value, edge }) {
+  if (isDead) return "dead";
+  return edge.port === CONTROL ? "go" : (value?.brief ?? "");
+}
+
+/** @param {Edge} edge */
+export function outputOf({ from, port }) {
+  return `${from.id}:${port}`;
+}
+
+/** Measures in the fonts that style.css gives each kind of text. */
+export class Shaper {
+  label = remembering(ruler("600 13px"));
+  caption = remembering(ruler("12px"));
+  small = remembering(ruler("600 11px"));
+  /** @type {Map<Edge, number>} The width of the widest token on each edge. */
+  #rooms = new Map();
+
+  /** @param {Replay} replay */
+  constructor(replay) {
+    for (const token of replay.tokens) {
+      const { tag, text } = this.tokenWidths(token);
+      this.#rooms.set(token.edge, Math.max(this.#rooms.get(token.edge) ?? 0, tag + text));
+    }
+    this.iterationWidth = this.caption(`iteration ${largest(replay.iterations, (i) => i.number)}0`);
+  }
+
+  /** @param {Token} token */
+  tokenWidths(token) {
+    const tag = tagOf(token.iteration);
+    return { tag: tag ? this.small(tag) + 9 : 0, text: this.small(textOf(token)) + 11 };
+  }
+
+  /** @param {Box} box */
+  titleWidth(box) {
+    return this.label(titleOf(box)) + (box.kind === "frame" ? 26 + this.iterationWidth : 0);
+  }
+
+  /**
+   * @param {GraphNode} node
+   * @param {Edge[]} inputs Those of its edges that are drawn.
+   * @param {Edge[]} outputs
+   * @returns {Shape}
+   */
+  ofNode(node, inputs, outputs) {
+    const caption = captionOf(node);
+    const text = this.label(node.label) + (caption ? 5 + this.caption(caption) : 0);
+    const width = text + 2 * (isTwoWay(node) ? SIDE_WIDTH + 4 : NODE_PADDING);
+    const pin = isEnter(node) ? "top" : node.rule === "exit" ? "bottom" : null;
+    const cell = newCell({ kind: "thing", width, height: NODE_HEIGHT, pin });
+    const isLoose = node.rule !== "ordinary" || COMMUTATIVE.test(node.op);
+    const shape = this.#withPorts(cell, inputs, outputs, isLoose);
+    return isTwoWay(node) ? withSides(shape) : shape;
+  }
+
+  /**
+   * @param {Box} box
+   * @param {Edge[]} inputs
+   * @param {Edge[]} outputs
+   */
+  ofCollapsed(box, inputs, outputs) {
+    const cell = newCell({ kind: "thing", width: this.titleWidth(box) + 24, height: 30 });
+    return this.#withPorts(cell, inputs, outputs, true);
+  }
+
+  /**
+   * Widens a cell until each input has room for its tokens.
+   * @param {Cell} cell
+   * @param {Edge[]} inputs
+   * @param {Edge[]} outputs
+   * @param {boolean} isLoose Whether the order of the inputs may be changed.
+   * @returns {Shape}
+   */
+  #withPorts(cell, inputs, outputs, isLoose) {
+    const groups = [...groupBy(outputs, outputOf).values()].sort((a, b) => a[0].port - b[0].port);
+    const tops = inputs.map((edge) => {
+      return { port: { cell, dx: 0, isLoose }, room: (this.#rooms.get(edge) ?? 12) + 4 };
+    });
+    const bottoms = groups.map(() => ({ port: { cell, dx: 0, isLoose: true }, room: 18 }));
+    cell.width = Math.max(cell.width, roomFor(tops), roomFor(bottoms));
+    cell.headroom = inputs.length > 0 ? TOKEN_RISE + TOKEN_HEIGHT / 2 - 1 : 0;
+    lineUp(tops);
+    lineUp(bottoms);
+    cell.sortPorts = () => {
+      if (isLoose) lineUp(sortedByFarEnds(tops, cell.above));
+      lineUp(sortedByFarEnds(bottoms, cell.below));
+    };
+    return {
+      cell,
+      inlets: new Map(inputs.map((edge, i) => [edge, tops[i].port])),
+      outlets: new Map(groups.flatMap((edges, i) => edges.map((edge) => [edge, bottoms[i].port]))),
+    };
+  }
+}
+
+/**
+ * Moves the outlets of a Switch to its two ends, where they are marked F and T.
+ * @param {Shape} shape
+ * @returns {Shape}
+ */
+function withSides(shape) {
+  const { cell, outlets } = shape;
+  const reach = cell.width / 2 - SIDE_WIDTH / 2 - 2;
+  const sides = [-reach, reach].map((dx) => ({ cell, dx, isLoose: true }));
+  for (const edge of outlets.keys()) if (edge.port !== CONTROL) outlets.set(edge, sides[edge.port]);
+  const sortOthers = cell.sortPorts;
+  cell.sortPorts = () => {
+    sortOthers?.();
+    const [ofFalse, ofTrue] = sides.map((side) => farEnd(side, cell.below) ?? cell.x);
+    [sides[0].dx, sides[1].dx] = ofFalse <= ofTrue ? [-reach, reach] : [reach, -reach];
+  };
+  return { ...shape, sides };
+}
+
+/** @param {Berth[]} berths */
+function roomFor(berths) {
+  return berths.reduce((sum, { room }) => sum + room, 0);
+}
+
+/**
+ * Sets ports side by side, about the middle of their cell.
+ * @param {Berth[]} berths
+ */
+function lineUp(berths) {
+  let left = -roomFor(berths) / 2;
+  for (const { port, room } of berths) {
+    port.dx = left + room / 2;
+    left += room;
+  }
+}
+
+/**
+ * The mean x of the other ends of a port's links, if it has any.
+ * @param {Port} port
+ * @param {Link[]} links
+ */
+function farEnd(port, links) {
+  const ends = links.flatMap(({ upper, lower }) => {
+    return upper === port ? xOf(lower) : lower === port ? xOf(upper) : [];
+  });
+  return ends.length > 0 ? ends.reduce((a, b) => a + b) / ends.length : undefined;
+}
+
+/**
+ * @param {Berth[]} berths
+ * @param {Link[]} links
+ */
+function sortedByFarEnds(berths, links) {
+  if (berths.length < 2) return berths;
+  const keyed = berths.map((berth) => ({ berth, key: farEnd(berth.port, links) ?? 0 }));
+  return keyed.sort((a, b) => a.key - b.key).map(({ berth }) => berth);
+}
+
+/** @param {(text: string) => number} measure */
+function remembering(measure) {
+  /** @type {Map<string, number>} */
+  const known = new Map();
+  return (/** @type {string} */ text) => entry(known, text, () => measure(text));
+}

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include <sluice/viewer.h>
+
+namespace sluice {
+
+/// Numbers the iterations of a run as they are met. Number 0 is the root, outside all loops.
+class Iterations {
+ public:
+  struct Entry {
+    int parent = -1;
+    FrameIteration last = {};
+  };
+
+  int number_of(const Tag& tag);
+  const std::vector<Entry>& entries() const { return entries_; }
+
+ private:
+  std::vector<Entry> entries_ = std::vector<Entry>(1);
+  std::map<std::tuple<int, std::int64_t, std::string>, int> numbers_;
+};
+
+/// An observer that writes a file, and keeps to the limit on its events.
+class Recorder : public Observer {
+ public:
+  explicit Recorder(const RecordOptions& options) : options_(options) {}
+
+  /// Makes the run. Throws what that does, unless it had begun.
+  Recording record(const ObservedRun& run);
+
+ protected:
+  const RecordOptions& options() const { return options_; }
+  bool is_cut() const { return is_cut_; }
+  void note_beginning() { has_begun_ = true; }
+  void forget_events();
+  /// Counts a firing, and tells whether there is room for it. May end the run by throwing.
+  bool admit_event();
+
+ private:
+  virtual std::string text(const std::optional<Error>& failure) = 0;
+
+  const RecordOptions& options_;
+  std::int64_t event_count_ = 0;
+  bool has_begun_ = false;
+  bool is_cut_ = false;
+};
+
+}  // namespace sluice
