@@ -39,6 +39,10 @@ endif()
 
 if(SLUICE_BUILD_TESTS)
   find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+  # Dozens of programs link the whole library, which LLVM's linker does several times as fast.
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX -fuse-ld=lld SLUICE_HAS_LLD)
+  add_link_options($<$<BOOL:${SLUICE_HAS_LLD}>:-fuse-ld=lld>)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(examples)

@@ -16,6 +16,10 @@ function(sluice_configure target)
     $<$<BOOL:${SLUICE_WARNINGS_AS_ERRORS}>:-Werror>
     # GCC 12 reports overlaps that cannot happen in std::string's operator+.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  if(CMAKE_UNITY_BUILD)
+    # GCC takes the files that a unity file includes for headers.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  endif()
   if(SLUICE_SANITIZERS)
     target_compile_options(${target} PRIVATE
       -fsanitize=${SLUICE_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -22,7 +22,8 @@ install_packages() {
     as_root=(sudo)
   fi
   echo "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}" >&2
-  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq
+    -o DPkg::Lock::Timeout=600)
   # One unreachable source fails the update, though the others may have all that is needed.
   "${apt[@]}" update </dev/null >&2 || true
   "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" </dev/null >&2
