@@ -124,6 +124,7 @@ class GradientChecker {
         gradients(values_of(targets_), values_of(sources_),
                   {.seeds = values_of(seeds), .unconnected = Unconnected::zeros, .rules = rules_});
     std::vector<Quantity> slopes;
+    slopes.reserve(sources_.size());
     for (const Quantity& x : sources_) {
       slopes.push_back({found[slopes.size()], "gradient(" + x.label + ")", {}});
     }

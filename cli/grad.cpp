@@ -53,7 +53,7 @@ std::string read_prefix(const Arguments& arguments) {
 
 /// Adds a node for each derivative, and returns the warnings.
 std::string add_derivatives(Graph& graph, Value target, const std::vector<Derivative>& derivatives,
-                            GradientOptions options) {
+                            const GradientOptions& options) {
   std::vector<Value> sources;
   for (const Derivative& derivative : derivatives) {
     if (graph.find(derivative.name) != nullptr) {

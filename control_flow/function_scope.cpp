@@ -20,9 +20,7 @@ const Node* FunctionScope::capture(const Node& outer) {
 }
 
 void FunctionScope::arrange_args(std::vector<Value> own_args) {
-  for (std::size_t i = 0; i < captures_.values.size(); ++i) {
-    own_args.push_back(FunctionScope::capture(captures_.values[i]));
-  }
+  for (const Value outer : captures_.values) own_args.push_back(FunctionScope::capture(outer));
   function_.args = std::move(own_args);
 }
 

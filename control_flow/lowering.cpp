@@ -131,6 +131,7 @@ class OpLowering {
     const std::string frame = inliner_.fresh_frame(caller_.name);
     const Function& body = inliner_.callee(caller_, 1);
     std::vector<LoopVariable> variables;
+    variables.reserve(caller_.inputs.size() + 1);
     for (std::size_t i = 0; i < caller_.inputs.size(); ++i) {
       variables.push_back(enter_loop(frame, caller_.inputs[i], is_invariant(body, i)));
     }

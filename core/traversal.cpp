@@ -23,6 +23,7 @@ std::vector<const Node*> topological_order(const Graph& graph, int first) {
   const Ordering ordering = order_by_needs(static_cast<int>(nodes.size()), needs);
   if (!ordering.cycle.empty()) {
     std::vector<std::string> names;
+    names.reserve(ordering.cycle.size());
     for (const int index : ordering.cycle) names.push_back(nodes[index]->name());
     throw cycle_error(names).at_node(names[0], nodes[ordering.cycle[0]]->op());
   }

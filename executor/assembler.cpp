@@ -14,7 +14,7 @@ class LaterReads {
   void add(Guard guard) {
     if (std::find(guards_.begin(), guards_.end(), guard) != guards_.end()) return;
     // Past a few, it is taken to be read whatever happens, which keeps the analysis linear.
-    if (guards_.size() == guards_.capacity()) guards_ = {Guard::always};
+    if (guards_.size() == most_guards) guards_ = {Guard::always};
     guards_.push_back(guard);
   }
   bool is_empty() const { return guards_.empty(); }
@@ -24,7 +24,8 @@ class LaterReads {
   }
 
  private:
-  boost::container::static_vector<Guard, 5> guards_;
+  static constexpr std::size_t most_guards = 5;
+  boost::container::static_vector<Guard, most_guards> guards_;
 };
 
 class Assembler {

@@ -48,6 +48,7 @@ void check_placeholders_are_fed(const Graph& body) {
 }
 
 void read_refs(Function& function) {
+  // NOLINTNEXTLINE(modernize-loop-convert): the loop adds nodes, which moves the list.
   for (std::size_t id = 0, count = function.body.nodes().size(); id < count; ++id) {
     read_refs_for(*function.body.nodes()[id]);
   }

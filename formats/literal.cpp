@@ -1,6 +1,5 @@
 /// Tensors written as text: 3, true, [[1, 2.5]].
 
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <optional>
@@ -13,19 +12,15 @@
 namespace sluice {
 namespace {
 
-template <class T, class... Base>
-std::optional<T> number_in(std::string_view word, Base... base) {
-  T value{};
-  const char* end = word.data() + word.size();
-  const auto [last, problem] = std::from_chars(word.data(), end, value, base...);
-  return problem == std::errc() && last == end ? std::optional(value) : std::nullopt;
+std::string_view without_plus(std::string_view word) {
+  return word.starts_with('+') && !word.starts_with("+-") ? word.substr(1) : word;
 }
 
 /// The scalar that a word spells, in a type that loses nothing of it.
 Tensor widest_scalar(std::string_view word, DType wanted) {
   if (word == "true" || word == "True" || word == "TRUE") return true;
   if (word == "false" || word == "False" || word == "FALSE") return false;
-  const std::string_view digits = word.substr(word.starts_with('+') && !word.starts_with("+-"));
+  const std::string_view digits = without_plus(word);
   if (!is_floating(wanted)) {  // Or else "-0" would lose its sign.
     if (const auto number = number_in<std::int64_t>(digits)) return *number;
     if (const auto number = number_in<std::uint64_t>(digits)) return *number;
@@ -74,7 +69,7 @@ DType type_that_suits(const std::vector<std::string_view>& words) {
     const DType found = widest_scalar(word, DType::unknown).dtype();
     if (found == DType::float64 || found == DType::uint64) return DType::float32;
     if (found == DType::boolean || dtype == DType::int64) continue;
-    dtype = number_in<std::int32_t>(word.substr(word[0] == '+')) ? DType::int32 : DType::int64;
+    dtype = number_in<std::int32_t>(without_plus(word)) ? DType::int32 : DType::int64;
   }
   return dtype;
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 
@@ -42,11 +41,8 @@ Error damaged_npy(const std::string& problem) {
 
 std::int64_t size_in(std::string_view word) {
   if (word.ends_with('L')) word.remove_suffix(1);  // As Python 2 wrote a long.
-  std::int64_t size = -1;
-  const char* end = word.data() + word.size();
-  if (std::from_chars(word.data(), end, size).ptr != end || size < 0) {
-    throw damaged_npy("a size in its header is not a number");
-  }
+  const std::int64_t size = number_in<std::int64_t>(word).value_or(-1);
+  if (size < 0) throw damaged_npy("a size in its header is not a number");
   return size;
 }
 

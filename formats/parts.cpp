@@ -1,11 +1,11 @@
 #include "formats/parts.h"
 
 #include <algorithm>
-#include <charconv>
 #include <functional>
 
 #include "core/errors.h"
 #include "core/storage.h"
+#include "formats/scanner.h"
 
 namespace sluice {
 namespace {
@@ -62,11 +62,8 @@ Box Box::parse(std::string_view text) {
   const auto number_before = [&](char separator) {
     const std::string_view digits = rest.substr(0, rest.find(separator));
     rest.remove_prefix(std::min(digits.size() + 1, rest.size()));
-    std::int64_t number = -1;
-    const char* end = digits.data() + digits.size();
-    if (std::from_chars(digits.data(), end, number).ptr != end || number < 0) {
-      throw error("'{}' does not describe a part of a tensor", text);
-    }
+    const std::int64_t number = number_in<std::int64_t>(digits).value_or(-1);
+    if (number < 0) throw error("'{}' does not describe a part of a tensor", text);
     return number;
   };
   Box box;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
+#include <optional>
 #include <string_view>
 
 namespace sluice {
@@ -59,6 +61,16 @@ class Scanner {
 /// Tells whether a word that a Scanner has read is a string in quotes.
 inline bool is_quoted(std::string_view word) {
   return word.size() >= 2 && (word[0] == '"' || word[0] == '\'') && word.back() == word[0];
+}
+
+/// The number that the whole of a word spells, if it is one and fits in a T.
+template <class T, class... Base>
+std::optional<T> number_in(std::string_view word, Base... base) {
+  T value{};
+  const auto [last, problem] =
+      std::from_chars(word.data(), word.data() + word.size(), value, base...);
+  if (problem != std::errc() || last != word.data() + word.size()) return std::nullopt;
+  return value;
 }
 
 }  // namespace sluice

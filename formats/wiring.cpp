@@ -1,11 +1,11 @@
 #include "formats/wiring.h"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <unordered_map>
 
 #include "core/errors.h"
+#include "formats/scanner.h"
 
 namespace sluice {
 namespace {
@@ -18,10 +18,8 @@ std::pair<std::string_view, std::optional<std::string_view>> split_at_colon(std:
 }
 
 int port_number(std::string_view digits, std::string_view edge) {
-  int port = 0;
-  const char* end = digits.data() + digits.size();
-  const auto [last, problem] = std::from_chars(digits.data(), end, port);
-  if (problem != std::errc() || last != end || port < 0 || port >= max_ports) {
+  const int port = number_in<int>(digits).value_or(-1);
+  if (port < 0 || port >= max_ports) {
     throw error("'{}' does not end in the number of an output", edge);
   }
   return port;

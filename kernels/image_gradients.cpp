@@ -137,8 +137,10 @@ Tensor crop_boxes_gradient(KernelCall& call) {
       const double* channels = &images.values<double>()[pixel_offset(from, image, row, column)];
       return std::inner_product(channels, channels + from[3], pixel.gradient, 0.0);
     };
-    const double a = weighted(y.low, x.low), b = weighted(y.low, x.high);
-    const double c = weighted(y.high, x.low), d = weighted(y.high, x.high);
+    const double a = weighted(y.low, x.low);
+    const double b = weighted(y.low, x.high);
+    const double c = weighted(y.high, x.low);
+    const double d = weighted(y.high, x.high);
     double* box = &sums.mutable_values<double>()[4 * pixel.item];
     pull_edges(box, (c - a) * (1 - x.fraction) + (d - b) * x.fraction, pixel.row, to[1], from[1]);
     pull_edges(box + 1, (b - a) * (1 - y.fraction) + (d - c) * y.fraction, pixel.column, to[2],

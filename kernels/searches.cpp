@@ -111,7 +111,8 @@ Kernel make_unique_kernel(const Node& node) {
   return [index_type = node.attr<DType>("out_idx")](KernelCall& call) {
     expect_rank(call.input(0), 1, "x");
     const Tensor x = widened(call, call.input(0));
-    std::vector<std::int64_t> firsts, groups;
+    std::vector<std::int64_t> firsts;
+    std::vector<std::int64_t> groups;
     dispatch<Widest>(x.dtype(), [&]<class T>() {
       std::unordered_map<T, std::int64_t> group_of;
       for (const T& element : x.values<T>()) {

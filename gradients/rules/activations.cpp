@@ -62,7 +62,8 @@ Gradients cross_entropy_gradient(const Node& node, const Gradients& outputs) {
   const Value logits = node.input(0) + zeros;
   const Value labels = node.input(1) + zeros;
   const Value p = softmax(logits);
-  Gradients dlogits, dlabels;
+  Gradients dlogits;
+  Gradients dlabels;
   if (outputs[0]) {
     const Value dloss = expand_dims(outputs[0], -1);
     dlogits.push_back(dloss * (p * row_sums(labels) - labels));

@@ -25,6 +25,7 @@ class Shell : public Scratch {
                              "' && PATH='" SLUICE_COMMAND_FOLDER "':\"$PATH\" sh '" +
                              script.string() + "' >'" + streams.path("out").string() + "' 2>'" +
                              streams.path("err").string() + "'";
+    // NOLINTNEXTLINE(bugprone-command-processor): the tests are lines that a user types at a shell.
     const int status = std::system(line.c_str());
     return {WEXITSTATUS(status), streams.read("out"), streams.read("err")};
   }

@@ -110,10 +110,10 @@ BOOST_AUTO_TEST_CASE(an_index_out_of_range_takes_the_last_case) {
   in_both_forms([](Form form) {
     Graph graph = new_graph();
     const Value k = graph.placeholder<int>("k");
-    const Value y = switch_case<Value>(
+    const auto y = switch_case<Value>(
         k, {[&] { return graph.constant(10); }, [&] { return k; }, [&] { return k * 100; }},
         {.form = form});
-    const Value only = switch_case<Value>(k, {[&] { return -k; }}, {.form = form});
+    const auto only = switch_case<Value>(k, {[&] { return -k; }}, {.form = form});
     std::string found;
     for (const int index : {-1, 0, 1, 2, 3}) found += printed({y, only}, {{k, index}}) + "; ";
     BOOST_TEST(found == "-100 1; 10 0; 1 -1; 200 -2; 300 -3; ");

@@ -29,7 +29,7 @@ struct Counter {
     return executor.run({{"step", step}}, {"count"}, {}, options)[0];
   }
   bool ends_as(Error::Kind kind, int step, const RunOptions& options) const {
-    return error_from([&] { count(step, options); }).kind() == kind && same(count(5), 10);
+    return error_from([&] { count(step, options); }).kind() == kind && identical(count(5), 10);
   }
 
   Executor executor;

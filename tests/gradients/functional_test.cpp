@@ -4,7 +4,7 @@
 namespace sluice::testing {
 namespace {
 
-constexpr BranchOptions as_if = {.form = Form::functional};
+const BranchOptions as_if = {.form = Form::functional};
 
 /// A loop with a loop and a branch in it, each of which has something to save.
 Value nest_of_three(Value x, Value w) {

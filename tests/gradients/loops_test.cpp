@@ -7,7 +7,7 @@ namespace sluice::testing {
 namespace {
 
 /// The loss, its gradients, and the gradients of the sum of their squares.
-std::vector<Tensor> derivatives_of(RandomProgram program, const GradientOptions& options,
+std::vector<Tensor> derivatives_of(const RandomProgram& program, const GradientOptions& options,
                                    const ExecutorOptions& way) {
   Values values = {program.loss};
   Values squares;

@@ -296,6 +296,7 @@ BOOST_AUTO_TEST_CASE(constant_arguments_settle_the_shape) {
     if (!is_settled || move.outputs[0].size() == 0) continue;
     Graph graph = new_graph();
     std::vector<Value> inputs;
+    inputs.reserve(move.inputs.size());
     for (const Tensor& input : move.inputs) inputs.push_back(graph.constant(input));
     BOOST_TEST(graph.add({move.op, inputs, move.attrs}).output().shape().is_complete(), move.op);
   }
@@ -312,9 +313,8 @@ BOOST_AUTO_TEST_CASE(bad_arguments_are_named) {
 
 BOOST_AUTO_TEST_CASE(a_transpose_wider_than_its_bands_moves_every_element) {
   const Tensor turned = run_op("Transpose", {counting({70, 3, 45}), ints("[2, 1, 0]")});
-  std::vector<std::int32_t> expected;
-  for (int i = 0; i < 45 * 3 * 70; ++i)
-    expected.push_back(i % 70 * 135 + i / 70 % 3 * 45 + i / 210);
+  std::vector<std::int32_t> expected(turned.size());
+  for (int i = 0; i < turned.size(); ++i) expected[i] = i % 70 * 135 + i / 70 % 3 * 45 + i / 210;
   BOOST_TEST(same(turned, Tensor::of({45, 3, 70}, expected)));
 }
 
