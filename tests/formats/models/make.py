@@ -29,7 +29,10 @@ def saved_model_of_tensorflow_1(folder: Path) -> None:
             "shift": signature({"x": x}, {"x": x + offset}),
         }
         builder.add_meta_graph(
-            ["serve"], signatures, main_op=v1.local_variables_initializer(), strip_default_attrs=True
+            ["serve"],
+            signatures,
+            main_op=v1.local_variables_initializer(),
+            strip_default_attrs=True,
         )
     builder.save()
 
@@ -95,7 +98,9 @@ def fuzzing_seeds() -> None:
         (SEEDS / "checkpoint" / prefix).write_bytes(b"".join(f.read_bytes() for f in files))
     numbers = np.arange(6).reshape(1, 2, 3)
     for descr in ("<f4", ">f2", "|b1", ">U2", "|S3", ">c8"):
-        np.save(SEEDS / "npy" / descr[1:], numbers.astype(descr, order="F" if ">" in descr else "C"))
+        np.save(
+            SEEDS / "npy" / descr[1:], numbers.astype(descr, order="F" if ">" in descr else "C")
+        )
 
 
 def main() -> None:
