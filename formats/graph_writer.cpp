@@ -10,6 +10,7 @@
 #include "formats/files.h"
 #include "formats/graph_proto.h"
 #include "formats/hints.h"
+#include "formats/output_names.h"
 
 namespace sluice {
 namespace {
@@ -84,18 +85,27 @@ void write_node(const Node& node, const WrittenNames& names, EdgeName edge_name,
   throw failure.at_node(node.name(), node.op());
 }
 
-/// An unknown op that has left a function has outputs with names, and only TensorFlow knows their
-/// numbers. These names alone are safe to take for an op's first output.
-void check_ports_are_numbered(const Node& node) {
-  if (role_of(node) != Role::unknown) return;
+/// The number that TensorFlow gives to each output of an unknown op that has left a function, where
+/// its outputs had only names. Any other node has none listed: its numbers are its ports.
+std::vector<int> port_numbers(const Node& node) {
+  if (role_of(node) != Role::unknown) return {};
   const std::vector<std::string> ports = op_of(node).port_names(node.attrs());
-  for (const std::string_view first : {"output:", "y:", "z:"}) {
-    const auto is_first = [&](const std::string& port) { return port.starts_with(first); };
-    if (std::all_of(ports.begin(), ports.end(), is_first)) return;
+  if (ports.empty()) return {};
+  std::unordered_map<std::string, int> numbers_by_name;
+  for (std::string& name : tensorflow_port_names(node)) {
+    numbers_by_name.emplace(std::move(name), numbers_by_name.size());
   }
-  throw error_at(node, "the op is unknown, so there is no telling which of its outputs is '{}'",
-                 ports.front())
-      .with_fix("add the op to the OpRegistry, or keep the node in its function");
+  std::vector<int> numbers;
+  for (const std::string& port : ports) {
+    const auto found = numbers_by_name.find(port);
+    if (found == numbers_by_name.end()) {
+      throw error_at(node, "the op is unknown, so there is no telling which of its outputs is '{}'",
+                     port)
+          .with_fix("add the op to the OpRegistry, or keep the node in its function");
+    }
+    numbers.push_back(found->second);
+  }
+  return numbers;
 }
 
 class FunctionWriter {
@@ -156,6 +166,7 @@ class FunctionWriter {
     if (role_of(source) == Role::argument) return names_.of(source);
     std::vector<std::string>& ports = port_names_[source.id()];
     if (ports.empty()) ports = op_of(source).port_names(source.attrs());
+    if (ports.empty()) ports = tensorflow_port_names(source);
     if (value.port() >= std::ssize(ports)) {
       throw error_at(source, "a function names outputs, and those of an unknown op are not known")
           .with_fix("add the op to the OpRegistry, or keep the node outside functions");
@@ -174,14 +185,16 @@ class FunctionWriter {
 
 void write_graph(const Graph& graph, proto::Graph& message) {
   const WrittenNames names(graph);
+  std::vector<std::vector<int>> numbers;
+  numbers.reserve(graph.nodes().size());
+  for (const Node* node : graph.nodes()) numbers.push_back(port_numbers(*node));
   const auto edge_name = [&](Value value) {
     const std::string& name = names.of(value.node());
-    return value.port() == 0 ? name : fmt::format("{}:{}", name, value.port());
+    const std::vector<int>& renumbered = numbers[value.node().id()];
+    const int port = renumbered.empty() ? value.port() : renumbered.at(value.port());
+    return port == 0 ? name : fmt::format("{}:{}", name, port);
   };
-  for (const Node* node : graph.nodes()) {
-    check_ports_are_numbered(*node);
-    write_node(*node, names, edge_name, *message.add_node());
-  }
+  for (const Node* node : graph.nodes()) write_node(*node, names, edge_name, *message.add_node());
 
   for (const std::string& name : functions_used_by(graph)) {
     try {

@@ -2,6 +2,7 @@
 #include <limits>
 #include <numeric>
 
+#include <sluice/convert.h>
 #include <sluice/formats.h>
 #include <sluice/registry.h>
 
@@ -85,6 +86,29 @@ BOOST_AUTO_TEST_CASE(unknown_ops_and_attrs_are_saved_as_they_were) {
         "f: 0.25", R"(device: "/gpu:1")", R"(op: "Strange" input: "u:3" input: "^h")"}) {
     BOOST_TEST(holds(text, part));
   }
+}
+
+BOOST_AUTO_TEST_CASE(an_unknown_op_that_leaves_a_function_has_its_outputs_numbered) {
+  const auto inlined = [](const std::string& op, const std::string& output) {
+    const std::string body = inner(node("u", op, {"x"}, attr("num_sparse", "i: 2")));
+    const std::string text =
+        input("a") + node("b", "f", {"a"}) + library(function("f", body, "u:" + output));
+    return saved_text(to_v1(decode_graph(text, standard_ops())));
+  };
+  BOOST_TEST(holds(inlined("Svd", "v:0"), R"(u:2")"));
+  BOOST_TEST(holds(inlined("ParseSingleExample", "sparse_indices:1"), R"(u:1")"));
+  BOOST_TEST(fails_with("which of its outputs is 'v:0'", [&] { inlined("Strange", "v:0"); }));
+}
+
+BOOST_AUTO_TEST_CASE(an_unknown_op_that_enters_a_function_has_its_outputs_named) {
+  const auto raised = [](const std::string& op) {
+    const std::string text = input("a") + input("p", "BOOL") + node("s", "Switch", {"a", "p"}) +
+                             node("u", op, {"s:1"}) +
+                             node("m", "Merge", {"s", "u:2"}, type_attr("T", "FLOAT"));
+    return saved_text(to_functional(decode_graph(text, standard_ops()), {"m"}));
+  };
+  BOOST_TEST(holds(raised("Svd"), R"(u:v:0")"));
+  BOOST_TEST(fails_with("a function names outputs", [&] { raised("Strange"); }));
 }
 
 BOOST_AUTO_TEST_CASE(stale_hints_and_unused_functions_are_left_out) {
