@@ -24,7 +24,7 @@ std::string counted(std::size_t count, std::string_view noun) {
 std::string feed_option(const NamedValue& named) {
   const Value input = named.value;
   const bool is_placeholder = input.node().op() == "Placeholder";
-  const PartialShape& shape = input.shape();
+  const PartialShape shape = declared_type(input).shape;
   const std::string name = named.name + "=";
   if (input.dtype() == DType::string && shape.rank() <= 0)
     return " --feed " + shell_quoted(name + "text");

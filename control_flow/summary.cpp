@@ -162,7 +162,7 @@ class SampleRun {
   /// is then a better place to feed.
   Value first_with_rank(Value start, const std::unordered_set<Value>& fetched) const {
     Value value = start;
-    while (!value.shape().has_rank()) {
+    while (!declared_type(value).shape.has_rank()) {
       const std::span<const Use> uses = uses_.of(value.node());
       if (uses.size() != 1 || uses[0].input == Use::control) return start;
       const Node& next = *uses[0].node;
@@ -223,6 +223,10 @@ ValueType declared_type(Value value) {
   const Attr* dtype = node.attrs().find("dtype");
   const Attr* shape = node.attrs().find("shape");
   ValueType type = value.type();
+  if (const Attr* listed = node.attrs().find("output_shapes"); listed && is_unsupported(node)) {
+    const auto* shapes = listed->get_if<std::vector<PartialShape>>();
+    if (shapes && value.port() < std::ssize(*shapes)) type.shape = (*shapes)[value.port()];
+  }
   if (!is_variable(node)) return type;
   if (dtype && dtype->get_if<DType>()) type.dtype = *dtype->get_if<DType>();
   if (shape && shape->get_if<PartialShape>()) type.shape = *shape->get_if<PartialShape>();

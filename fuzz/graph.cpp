@@ -1,4 +1,5 @@
-/// Whatever loads as a model can be described, frozen, written, and run within limits.
+/// Whatever loads as a model can be described, frozen, converted, differentiated, written, and run
+/// within limits.
 
 #include <algorithm>
 
@@ -65,6 +66,20 @@ void freeze_samples(const Model& model, const Summary& summary) {
   encode_graph(freeze(model.graph(), state, {summary.outputs.begin(), summary.outputs.end()}));
 }
 
+/// The graph in either form, or with the gradients of an output. One of these is enough for each
+/// input, since they are slow.
+Graph transformed(const Graph& graph, const Summary& summary, std::size_t variety) {
+  if (variety % 3 == 0) return to_v1(graph);
+  if (variety % 3 == 1 || summary.outputs.empty()) return to_functional(graph);
+  Graph copy = graph;
+  std::vector<Value> sources;
+  for (const Value input : summary.inputs) {
+    if (is_floating(input.dtype())) sources.push_back(copy.value(input.name()));
+  }
+  gradients({copy.value(summary.outputs.back().name())}, sources);
+  return copy;
+}
+
 }  // namespace
 
 void try_input(std::string_view bytes) {
@@ -74,6 +89,10 @@ void try_input(std::string_view bytes) {
   succeeds([&] { encode_graph(model.graph()); });
   if (!summary.variables.empty()) succeeds([&] { freeze_samples(model, summary); });
   run_each_output(model.graph(), summary, bytes.size());
+
+  const Graph other = transformed(model.graph(), summary, bytes.size());
+  succeeds([&] { encode_graph(other); });
+  run_each_output(other, summarize(other), bytes.size());
 }
 
 }  // namespace sluice::fuzz

@@ -87,6 +87,7 @@ BOOST_AUTO_TEST_CASE(odd_names_stay_text_in_commands_json_and_terminals) {
 BOOST_AUTO_TEST_CASE(the_sessions_in_the_docs_print_what_they_show) {
   const std::filesystem::path root = SLUICE_SOURCE_FOLDER;
   write("power.v1.pb", content_of(root / "tests/conformance/cases/programs/power.v1.pb"));
+  std::filesystem::copy(root / "tests/formats/models", path());
   for (const char* page : {"docs/command-line.md", "docs/files.md"}) {
     std::vector<std::pair<std::string, std::string>> sessions;
     std::istringstream lines(content_of(root / page));
