@@ -56,7 +56,7 @@ void copy_axes(const T* from, T* to, std::span<const CopyAxis> axes) {
 /// The axes of a copy that is not empty, outermost first: as few as possible, but at least two.
 class CopyLoops {
  public:
-  CopyLoops(const Region& source, const Region& target) {
+  CopyLoops(const StridedRegion& source, const StridedRegion& target) {
     axes_[0] = axes_[1] = {1, 0, 0};
     for (int axis = 0; axis < source.sizes.rank(); ++axis) {
       add({source.sizes[axis], source.strides[axis], target.strides[axis]});
@@ -88,11 +88,11 @@ class CopyLoops {
   std::size_t end_ = padding;
 };
 
-bool is_empty_region(const Region& region) {
+bool is_empty_region(const StridedRegion& region) {
   return std::find(region.sizes.begin(), region.sizes.end(), 0) != region.sizes.end();
 }
 
-bool is_contiguous_region(const Region& region) {
+bool is_contiguous_region(const StridedRegion& region) {
   std::int64_t stride = 1;
   for (int axis = region.sizes.rank() - 1; axis >= 0; --axis) {
     if (region.sizes[axis] != 1 && region.strides[axis] != stride) return false;
@@ -103,8 +103,8 @@ bool is_contiguous_region(const Region& region) {
 
 }  // namespace
 
-Region Region::whole(const Shape& shape) {
-  Region region{shape, shape};
+StridedRegion StridedRegion::whole(const Shape& shape) {
+  StridedRegion region{shape, shape};
   std::int64_t stride = 1;
   for (int axis = shape.rank() - 1; axis >= 0; --axis) {
     region.strides[axis] = std::exchange(stride, stride * shape[axis]);
@@ -112,18 +112,19 @@ Region Region::whole(const Shape& shape) {
   return region;
 }
 
-void Region::narrow(int axis, std::int64_t first, std::int64_t count, std::int64_t step) {
+void StridedRegion::narrow(int axis, std::int64_t first, std::int64_t count, std::int64_t step) {
   sizes[axis] = count;
   if (count > 0) start += first * strides[axis];
   if (count > 1) strides[axis] *= step;
 }
 
-void Region::add_axis(std::int64_t size, std::int64_t stride) {
+void StridedRegion::add_axis(std::int64_t size, std::int64_t stride) {
   sizes.push_back(size);
   strides.push_back(stride);
 }
 
-void copy_region(const Tensor& from, const Region& source, Tensor& to, const Region& target) {
+void copy_region(const Tensor& from, const StridedRegion& source, Tensor& to,
+                 const StridedRegion& target) {
   if (is_empty_region(source)) return;
   const CopyLoops loops(source, target);
   void* destination = to.mutable_data();
@@ -144,22 +145,22 @@ void copy_region(const Tensor& from, const Region& source, Tensor& to, const Reg
   }
 }
 
-Tensor read_region(const KernelCall& call, const Tensor& tensor, const Region& region,
+Tensor read_region(const KernelCall& call, const Tensor& tensor, const StridedRegion& region,
                    Shape shape) {
   if (shape.element_count() == 0) return call.allocate(tensor.dtype(), std::move(shape));
   if (is_contiguous_region(region)) return tensor.view(region.start, std::move(shape));
   Tensor result = call.allocate(tensor.dtype(), std::move(shape));
-  copy_region(tensor, region, result, Region::whole(region.sizes));
+  copy_region(tensor, region, result, StridedRegion::whole(region.sizes));
   return result;
 }
 
-void write_region(Tensor& tensor, const Region& region, const Tensor& values) {
-  copy_region(values, Region::whole(region.sizes), tensor, region);
+void write_region(Tensor& tensor, const StridedRegion& region, const Tensor& values) {
+  copy_region(values, StridedRegion::whole(region.sizes), tensor, region);
 }
 
 Tensor filled(const KernelCall& call, Shape shape, const Tensor& scalar) {
   Tensor result = call.allocate(scalar.dtype(), std::move(shape));
-  copy_region(scalar, {{result.size()}, {0}}, result, Region::whole({result.size()}));
+  copy_region(scalar, {{result.size()}, {0}}, result, StridedRegion::whole({result.size()}));
   return result;
 }
 
@@ -172,7 +173,7 @@ Tensor allocate_zeros(const KernelCall& call, DType dtype, Shape shape) {
 void make_writable(const KernelCall& call, Tensor& tensor) {
   if (tensor.is_writable()) return;
   Tensor copy = call.allocate(tensor.dtype(), tensor.shape());
-  Copier(tensor, copy)(0, 0, tensor.size());
+  RunCopier(tensor, copy)(0, 0, tensor.size());
   tensor = std::move(copy);
 }
 

@@ -13,9 +13,9 @@
 namespace sluice {
 
 /// Copies runs of elements between two tensors of one type, which must stay where they are.
-class Copier {
+class RunCopier {
  public:
-  Copier(const Tensor& from, Tensor& to)
+  RunCopier(const Tensor& from, Tensor& to)
       : to_(static_cast<std::byte*>(to.mutable_data())),
         from_(static_cast<const std::byte*>(from.data())),
         element_bytes_(static_cast<std::int64_t>(size_of(to.dtype()))) {}
@@ -47,24 +47,26 @@ class Copier {
 
 /// Some of a tensor's elements, seen as an array: the one at index (i, j, ...) is element
 /// `start + i * strides[0] + j * strides[1] + ...`. A stride may be zero or negative.
-struct Region {
+struct StridedRegion {
   Shape sizes = {};
   Shape strides = {};
   std::int64_t start = 0;
 
   /// All the elements of a tensor of that shape.
-  static Region whole(const Shape& shape);
+  static StridedRegion whole(const Shape& shape);
   /// Keeps `count` positions along an axis, `step` apart, all of which must be in range.
   void narrow(int axis, std::int64_t first, std::int64_t count, std::int64_t step = 1);
   void add_axis(std::int64_t size, std::int64_t stride);
 };
 
 /// Copies between regions of equal sizes. They may be on one tensor if they do not overlap.
-void copy_region(const Tensor& from, const Region& source, Tensor& to, const Region& target);
+void copy_region(const Tensor& from, const StridedRegion& source, Tensor& to,
+                 const StridedRegion& target);
 /// The elements in a region, as a tensor of a shape with as many. It is a view if it can be.
-Tensor read_region(const KernelCall& call, const Tensor& tensor, const Region& region, Shape shape);
+Tensor read_region(const KernelCall& call, const Tensor& tensor, const StridedRegion& region,
+                   Shape shape);
 /// Fills a region with the elements of `values`, of which there must be as many.
-void write_region(Tensor& tensor, const Region& region, const Tensor& values);
+void write_region(Tensor& tensor, const StridedRegion& region, const Tensor& values);
 
 /// A new tensor of copies of a scalar, or of zeros.
 Tensor filled(const KernelCall& call, Shape shape, const Tensor& scalar);

@@ -122,7 +122,7 @@ Tensor one_hot_along(KernelCall& call, std::int64_t axis_attr) {
   const int axis = checked_axis(axis_attr, indices.rank() + 1);
 
   Tensor result = filled(call, with_axis(indices.shape(), axis, depth), call.input(3));
-  const Copier turn_on(call.input(2), result);
+  const RunCopier turn_on(call.input(2), result);
   const std::int64_t inner = count_in(indices.shape(), axis);
   for (std::int64_t i = 0, count = indices.size(); i < count; ++i) {
     const std::int64_t index = integer_at(indices, i);

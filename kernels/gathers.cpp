@@ -58,7 +58,7 @@ Kernel make_gather_nd_kernel(const Node& node) {
     if (!ignores) slices.check();
     Tensor result = ignores ? allocate_zeros(call, params.dtype(), slices.slices_shape())
                             : call.allocate(params.dtype(), slices.slices_shape());
-    const Copier copy(params, result);
+    const RunCopier copy(params, result);
     for (std::int64_t slice = 0; slice < slices.count(); ++slice) {
       const std::int64_t start = slices.find(slice);
       if (start >= 0) copy(start, slice * slices.slice_size(), slices.slice_size());

@@ -77,7 +77,7 @@ Tensor resize_nearest(const KernelCall& call, const ResizeGrid& grid) {
   if (result.size() == 0) return result;
   const Shape& from = images.shape();
   const Shape& to = result.shape();
-  const Copier copy(images, result);
+  const RunCopier copy(images, result);
   for (std::int64_t row = 0; row < to[0] * to[1]; ++row) {
     const std::int64_t source = row / to[1] * from[1] + grid.nearest(row % to[1], from[1], to[1]);
     for (std::int64_t x = 0; x < to[2]; ++x) {

@@ -59,7 +59,7 @@ Tensor gather_slices(const KernelCall& call, const Tensor& params, const Tensor&
   const std::int64_t picks = count_in(indices.shape(), batch);
   const std::int64_t length = shape[axis];
   const std::int64_t run = count_in(shape, axis + 1);
-  const Copier copy(params, result);
+  const RunCopier copy(params, result);
   dispatch<Indices>(indices.dtype(), [&]<class T>() {
     for (std::int64_t block = 0; block < blocks; ++block) {
       const T* picked = static_cast<const T*>(indices.data()) + block / blocks_per_batch * picks;
@@ -153,7 +153,7 @@ void scatter_slices(const KernelCall& call, Tensor& target, const SliceFinder& s
   const AccumulateRun accumulate =
       mode == ScatterMode::assign ? nullptr : accumulator_for(target.dtype(), mode);
   make_writable(call, target);
-  const Copier copy(updates, target);
+  const RunCopier copy(updates, target);
   void* sums = target.mutable_data();
   const std::int64_t run = slices.slice_size();
   for (std::int64_t slice = 0; slice < slices.count(); ++slice) {

@@ -20,7 +20,7 @@ Tensor join_inputs(const KernelCall& call, int first, int count, int axis, Shape
   const std::int64_t row_length = count_in(result.shape(), axis);
   std::int64_t column = 0;
   for (int i = first; i < first + count; ++i) {
-    const Copier copy(call.input(i), result);
+    const RunCopier copy(call.input(i), result);
     const std::int64_t width = count_in(call.input(i).shape(), axis);
     for (std::int64_t row = 0; row < rows && width > 0; ++row) {
       copy(row * width, row * row_length + column, width);
@@ -152,8 +152,8 @@ PartialShape unpack_shape(const Node& node) {
 }
 
 /// Positions [first, first + count) along an axis.
-Region part_along(const Tensor& whole, int axis, std::int64_t first, std::int64_t count) {
-  Region region = Region::whole(whole.shape());
+StridedRegion part_along(const Tensor& whole, int axis, std::int64_t first, std::int64_t count) {
+  StridedRegion region = StridedRegion::whole(whole.shape());
   region.narrow(axis, first, count);
   return region;
 }
@@ -196,7 +196,7 @@ void split_equally(KernelCall& call) {
   const int axis = checked_axis(read_lone_integer(call.input(0), "the axis"), input.rank());
   const std::int64_t share = equal_share(input.shape()[axis], call.output_count());
   for (int i = 0; i < call.output_count(); ++i) {
-    const Region part = part_along(input, axis, i * share, share);
+    const StridedRegion part = part_along(input, axis, i * share, share);
     call.set_output(i, read_region(call, input, part, part.sizes));
   }
 }
@@ -243,7 +243,7 @@ void split_by_sizes(KernelCall& call) {
   std::int64_t first = 0;
   for (int i = 0; i < call.output_count(); ++i) {
     const std::int64_t size = integer_at(sizes, i);
-    const Region part = part_along(input, axis, first, size < 0 ? rest : size);
+    const StridedRegion part = part_along(input, axis, first, size < 0 ? rest : size);
     call.set_output(i, read_region(call, input, part, part.sizes));
     first += part.sizes[axis];
   }

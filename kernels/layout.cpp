@@ -12,8 +12,8 @@ namespace {
 Tensor reorder_axes(const KernelCall& call, Layout layout, Tensor tensor,
                     Shape (*reorder)(Layout, const Shape&)) {
   if (layout == Layout::channels_last) return tensor;
-  const Region whole = Region::whole(tensor.shape());
-  const Region region = {reorder(layout, whole.sizes), reorder(layout, whole.strides)};
+  const StridedRegion whole = StridedRegion::whole(tensor.shape());
+  const StridedRegion region = {reorder(layout, whole.sizes), reorder(layout, whole.strides)};
   return read_region(call, tensor, region, region.sizes);
 }
 

@@ -54,14 +54,14 @@ PartialShape transpose_shape(const Node& node) {
 Tensor transpose_axes(KernelCall& call) {
   const Tensor& input = call.input(0);
   const Shape order = read_integers(call.input(1), "the permutation");
-  const Region whole = Region::whole(input.shape());
-  const Region region{permuted(whole.sizes, order), permuted(whole.strides, order)};
+  const StridedRegion whole = StridedRegion::whole(input.shape());
+  const StridedRegion region{permuted(whole.sizes, order), permuted(whole.strides, order)};
   return read_region(call, input, region, region.sizes);
 }
 
 Tensor reverse_axes(KernelCall& call) {
   const Tensor& input = call.input(0);
-  Region region = Region::whole(input.shape());
+  StridedRegion region = StridedRegion::whole(input.shape());
   for (const std::int64_t axis :
        distinct_axes(read_integers(call.input(1), "axis"), input.rank())) {
     const std::int64_t size = input.shape()[static_cast<int>(axis)];
@@ -85,9 +85,9 @@ Tensor reverse_sequences(KernelCall& call, int batch_axis, int sequence_axis) {
     if (length < 0 || length > input.shape()[sequence_axis]) {
       throw error("length {} is outside [0, {}]", length, input.shape()[sequence_axis]);
     }
-    Region source = Region::whole(input.shape());
+    StridedRegion source = StridedRegion::whole(input.shape());
     source.narrow(batch_axis, i, 1);
-    Region target = source;
+    StridedRegion target = source;
     source.narrow(sequence_axis, length - 1, length, -1);
     target.narrow(sequence_axis, 0, length);
     copy_region(input, source, result, target);
@@ -124,8 +124,8 @@ Tensor tile_input(KernelCall& call) {
   const Shape multiples = read_sizes(call.input(1), "multiples");
   Shape shape = tiled(input.shape(), multiples);
   if (shape.element_count() == 0) return call.allocate(input.dtype(), std::move(shape));
-  const Region whole = Region::whole(input.shape());
-  Region region;
+  const StridedRegion whole = StridedRegion::whole(input.shape());
+  StridedRegion region;
   for (int axis = 0; axis < input.rank(); ++axis) {
     if (multiples[axis] > 1) region.add_axis(multiples[axis], 0);
     if (whole.sizes[axis] > 1) region.add_axis(whole.sizes[axis], whole.strides[axis]);
@@ -139,8 +139,8 @@ Tensor broadcast_input(KernelCall& call) {
   if (try_broadcast(input.shape(), shape) != shape) {
     throw error("{} cannot be broadcast to {}", describe(input), shape);
   }
-  const Region whole = Region::whole(input.shape());
-  Region region;
+  const StridedRegion whole = StridedRegion::whole(input.shape());
+  StridedRegion region;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     const int own = axis - (shape.rank() - input.rank());
     region.add_axis(shape[axis], own < 0 || whole.sizes[own] == 1 ? 0 : whole.strides[own]);
@@ -169,8 +169,8 @@ struct Margins {
   }
 
   /// Writes the input into the middle of a padded tensor, and tells where that is.
-  Region place(const Tensor& input, Tensor& padded) const {
-    Region middle = Region::whole(padded.shape());
+  StridedRegion place(const Tensor& input, Tensor& padded) const {
+    StridedRegion middle = StridedRegion::whole(padded.shape());
     for (int axis = 0; axis < input.rank(); ++axis) {
       middle.narrow(axis, before[axis], input.shape()[axis]);
     }
@@ -207,7 +207,7 @@ Tensor pad_with_mirror(KernelCall& call, std::int64_t skipped) {
   const Margins margins(call.input(1), input.rank());
   Tensor result = call.allocate(input.dtype(), margins.around(input.shape()));
   // The part that has been written grows by one axis at a time, and is mirrored along the next.
-  Region done = margins.place(input, result);
+  StridedRegion done = margins.place(input, result);
   for (int axis = 0; axis < input.rank(); ++axis) {
     const std::int64_t size = input.shape()[axis];
     const auto mirror = [&](std::int64_t from, std::int64_t to, std::int64_t count) {
@@ -216,8 +216,8 @@ Tensor pad_with_mirror(KernelCall& call, std::int64_t skipped) {
         throw error("axis {} of {} is too short to mirror {} elements", axis, describe(input),
                     count);
       }
-      Region source = done;
-      Region target = done;
+      StridedRegion source = done;
+      StridedRegion target = done;
       source.narrow(axis, from, count, -1);
       target.narrow(axis, to, count);
       copy_region(result, source, result, target);

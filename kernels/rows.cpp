@@ -55,7 +55,7 @@ void put_row(Tensor& stacked, std::int64_t row, const Tensor& element) {
     throw error("an element of the shape {} cannot be stacked with those of the shape {}",
                 element.shape(), axes_of(shape, 1));
   }
-  Copier(element, stacked)(0, row * element.size(), element.size());
+  RunCopier(element, stacked)(0, row * element.size(), element.size());
 }
 
 void concat_rows(KernelCall& call, DType dtype, std::int64_t count, PartialShape row,
@@ -75,7 +75,7 @@ void concat_rows(KernelCall& call, DType dtype, std::int64_t count, PartialShape
   Tensor result = call.allocate(dtype, with_axis(shape_of_unwritten(row), 0, total));
   std::int64_t next = 0;
   for (const Tensor& part : parts) {
-    Copier(part, result)(0, next, part.size());
+    RunCopier(part, result)(0, next, part.size());
     next += part.size();
   }
   call.set_output(0, std::move(result));

@@ -31,7 +31,7 @@ Tensor slice_box(KernelCall& call) {
   const Tensor& input = call.input(0);
   const Shape begin = read_sizes(call.input(1), "begin");
   const Shape size = read_integers(call.input(2), "size");
-  Region region = Region::whole(input.shape());
+  StridedRegion region = StridedRegion::whole(input.shape());
   bool fits = begin.rank() == input.rank() && size.rank() == input.rank();
   for (int axis = 0; fits && axis < input.rank(); ++axis) {
     const std::int64_t room = input.shape()[axis] - begin[axis];
@@ -106,7 +106,7 @@ AxisRange stepped_range(const Subscript& subscript, const SliceMasks& masks, int
 
 /// The shape of a slice. Narrows the region too, if there is one: it starts as the whole input.
 Shape apply_subscript(const Subscript& subscript, const SliceMasks& masks, const Shape& input,
-                      Region* region) {
+                      StridedRegion* region) {
   const int length = subscript.strides.rank();
   if (subscript.begin.rank() != length || subscript.end.rank() != length) {
     throw error("begin {}, end {} and strides {} differ in length", subscript.begin, subscript.end,
@@ -148,7 +148,7 @@ Subscript read_subscript(const KernelCall& call) {
 /// The part of a spelled shape that a subscript picks: `shape[0]`, `shape[1:]`.
 PartialShape sliced_spelling(const Subscript& subscript, const SliceMasks& masks,
                              const Shape& spelled) {
-  Region region = Region::whole({spelled.rank()});
+  StridedRegion region = StridedRegion::whole({spelled.rank()});
   apply_subscript(subscript, masks, {spelled.rank()}, &region);
   Shape picked;
   for (std::int64_t i = 0; i < region.sizes[0]; ++i) {
@@ -176,7 +176,7 @@ void strided_slice_type(const Node& node, std::span<ValueType> outputs) {
 Kernel make_strided_slice_kernel(const Node& node) {
   return [masks = SliceMasks(node)](KernelCall& call) {
     const Tensor& input = call.input(0);
-    Region region = Region::whole(input.shape());
+    StridedRegion region = StridedRegion::whole(input.shape());
     Shape shape = apply_subscript(read_subscript(call), masks, input.shape(), &region);
     return read_region(call, input, region, std::move(shape));
   };
@@ -186,7 +186,7 @@ Kernel make_strided_slice_grad_kernel(const Node& node) {
   return [masks = SliceMasks(node)](KernelCall& call) {
     const Tensor& dy = call.input(4);
     Tensor result = allocate_zeros(call, dy.dtype(), read_sizes(call.input(0), "the shape"));
-    Region region = Region::whole(result.shape());
+    StridedRegion region = StridedRegion::whole(result.shape());
     const Shape shape = apply_subscript(read_subscript(call), masks, result.shape(), &region);
     if (dy.shape() != shape) {
       throw error("dy is {}, but the slice has the shape {}", describe(dy), shape);

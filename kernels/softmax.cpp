@@ -114,7 +114,7 @@ void cross_entropy(KernelCall& call, const Tensor& features, F label_of) {
 /// Broadcasts a tensor to the shape of a matrix.
 Tensor repeated_to(const KernelCall& call, const Tensor& tensor, const Shape& shape) {
   const Shape sizes = chain(axes_of({1, 1}, tensor.rank()), tensor.shape());
-  const Region region = {shape, {sizes[0] == 1 ? 0 : sizes[1], sizes[1] == 1 ? 0 : 1}};
+  const StridedRegion region = {shape, {sizes[0] == 1 ? 0 : sizes[1], sizes[1] == 1 ? 0 : 1}};
   return tensor.shape() == shape ? tensor : read_region(call, tensor, region, shape);
 }
 

@@ -22,7 +22,7 @@ struct Contents {
 class BodyScheduler {
  public:
   /// `slots` is scratch space, by step, which holds -1 before and after.
-  BodyScheduler(const Steps& steps, Contents contents, Layout& layout, std::vector<int>& slots)
+  BodyScheduler(const Steps& steps, Contents contents, BlockLayout& layout, std::vector<int>& slots)
       : steps_(steps),
         body_(contents.body),
         depth_(layout.bodies[body_].depth),
@@ -80,11 +80,11 @@ class BodyScheduler {
   enum class Urgency { whole, part };
 
   void add_entry(int index, int step_index, const std::vector<int>& slots) {
-    const Step& step = steps_.all[step_index];
+    const RaisingStep& step = steps_.all[step_index];
     const std::vector<int>& trail = steps_.places[step.place].trail;
     Entry& entry = entries_[index];
     entry.step = step_index;
-    entry.is_join = step.kind == Step::Kind::join && std::ssize(trail) == depth_;
+    entry.is_join = step.kind == RaisingStep::Kind::join && std::ssize(trail) == depth_;
     if (std::ssize(trail) > depth_) entry.fork = steps_.places[trail[depth_]].fork;
     if (entry.is_join) {
       entry.fork = step.joined_fork;
@@ -188,7 +188,7 @@ class BodyScheduler {
 
   const Steps& steps_;
   int body_, depth_;
-  Layout& layout_;
+  BlockLayout& layout_;
   std::vector<Entry> entries_;
   boost::disjoint_sets_with_storage<> sets_;
   std::map<std::pair<int, std::string_view>, int> joins_by_scope_;
@@ -213,9 +213,9 @@ std::vector<int> needed_steps(const Steps& steps) {
 
 }  // namespace
 
-Layout layout_of(const Steps& steps) {
+BlockLayout layout_of(const Steps& steps) {
   std::vector<int> slots(steps.all.size(), -1);
-  Layout layout{std::vector<Body>(1), {}, slots, slots};
+  BlockLayout layout{std::vector<Body>(1), {}, slots, slots};
   std::deque<Contents> pending = {{Body::outermost, needed_steps(steps)}};
   for (; !pending.empty(); pending.pop_front()) {
     BodyScheduler(steps, std::move(pending.front()), layout, slots).run(pending);

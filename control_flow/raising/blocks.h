@@ -15,7 +15,8 @@ struct Body {
   int block = -1;
   int side = 0;
   int depth = 0;
-  /// Each after those that it needs. A step is listed as its index, and a block as Layout::item().
+  /// Each after those that it needs. A step is listed as its index, and a block as
+  /// BlockLayout::item().
   std::vector<int> items = {};
 };
 
@@ -31,7 +32,7 @@ struct Block {
   int first_step = -1;
 };
 
-struct Layout {
+struct BlockLayout {
   std::vector<Body> bodies;
   std::vector<Block> blocks;
   /// For each step that is needed, the body that holds it, and the item that it is part of there:
@@ -47,6 +48,6 @@ struct Layout {
 ///
 /// Steps of one fork share a block if they are joined by edges, or if their Merges are named in one
 /// scope. Unrelated branches on one predicate thus stay apart, and one can run without the other.
-Layout layout_of(const Steps& steps);
+BlockLayout layout_of(const Steps& steps);
 
 }  // namespace sluice

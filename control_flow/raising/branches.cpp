@@ -1,4 +1,4 @@
-/// Builds the Ifs and Cases of a Layout.
+/// Builds the Ifs and Cases of a BlockLayout.
 
 #include <algorithm>
 #include <map>
@@ -104,9 +104,9 @@ class BranchRaising {
 
   void plan_crossings() {
     for (int index = 0; index < std::ssize(steps_.all); ++index) {
-      const Step& step = steps_.all[index];
+      const RaisingStep& step = steps_.all[index];
       const Position position = position_of(index);
-      if (position.body < 0 || step.kind == Step::Kind::fork) continue;
+      if (position.body < 0 || step.kind == RaisingStep::Kind::fork) continue;
       const int block = layout_.block_of(position.item);
       for (int i = 0; i < std::ssize(step.inputs); ++i) {
         plan_value(step.inputs[i],
@@ -195,8 +195,8 @@ class BranchRaising {
   }
 
   const Node* build_step(int body, int index) {
-    const Step& step = steps_.all[index];
-    if (step.kind == Step::Kind::fork) return nullptr;
+    const RaisingStep& step = steps_.all[index];
+    if (step.kind == RaisingStep::Kind::fork) return nullptr;
     Function& function = *bodies_[body].function;
     GraphData& data = data_of(function.body);
     std::vector<Value> inputs;
@@ -204,10 +204,10 @@ class BranchRaising {
     std::vector<const Node*> controls = nodes_of(items_[index].waits);
     const std::string& name = step.node->name();
     const Node* node = nullptr;
-    if (step.kind == Step::Kind::wait) {
+    if (step.kind == RaisingStep::Kind::wait) {
       if (controls.size() < 2) return controls.empty() ? nullptr : controls[0];
       node = &data.append({.op = "NoOp", .name = new_name(body, name + "/after")});
-    } else if (step.kind == Step::Kind::name) {
+    } else if (step.kind == RaisingStep::Kind::name) {
       node = &data.append({inputs.empty() ? "NoOp" : "Identity", inputs, {}, name});
     } else if (role_of(*step.node) == Role::argument) {
       node = &function.body.node(name);
@@ -301,7 +301,7 @@ class BranchRaising {
   Graph& owner_;
   bool keeps_names_;
   Steps steps_;
-  Layout layout_;
+  BlockLayout layout_;
   std::vector<Draft> bodies_;
   std::vector<BlockDraft> blocks_;
   std::vector<Item> items_;

@@ -7,7 +7,8 @@ namespace sluice {
 int Places::add_fork(int place, int predicate) {
   const Predicate& tested = guards_.predicate(predicate);
   const auto fork = static_cast<int>(steps_.all.size());
-  steps_.all.push_back({Step::Kind::fork, tested.first_switch, place, {values_.at(predicate)}});
+  steps_.all.push_back(
+      {RaisingStep::Kind::fork, tested.first_switch, place, {values_.at(predicate)}});
   const auto first = static_cast<int>(steps_.places.size());
   for (int side = 0; side < tested.sides; ++side) {
     std::vector<int> trail = steps_.places[place].trail;

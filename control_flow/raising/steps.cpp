@@ -94,7 +94,7 @@ class StepMaker {
     }
   }
 
-  int add(Step step) {
+  int add(RaisingStep step) {
     steps_.all.push_back(std::move(step));
     return static_cast<int>(steps_.all.size()) - 1;
   }
@@ -123,7 +123,7 @@ class StepMaker {
   Waits bounded(Waits waits, const Node& node, int place) {
     waits = reduced(std::move(waits));
     if (waits.size() <= most_to_hand_on) return waits;
-    return {add({Step::Kind::wait, &node, place, {}, std::move(waits)})};
+    return {add({RaisingStep::Kind::wait, &node, place, {}, std::move(waits)})};
   }
 
   /// What a node waits for, besides its inputs' values.
@@ -160,7 +160,7 @@ class StepMaker {
     }
     const bool is_v1 = role == Role::merge || role == Role::control_trigger;
     if (is_v1 && stays(node)) {
-      Step named{Step::Kind::name, &node};
+      RaisingStep named{RaisingStep::Kind::name, &node};
       if (role == Role::merge) named.inputs = {output_for(node.output())};
       named.waits = role == Role::merge ? std::exchange(trace.pending, {}) : waits_of(node, 0);
       trace.step = add(std::move(named));
@@ -201,7 +201,7 @@ class StepMaker {
       trace.pending = bounded(std::move(waits), node, trace.place);
       return;
     }
-    Step step{Step::Kind::node, &node, trace.place, {}, std::move(waits)};
+    RaisingStep step{RaisingStep::Kind::node, &node, trace.place, {}, std::move(waits)};
     for (const Value input : node.inputs()) step.inputs.push_back(output_for(input));
     trace.step = add(std::move(step));
   }
@@ -209,7 +209,7 @@ class StepMaker {
   /// An If does for itself what ToBool does.
   StepOutput test_of(Value predicate) const {
     const StepOutput output = output_for(predicate);
-    const Step& step = steps_.all[output.step];
+    const RaisingStep& step = steps_.all[output.step];
     const bool converts = step.node->op() == "ToBool" && step.waits.empty() && !stays(*step.node);
     return converts ? step.inputs[0] : output;
   }
@@ -234,12 +234,12 @@ class StepMaker {
     const int predicate = guards.last(guard).predicate;
     trace.place = places_.without(trace.place, predicate);
     const int first_side = places_.with(trace.place, {predicate, 0});
-    Step join{Step::Kind::join,
-              &merge,
-              trace.place,
-              std::vector<StepOutput>(live.size()),
-              waits_of(merge, first_side),
-              steps_.places[first_side].fork};
+    RaisingStep join{RaisingStep::Kind::join,
+                     &merge,
+                     trace.place,
+                     std::vector<StepOutput>(live.size()),
+                     waits_of(merge, first_side),
+                     steps_.places[first_side].fork};
     for (const Value input : live) {
       join.inputs[*guards.side_of(structure_.guard_of(input), predicate)] = output_for(input);
     }
@@ -251,7 +251,8 @@ class StepMaker {
     if (stays(node)) {
       steps_.effects.push_back(trace.step);
     } else if (is_named_ && is_named_(node)) {
-      steps_.effects.push_back(add({Step::Kind::name, &node, Place::outside, {}, trace.done}));
+      steps_.effects.push_back(
+          add({RaisingStep::Kind::name, &node, Place::outside, {}, trace.done}));
     } else {
       append(steps_.effects, trace.done);
     }

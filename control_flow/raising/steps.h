@@ -29,7 +29,7 @@ struct Place {
   std::vector<int> trail = {};
 };
 
-struct Step {
+struct RaisingStep {
   enum class Kind {
     node,  ///< A copy of the node.
     fork,  ///< The test of a predicate, which is its input. The node is a Switch on it.
@@ -49,7 +49,7 @@ struct Step {
 
 struct Steps {
   /// Each comes after those that it needs.
-  std::vector<Step> all;
+  std::vector<RaisingStep> all;
   std::vector<Place> places;
   std::vector<StepOutput> results;
   /// What the function must wait for.
@@ -57,11 +57,11 @@ struct Steps {
 
   /// Calls visit(int) for each step that must come before `step`.
   template <class F>
-  void for_each_need(const Step& step, F visit) const {
+  void for_each_need(const RaisingStep& step, F visit) const {
     for (const StepOutput input : step.inputs) visit(input.step);
     for (const int wait : step.waits) visit(wait);
     if (step.place != Place::outside) visit(places[step.place].fork);
-    if (step.kind == Step::Kind::join) visit(step.joined_fork);
+    if (step.kind == RaisingStep::Kind::join) visit(step.joined_fork);
   }
 };
 
