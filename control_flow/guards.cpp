@@ -7,9 +7,7 @@
 #include "core/graph_data.h"
 
 namespace sluice {
-namespace {
 
-/// The value that a predicate is a copy of. Reading a ref makes a new value, not a copy.
 Value original_of(Value value) {
   for (;;) {
     const Role role = role_of(value);
@@ -18,8 +16,6 @@ Value original_of(Value value) {
     value = value.node().input(0);
   }
 }
-
-}  // namespace
 
 int Guards::predicate_of(const Node& switch_node) {
   const Value value = original_of(switch_node.input(1));

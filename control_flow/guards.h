@@ -12,6 +12,9 @@
 
 namespace sluice {
 
+/// The value of the same frame that a predicate is a copy of. Reading a ref makes a new value.
+Value original_of(Value value);
+
 /// A value on which Switches choose, and the number of their ports.
 struct Predicate {
   Value value;

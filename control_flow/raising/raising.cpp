@@ -26,6 +26,7 @@ void expect_outside_loops(const Node& node, const Frames& frames) {
 }  // namespace
 
 Function raised(Function function, Graph& owner, const IsNamed& is_named) {
+  rewrite_outer_predicates(function.body);
   rewrite_odd_merges(function);
   rewrite_frames_without_loops(function.body);
   rewrite_refs_as_resources(function.body);

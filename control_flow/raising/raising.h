@@ -24,6 +24,9 @@ Function raised(Function function, Graph& owner, const IsNamed& is_named = {});
 
 /// Makes resources of the reference variables that are used inside a loop or a branch.
 void rewrite_refs_as_resources(Graph& graph);
+/// Has each loop take a predicate from outside by just one Enter, and folds the Switches on it that
+/// a branch around the loop has decided. TensorFlow's backward loops have those.
+void rewrite_outer_predicates(Graph& graph);
 /// Leaves each Merge with no use of its value_index, and with the sides of one predicate as inputs,
 /// where that can be done.
 void rewrite_odd_merges(Function& function);
