@@ -165,6 +165,13 @@ std::string side_name(DType selector, int side) {
   return side == 0 ? "else" : "then";
 }
 
+Values detail::in_place_of(const Contents& model, Contents found) {
+  if (found.names == model.names) return std::move(found.values);
+  throw error("a loop body or branch gives parts named [{}] in place of [{}]", joined(found.names),
+              joined(model.names))
+      .with_fix("give the same keys and fields in every iteration and branch");
+}
+
 Values detail::build_loop(const Values& start, const std::function<Value(const Values&)>& condition,
                           const std::function<Values(const Values&)>& body,
                           const LoopOptions& options) {

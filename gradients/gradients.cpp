@@ -71,18 +71,16 @@ Value starting_gradient(Tape& tape, Value target, Value seed, const std::string&
 }
 
 /// The request as it stands in the scope, but for the seeds, which are as they were given.
-SweepRequest request_in(Scope& scope, const Values& targets, const Values& sources,
-                        const GradientOptions& options) {
+SweepRequest request_in(Scope& scope, const std::vector<Layout>& layouts, const Values& targets,
+                        const Values& sources, const GradientOptions& options) {
   if (!options.seeds.empty() && options.seeds.size() != targets.size()) {
     throw error("there are {} seeds for {} targets", options.seeds.size(), targets.size())
         .with_fix("give one for each, or none");
   }
   const Values stops = imported(scope, options.stop_at);
-  SweepRequest request{imported(scope, targets),
-                       options.seeds,
-                       imported(scope, sources),
-                       options.unconnected,
-                       {stops.begin(), stops.end()}};
+  SweepRequest request{imported(scope, targets), options.seeds,
+                       imported(scope, sources), layouts,
+                       options.unconnected,      {stops.begin(), stops.end()}};
   request.seeds.resize(targets.size());
   for (std::size_t i = 0; i < targets.size(); ++i) {
     check_target(targets[i], request.seeds[i]);
@@ -121,17 +119,24 @@ Gradients differentiate(Scope& scope, Differentiation& context, SweepRequest req
 
 }  // namespace
 
-Gradients gradients(const std::vector<Value>& targets, const std::vector<Value>& sources,
-                    const GradientOptions& options) {
+Gradients gradients_in(const std::vector<Layout>& layouts, const Values& targets,
+                       const Values& sources, const GradientOptions& options) {
   if (sources.empty()) return {};
   Scope& scope = data_of(sources.front().graph()).current_scope();
   Graph& graph = scope.graph();
   const Library& library = data_of(graph).library();
   const GradientRules rules = options.rules != nullptr ? *options.rules : standard_gradient_rules();
-  Differentiation context{
-      rules, scope.prefix() + options.name, options.use_optionals, {rules, library}};
+  const auto passes_gradients = [&](const Node& node) {
+    const GradientRule* rule = rules.find(node.op());
+    return rule == nullptr || !rule->is_none();
+  };
+  Differentiation context{rules,
+                          scope.prefix() + options.name,
+                          options.use_optionals,
+                          {passes_gradients, library},
+                          {is_copy, library}};
 
-  const SweepRequest request = request_in(scope, targets, sources, options);
+  const SweepRequest request = request_in(scope, layouts, targets, sources, options);
   CallGraph(graph, library).check_limits();
   check_captured_sources(scope, sources, request.targets, context.influence);
   const bool is_in_v1_scope = scope.parent() != nullptr && &scope.parent()->graph() == &graph;
@@ -147,6 +152,11 @@ Gradients gradients(const std::vector<Value>& targets, const std::vector<Value>&
   Gradients results = differentiate(scope, context, request, pivot);
   adopt_new_nodes();
   return results;
+}
+
+Gradients gradients(const std::vector<Value>& targets, const std::vector<Value>& sources,
+                    const GradientOptions& options) {
+  return gradients_in(std::vector(sources.size(), Layout::dense), targets, sources, options);
 }
 
 Value gradient(Value target, Value source, GradientOptions options) {

@@ -97,8 +97,7 @@ class Influence::Spread {
   }
 
   void cross_plain(const Node& node) {
-    const GradientRule* rule = influence_.rules_.find(node.op());
-    if (rule != nullptr && rule->is_none()) return;
+    if (!influence_.leads_(node)) return;
     if (direction_ == Direction::forward) return reach_outputs(node.outputs());
     for (const Value input : node.inputs()) reach(input);
   }
@@ -127,6 +126,12 @@ class Influence::Spread {
   std::vector<const Node*> plain_;
   std::set<int> functional_;
 };
+
+ValueSet Influence::downstream(const Values& sources) {
+  if (sources.empty()) return {};
+  const ValueSet no_stops;
+  return Spread(*this, sources.front().graph(), Direction::forward, no_stops).from(sources);
+}
 
 ValueSet Influence::between(const Values& sources, const Values& targets, const ValueSet& stops) {
   if (targets.empty()) return {};

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <tuple>
 #include <unordered_set>
 #include <vector>
 
-#include <sluice/gradients.h>
 #include <sluice/nest.h>
 
 #include "core/function.h"
@@ -17,17 +17,20 @@ using ValueSet = std::unordered_set<Value>;
 /// A choice among a node's inputs or outputs, or a function's arguments or results.
 using Mask = std::vector<bool>;
 
-/// Finds the values between which a gradient can pass: through loops and functions, but not through
-/// integers, or ops whose rule is none.
+/// Follows values through loops, functions and a choice of other nodes, but not through integers.
 class Influence {
  public:
   enum class Direction { forward, backward };
 
-  Influence(const GradientRules& rules, const Library& library)
-      : rules_(rules), library_(library) {}
+  /// Tells whether a node, which is not a functional op, leads from its inputs to its outputs.
+  using Leads = std::function<bool(const Node&)>;
 
-  /// The values of one graph that depend on a source, and on which a target depends. The stops
-  /// count as depending on nothing.
+  Influence(Leads leads, const Library& library) : leads_(std::move(leads)), library_(library) {}
+
+  /// The values of one graph that depend on a source.
+  ValueSet downstream(const Values& sources);
+
+  /// Those on which a target depends as well. The stops count as depending on nothing.
   ValueSet between(const Values& sources, const Values& targets, const ValueSet& stops = {});
 
   /// For a functional op: going forward, the outputs that depend on the given arguments; going
@@ -38,7 +41,7 @@ class Influence {
   class Spread;
   Mask across(const FunctionName& name, Direction direction, const Mask& given);
 
-  const GradientRules& rules_;
+  Leads leads_;
   const Library& library_;
   std::map<std::tuple<std::string, Direction, Mask>, Mask> known_;
 };

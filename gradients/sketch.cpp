@@ -169,22 +169,19 @@ void Sketch::transfer(const Node& node) {
 }
 
 ValueType type_of_gradient(Value value, Value gradient) {
+  if (layout_of(gradient, value) == Layout::rows) return {DType::variant, Shape{}};
   ValueType type = gradient_type(value.type());
   type.dtype = gradient.dtype();
   return type;
 }
 
-Value zeros_for(Tape& tape, Value value, Guard guard, const std::string& name) {
-  Sketch sketch(tape, guard, name);
-  return sketch.commit(zero_gradient(sketch.forward(value)));
-}
-
-Value sum_of(Tape& tape, const Values& terms, Guard guard, const std::string& name) {
-  if (terms.size() == 1) return terms[0];
+Value sum_of(Tape& tape, Value value, Layout layout, const Values& terms, Guard guard,
+             const std::string& name) {
+  if (terms.size() == 1 && layout_of(terms[0], value) == layout) return terms[0];
   Sketch sketch(tape, guard, name);
   Values stand_ins;
   for (const Value term : terms) stand_ins.push_back(sketch.backward(term, term.type()));
-  return sketch.commit(add_gradients(stand_ins));
+  return sketch.commit(total_gradient(sketch.forward(value), layout, stand_ins));
 }
 
 }  // namespace sluice

@@ -7,6 +7,7 @@
 
 #include "core/function.h"
 #include "core/scope.h"
+#include "gradients/layout.h"
 #include "gradients/tape.h"
 
 namespace sluice {
@@ -53,9 +54,13 @@ class Sketch {
 /// does.
 ValueType type_of_gradient(Value value, Value gradient);
 
-/// The zero gradient of a forward value, live under a guard.
-Value zeros_for(Tape& tape, Value value, Guard guard, const std::string& name);
-/// The sum of one or more gradients, which are live under the guard.
-Value sum_of(Tape& tape, const Values& terms, Guard guard, const std::string& name);
+/// The sum of any number of gradients of a forward value, which are live under the guard.
+Value sum_of(Tape& tape, Value value, Layout layout, const Values& terms, Guard guard,
+             const std::string& name);
+/// The sum of none.
+inline Value zeros_for(Tape& tape, Value value, Layout layout, Guard guard,
+                       const std::string& name) {
+  return sum_of(tape, value, layout, {}, guard, name);
+}
 
 }  // namespace sluice

@@ -23,6 +23,17 @@ void check_gradient_type(Value gradient, Value input, std::size_t index) {
               gradient.shape(), index, wanted.dtype, wanted.shape);
 }
 
+/// The sources whose gradients are wanted in rows, and all their copies.
+ValueSet find_tables(Influence& copies, const SweepRequest& request) {
+  Values sources;
+  for (std::size_t i = 0; i < request.sources.size(); ++i) {
+    if (request.layouts[i] == Layout::rows) sources.push_back(request.sources[i]);
+  }
+  ValueSet tables = copies.downstream(sources);
+  std::erase_if(tables, [](Value copy) { return !is_floating(gradient_type(copy.type()).dtype); });
+  return tables;
+}
+
 class Sweep {
  public:
   Sweep(Differentiation& context, Tape& root, const SweepRequest& request)
@@ -31,6 +42,7 @@ class Sweep {
         structure_(root.structure()),
         frames_(structure_.frames()),
         active_(context.influence.between(request.sources, request.targets, request.stops)),
+        tables_(find_tables(context.copies, request)),
         state_(root, context.prefix) {}
 
   Gradients run() && {
@@ -47,10 +59,12 @@ class Sweep {
 
     Gradients gradients;
     for (const Value source : request_.sources) {
-      Value& gradient = gradients.emplace_back(total(source));
-      if (gradient || request_.unconnected == Unconnected::absent) continue;
+      const Layout wanted = request_.layouts[gradients.size()];
+      Value& gradient = gradients.emplace_back(total_in(wanted, source));
+      if (gradient || (request_.unconnected == Unconnected::absent && wanted == Layout::dense))
+        continue;
       const Guard guard = structure_.guard_of(source);
-      gradient = zeros_for(root, source, guard == Guard::never ? Guard::always : guard,
+      gradient = zeros_for(root, source, wanted, guard == Guard::never ? Guard::always : guard,
                            name_for(source.node()));
     }
     return gradients;
@@ -63,6 +77,11 @@ class Sweep {
 
   // Gradients on their way.
 
+  Layout layout(Value value) const {
+    return tables_.contains(value) ? Layout::rows : Layout::dense;
+  }
+  Tape& tape_of(Value value) { return state_.tape(frames_.output_frame_of(value.node())); }
+
   /// Adds a term to a value's gradient. Its guard is that of the consumer, and may be narrower.
   void send(Value value, Guarded term) {
     if (term.value && active_.contains(value)) terms_[value].push_back(term);
@@ -73,20 +92,36 @@ class Sweep {
   Value total(Value value) {
     const auto found = terms_.find(value);
     if (found == terms_.end()) return {};
-    Tape& tape = state_.tape(frames_.output_frame_of(value.node()));
+    Tape& tape = tape_of(value);
     const Guard guard = structure_.guard_of(value);
     const std::string name = name_for(value.node());
     const Value sum = tape.backward().widen(
         found->second, guard, name + "/Merge", [&](const Values& terms, Guard side) {
-          return terms.empty() ? zeros_for(tape, value, side, name)
-                               : sum_of(tape, terms, side, name);
+          return sum_of(tape, value, layout(value), terms, side, name);
         });
     found->second = {{sum, guard}};
     return sum;
   }
 
-  /// The gradient that passes through an output to its node.
-  Value passing(Value output) { return request_.stops.contains(output) ? Value() : total(output); }
+  Value total_in(Layout wanted, Value value) {
+    const Value sum = total(value);
+    if (!sum || wanted == layout(value)) return sum;
+    return sum_of(tape_of(value), value, wanted, {sum}, structure_.guard_of(value),
+                  name_for(value.node()));
+  }
+
+  /// The gradient that passes through an output to its node. Rules take only dense ones.
+  Value passing(Value output) {
+    if (request_.stops.contains(output)) return {};
+    const Node& node = output.node();
+    const bool takes_rows = is_functional(role_of(node)) || copies_table(node);
+    return total_in(takes_rows ? layout(output) : Layout::dense, output);
+  }
+
+  bool copies_table(const Node& node) const {
+    const auto is_table = [&](Value input) { return tables_.contains(input); };
+    return std::any_of(node.inputs().begin(), node.inputs().end(), is_table) && is_copy(node);
+  }
 
   // Nodes.
 
@@ -103,7 +138,8 @@ class Sweep {
     for (const Value output : outputs) incoming.push_back(passing(output));
     if (incoming == Gradients(incoming.size())) return;
 
-    if (role == Role::identity || role == Role::switch_) {
+    if (role == Role::identity || role == Role::switch_ ||
+        (role == Role::ordinary && copies_table(node))) {
       for (const Value output : outputs)
         send(node.input(0), {incoming[output.port()], structure_.guard_of(output)});
     } else if (role == Role::merge) {
@@ -124,32 +160,46 @@ class Sweep {
     const Gradients outgoing =
         is_functional(role_of(node))
             ? functional_gradient(context_, {node, tape, guard, name_for(node), incoming,
-                                             mask_of(args_of(node), active_)})
+                                             mask_of(args_of(node), active_), layouts_for(node)})
             : apply_rule(node, tape, incoming);
     for (std::size_t i = 0; i < outgoing.size(); ++i) send(node.inputs()[i], {outgoing[i], guard});
   }
 
-  Gradients apply_rule(const Node& node, Tape& tape, Gradients incoming) {
-    const GradientRule* rule =
-        has_pullback(node) ? &pullback_rule_ : context_.rules.find(node.op());
-    if (rule == nullptr) {
-      throw error("a gradient comes to it, but {} has no gradient rule", node.op())
-          .with_fix("stop the gradient before it, or add a rule to the GradientRules");
+  /// A loop variable is a table if it is one in any iteration, as its output tells.
+  std::vector<Layout> layouts_for(const Node& op) const {
+    std::vector<Layout> layouts;
+    for (const Value arg : args_of(op)) {
+      const auto position = static_cast<int>(layouts.size());
+      layouts.push_back(layout(role_of(op) == Role::while_ ? op.output(position) : arg));
     }
+    return layouts;
+  }
+
+  const GradientRule& rule_for(const Node& node) const {
+    if (has_pullback(node)) return pullback_rule_;
+    if (tables_.contains(node.input(0)) && gathers_rows(node)) return rows_rule_;
+    if (const GradientRule* rule = context_.rules.find(node.op())) return *rule;
+    throw error("a gradient comes to it, but {} has no gradient rule", node.op())
+        .with_fix("stop the gradient before it, or add a rule to the GradientRules");
+  }
+
+  Gradients apply_rule(const Node& node, Tape& tape, Gradients incoming) {
+    const GradientRule& rule = rule_for(node);
     Sketch sketch(tape, structure_.firing_guard(node), name_for(node));
     const Node& stand_in = sketch.forward(node);
     for (const Value output : node.outputs()) {
       Value& gradient = incoming[output.port()];
       if (gradient) gradient = sketch.backward(gradient, type_of_gradient(output, gradient));
     }
-    Gradients outgoing = (*rule)(stand_in, incoming);
+    Gradients outgoing = rule(stand_in, incoming);
     if (outgoing.size() > node.inputs().size()) {
       throw error("its rule gave {} gradients for {} inputs", outgoing.size(),
                   node.inputs().size());
     }
     for (std::size_t i = 0; i < outgoing.size(); ++i) {
       if (!active_.contains(node.inputs()[i])) outgoing[i] = {};
-      if (outgoing[i]) check_gradient_type(outgoing[i], node.inputs()[i], i);
+      if (outgoing[i] && &rule != &rows_rule_)
+        check_gradient_type(outgoing[i], node.inputs()[i], i);
     }
     return sketch.commit(std::move(outgoing));
   }
@@ -200,10 +250,15 @@ class Sweep {
 
   void start_variable(LoopState& loop, const Node& header, const Values& of_exits) {
     Tape& outer = state_.tape(frames_[frames_.frame_of(header)].parent);
-    const Value of_exit =
-        of_exits.empty() ? Value() : sum_of(outer, of_exits, loop.guard(), name_for(header));
-    const auto [of_next_iteration, of_enter] = loop.visit_switch_from_exit(header, of_exit);
-    send(next_value_of(header), {of_next_iteration, loop.body()});
+    const Value variable = header.output();
+    const Value of_exit = of_exits.empty() ? Value()
+                                           : sum_of(outer, variable, layout(variable), of_exits,
+                                                    loop.guard(), name_for(header));
+    const auto [of_next_iteration, of_enter] =
+        loop.visit_switch_from_exit(header, layout(variable), of_exit);
+    // The rows so far go straight round, to be the first term of their sum.
+    const bool is_fixed_table = tables_.contains(variable) && loop.outer_value(variable);
+    send(is_fixed_table ? variable : next_value_of(header), {of_next_iteration, loop.body()});
     send(first_value_of(header), {of_enter, loop.guard()});
   }
 
@@ -213,8 +268,11 @@ class Sweep {
   const Frames& frames_;
   /// The values that have gradients.
   ValueSet active_;
+  /// Those whose gradients are held in rows.
+  ValueSet tables_;
   GradientStateManager state_;
   GradientRule pullback_rule_ = apply_pullback;
+  GradientRule rows_rule_ = gathered_rows_gradient;
   std::unordered_map<Value, std::vector<Guarded>> terms_;
 };
 

@@ -6,6 +6,7 @@
 #include <sluice/gradients.h>
 
 #include "gradients/influence.h"
+#include "gradients/layout.h"
 #include "gradients/tape.h"
 
 namespace sluice {
@@ -16,7 +17,8 @@ struct Differentiation {
   /// What the names of new nodes start with.
   std::string prefix;
   bool use_optionals;
-  Influence influence;
+  /// Where a gradient can pass, and where one in rows can.
+  Influence influence, copies;
   /// The functions that are being differentiated.
   std::set<std::string> open_functions = {};
 };
@@ -27,6 +29,8 @@ struct SweepRequest {
   /// The gradient of each target, as a value of the backward pass.
   Values seeds;
   Values sources;
+  /// That of each source's gradient.
+  std::vector<Layout> layouts;
   Unconnected unconnected = Unconnected::zeros;
   ValueSet stops = {};
 };

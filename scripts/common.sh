@@ -37,7 +37,7 @@ install_build_packages() {
 
 # What the tests need besides.
 # shellcheck disable=SC2034 # The scripts that source this file use it.
-test_packages=(libboost-test-dev lld python3)
+test_packages=(libboost-test-dev libbenchmark-dev lld python3)
 
 # Configures a preset, with any further arguments for CMake. Prints only warnings and errors.
 configure() {

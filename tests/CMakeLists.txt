@@ -28,6 +28,7 @@ function(sluice_add_tests folder)
   add_test(NAME ${folder} COMMAND ${target})
 endfunction()
 
+sluice_add_tests(composites)
 sluice_add_tests(control_flow)
 sluice_add_tests(core)
 sluice_add_tests(formats)
@@ -35,6 +36,13 @@ target_compile_definitions(formats_tests PRIVATE SLUICE_SOURCE_FOLDER="${PROJECT
 sluice_add_tests(gradients)
 sluice_add_tests(kernels)
 sluice_add_tests(rules)
+
+add_test(NAME composites_without_trait
+  COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include
+          ${CMAKE_CURRENT_SOURCE_DIR}/composites/without_trait.cxx)
+set_tests_properties(composites_without_trait PROPERTIES
+  PASS_REGULAR_EXPRESSION "error[^\n]*specialise sluice::CompositeGradient"
+  FAIL_REGULAR_EXPRESSION "error: .*error: ")
 
 # ThreadSanitizer's build is just this program, so it links no more than it needs.
 sluice_add_tests(executor ONLY sluice_executor sluice_kernels sluice_control_flow TBB::tbb)

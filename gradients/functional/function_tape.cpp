@@ -45,7 +45,7 @@ FunctionPair::FunctionPair(const FunctionName& name, const std::vector<ValueType
 FunctionTape::FunctionTape(const FunctionalOp& op, FunctionPair& functions, CaptureList& captures,
                            Runs runs)
     : NestedTape(op.tape, functions.structure, Frame::root, runs),
-      node_(op.node),
+      op_(op),
       functions_(functions),
       captures_(captures),
       forward_(functions.forward.body, functions.structure.guards(), "saved"),
@@ -60,13 +60,17 @@ Values FunctionTape::differentiate(Differentiation& context, const Gradients& in
   SweepRequest request;
   for (std::size_t i = 0; i < incoming.size(); ++i) {
     if (!incoming[i]) continue;
-    const Value output = node_.output(static_cast<int>(i));
-    request.targets.push_back(function.results[i]);
+    const Value output = node().output(static_cast<int>(i));
+    // The rows so far go straight back, to be the first term of their sum.
+    const bool is_table = layout_of(incoming[i], output) == Layout::rows;
+    request.targets.push_back(is_table ? origin_of(function.results[i]) : function.results[i]);
     request.seeds.push_back(
         functions_.backward.add_arg(type_of_gradient(output, incoming[i]), "gradient"));
   }
   for (std::size_t i = 0; i < chosen.size(); ++i) {
-    if (chosen[i]) request.sources.push_back(function.args[i]);
+    if (!chosen[i]) continue;
+    request.sources.push_back(function.args[i]);
+    request.layouts.push_back(op_.layouts[i]);
   }
   const auto [open, is_first] = context.open_functions.insert(functions_.original_name);
   if (!is_first) {

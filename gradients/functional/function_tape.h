@@ -52,7 +52,8 @@ class FunctionTape : public NestedTape {
  protected:
   FunctionTape(const FunctionalOp& op, FunctionPair& functions, CaptureList& captures, Runs runs);
 
-  const Node& node() const { return node_; }
+  const FunctionalOp& op() const { return op_; }
+  const Node& node() const { return op_.node; }
   FunctionPair& functions() const { return functions_; }
   /// The position of a forward argument, or nothing for any other value.
   std::optional<std::size_t> position_of_arg(Value value) const;
@@ -65,7 +66,7 @@ class FunctionTape : public NestedTape {
   Value bring_in(Value outer) final;
   Value arg_at(std::size_t position, const ValueType& type);
 
-  const Node& node_;
+  const FunctionalOp& op_;
   FunctionPair& functions_;
   CaptureList& captures_;
   Site forward_, backward_;

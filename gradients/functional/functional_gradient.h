@@ -18,6 +18,8 @@ struct FunctionalOp {
   Gradients incoming;
   /// Which of its arguments have gradients.
   Mask active;
+  /// That of each argument's gradient.
+  std::vector<Layout> layouts;
 };
 
 /// Adds an op of the same kind that computes the gradient of each input, and returns those.

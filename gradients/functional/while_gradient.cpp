@@ -38,7 +38,7 @@ bool is_counter(const Function& body, std::size_t index) {
 class BodyTape final : public FunctionTape {
  public:
   BodyTape(const FunctionalOp& op, FunctionPair& functions, CaptureList& captures)
-      : FunctionTape(op, functions, captures, Runs::repeatedly), op_(op), body_(functions.forward) {
+      : FunctionTape(op, functions, captures, Runs::repeatedly), body_(functions.forward) {
     for (std::size_t i = 0; i < body_.args.size(); ++i) {
       const Node& push = origin_of(body_.results[i]).node();
       if (push.op() == "TensorListPushBack" && origin_of(push.input(0)) == body_.args[i]) {
@@ -52,7 +52,7 @@ class BodyTape final : public FunctionTape {
     for (int i = 0; i < node().output_count(); ++i) {
       if (is_counter(body_, i)) return i;
     }
-    const Value zero = op_.tape.forward().constant(0, op_.name + "/f_count", op_.guard);
+    const Value zero = op().tape.forward().constant(0, op().name + "/f_count", op().guard);
     return add_variable(zero, "counter", [&](Value count) { return plus_one(forward(), count); });
   }
 
@@ -94,7 +94,7 @@ class BodyTape final : public FunctionTape {
 
   int add_accumulator(Value value) {
     const Value empty =
-        new_history(op_.tape.forward(), value.type(), op_.name + "/accumulator", op_.guard);
+        new_history(op().tape.forward(), value.type(), op().name + "/accumulator", op().guard);
     return add_variable(empty, "accumulator", [&](Value list) {
       return push_history(forward(), list, value, "accumulator", Guard::always);
     });
@@ -106,7 +106,6 @@ class BodyTape final : public FunctionTape {
     return static_cast<int>(body_.args.size()) - 1;
   }
 
-  const FunctionalOp& op_;
   Function& body_;
   Values starts_;
   std::unordered_map<Value, int> accumulators_;
@@ -175,9 +174,9 @@ Gradients while_gradient(Differentiation& context, const FunctionalOp& op) {
   Gradients incoming(active.size());
   for (int i = 0; i < std::ssize(active); ++i) {
     if (!active[i]) continue;
-    incoming[i] = op.incoming[i]
-                      ? op.incoming[i]
-                      : zeros_for(op.tape, last_value_of(op.node.output(i)), op.guard, op.name);
+    incoming[i] = op.incoming[i] ? op.incoming[i]
+                                 : zeros_for(op.tape, last_value_of(op.node.output(i)),
+                                             op.layouts[i], op.guard, op.name);
     inputs.push_back(incoming[i]);
   }
 

@@ -110,7 +110,7 @@ Value row_sizes(Value x) {
     const PartialShape row = Shape({x.shape().sizes().begin() + 1, x.shape().sizes().end()});
     if (row.is_complete()) return x.graph().constant(shape_operand(row));
   }
-  return apply_op("Slice", {shape_of(x), integers(x, {1}), integers(x, {-1})});
+  return elements_from(shape_of(x), 1);
 }
 
 Value axes_in(Value x, Value axes) {
@@ -131,6 +131,10 @@ Value range(const Operand& first, Value last) {
 Value product_of(Value sizes) { return apply_op("Prod", {sizes, sizes.graph().constant(0)}); }
 
 Value positions_in(Value x) { return reshape(range(0, element_count(x)), sizes_of(x)); }
+
+Value elements_from(Value vector, int first) {
+  return apply_op("Slice", {vector, integers(vector, {first}), integers(vector, {-1})});
+}
 
 Value expand_dims(Value x, int axis) {
   return apply_op("ExpandDims", {x, x.graph().constant(axis)});

@@ -47,6 +47,8 @@ Value product_of(Value sizes);
 /// Numbers the elements of x in row order.
 Value positions_in(Value x);
 
+/// The elements of a vector from the given one on.
+Value elements_from(Value vector, int first);
 Value expand_dims(Value x, int axis);
 /// The elements of g in the shape of x.
 Value reshape_like(Value g, Value x);

@@ -146,13 +146,14 @@ Value LoopState::last_value(const Node& header) {
   return forward_.exit(ports.output(1 - loop_.goes_on.side), name_ + "/forward");
 }
 
-LoopState::SwitchGradients LoopState::visit_switch_from_exit(const Node& header, Value gradient) {
+LoopState::SwitchGradients LoopState::visit_switch_from_exit(const Node& header, Layout layout,
+                                                             Value gradient) {
   const std::string name = name_ + "/b_switch";
   const Value variable = header.output();
   if (!gradient) {
     const bool keeps_shape =
         (is_floating(variable.dtype()) && variable.shape().is_complete()) || outer_value(variable);
-    gradient = zeros_for(outer(), keeps_shape ? first_value_of(header) : last_value(header),
+    gradient = zeros_for(outer(), keeps_shape ? first_value_of(header) : last_value(header), layout,
                          loop_.guard, name);
   }
   const LoopSite::Variable b_switch =
@@ -171,16 +172,20 @@ void LoopState::post_process() {
     if (!LoopSite::is_open(*b_switch)) continue;
     // Nothing in the body depends on this variable, whose shape may differ in each iteration.
     const Value variable = forward_switch->input(0);
-    backward_.close(*b_switch, zeros_for(*this, variable, body_, b_switch->name() + "/zeros"));
+    const Layout layout = layout_of(b_switch->output(), variable);
+    backward_.close(*b_switch,
+                    zeros_for(*this, variable, layout, body_, b_switch->name() + "/zeros"));
   }
 }
 
 Value LoopState::accumulate(const Node& enter, Value gradient) {
   const std::string name = name_ + "/b_acc";
-  const Value zeros = zeros_for(outer(), enter.input(0), loop_.guard, name);
+  const Layout layout = layout_of(gradient, enter.output());
+  const Value zeros = zeros_for(outer(), enter.input(0), layout, loop_.guard, name);
   const LoopSite::Variable sum =
       backward_.add_variable(zeros, name, type_of_gradient(enter.output(), zeros));
-  backward_.close(*sum.header, sum_of(*this, {sum.inside, gradient}, body_, sum.header->name()));
+  backward_.close(*sum.header, sum_of(*this, enter.output(), layout, {sum.inside, gradient}, body_,
+                                      sum.header->name()));
   return backward_.exit(sum.leaving, sum.header->name());
 }
 

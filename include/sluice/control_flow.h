@@ -53,6 +53,9 @@ Values build_call(Graph& graph, const Block& body, const std::string& name);
 std::pair<Values, Values> build_scan(const Values& start, const Values& sequences,
                                      const ScanStep& step, const LoopOptions& options);
 
+/// The Values of a nest that takes another's place. Throws Error if their parts differ in name.
+Values in_place_of(const Contents& model, Contents found);
+
 /// Calls f with the parts of a tuple, if it takes those, and otherwise with the whole.
 template <class F, class T>
 auto spread(F& f, const T& whole) {
@@ -65,7 +68,11 @@ auto spread(F& f, const std::tuple<Ts...>& parts) { return std::apply(f, parts);
 /// A Block that keeps what `f` returns, as the model for rebuilding the result.
 template <class F, class T>
 Block block(F& f, std::optional<T>& model) {
-  return [&] { return flatten(model.emplace(f())); };
+  return [&] {
+    const T result = f();
+    if (!model) model.emplace(result);
+    return in_place_of(contents_of(*model), contents_of(result));
+  };
 }
 
 }  // namespace detail
@@ -81,7 +88,8 @@ State while_loop(const State& start, Condition condition, Body body,
     return detail::spread(condition, unflatten(start, now));
   };
   const auto step = [&](const Values& now) {
-    return flatten<State>(detail::spread(body, unflatten(start, now)));
+    const State next = detail::spread(body, unflatten(start, now));
+    return detail::in_place_of(detail::contents_of(start), detail::contents_of(next));
   };
   return unflatten(start, detail::build_loop(flatten(start), test, step, options));
 }
@@ -118,7 +126,9 @@ auto scan(const State& start, const Sequence& sequence, Step step,
   std::optional<std::decay_t<std::tuple_element_t<1, decltype(step(start, sequence))>>> model;
   const auto flat_step = [&](const Values& state, const Values& x) {
     const auto both = step(unflatten(start, state), unflatten(sequence, x));
-    return std::pair(flatten<State>(std::get<0>(both)), flatten(model.emplace(std::get<1>(both))));
+    const detail::Contents next = detail::contents_of<State>(std::get<0>(both));
+    return std::pair(detail::in_place_of(detail::contents_of(start), next),
+                     flatten(model.emplace(std::get<1>(both))));
   };
   const auto results = detail::build_scan(flatten(start), flatten(sequence), flat_step, options);
   return std::pair(unflatten(start, results.first), unflatten(*model, results.second));

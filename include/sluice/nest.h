@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <map>
+#include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -25,6 +27,39 @@ template <class T>
 concept Nested = requires(const T& nest, Value (&f)(Value)) {
   Nest<T>::map(nest, f);
 };
+
+namespace detail {
+
+/// What a nest holds: its Values, and the names of those of its parts that have any.
+struct Contents {
+  Value operator()(Value value) { return values.emplace_back(value); }
+
+  Values values;
+  std::vector<std::string> names;
+};
+
+/// A key as text, if it is a string or an integer, and otherwise nothing.
+template <class Key>
+std::string key_text(const Key& key) {
+  if constexpr (std::constructible_from<std::string, Key>) return std::string(key);
+  if constexpr (std::integral<Key>) return std::to_string(key);
+  return {};
+}
+
+/// Tells f the key of the part that comes next, if it wants to know.
+template <class F, class Key>
+void announce(F& f, const Key& key) {
+  if constexpr (std::same_as<F, Contents>) f.names.push_back(key_text(key));
+}
+
+template <class T>
+Contents contents_of(const T& nest) {
+  Contents contents;
+  Nest<T>::map(nest, contents);
+  return contents;
+}
+
+}  // namespace detail
 
 template <>
 struct Nest<Value> {
@@ -74,7 +109,10 @@ template <class Key, Nested T, class Less>
 struct Nest<std::map<Key, T, Less>> {
   template <class F>
   static std::map<Key, T, Less> map(std::map<Key, T, Less> nest, F& f) {
-    for (auto& [key, part] : nest) part = Nest<T>::map(part, f);
+    for (auto& [key, part] : nest) {
+      detail::announce(f, key);
+      part = Nest<T>::map(part, f);
+    }
     return nest;
   }
 };
@@ -82,10 +120,7 @@ struct Nest<std::map<Key, T, Less>> {
 /// The Values in a nest, in order.
 template <Nested T>
 Values flatten(const T& nest) {
-  Values values;
-  auto collect = [&](Value value) { return values.emplace_back(value); };
-  Nest<T>::map(nest, collect);
-  return values;
+  return detail::contents_of(nest).values;
 }
 
 /// A nest like `model` that holds `values`, of which there must be as many as it has.

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <sluice/composite.h>
+#include <sluice/ops.h>
+
+namespace sluice {
+
+/// A tensor in which only the elements whose mask is true count. The others may hold anything, NaN
+/// included: they reach no result of the functions here, and get a gradient of 0 from them.
+///
+/// As a Nest it is its values and its mask.
+class Masked {
+ public:
+  /// The mask is bool. A run fails unless it has the shape of the values.
+  Masked(Value values, Value mask);
+  /// Adds placeholders, named `name`/values and `name`/mask.
+  static Masked placeholder(Graph& graph, const std::string& name, DType dtype,
+                            const PartialShape& shape = {});
+
+  Value values() const { return values_; }
+  Value mask() const { return mask_; }
+  /// The same mask over other values, which must have the same shape. Adds no node.
+  Masked with_values(Value values) const;
+  /// Applies a function of each element. It sees 1 in place of those that do not count, which
+  /// become 0.
+  Masked map_values(const std::function<Value(Value)>& f) const;
+  /// Likewise, with another that it broadcasts against. An element counts if it does in both.
+  Masked map_values(const Masked& other, const std::function<Value(Value, Value)>& f) const;
+
+  Value to_dense(const Operand& fill = 0) const;
+
+ private:
+  friend struct Nest<Masked>;
+
+  Value values_, mask_;
+};
+
+/// Reductions of the elements that count, over every axis or over the given ones. None gives 0.
+Value sum(const Masked& x);
+Value sum(const Masked& x, const std::vector<int>& axes, bool keep_dims = false);
+Value mean(const Masked& x);
+Value mean(const Masked& x, const std::vector<int>& axes, bool keep_dims = false);
+/// Along the last axis, over the elements that count. The others become 0.
+Masked softmax(const Masked& x);
+
+template <>
+struct CompositeGradient<Masked> : GradientOfValues<Masked> {};
+
+template <>
+struct Nest<Masked> {
+  template <class F>
+  static Masked map(Masked x, F& f) {
+    for (Value* part : {&x.values_, &x.mask_}) *part = f(*part);
+    return x;
+  }
+};
+
+}  // namespace sluice
