@@ -3,9 +3,12 @@
 
 #include <fmt/core.h>
 
+#include <sluice/profile.h>
+
 #include "job.h"
 #include "json.h"
 #include "stopwatch.h"
+#include "words.h"
 
 namespace sluice::cli {
 namespace {
@@ -44,6 +47,43 @@ std::string duration_text(double seconds) {
   return fmt::format("{:.2f} us", seconds * 1e6);
 }
 
+/// The profile of one run, as the mean of several.
+Profile profile_of(const Job& job, const PreparedRun& prepared, std::int64_t runs) {
+  Profile profile;
+  RunOptions options = job.run_options();
+  options.profile = &profile;
+  for (std::int64_t run = 0; run < runs; ++run) prepared(job.feed_values(), options);
+  for (auto& [name, op] : profile.ops) op = {op.calls / runs, op.time / runs};
+  for (auto& [name, frame] : profile.frames) {
+    frame = {frame.sequential_iterations / runs, frame.dataflow_iterations / runs,
+             frame.time / runs};
+  }
+  return profile;
+}
+
+template <class Total>
+auto slowest_first(const std::map<std::string, Total, std::less<>>& totals) {
+  std::vector<std::pair<std::string, Total>> rows(totals.begin(), totals.end());
+  std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second.time; });
+  return rows;
+}
+
+std::string profile_text(const Profile& profile) {
+  std::string text = fmt::format("\n{:>10}  {:>10}  op\n", "time", "calls");
+  for (const auto& [name, op] : slowest_first(profile.ops)) {
+    text += fmt::format("{:>10}  {:>10}  {}\n", duration_text(op.time.count()), op.calls,
+                        printable(name));
+  }
+  text += fmt::format("\n{:>10}  {:>10}  {:>10}  iterations of the frame\n", "time", "sequential",
+                      "dataflow");
+  for (const auto& [name, frame] : slowest_first(profile.frames)) {
+    text += fmt::format("{:>10}  {:>10}  {:>10}  {}\n", duration_text(frame.time.count()),
+                        frame.sequential_iterations, frame.dataflow_iterations,
+                        name.empty() ? "(root)" : printable(name));
+  }
+  return text;
+}
+
 void bench(const Arguments& arguments, Console& console) {
   const Job job(arguments, console);
   const Stopwatch planning;
@@ -70,15 +110,24 @@ void bench(const Arguments& arguments, Console& console) {
     text += fmt::format("{:<7}{}\n", name, duration_text(seconds));
   }
   text += fmt::format("{:<7}{}\n", "runs", times.size());
-  console.deliver(arguments.has("--json") ? timings_json(timings, times.size()) : text, files);
+  std::optional<Profile> profile;
+  if (arguments.has("--profile")) {
+    profile = profile_of(job, prepared, 1 + std::ssize(times) / 10);
+    text += profile_text(*profile);
+  }
+  console.deliver(arguments.has("--json") ? timings_json(timings, times.size(), profile) : text,
+                  files);
 }
 
 }  // namespace
 
 Verb bench_verb() {
+  std::vector<Option> options = job_options();
+  options.push_back(
+      {"--profile", "", "Show the time by op type and by frame, and each frame's schedule"});
   return {.name = "bench",
           .summary = "Time how long a graph takes to load, to plan and to run",
-          .options = job_options(),
+          .options = std::move(options),
           .examples = {"sluice bench model.pb --random-feeds 0 --shape x=1,28,28",
                        "sluice bench loop.pbtxt --feed n=1000000 --threads 1 --json"},
           .perform = bench};

@@ -28,6 +28,10 @@ ExecutorOptions read_executor_options(const Arguments& arguments) {
   if (arguments.has("--max-memory")) {
     options.max_memory = read_size("--max-memory", arguments.one("--max-memory"));
   }
+  for (const std::string& word : arguments.all("--without")) {
+    options.without.push_back(static_cast<Optimization>(read_choice(
+        "--without", word, {"recycling", "hoisting", "packing", "accumulation", "fusion"})));
+  }
   return options;
 }
 
@@ -89,6 +93,8 @@ std::vector<Option> job_options() {
       {"--threads", "N", "Use at most N threads; by default, one for each core"},
       {"--schedule", "KIND", "auto (the default), dataflow or sequential"},
       {"--calls", "KIND", "Run If, Case, While and calls inline (the default) or strict"},
+      {"--without", "NAME", "Do without recycling, hoisting, packing, accumulation or fusion",
+       Option::repeated},
       {"--timeout", "SECONDS", "Fail a run that takes longer, all its steps together"},
       {"--max-memory", "SIZE", "Fail if tensors need more, as 512M; by default, 80% of memory"},
   });

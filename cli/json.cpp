@@ -106,10 +106,20 @@ std::string results_json(const std::vector<Fetch>& fetches, const std::vector<Te
   return json_line({{"fetches", std::move(all)}});
 }
 
-std::string timings_json(const Timings& timings, std::size_t runs) {
+std::string timings_json(const Timings& timings, std::size_t runs,
+                         const std::optional<Profile>& profile) {
   Json json;
   for (const auto& [name, seconds] : timings) json[name + "_seconds"] = seconds;
   json["runs"] = runs;
+  if (!profile) return json_line(json);
+  for (const auto& [name, op] : profile->ops) {
+    json["ops"][name] = {{"seconds", op.time.count()}, {"calls", op.calls}};
+  }
+  for (const auto& [name, frame] : profile->frames) {
+    json["frames"][name] = {{"seconds", frame.time.count()},
+                            {"sequential_iterations", frame.sequential_iterations},
+                            {"dataflow_iterations", frame.dataflow_iterations}};
+  }
   return json_line(json);
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <sluice/compare.h>
+#include <sluice/profile.h>
 #include <sluice/summary.h>
 
 #include "job.h"
@@ -20,7 +21,8 @@ std::string results_json(const std::vector<Fetch>& fetches, const std::vector<Te
 
 /// Seconds, each with what it was spent on.
 using Timings = std::vector<std::pair<std::string, double>>;
-std::string timings_json(const Timings& timings, std::size_t runs);
+std::string timings_json(const Timings& timings, std::size_t runs,
+                         const std::optional<Profile>& profile);
 
 std::string comparison_json(const Comparison& comparison);
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <memory>
 
@@ -11,55 +10,51 @@ std::size_t default_memory_limit();
 
 /// Counts the bytes that an executor's tensors hold, and refuses those past a limit.
 ///
-/// Fetched tensors outlive their executor, so the count also keeps the budget alive: the owner
-/// holds one byte, and whoever returns the last byte destroys it.
+/// Fetched tensors outlive their executor, so a budget lasts until it has been disowned and has had
+/// all its bytes back.
 class MemoryBudget {
  public:
   struct Disown {
-    void operator()(MemoryBudget* budget) const { budget->refund(1); }
+    void operator()(MemoryBudget* budget) const;
   };
   using Owner = std::unique_ptr<MemoryBudget, Disown>;
 
-  static Owner create(std::size_t limit) { return Owner(new MemoryBudget(limit)); }
+  /// One that `recycles` keeps the blocks that it gets back, for the next that are wanted.
+  static Owner create(std::size_t limit, bool recycles = false);
 
   /// Throws Error if that many more bytes would pass the limit, without taking them.
   void check(std::size_t bytes) const;
   /// The most bytes that have been held at once.
-  std::size_t peak() const { return peak_.load(std::memory_order_relaxed); }
+  std::size_t peak() const;
 
- private:
-  friend class Charge;
-  explicit MemoryBudget(std::size_t limit) : limit_(limit) {}
-  void charge(std::size_t bytes);
-  void refund(std::size_t bytes) noexcept;
-  [[noreturn]] void refuse(std::size_t bytes) const;
-
-  const std::size_t limit_;
-  std::atomic<std::size_t> used_ = 1;
-  std::atomic<std::size_t> peak_ = 0;
+ protected:
+  MemoryBudget() = default;
 };
 
 /// Holds some bytes of a budget for as long as it lives. A null budget has no limit.
 class Charge {
  public:
   /// Throws Error past the limit.
-  Charge(MemoryBudget* budget, std::size_t bytes)
-      : budget_(bytes == 0 ? nullptr : budget), bytes_(bytes) {
-    if (budget_ != nullptr) budget_->charge(bytes_);
-  }
+  Charge(MemoryBudget* budget, std::size_t bytes);
   Charge(Charge&& other) noexcept : budget_(other.budget_), bytes_(other.bytes_) {
     other.budget_ = nullptr;
   }
   Charge(const Charge&) = delete;
   Charge& operator=(const Charge&) = delete;
   Charge& operator=(Charge&&) = delete;
-  ~Charge() {
-    if (budget_ != nullptr) budget_->refund(bytes_);
-  }
+  ~Charge();
 
  private:
   MemoryBudget* budget_;
   std::size_t bytes_;
+};
+
+/// The base of objects whose own memory comes from a budget, which may be null. Making one, by
+/// `new (budget, spare bytes to follow it) T`, throws Error past the limit.
+struct Budgeted {
+  static void* operator new(std::size_t size, MemoryBudget* budget, std::size_t spare);
+  static void operator delete(void* object, MemoryBudget* budget, std::size_t spare);
+  static void operator delete(void* object);
 };
 
 }  // namespace sluice

@@ -15,16 +15,12 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "files and words are little-endian");
 
 /// The header of a block of numbers, which follow it in the same allocation.
-class Buffer final : public detail::Shared {
+class Buffer final : public detail::Shared, public Budgeted {
  public:
   static Buffer* create(std::size_t bytes, MemoryBudget* budget) {
     // Aligning by hand is quicker than the allocator's aligned path, which has no per-thread cache.
-    const std::size_t total = sizeof(Buffer) + alignment + bytes;
-    Charge charge(budget, total);
-    return ::new (::operator new(total)) Buffer(std::move(charge));
+    return new (budget, alignment + bytes) Buffer;
   }
-  static void* operator new(std::size_t) = delete;
-  static void operator delete(void* block) { ::operator delete(block); }
 
   void* elements() {
     auto* first = reinterpret_cast<std::byte*>(this + 1);
@@ -33,9 +29,6 @@ class Buffer final : public detail::Shared {
 
  private:
   static constexpr std::size_t alignment = 64;
-  explicit Buffer(Charge charge) : charge_(std::move(charge)) {}
-
-  Charge charge_;
 };
 
 class Strings final : public detail::Shared {

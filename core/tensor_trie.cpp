@@ -13,10 +13,7 @@ constexpr int bits_per_level = 4;
 constexpr int fan_out = 1 << bits_per_level;
 
 template <class Slot>
-struct TrieNode final : TensorTrie::Node {
-  explicit TrieNode(MemoryBudget* budget) : charge(budget, sizeof(TrieNode)) {}
-
-  Charge charge;
+struct TrieNode final : TensorTrie::Node, Budgeted {
   std::array<Slot, fan_out> slots;
 };
 
@@ -34,7 +31,7 @@ void for_each_bit(std::uint32_t bits, F visit) {
 
 template <class Kind>
 [[gnu::noinline]] void replace_with_copy(TrieLink& link, MemoryBudget* budget) {
-  auto* copy = new Kind(budget);
+  auto* copy = new (budget, 0) Kind;
   const TrieLink original = std::exchange(link, TrieLink(copy, /*add_ref=*/false));
   if (!original) return;
   copy->used = original->used;

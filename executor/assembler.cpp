@@ -45,6 +45,7 @@ class Assembler {
     for (std::size_t i = 0; i < listing_.instructions.size(); ++i) {
       if (!is_useless_[i]) emit(listing_.instructions[i], is_last_read_[i]);
     }
+    end_once();
     enter_block(Guard::always);
     program_.steps.push_back({Step::Code::stop});
     describe_slots();
@@ -91,6 +92,21 @@ class Assembler {
 
   // Jumps.
 
+  /// Makes a jump go to the next step that is emitted.
+  void land(std::size_t jump) {
+    program_.steps[jump].index = static_cast<std::uint32_t>(program_.steps.size());
+  }
+
+  void begin_once() {
+    if (open_once_) return;
+    open_once_ = program_.steps.size();
+    program_.steps.push_back({.code = Step::Code::once, .a = program_.once_count++});
+  }
+
+  void end_once() {
+    if (open_once_) land(*std::exchange(open_once_, std::nullopt));
+  }
+
   /// Ends the blocks that `guard` is not in, and begins those that it is.
   void enter_block(Guard guard) {
     std::vector<Guard> to_open;
@@ -99,8 +115,7 @@ class Assembler {
         to_open.push_back(guard);
         guard = guards_.parent(guard);
       } else {
-        program_.steps[open_jumps_.back()].index =
-            static_cast<std::uint32_t>(program_.steps.size());
+        land(open_jumps_.back());
         open_jumps_.pop_back();
         current_ = guards_.parent(current_);
       }
@@ -119,8 +134,10 @@ class Assembler {
   // Steps.
 
   void emit(const Instruction& instruction, const std::vector<bool>& is_last_read) {
+    if (!instruction.is_once || instruction.guard != current_) end_once();
     // Only an iteration that does not repeat gets past `repeat`, so no test is needed there.
     enter_block(has_repeated_ ? Guard::always : instruction.guard);
+    if (instruction.is_once) begin_once();
     switch (instruction.kind) {
       case Instruction::Kind::call:
         return emit_call(instruction, is_last_read);
@@ -166,7 +183,7 @@ class Assembler {
               call.inputs.back().index,
               call.outputs[0],
               0,
-              instruction.operation->kernel.scalar()};
+              instruction.operation->traits().scalar};
     }
     step.index = add_call(std::move(call));
     program_.steps.push_back(step);
@@ -175,7 +192,7 @@ class Assembler {
   bool may_be_scalar(const Instruction& instruction) const {
     const auto is_number = [&](Slot slot) { return listing_.slots[slot].dtype != DType::unknown; };
     const std::vector<Slot>& reads = instruction.reads;
-    return instruction.operation->kernel.scalar() != nullptr &&
+    return instruction.operation->traits().scalar != nullptr &&
            (reads.size() == 1 || reads.size() == 2) && instruction.writes.size() == 1 &&
            is_number(instruction.writes[0]) && std::all_of(reads.begin(), reads.end(), is_number) &&
            instruction.operation->node->output().shape().rank() <= 0;
@@ -188,6 +205,7 @@ class Assembler {
 
   void describe_slots() {
     program_.frame = listing_.frame;
+    program_.operations = std::move(listing_.operations);
     program_.input_count = listing_.input_count;
     program_.output_count = listing_.output_count;
     program_.slot_count = static_cast<Slot>(listing_.slots.size());
@@ -213,6 +231,7 @@ class Assembler {
   Program program_;
   Guard current_ = Guard::always;
   std::vector<std::size_t> open_jumps_;
+  std::optional<std::size_t> open_once_;
   bool has_repeated_ = false;
 };
 

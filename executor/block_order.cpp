@@ -1,8 +1,49 @@
 #include "executor/block_order.h"
 
+#include <optional>
 #include <set>
+#include <tuple>
 
 namespace sluice {
+namespace {
+
+/// The items that need nothing more, by the rank of their guard and then in their turn.
+class ReadyItems {
+ public:
+  explicit ReadyItems(std::span<const BlockOrder::Item> items) : items_(items) {}
+
+  bool is_empty() const { return all_.empty(); }
+
+  void add(int item, int rank) {
+    // A longer wait would keep the inputs of more items alive at once.
+    constexpr int patience = 64;
+    const int turn = items_[item].is_early ? 0 : item + (items_[item].is_gregarious ? patience : 1);
+    all_.emplace(rank, turn, item);
+    if (items_[item].is_gregarious) gregarious_.emplace(rank, turn, item);
+  }
+
+  /// The next item whose rank is in [first, last), if there is one.
+  std::optional<int> take(int first, int last) {
+    const auto next = all_.lower_bound({first, 0, 0});
+    if (next == all_.end() || std::get<0>(*next) >= last) return std::nullopt;
+    const auto companion = gregarious_.lower_bound({first, 0, 0});
+    const bool follows =
+        was_gregarious_ && companion != gregarious_.end() && std::get<0>(*companion) == first;
+    const Key key = follows ? *companion : *next;
+    all_.erase(key);
+    was_gregarious_ = gregarious_.erase(key) > 0;
+    return std::get<2>(key);
+  }
+
+ private:
+  using Key = std::tuple<int, int, int>;  // Rank, turn and item.
+
+  std::span<const BlockOrder::Item> items_;
+  std::set<Key> all_, gregarious_;
+  bool was_gregarious_ = false;
+};
+
+}  // namespace
 
 BlockOrder::BlockOrder(const Guards& guards) : guards_(guards), ranks_(guards.size()) {
   // A guard is numbered after its parent, so sizes add up backwards and ranks are dealt forwards.
@@ -24,10 +65,10 @@ std::vector<int> BlockOrder::sort(std::span<const Item> items, const Needs& need
     followers[earlier].push_back(later);
   }
   std::vector<int> free;
-  std::set<std::pair<int, int>> ready;  // By the rank of the guard, and then by index.
+  ReadyItems ready(items);
   const auto release = [&](int item) {
     if (items[item].is_free) return free.push_back(item);
-    ready.emplace(ranks_of(items[item].guard).first, item);
+    ready.add(item, ranks_of(items[item].guard).first);
   };
   for (int item = 0; item < std::ssize(items); ++item) {
     if (missing[item] == 0) release(item);
@@ -40,7 +81,7 @@ std::vector<int> BlockOrder::sort(std::span<const Item> items, const Needs& need
       if (--missing[follower] == 0) release(follower);
     }
   };
-  for (Guard block = Guard::always; !free.empty() || !ready.empty();) {
+  for (Guard block = Guard::always; !free.empty() || !ready.is_empty();) {
     if (!free.empty()) {
       const int item = free.back();
       free.pop_back();
@@ -48,14 +89,9 @@ std::vector<int> BlockOrder::sort(std::span<const Item> items, const Needs& need
       continue;
     }
     // Stay within the block for as long as anything there is ready, outermost work first.
-    const auto next = ready.lower_bound({ranks_of(block).first, 0});
-    if (next == ready.end() || next->first >= ranks_of(block).last) {
-      block = guards_.parent(block);
-      continue;
-    }
-    const int item = ready.extract(next).value().second;
-    block = items[item].guard;
-    take(item);
+    const std::optional<int> item = ready.take(ranks_of(block).first, ranks_of(block).last);
+    block = item ? items[*item].guard : guards_.parent(block);
+    if (item) take(*item);
   }
   return order;
 }

@@ -15,6 +15,10 @@ class BlockOrder {
     Guard guard = Guard::always;
     /// It makes no instruction, and so is taken as soon as it can be, whatever its guard.
     bool is_free = false;
+    /// It comes before the others of its guard.
+    bool is_early = false;
+    /// It is best next to others of its kind, and so waits a little for them.
+    bool is_gregarious = false;
   };
 
   explicit BlockOrder(const Guards& guards);

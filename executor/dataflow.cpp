@@ -28,7 +28,11 @@ bool is_costly(const Task& task) {
 class Scheduler {
  public:
   Scheduler(const Plan& plan, KernelCall& call)
-      : wiring_(plan.wiring()), call_(call), run_(Run::of(call)), router_(plan, call) {}
+      : frames_(plan.frames()),
+        wiring_(plan.wiring()),
+        call_(call),
+        run_(Run::of(call)),
+        router_(plan, call) {}
 
   void run(int frame, std::int64_t first_iteration) {
     router_.start(frame, first_iteration);
@@ -178,14 +182,18 @@ class Scheduler {
 
   void call_kernel(const Task& task, std::span<Tensor> inputs, std::span<Tensor> outputs) {
     KernelCall call(run_, inputs.data(), wiring_.input_slots(inputs.size()), outputs);
-    if (!is_costly(task) && task.iteration->number % timing_interval != 0) {
+    if (!is_costly(task) && task.iteration->number % timing_interval != 0 && !run_.is_profiled()) {
       return task.operation->run(call, outputs);
     }
     const Clock::time_point start = Clock::now();
     task.operation->run(call, outputs);
-    task.operation->cost.set(Clock::now() - start);
+    const Clock::duration time = Clock::now() - start;
+    task.operation->took(time);
+    if (!run_.is_profiled()) return;
+    run_.profile_call(frames_[task.iteration->instance->frame].name, task.operation->name, time);
   }
 
+  const Frames& frames_;
   const Wiring& wiring_;
   KernelCall& call_;
   Run& run_;

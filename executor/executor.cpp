@@ -85,7 +85,7 @@ std::vector<Tensor> execute(const PlannedRun& planned, Resources& resources,
 
 struct detail::ExecutorData {
   ExecutorData(const Graph& graph, const ExecutorOptions& options)
-      : resources(options), planner(graph, options.calls) {}
+      : resources(options), planner(graph, options) {}
 
   /// Plans are never dropped, so the result lasts as long as this does.
   const PlannedRun& planned(Names feeds, Names fetches, Names targets) {

@@ -3,6 +3,8 @@
 /// A frame on its way to becoming a Program: instructions in order, each with its guard, on slots
 /// that are written once in each iteration.
 
+#include <memory>
+#include <string_view>
 #include <vector>
 
 #include "control_flow/guards.h"
@@ -19,6 +21,8 @@ struct Instruction {
   std::vector<Slot> reads = {}, writes = {};
   /// For a call; and for check_scalar, the Switch to blame.
   const Operation* operation = nullptr;
+  /// It is made only in the first iteration in which its guard holds.
+  bool is_once = false;
 };
 
 struct SlotFacts {
@@ -27,6 +31,8 @@ struct SlotFacts {
   bool is_scalar = false;
   /// A constant or a predicate, which no reader may empty.
   bool is_pinned = false;
+  /// It is in a loop, and has the same value in every iteration.
+  bool is_invariant = false;
   /// The value of a Const.
   Tensor constant = {};
 };
@@ -40,6 +46,39 @@ struct Listing {
   std::vector<Instruction> instructions;
   /// The slot of each predicate that the guards mention, by its index.
   std::unordered_map<int, Slot> predicates;
+  /// The operations that passes have made.
+  std::vector<std::unique_ptr<Operation>> operations;
+
+  Slot add_slot(SlotFacts facts) {
+    slots.push_back(std::move(facts));
+    return static_cast<Slot>(slots.size()) - 1;
+  }
+
+  const Operation& add_operation(std::string_view name, const Node* node, Kernel kernel,
+                                 std::vector<const Operation*> members = {}) {
+    Operation& operation = *operations.emplace_back(std::make_unique<Operation>());
+    operation.node = node;
+    operation.kernel = std::move(kernel);
+    operation.name = name;
+    operation.members = std::move(members);
+    return operation;
+  }
+
+  /// Tells whether an instruction is a call that gives the same in every iteration.
+  bool is_invariant(const Instruction& instruction) const {
+    return instruction.kind == Instruction::Kind::call && !instruction.writes.empty() &&
+           slots[instruction.writes[0]].is_invariant;
+  }
+
+  /// How often each slot is read.
+  std::vector<int> count_reads() const {
+    std::vector<int> counts(slots.size());
+    for (const Instruction& instruction : instructions) {
+      for (const Slot slot : instruction.reads) ++counts[slot];
+    }
+    for (const auto& [predicate, slot] : predicates) ++counts[slot];
+    return counts;
+  }
 };
 
 /// Finds each value's last use, lets loop variables be computed in place, and turns guards to

@@ -5,10 +5,12 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include <sluice/registry.h>
 
+#include "core/kernel_traits.h"
 #include "core/op.h"
 
 namespace sluice {
@@ -28,16 +30,28 @@ class Cost {
   std::atomic<std::int64_t> nanoseconds_ = -1;
 };
 
-/// Work that either schedule can do: a node, or a whole loop that is run as one.
+/// Work that is done by one call: a node, a whole loop, or what a pass has made of some nodes.
 struct Operation {
-  /// Null for a loop.
+  /// The node to blame; null for a loop.
   const Node* node = nullptr;
   /// Role::ordinary whenever there is a kernel to call, except for constants.
   Role role = Role::ordinary;
   Kernel kernel;
   /// The type that each output must have at run time; empty for a loop.
   std::vector<DType> output_dtypes;
+  /// What a profile calls it; empty for a loop.
+  std::string_view name;
+  /// The nodes whose work it does, if a pass made it.
+  std::vector<const Operation*> members;
   mutable Cost cost;
+
+  const KernelTraits& traits() const { return traits_of(kernel); }
+
+  /// Sets its cost, or shares that among its members.
+  void took(std::chrono::nanoseconds time) const {
+    cost.set(time);
+    for (const Operation* member : members) member->cost.set(time / std::ssize(members));
+  }
 
   /// Calls the kernel, and makes sure that it gave the outputs that it should.
   void run(KernelCall& call, std::span<const Tensor> outputs) const {

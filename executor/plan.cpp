@@ -30,14 +30,15 @@ Kernel unfed_placeholder() {
 
 }  // namespace
 
-Plan::Plan(Function function, const CallKernelMaker& make_call)
+Plan::Plan(Function function, const CallKernelMaker& make_call,
+           std::span<const Optimization> without)
     : function_(std::move(function)),
       structure_(function_.body),
       operations_(function_.body.nodes().size()),
       frame_plans_(frames().size()),
       argument_slots_(consecutive_slots(function_.args.size())) {
   choose_kernels(make_call);
-  plan_frames();
+  plan_frames(without);
 }
 
 Plan::~Plan() = default;
@@ -46,6 +47,7 @@ void Plan::choose_kernels(const CallKernelMaker& make_call) {
   for (const Node* node : function_.body.nodes()) {
     Operation& operation = operations_[node->id()];
     operation.node = node;
+    operation.name = node->op();
     const Role role = role_of(*node);
     try {
       if (role == Role::ordinary || role == Role::constant) {
@@ -70,8 +72,8 @@ void Plan::choose_kernels(const CallKernelMaker& make_call) {
   }
 }
 
-void Plan::plan_frames() {
-  const Sequencer sequencer(*this);
+void Plan::plan_frames(std::span<const Optimization> without) {
+  const Sequencer sequencer(*this, without);
   // Only a Loop sends every node a token, so only inside Loops is a frame sure to get its inputs.
   std::vector<bool> never_starves(frames().size(), true);
   for (int frame = 0; frame < frames().size(); ++frame) {
@@ -114,7 +116,7 @@ void Plan::run_sequentially(int frame, KernelCall& call) const {
   Probe& probe = activation->probe();
   bool is_timed = run.schedule() == Schedule::automatic && plan.overlap && probe.is_due();
   while (is_timed && !activation->is_finished()) {
-    activation->run_timed_pass();
+    activation->run_timed_passes(1);
     is_timed = probe.record(plan.overlap->favours_dataflow(run.threads()));
     if (!probe.take_verdict()) continue;
     plan.prefers_dataflow.store(true, std::memory_order_relaxed);

@@ -6,6 +6,8 @@
 #include <optional>
 #include <vector>
 
+#include <sluice/executor.h>
+
 #include "control_flow/structure.h"
 #include "core/function.h"
 #include "executor/operation.h"
@@ -28,7 +30,7 @@ class Plan {
   using CallKernelMaker = std::function<Kernel(const Node&)>;
 
   /// The function must have been pruned. Throws Error if it cannot be run.
-  Plan(Function function, const CallKernelMaker& make_call);
+  Plan(Function function, const CallKernelMaker& make_call, std::span<const Optimization> without);
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
   ~Plan();
@@ -61,7 +63,7 @@ class Plan {
   };
 
   void choose_kernels(const CallKernelMaker& make_call);
-  void plan_frames();
+  void plan_frames(std::span<const Optimization> without);
   void run_sequentially(int frame, KernelCall& call) const;
 
   Function function_;

@@ -38,8 +38,9 @@ std::unique_ptr<const Plan> Planner::plan_run(std::span<const Value> feeds,
 }
 
 std::unique_ptr<const Plan> Planner::plan(Function function) {
-  return std::make_unique<const Plan>(prepared_for_planning(std::move(function), graph_, calls_),
-                                      [this](const Node& caller) { return kernel_for(caller); });
+  return std::make_unique<const Plan>(
+      prepared_for_planning(std::move(function), graph_, options_.calls),
+      [this](const Node& caller) { return kernel_for(caller); }, options_.without);
 }
 
 Kernel Planner::kernel_for(const Node& caller) {

@@ -16,7 +16,8 @@ namespace sluice {
 /// Several threads may use it at once.
 class Planner {
  public:
-  Planner(Graph graph, Calls calls) : graph_(std::move(graph)), calls_(calls) {}
+  Planner(Graph graph, ExecutorOptions options)
+      : graph_(std::move(graph)), options_(std::move(options)) {}
 
   const Graph& graph() const { return graph_; }
 
@@ -30,7 +31,7 @@ class Planner {
   Kernel kernel_for(const Node& caller);
 
   Graph graph_;
-  Calls calls_;
+  ExecutorOptions options_;
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<Callee>> callees_;
 };

@@ -7,6 +7,7 @@
 /// jumped over.
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,6 +27,7 @@ struct Step {
     move,          ///< out = a, which is not needed again.
     check_scalar,  ///< Makes sure that a, the predicate of Program::calls[index], is a scalar.
     skip_unless,   ///< Goes to step `index` unless the predicate in a takes side b, of `out` sides.
+    once,          ///< Goes to step `index` if an earlier iteration came here. `a` numbers these.
     repeat,        ///< Starts the next iteration, from step 0.
     stop,
   };
@@ -35,7 +37,7 @@ struct Step {
   DType dtype = DType::unknown;
   Slot a = 0, b = 0, out = 0;
   std::uint32_t index = 0;
-  detail::ScalarKernel scalar = nullptr;
+  ScalarKernel scalar = nullptr;
 };
 
 /// A kernel's call in full.
@@ -55,6 +57,9 @@ struct Program {
   std::string frame;
   std::vector<Step> steps;
   std::vector<Call> calls;
+  /// The operations that passes made.
+  std::vector<std::unique_ptr<Operation>> operations;
+  std::uint32_t once_count = 0;
 
   /// The frame's inputs are the first slots, and its outputs the next. At the start of an iteration
   /// the inputs hold the loop's constants and the current values of its variables.

@@ -1,5 +1,9 @@
 #include "executor/run.h"
 
+#include <algorithm>
+
+#include <sluice/profile.h>
+
 #include "core/errors.h"
 
 namespace sluice {
@@ -10,13 +14,23 @@ int checked_threads(int threads) {
   return usable_threads(threads);
 }
 
+MemoryBudget::Owner budget_for(const ExecutorOptions& options) {
+  return MemoryBudget::create(options.max_memory != 0 ? options.max_memory : default_memory_limit(),
+                              std::ranges::count(options.without, Optimization::recycling) == 0);
+}
+
+template <class Map>
+typename Map::mapped_type& entry_of(Map& map, std::string_view name) {
+  const auto found = map.find(name);
+  return found != map.end() ? found->second : map[std::string(name)];
+}
+
 }  // namespace
 
 Resources::Resources(const ExecutorOptions& options)
     : schedule(options.schedule),
       threads(checked_threads(options.threads)),
-      memory(MemoryBudget::create(options.max_memory != 0 ? options.max_memory
-                                                          : default_memory_limit())) {}
+      memory(budget_for(options)) {}
 
 Run::Whole::Whole(Resources& resources, const RunOptions& options)
     : resources_(resources), options_(options) {
@@ -58,6 +72,23 @@ Workers& Run::workers() {
 void Run::parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) {
   if (count > 1 && threads() > 1) return workers().parallel_for(count, piece);
   for (std::int64_t index = 0; index < count; ++index) piece(index);
+}
+
+void Run::profile_call(std::string_view frame, std::string_view op, Clock::duration time) {
+  if (op.empty()) return;  // A loop accounts for itself.
+  const std::scoped_lock lock(whole_.reporting_);
+  Profile& profile = *whole_.options_.profile;
+  Profile::Op& total = entry_of(profile.ops, op);
+  ++total.calls;
+  total.time += time;
+  entry_of(profile.frames, frame).time += time;
+}
+
+void Run::profile_iterations(std::string_view frame, Schedule schedule, std::int64_t count) {
+  const std::scoped_lock lock(whole_.reporting_);
+  Profile::Frame& total = entry_of(whole_.options_.profile->frames, frame);
+  (schedule == Schedule::dataflow ? total.dataflow_iterations : total.sequential_iterations) +=
+      count;
 }
 
 void Run::check_limits() const {

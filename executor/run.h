@@ -51,7 +51,7 @@ class Run final : public RunContext {
     bool has_limits_ = false;
     std::atomic<bool> is_abandoned_ = false;
     std::unique_ptr<Workers> workers_;
-    std::mutex observer_mutex_;
+    std::mutex reporting_;  // Held while the observer or the profile is told something.
   };
 
   /// Throws Error if `call_depth` is past the limit.
@@ -83,9 +83,14 @@ class Run final : public RunContext {
   /// Calls tell(Observer&), while no other thread does. Only for a run that is_observed().
   template <class F>
   void tell_observer(F tell) {
-    const std::scoped_lock lock(whole_.observer_mutex_);
+    const std::scoped_lock lock(whole_.reporting_);
     tell(*whole_.options_.observer);
   }
+
+  bool is_profiled() const { return whole_.options_.profile != nullptr; }
+  /// Only for a run that is_profiled().
+  void profile_call(std::string_view frame, std::string_view op, Clock::duration time);
+  void profile_iterations(std::string_view frame, Schedule schedule, std::int64_t count);
 
  private:
   void check_limits() const;

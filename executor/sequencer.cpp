@@ -5,6 +5,7 @@
 
 #include "core/traversal.h"
 #include "executor/listing.h"
+#include "executor/passes/passes.h"
 #include "executor/plan.h"
 
 namespace sluice {
@@ -25,6 +26,15 @@ bool has_an_enter_for_each_header(const Frame& frame) {
   return enters.size() == frame.headers.size();
 }
 
+/// Tells whether a node's outputs follow from its inputs alone.
+bool is_pure(const Node& node) {
+  const auto can_change = [](Value value) {
+    return value.type().is_ref || value.dtype() == DType::resource;
+  };
+  return role_of(node) == Role::ordinary && !op_of(node).def().stateful &&
+         std::none_of(node.inputs().begin(), node.inputs().end(), can_change);
+}
+
 /// Lists the instructions of one frame. The nodes are visited in order, and each becomes an item
 /// with at most one instruction; the items are then sorted into blocks.
 class Lister {
@@ -36,45 +46,48 @@ class Lister {
     listing_.frame = frame_.name;
     bind_inputs_and_outputs();
     for (const Node* node : frame_.nodes) visit(*node);
-    if (index_ == Frame::root) list_results();
+    if (!is_loop()) list_results();
     for (const int item : order.sort(items_, needs_)) {
       if (!items_[item].is_free) listing_.instructions.push_back(std::move(instructions_[item]));
     }
-    if (index_ != Frame::root) list_end_of_iteration();
+    if (is_loop()) list_end_of_iteration();
     return std::move(listing_);
   }
 
  private:
   using Kind = Instruction::Kind;
 
+  bool is_loop() const { return index_ != Frame::root; }
+
   // Slots.
 
   Slot new_slot(const ValueType& type) {
     const bool is_number = is_plain(type.dtype) && !type.is_ref;
-    listing_.slots.push_back(
+    return listing_.add_slot(
         {is_number ? type.dtype : DType::unknown, is_number && type.shape.rank() == 0});
-    return static_cast<Slot>(listing_.slots.size()) - 1;
   }
   Slot new_slot(Value value) { return slot_of_[value] = new_slot(value.type()); }
 
   Slot constant_slot(const Tensor& value) {
     const Slot slot = new_slot({value.dtype(), value.shape()});
     listing_.slots[slot].is_pinned = true;
+    listing_.slots[slot].is_invariant = is_loop();
     listing_.slots[slot].constant = value;
     return slot;
   }
 
   void bind_inputs_and_outputs() {
     const Function& function = plan_.function();
-    if (index_ == Frame::root) {
+    if (!is_loop()) {
       for (const Value arg : function.args) new_slot(arg);
     }
     for (const Node* enter : frame_.enters) {
       const Slot slot = new_slot(enter->output());
-      listing_.slots[slot].is_pinned = is_constant_enter(*enter);
+      listing_.slots[slot].is_pinned = listing_.slots[slot].is_invariant =
+          is_constant_enter(*enter);
     }
     listing_.input_count = static_cast<Slot>(listing_.slots.size());
-    listing_.output_count = index_ == Frame::root ? function.results.size() : frame_.exits.size();
+    listing_.output_count = is_loop() ? frame_.exits.size() : function.results.size();
     listing_.slots.resize(listing_.input_count + listing_.output_count, {.is_scalar = true});
   }
 
@@ -122,8 +135,18 @@ class Lister {
     const Node& node = *operation.node;
     Instruction call{Kind::call, structure_.firing_guard(node), {}, {}, &operation};
     for (const Value input : node.inputs()) call.reads.push_back(slot_of_.at(input));
-    for (const Value output : node.outputs()) call.writes.push_back(new_slot(output));
-    return add_item(std::move(call));
+    const bool is_invariant = is_loop() && is_pure(node) &&
+                              std::all_of(call.reads.begin(), call.reads.end(), [&](Slot slot) {
+                                return listing_.slots[slot].is_invariant;
+                              });
+    for (const Value output : node.outputs()) {
+      call.writes.push_back(new_slot(output));
+      listing_.slots.back().is_invariant = is_invariant;
+    }
+    const int item = add_item(std::move(call));
+    items_[item].is_early = is_invariant;
+    items_[item].is_gregarious = !is_invariant && is_fusable(operation);
+    return item;
   }
 
   /// A node that does no work: its outputs, if any, are a constant or its first input.
@@ -229,7 +252,8 @@ class Lister {
 
 }  // namespace
 
-Sequencer::Sequencer(const Plan& plan) : plan_(plan), order_(plan.structure().guards()) {}
+Sequencer::Sequencer(const Plan& plan, std::span<const Optimization> without)
+    : plan_(plan), without_(without), order_(plan.structure().guards()) {}
 
 std::optional<Program> Sequencer::program_for(int frame) const {
   const Structure& structure = plan_.structure();
@@ -241,7 +265,9 @@ std::optional<Program> Sequencer::program_for(int frame) const {
       !has_an_enter_for_each_header(nodes)) {
     return std::nullopt;
   }
-  return assemble(Lister(plan_, frame).run(order_), structure.guards());
+  Listing listing = Lister(plan_, frame).run(order_);
+  optimize(listing, without_);
+  return assemble(std::move(listing), structure.guards());
 }
 
 }  // namespace sluice

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <span>
+
+#include <sluice/executor.h>
 
 #include "executor/block_order.h"
 #include "executor/program.h"
@@ -12,7 +15,7 @@ class Plan;
 /// Turns the frames of a plan into Programs.
 class Sequencer {
  public:
-  explicit Sequencer(const Plan& plan);
+  Sequencer(const Plan& plan, std::span<const Optimization> without);
 
   /// The frame must be the root or a Loop. Gives nothing if its guards do not say exactly when each
   /// of its nodes is live.
@@ -20,6 +23,7 @@ class Sequencer {
 
  private:
   const Plan& plan_;
+  std::span<const Optimization> without_;
   BlockOrder order_;
 };
 

@@ -10,6 +10,7 @@ namespace {
 
 /// Steps on scalars do not look at the clock, so it is looked at after this many of them.
 constexpr std::int64_t steps_between_checks = 1 << 16;
+constexpr std::string_view between_calls = "(scalars and jumps)";
 
 bool takes_side(const Step& step, const Tensor& predicate) {
   const std::uint64_t word = TensorAccess::word(predicate);
@@ -36,7 +37,8 @@ bool compute_if_scalar(const Step& step, Tensor* slots) {
 
 }  // namespace
 
-Activation::Activation(const Program& program) : program_(program), slots_(program.slot_count) {
+Activation::Activation(const Program& program)
+    : program_(program), slots_(program.slot_count), onces_(program.once_count) {
   for (const auto& [slot, value] : program.constants) slots_[slot] = value;
   for (const Call& call : program.calls)
     results_.resize(std::max(results_.size(), call.outputs.size()));
@@ -48,9 +50,18 @@ void Activation::start(KernelCall& call) {
   is_finished_ = false;
   for (Slot slot = 0; slot < program_.input_count; ++slot)
     slots_[slot] = call.take(static_cast<int>(slot));
+  for (Once& once : onces_) once = Once::due;
 }
 
-void Activation::run_timed_pass() { run_passes<true>(1); }
+void Activation::run_timed_passes(std::int64_t count) {
+  const std::int64_t first = iteration_;
+  clock_ = Clock::now();
+  run_passes<true>(count);
+  if (!run_->is_profiled()) return;
+  run_->profile_call(program_.frame, between_calls, lap());
+  run_->profile_iterations(program_.frame, Schedule::sequential,
+                           iteration_ - first + (is_finished_ ? 1 : 0));
+}
 
 void Activation::hand_over(const std::function<void(KernelCall&, std::int64_t)>& rest) {
   if (std::exchange(is_finished_, true)) return;
@@ -62,7 +73,7 @@ void Activation::hand_over(const std::function<void(KernelCall&, std::int64_t)>&
 
 void Activation::finish(KernelCall& call) {
   const std::int64_t burst = 1 + steps_between_checks / std::ssize(program_.steps);
-  while (!is_finished_) run_passes<false>(burst);
+  while (!is_finished_) run_->is_profiled() ? run_timed_passes(burst) : run_passes<false>(burst);
   for (Slot i = 0; i < program_.output_count; ++i) {
     call.set_output(static_cast<int>(i), std::move(slots_[program_.input_count + i]));
   }
@@ -99,6 +110,10 @@ void Activation::run_passes(std::int64_t count) {
           if (takes_side(*step, slots[step->a])) break;
           step = first + step->index;
           continue;
+        case Step::Code::once:
+          if (std::exchange(onces_[step->a], Once::done) == Once::due) break;
+          step = first + step->index;
+          continue;
         case Step::Code::repeat:
           ++iteration_;
           if (--count == 0) return run_->check();
@@ -121,9 +136,7 @@ void Activation::make_call(const Call& call) {
   const std::span<Tensor> results(results_.data(), call.outputs.size());
   KernelCall kernel_call(*run_, slots_.data(), call.inputs, results);
   if constexpr (IsTimed) {
-    const Clock::time_point start = Clock::now();
-    call.operation->run(kernel_call, results);
-    call.operation->cost.set(Clock::now() - start);
+    run_timed(*call.operation, kernel_call, results);
   } else {
     call.operation->run(kernel_call, results);
   }
@@ -137,6 +150,23 @@ void Activation::make_call(const Call& call) {
       slots_[call.outputs[port]] = std::move(results[port]);
     }
   }
+}
+
+void Activation::run_timed(const Operation& operation, KernelCall& call,
+                           std::span<Tensor> results) {
+  const Clock::duration before = lap();
+  operation.run(call, results);
+  const Clock::duration time = lap();
+  operation.took(time);
+  if (!run_->is_profiled()) return;
+  run_->profile_call(program_.frame, between_calls, before);
+  run_->profile_call(program_.frame, operation.name, time);
+  lap();
+}
+
+Clock::duration Activation::lap() {
+  const Clock::time_point before = std::exchange(clock_, Clock::now());
+  return clock_ - before;
 }
 
 void Activation::rethrow_from(const Step& step) const {

@@ -18,8 +18,8 @@ class Activation {
   /// Takes the inputs of a new instance.
   void start(KernelCall& call);
   bool is_finished() const { return is_finished_; }
-  /// Runs one iteration, and records the cost of each operation.
-  void run_timed_pass();
+  /// Runs that many iterations at most, and records the cost of each operation.
+  void run_timed_passes(std::int64_t count);
   /// Has rest(call, first iteration) make the remaining iterations, if there are any.
   void hand_over(const std::function<void(KernelCall&, std::int64_t)>& rest);
   /// Runs whatever remains, and gives up the outputs.
@@ -28,17 +28,24 @@ class Activation {
   Probe& probe() { return probe_; }
 
  private:
+  enum class Once : std::uint8_t { due, done };
+
   template <bool IsTimed>
   void run_passes(std::int64_t count);
   template <bool IsTimed>
   void make_call(const Call& call);
+  void run_timed(const Operation& operation, KernelCall& call, std::span<Tensor> results);
+  /// The time since the last lap.
+  Clock::duration lap();
   [[noreturn]] void rethrow_from(const Step& step) const;
 
   const Program& program_;
   std::vector<Tensor> slots_;
   /// Where a kernel puts its outputs, since one may be bound for the slot of an input.
   std::vector<Tensor> results_;
+  std::vector<Once> onces_;
   Run* run_ = nullptr;
+  Clock::time_point clock_;
   std::int64_t iteration_ = 0;
   bool is_finished_ = false;
   Probe probe_;

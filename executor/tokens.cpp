@@ -208,6 +208,9 @@ Iteration& TokenRouter::open_iteration(Instance& instance) {
   iteration.inputs.resize(layout.input_count);
   iteration.children.resize(plan_.frames()[instance.frame].children.size());
   observe(&Observer::iteration_began, iteration);
+  if (run_.is_profiled()) {
+    run_.profile_iterations(plan_.frames()[instance.frame].name, Schedule::dataflow, 1);
+  }
   for (const Instance::Kept& constant : instance.constants) {
     send(*constant.sender, constant.value, iteration);
   }

@@ -92,7 +92,9 @@ int bias_axis(Layout layout, int rank) {
 }
 
 Kernel bias_add_kernel(const Node& node) {
-  return [layout = layout_of(node), add = addition(node.attr<DType>("T"))](KernelCall& call) {
+  const Layout layout = layout_of(node);
+  const Elementwise add = addition(node.attr<DType>("T"));
+  const auto compute = [layout, add](KernelCall& call) {
     Tensor value = call.take(0);
     Tensor bias = call.take(1);
     const int axis = bias_axis(layout, value.rank());
@@ -107,6 +109,9 @@ Kernel bias_add_kernel(const Node& node) {
     }
     return add.apply(call, std::move(value), std::move(bias));
   };
+  const int rank = node.input(0).shape().rank();
+  if (rank < 2 || channel_axis(layout, rank) != rank - 1) return compute;
+  return with_traits(compute, KernelTraits::of(add, OperandShapes::last_axis));
 }
 
 PartialShape bias_gradient_shape(const Node& node) {

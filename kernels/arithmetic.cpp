@@ -125,7 +125,8 @@ Kernel add_n_kernel(const Node& node) {
     }
     return sum;
   };
-  return {compute, node.inputs().size() == 2 ? add.scalar : nullptr};
+  if (node.inputs().size() != 2) return compute;
+  return with_traits(compute, KernelTraits::of(add, OperandShapes::equal));
 }
 
 Kernel clip_kernel(const Node& node) {
@@ -171,7 +172,12 @@ void add_zero_guarded_ops(OpRegistry& ops) {
 
 }  // namespace
 
-Elementwise addition(DType dtype) { return elementwise<Numbers>(plus)(dtype); }
+Elementwise addition(DType dtype) {
+  Elementwise function = elementwise<Numbers>(plus)(dtype);
+  function.is_addition = true;
+  return function;
+}
+
 Elementwise multiplication(DType dtype) { return elementwise<Numbers>(times)(dtype); }
 Elementwise division(DType dtype) { return elementwise<Numbers, Floats>(quotient)(dtype); }
 Elementwise maximum_function(DType dtype) { return elementwise<Numbers>(greater_of)(dtype); }

@@ -50,8 +50,8 @@ Kernel cast_kernel(const Node& node) {
   const DType from = node.attr<DType>("SrcT");
   const DType to = node.attr<DType>("DstT");
   if (from == to) {
-    return {[](KernelCall& call) { return call.take(0); },
-            is_plain(to) ? cast_function(from, to).scalar : nullptr};
+    return with_traits([](KernelCall& call) { return call.take(0); },
+                       {.scalar = is_plain(to) ? cast_function(from, to).scalar : nullptr});
   }
   if (node.attr<bool>("Truncate") && from == DType::float64 && to == DType::float32) {
     return elementwise_kernel(elementwise<Types<double>, NoTypes>(truncated_to_float)(from));
@@ -63,7 +63,7 @@ Kernel cast_kernel(const Node& node) {
 /// tensor unless it is empty.
 Kernel to_bool_kernel(const Node& node) {
   const DType dtype = node.attr<DType>("T");
-  const detail::ScalarKernel is_nonzero =
+  const ScalarKernel is_nonzero =
       dtype == DType::string ? nullptr : cast_function(dtype, DType::boolean).scalar;
   const auto compute = [is_nonzero](KernelCall& call) -> Tensor {
     const Tensor& input = call.input(0);
@@ -71,7 +71,7 @@ Kernel to_bool_kernel(const Node& node) {
     if (is_nonzero == nullptr) return !input.values<std::string>()[0].empty();
     return from_word<bool>(is_nonzero(TensorAccess::word(input), 0));
   };
-  return {compute, is_nonzero};
+  return with_traits(compute, {.scalar = is_nonzero});
 }
 
 }  // namespace

@@ -220,7 +220,7 @@ void Convolver<T>::filter_gradient(const KernelCall& call, const Convolution& co
                .b = {gradient + patches.output_offset(), channels},
                .out = result + patches.filter_offset(),
                .out_stride = channels,
-               .accumulates = true}
+               .existing = Existing::continued}
         .compute(call);
   });
 }

@@ -175,7 +175,8 @@ Tensor Elementwise::apply(const KernelCall& call, Tensor x, Tensor y) const {
 }
 
 Kernel elementwise_kernel(const Elementwise& function) {
-  return {[function](KernelCall& call) { apply_to_inputs(call, function); }, function.scalar};
+  return with_traits([function](KernelCall& call) { apply_to_inputs(call, function); },
+                     KernelTraits::of(function, OperandShapes::broadcast));
 }
 
 OpDef elementwise_op(std::string_view name, const Signature& signature, ElementwiseFamily family) {
@@ -199,7 +200,7 @@ OpDef same_shape_op(std::string_view name, const Signature& signature, Elementwi
       expect_alike(call.input(0), call.input(1));
       apply_to_inputs(call, function);
     };
-    return Kernel(compute, function.scalar);
+    return with_traits(compute, KernelTraits::of(function, OperandShapes::equal));
   };
   return op;
 }

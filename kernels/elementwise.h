@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "core/kernel_traits.h"
 #include "core/storage.h"
 #include "kernels/loops.h"
 #include "kernels/support.h"
@@ -17,21 +18,9 @@
 namespace sluice {
 
 /// A function of one or two elements of one type, ready to apply to tensors.
-struct Elementwise {
-  /// Writes `count` results. `out` may be `x` or `y`, but must not overlap them otherwise.
-  using Loop = void (*)(const void* x, const void* y, void* out, std::int64_t count);
-  /// The operand, if any, that is one element for the whole loop.
-  enum Repeated : std::uint8_t { neither, first, second };
-
-  DType operand_type = DType::unknown;
-  DType result_type = DType::unknown;
-  detail::ScalarKernel scalar = nullptr;
-  /// By Repeated. Where there is none, `scalar` is called for each element.
-  std::array<Loop, 3> loops = {};
-  /// The cost of an element, in the units of piece_cost.
-  int cost = 1;
-
-  /// As a Loop. A function of one element is given it as both `x` and `y`.
+struct Elementwise : ElementFunction {
+  /// As a Loop, of which there need be none. A function of one element is given it as both `x` and
+  /// `y`.
   void run(const void* x, const void* y, void* out, std::int64_t count,
            Repeated repeated = neither) const {
     if (loops[repeated] == nullptr) return run_one_by_one(x, y, out, count, repeated);
@@ -92,7 +81,7 @@ struct ElementwiseForms {
 
   template <bool vectorized>
   static Elementwise get() {
-    Elementwise function{dtype_of<T>, dtype_of<Result>, scalar};
+    Elementwise function{{dtype_of<T>, dtype_of<Result>, scalar}};
     if constexpr (vectorized) {
       function.loops[Elementwise::neither] = loop<Elementwise::neither>;
     } else {

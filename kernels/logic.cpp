@@ -29,12 +29,12 @@ Elementwise equality(DType dtype) {
   if (dtype != DType::string) {
     return elementwise<PlainTypes>([](auto x, auto y) { return (x == y) == equal; })(dtype);
   }
-  return {.operand_type = dtype,
-          .result_type = DType::boolean,
-          .loops = {compare_strings<equal, Elementwise::neither>,
-                    compare_strings<equal, Elementwise::first>,
-                    compare_strings<equal, Elementwise::second>},
-          .cost = scalar_call_cost};
+  return {{.operand_type = dtype,
+           .result_type = DType::boolean,
+           .loops = {compare_strings<equal, Elementwise::neither>,
+                     compare_strings<equal, Elementwise::first>,
+                     compare_strings<equal, Elementwise::second>},
+           .cost = scalar_call_cost}};
 }
 
 /// Without incompatible_shape_error, tensors that do not broadcast give a scalar: they differ.
@@ -56,7 +56,7 @@ OpDef equality_op(const char* name, ElementwiseFamily family, bool result_if_dif
       if (try_broadcast(call.input(0).shape(), call.input(1).shape())) return compare(call);
       call.set_output(0, result_if_different);
     };
-    return Kernel(compute, compare.scalar());
+    return with_traits(compute, {.scalar = traits_of(compare).scalar});
   };
   return op;
 }

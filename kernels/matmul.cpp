@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/kernel_traits.h"
 #include "kernels/broadcast.h"
 #include "kernels/cast.h"
 #include "kernels/families.h"
@@ -99,24 +100,33 @@ void multiply_batch(const KernelCall& call, const Product<T>& first, const Shape
                  });
 }
 
+/// The product of the operands' first matrices, neither of which is empty.
+template <class T>
+Product<T> first_product(const MatMulAttrs& attrs, const Tensor& a, const Tensor& b,
+                         const Tensor& packed, Tensor& result) {
+  const std::int64_t columns = columns_of(b.shape(), attrs.transposes_b);
+  return {.rows = rows_of(a.shape(), attrs.transposes_a),
+          .depth = columns_of(a.shape(), attrs.transposes_a),
+          .columns = columns,
+          .a = first_matrix<T>(a, attrs.transposes_a),
+          .b = first_matrix<T>(b, attrs.transposes_b),
+          .out = static_cast<T*>(result.mutable_data()),
+          .out_stride = columns,
+          .packed_b = packed.has_value() ? static_cast<const T*>(packed.data()) : nullptr};
+}
+
 template <class T>
 Tensor multiply_matrices(const KernelCall& call, const MatMulAttrs& attrs, const Tensor& a,
-                         const Tensor& b) {
+                         const Tensor& b, const Tensor& packed) {
   Tensor result = call.allocate(dtype_of<T>, product_sizes(attrs, a.shape(), b.shape()));
-  const std::span<T> out = result.mutable_values<T>();
   if (a.size() == 0 || b.size() == 0) {
-    std::fill(out.begin(), out.end(), T{0});
+    std::ranges::fill(result.mutable_values<T>(), T{0});
     return result;
   }
-  const std::int64_t columns = columns_of(b.shape(), attrs.transposes_b);
-  Product<T> product = {.rows = rows_of(a.shape(), attrs.transposes_a),
-                        .depth = columns_of(a.shape(), attrs.transposes_a),
-                        .columns = columns,
-                        .a = first_matrix<T>(a, attrs.transposes_a),
-                        .b = first_matrix<T>(b, attrs.transposes_b),
-                        .out = out.data(),
-                        .out_stride = columns};
-  if (b.rank() == 2 && (a.rank() == 2 || !attrs.transposes_a)) {
+  Product<T> product = first_product<T>(attrs, a, b, packed, result);
+  if (a.rank() == 2 && b.rank() == 2) {
+    product.compute(call);
+  } else if (b.rank() == 2 && !attrs.transposes_a) {
     product.rows = a.size() / product.depth;  // A batch times one matrix is one tall product.
     product.compute(call);
   } else {
@@ -126,18 +136,62 @@ Tensor multiply_matrices(const KernelCall& call, const MatMulAttrs& attrs, const
   return result;
 }
 
+template <class T>
+Tensor pack_operand(const KernelCall& call, const MatMulAttrs& attrs, const Tensor& b) {
+  // Past this, the copy would cost more memory than its speed is worth.
+  constexpr std::int64_t most_elements = 1 << 24;
+  if (b.rank() != 2 || b.size() == 0 || b.size() > most_elements) return {};
+  const std::int64_t columns = columns_of(b.shape(), attrs.transposes_b);
+  if (columns == 1) return {};  // That is read in order as it is.
+  return packed_matrix(call, first_matrix<T>(b, attrs.transposes_b), b.size() / columns, columns);
+}
+
+template <class T>
+bool add_product(const KernelCall& call, const MatMulAttrs& attrs, const Tensor& packed,
+                 Tensor& total) {
+  const Tensor& a = call.input(0);
+  const Tensor& b = call.input(1);
+  if (a.rank() != 2 || b.rank() != 2 || a.size() == 0 || b.size() == 0 ||
+      columns_of(a.shape(), attrs.transposes_a) > panel_depth ||
+      total.shape() != product_sizes(attrs, a.shape(), b.shape())) {
+    return false;
+  }
+  Product<T> product = first_product<T>(attrs, a, b, packed, total);
+  product.existing = Existing::added;
+  product.compute(call);
+  return true;
+}
+
+template <class T>
+ProductForms forms_of_product(const MatMulAttrs& attrs) {
+  return {.transposes = attrs.transposes_b,
+          .pack = [attrs](const KernelCall& call,
+                          const Tensor& b) { return pack_operand<T>(call, attrs, b); },
+          .multiply =
+              [attrs](const KernelCall& call, const Tensor& packed) {
+                return multiply_matrices<T>(call, attrs, call.input(0), call.input(1), packed);
+              },
+          .add_to = [attrs](const KernelCall& call, const Tensor& packed,
+                            Tensor& total) { return add_product<T>(call, attrs, packed, total); }};
+}
+
 Kernel matmul_kernel(const Node& node, Batches batches) {
   const MatMulAttrs attrs = MatMulAttrs::of(node, batches);
   const DType dtype = node.output().dtype();
   const auto multiply =
       dispatch<Multipliable>(dtype, []<class T>() { return &multiply_matrices<T>; });
-  if (node.input(0).dtype() == dtype && node.input(1).dtype() == dtype) {
-    return [=](KernelCall& call) { return multiply(call, attrs, call.input(0), call.input(1)); };
+  if (node.input(0).dtype() != dtype || node.input(1).dtype() != dtype) {
+    return [=](KernelCall& call) {
+      return multiply(call, attrs, cast_tensor(call, call.input(0), dtype),
+                      cast_tensor(call, call.input(1), dtype), {});
+    };
   }
-  return [=](KernelCall& call) {
-    return multiply(call, attrs, cast_tensor(call, call.input(0), dtype),
-                    cast_tensor(call, call.input(1), dtype));
+  Kernel kernel = [=](KernelCall& call) {
+    return multiply(call, attrs, call.input(0), call.input(1), {});
   };
+  if (!is_floating(dtype)) return kernel;
+  const auto forms = dispatch<Floats>(dtype, [&]<class T>() { return forms_of_product<T>(attrs); });
+  return with_traits(std::move(kernel), {.product = forms});
 }
 
 }  // namespace

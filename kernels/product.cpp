@@ -21,7 +21,6 @@ constexpr int tile_rows = vector_registers >= 32 ? 8 : 4;
 constexpr int tile_packets = 3;
 /// A single row needs a wider tile, to have enough sums under way at once.
 constexpr int row_packets = 8;
-constexpr std::int64_t panel_depth = 256;
 
 template <class T>
 constexpr std::int64_t panel_width = (tile_packets * lanes_of<T>);
@@ -37,7 +36,8 @@ Product<T> part_of(const Product<T>& whole, std::int64_t row, std::int64_t rows,
           .b = whole.b.from(0, column),
           .out = whole.out + row * whole.out_stride + column,
           .out_stride = whole.out_stride,
-          .accumulates = whole.accumulates};
+          .existing = whole.existing,
+          .packed_b = whole.packed_b != nullptr ? whole.packed_b + column * whole.depth : nullptr};
 }
 
 /// Computes `height` rows, from `row` on, of a panel that `width` packets cover. The last packet
@@ -58,13 +58,19 @@ void multiply_tile(const Product<T>& product, std::int64_t row) {
 #pragma GCC unroll 32
   for (int i = 0; i < height * width; ++i) {
     const T* start = out + i / width * out_stride + column(i);
-    sums[i] = product.accumulates ? simd::ploadu<P>(start) : simd::pset1<P>(0);
+    sums[i] = product.existing == Existing::continued ? simd::ploadu<P>(start) : simd::pset1<P>(0);
   }
   for (std::int64_t k = 0; k < product.depth; ++k) {
 #pragma GCC unroll 32
     for (int i = 0; i < height * width; ++i) {
       sums[i] = simd::pmadd(simd::pset1<P>(a.at(i / width, k)),
                             simd::ploadu<P>(b.data + k * b.row_stride + column(i)), sums[i]);
+    }
+  }
+  if (product.existing == Existing::added) {
+#pragma GCC unroll 32
+    for (int i = 0; i < height * width; ++i) {
+      sums[i] = simd::padd(sums[i], simd::ploadu<P>(out + i / width * out_stride + column(i)));
     }
   }
 #pragma GCC unroll 32
@@ -97,7 +103,7 @@ void multiply_narrow(const Product<T>& panel) {
     Product<T> part = part_of(panel, first, tile_rows, 0, lanes);
     T* const out = std::exchange(part.out, tile.data());
     part.columns = part.out_stride = lanes;
-    for (std::int64_t row = 0; panel.accumulates && row < part.rows; ++row) {
+    for (std::int64_t row = 0; panel.existing != Existing::overwritten && row < part.rows; ++row) {
       std::copy_n(out + row * panel.out_stride, panel.columns, &tile[row * lanes]);
     }
     multiply_tiles<T, 1>(part);
@@ -168,7 +174,16 @@ void multiply_packed(Product<T> panel) {
     panel.depth = std::min(panel_depth, depth - k);
     pack(b.from(k, 0), panel.depth, panel.columns, packed.data());
     panel.columns < lanes_of<T> ? multiply_narrow(panel) : multiply_by_packets(panel);
-    panel.accumulates = true;
+    panel.existing = Existing::continued;
+  }
+}
+
+template <class T>
+void multiply_prepacked(const Product<T>& product) {
+  for (std::int64_t column = 0; column < product.columns; column += panel_width<T>) {
+    Product<T> panel = part_of(product, 0, product.rows, column, panel_width<T>);
+    panel.b = {panel.packed_b, panel_width<T>};
+    panel.columns < lanes_of<T> ? multiply_narrow(panel) : multiply_by_packets(panel);
   }
 }
 
@@ -207,7 +222,8 @@ void multiply_by_elements(const Product<T>& product, F element) {
   for (std::int64_t row = 0; row < product.rows; ++row) {
     T* out = product.out + row * product.out_stride;
     for (std::int64_t column = 0; column < product.columns; ++column) {
-      out[column] = plus(product.accumulates ? out[column] : T{0}, element(row, column));
+      out[column] = plus(product.existing == Existing::overwritten ? T{0} : out[column],
+                         element(row, column));
     }
   }
 }
@@ -221,6 +237,7 @@ void multiply(const Product<T>& product) {
       return dot(&a.at(row, 0), &b.at(0, column), product.depth);
     });
   }
+  if (product.packed_b != nullptr) return multiply_prepacked(product);
   const bool packs = needs_packing(product);
   const std::int64_t most = product.rows == 1 && !packs ? row_packets : tile_packets;
   // The packets are shared out evenly, so that no panel is left with only part of one.
@@ -247,6 +264,18 @@ void multiply(const Product<T>& product) {
 }
 
 }  // namespace
+
+template <class T>
+Tensor packed_matrix(const KernelCall& call, const MatrixView<T>& b, std::int64_t depth,
+                     std::int64_t columns) {
+  constexpr std::int64_t width = panel_width<T>;
+  Tensor result = call.allocate(dtype_of<T>, {divide_up(columns, width), depth, width});
+  T* const packed = result.mutable_values<T>().data();
+  for (std::int64_t column = 0; column < columns; column += width) {
+    pack(b.from(0, column), depth, std::min(width, columns - column), packed + column * depth);
+  }
+  return result;
+}
 
 template <class T>
 std::int64_t Product<T>::cost() const {
@@ -276,6 +305,10 @@ void Product<T>::compute(const KernelCall& call) const {
   });
 }
 
+template Tensor packed_matrix(const KernelCall&, const MatrixView<float>&, std::int64_t,
+                              std::int64_t);
+template Tensor packed_matrix(const KernelCall&, const MatrixView<double>&, std::int64_t,
+                              std::int64_t);
 template struct Product<float>;
 template struct Product<double>;
 template struct Product<std::int32_t>;

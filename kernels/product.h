@@ -25,6 +25,21 @@ struct MatrixView {
   MatrixView transposed() const { return {data, column_stride, row_stride}; }
 };
 
+/// What a product does with the elements that its result already has.
+enum class Existing : std::uint8_t {
+  overwritten,
+  continued,  ///< Each is the first term of its sum.
+  added,      ///< Each is added to its finished sum. The depth must be at most panel_depth.
+};
+
+/// The rows of the second matrix that are taken at a time.
+inline constexpr std::int64_t panel_depth = 256;
+
+/// A copy of b[depth, columns], of float or double, in the order in which a product reads it.
+template <class T>
+Tensor packed_matrix(const KernelCall& call, const MatrixView<T>& b, std::int64_t depth,
+                     std::int64_t columns);
+
 /// The product of a[rows, depth] and b[depth, columns], for float, double, int32 or int64. No size
 /// may be 0. The bits of the result depend on the sizes and strides, but not on addresses, caches
 /// or threads.
@@ -37,8 +52,9 @@ struct Product {
   MatrixView<T> b;
   T* out;
   std::int64_t out_stride;
-  /// Whether the product is added to what `out` holds.
-  bool accumulates = false;
+  Existing existing = Existing::overwritten;
+  /// The elements of packed_matrix() of `b`, if there is one. The result is the same, but sooner.
+  const T* packed_b = nullptr;
 
   /// The work, in the units of piece_cost.
   std::int64_t cost() const;

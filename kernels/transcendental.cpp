@@ -80,11 +80,11 @@ template <FloatPacket (*function)(FloatPacket)>
 template <FloatPacket (*for_floats)(FloatPacket), class F>
 Elementwise by_precision(DType dtype, F for_doubles) {
   if (dtype != DType::float32) return elementwise<Types<double>, NoTypes>(for_doubles)(dtype);
-  return {.operand_type = dtype,
-          .result_type = dtype,
-          .scalar = packet_scalar<for_floats>,
-          .loops = {packet_loop<for_floats>},
-          .cost = 4};
+  return {{.operand_type = dtype,
+           .result_type = dtype,
+           .scalar = packet_scalar<for_floats>,
+           .loops = {packet_loop<for_floats>},
+           .cost = 4}};
 }
 
 }  // namespace

@@ -16,6 +16,7 @@
 namespace sluice {
 
 class Observer;
+struct Profile;
 namespace detail {
 struct ExecutorData;
 struct PreparedData;
@@ -34,6 +35,15 @@ enum class Calls {
   strict,   ///< As calls, which wait for all their inputs and compute all their results.
 };
 
+/// What an executor does to be quicker. None of it changes a bit of any result.
+enum class Optimization {
+  recycling,     ///< The memory of a tensor that is done with is kept for the next of its size.
+  hoisting,      ///< What is the same in every iteration of a loop is computed only once.
+  packing,       ///< So is the layout, for the cache, of a matrix by which a loop multiplies.
+  accumulation,  ///< A matrix product is added to its sum in place.
+  fusion,        ///< Neighbouring elementwise ops make one pass over their elements.
+};
+
 struct ExecutorOptions {
   /// The most threads to work on one run, the caller's included; 0 for one on each core. With 1,
   /// no thread is started.
@@ -43,6 +53,8 @@ struct ExecutorOptions {
   /// The most bytes that the tensors made by runs may hold at once; 0 for 80% of what the process
   /// may use.
   std::size_t max_memory = 0;
+  /// Those to leave out, so as to see what they are worth.
+  std::vector<Optimization> without = {};
 };
 
 struct RunOptions {
@@ -55,6 +67,8 @@ struct RunOptions {
   std::stop_token stop = {};
   /// Is told of every token. An observed run uses the dataflow schedule throughout.
   Observer* observer = nullptr;
+  /// Has the run's times added to it. No other run may be using it.
+  Profile* profile = nullptr;
 };
 
 /// The name of a value or a node: "node", "node:port", or the Value or Node itself.

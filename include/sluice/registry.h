@@ -18,6 +18,7 @@ namespace sluice {
 namespace detail {
 
 class RunContext;
+struct KernelTraits;
 struct OpTable;
 
 /// Where a kernel finds one of its inputs.
@@ -25,9 +26,6 @@ struct InputSlot {
   std::uint32_t index = 0;
   bool is_last_use = false;
 };
-
-/// A kernel for one or two scalars, each held in the low bytes of a word.
-using ScalarKernel = std::uint64_t (*)(std::uint64_t, std::uint64_t);
 
 }  // namespace detail
 
@@ -71,8 +69,7 @@ class Kernel {
  public:
   Kernel() = default;
   template <std::invocable<KernelCall&> F>
-  requires(!std::same_as<F, Kernel>) Kernel(F compute, detail::ScalarKernel scalar = nullptr)
-      : scalar_(scalar) {
+  requires(!std::same_as<F, Kernel>) Kernel(F compute) {
     if constexpr (std::is_void_v<std::invoke_result_t<F, KernelCall&>>) {
       run_ = std::move(compute);
     } else {
@@ -83,11 +80,12 @@ class Kernel {
   }
 
   void operator()(KernelCall& call) const { run_(call); }
-  detail::ScalarKernel scalar() const { return scalar_; }
 
  private:
+  friend struct detail::KernelTraits;
+
   std::function<void(KernelCall&)> run_;
-  detail::ScalarKernel scalar_ = nullptr;
+  std::shared_ptr<const detail::KernelTraits> traits_;
 };
 
 /// Gives a node its kernel when a run is planned. It is either a function of the Node, which reads

@@ -20,6 +20,7 @@
 #include <sluice/model.h>
 #include <sluice/observer.h>
 #include <sluice/ops.h>
+#include <sluice/profile.h>
 #include <sluice/ragged.h>
 #include <sluice/registry.h>
 #include <sluice/sparse.h>

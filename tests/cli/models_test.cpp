@@ -82,7 +82,8 @@ BOOST_AUTO_TEST_CASE(bad_steps_are_refused_and_nothing_is_saved) {
 
 BOOST_AUTO_TEST_CASE(a_graph_that_is_written_stands_alone) {
   output_of("sluice grad sharded.meta --checkpoint sharded --of loss --wrt weight -o slope.pb");
-  BOOST_TEST(output_of("sluice run slope.pb --feed goal=5") == "loss: float32[] = 9\ngrad/weight: float32[] = 6\n");
+  BOOST_TEST(output_of("sluice run slope.pb --feed goal=5") ==
+             "loss: float32[] = 9\ngrad/weight: float32[] = 6\n");
   BOOST_TEST(refuses("sluice grad tf2 --signature add --of sum --wrt x -o out.pb", 1,
                      "writes the variable 'total'"));
 }
