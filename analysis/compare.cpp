@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 #include <chrono>
 #include <cmath>
 #include <limits>
@@ -117,10 +118,12 @@ struct Subject {
   std::vector<Name> fetches;
 };
 
-Subject subject_of(const RunSpec& spec, Graph graph) {
+/// Adds the gradients to the graph.
+Subject subject_of(const RunSpec& spec, Graph&& graph) {
   std::vector<Name> fetches = spec.fetches;
   if (spec.of) {
     std::vector<Value> sources;
+    sources.reserve(spec.wrt.size());
     for (const Name& source : spec.wrt) sources.push_back(graph.value(source.text()));
     const Gradients found =
         gradients({graph.value(spec.of->text())}, sources, {.unconnected = Unconnected::zeros});
@@ -138,6 +141,7 @@ std::vector<std::string> tensors_of(const RunSpec& spec) {
     throw Error("there is nothing to compare").with_fix("name a value to fetch");
   }
   std::vector<std::string> tensors;
+  tensors.reserve(spec.fetches.size());
   for (const Name& fetch : spec.fetches) tensors.push_back(fetch.text());
   for (const Name& source : spec.wrt) {
     tensors.push_back(fmt::format("d {} / d {}", spec.of->text(), source.text()));
@@ -206,8 +210,7 @@ class Comparer {
     // A short run is repeated, since the first warms the caches.
     constexpr double enough_seconds = 0.1;
     constexpr std::size_t enough_runs = 21;
-    for (double total = times[0]; total < enough_seconds && times.size() < enough_runs;
-         total += times.back()) {
+    while (times.size() < enough_runs && std::reduce(times.begin(), times.end()) < enough_seconds) {
       run(nullptr);
     }
     std::sort(times.begin(), times.end());

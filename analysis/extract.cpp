@@ -136,6 +136,7 @@ NodeSpec constant_for(Value value, const Tensor& given) try {
 Cut cut_at(const Graph& graph, const std::vector<Name>& keep, const ExtractOptions& options) {
   std::vector<Value> cuts;
   std::vector<NodeSpec> sources;
+  sources.reserve(options.inputs.size());
   for (const Name& input : options.inputs) {
     sources.push_back(placeholder_for(cuts.emplace_back(value_to_cut(graph, input))));
   }

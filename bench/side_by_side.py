@@ -127,7 +127,7 @@ class Contest:
 
     def start_up(self, case: Path) -> None:
         self.case_in_tensorflow(case)
-        commands = [
+        commands: list[Command] = [
             self.peer("tf", "run_case.py", "once", case, self.folder),
             [self.sluice, "run", *self.case_arguments(case)],
         ]

@@ -73,9 +73,9 @@ class OpLowering {
   Outcome lower_branches() {
     const bool is_if = role_of(caller_.node) == Role::if_;
     const std::size_t sides = callees_of(caller_.node).size();
-    Value selector = gated("selector", caller_.inputs[0].value,
-                           caller_.controls_for(caller_.inputs[0].is_loose));
+    Value selector = caller_.inputs[0].value;
     if (is_if) selector = inliner_.as_predicate(caller_.name, selector);
+    selector = gated("selector", selector, caller_.controls_for(caller_.inputs[0].is_loose));
     const Attrs ports = is_if ? Attrs() : Attrs{{"num_outs", sides}};
     const auto route = [&](Value value) {
       return &add("Switch", is_if ? "Switch" : "_SwitchN", {value, selector}, {}, ports);

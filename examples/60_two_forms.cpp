@@ -23,3 +23,37 @@ int main() {
 }
 
 // Output:
+// x: float64[] = Placeholder()
+// grow/Enter: float64[] = Enter(x) {frame_name = "grow"}
+// grow/Merge: float64[], int32[] = Merge(grow/Enter, grow/NextIteration)
+// grow/Const: float64[] = Const(^grow/Merge) {value = float64[] 100}
+// grow/Less: bool[] = Less(grow/Merge, grow/Const)
+// grow/LoopCond: bool[] = LoopCond(grow/Less)
+// grow/Switch: float64[], float64[] = Switch(grow/Merge, grow/LoopCond)
+// grow/Identity: float64[] = Identity(grow/Switch:1)
+// grow/Enter_1: float64[] = Enter(x) {frame_name = "grow", is_constant = true}
+// grow/Mul: float64[] = Mul(grow/Identity, grow/Enter_1)
+// grow/NextIteration: float64[] = NextIteration(grow/Mul)
+// grow/Exit: float64[] = Exit(grow/Switch)
+// y: float64[] = Identity(grow/Exit)
+//
+// x: float64[] = Placeholder()
+// grow: float64[], float64[] = StatelessWhile(x, x) {_sluice_made_up = true, body = @grow_body,
+// cond = @grow_cond, output_shapes = [shape[], shape[]]} grow/Exit: float64[] = Identity(grow) y:
+// float64[] = Identity(grow/Exit)
+//
+// function @grow_body(x: float64[], x_1: float64[]) {
+//   Mul: float64[] = Mul(x, x_1)
+//   return (Mul, x_1)
+// }
+//
+// function @grow_cond(x: float64[], x_1: float64[]) {
+//   Const: float64[] = Const() {value = float64[] 100}
+//   Less: bool[] = Less(x, Const)
+//   return (Less)
+// }
+//
+// v1: 2 frames, 10 iterations, 4 values stored
+// functional lowered: 2 frames, 10 iterations, 4 values stored
+// functional strict: 2 frames, 10 iterations, 4 values stored
+// they agree

@@ -1,5 +1,5 @@
-// A v1 loop is pruned variable by variable, effects included. A While runs all of its effects,
-// whichever of its results is fetched.
+// A v1 loop is pruned variable by variable, effects included, and so is a While that is lowered. A
+// While that is run as a call computes every variable, whichever is fetched.
 
 #include <iostream>
 
@@ -7,27 +7,29 @@
 
 int main() {
   using namespace sluice;
-  for (const Form form : {Form::v1, Form::functional}) {
-    Graph graph(standard_ops());
-    const Variable writes(graph, "writes", 0);
-    const auto goes_on = [](Value i, Value /*logged*/) { return i < 5; };
-    const auto step = [&](Value i, Value logged) {
-      return std::tuple(i + 1, after({writes.assign_add(1)}, logged));
-    };
-    const std::tuple start(graph.constant(0), graph.constant(0));
-    const auto [count, logged] = while_loop(start, goes_on, step, {.form = form});
+  Graph graph(standard_ops());
+  const Variable writes(graph, "writes", 0);
+  const auto goes_on = [](Value i, Value /*logged*/) { return i < 5; };
+  const auto step = [&](Value i, Value logged) {
+    return std::tuple(i + 1, after({writes.assign_add(1)}, logged));
+  };
+  const std::tuple start(graph.constant(0), graph.constant(0));
+  const auto [count, logged] = while_loop(start, goes_on, step);
+  identity(count, "count");
+  identity(logged, "logged");
 
-    const Executor executor(graph);
-    std::cout << (form == Form::v1 ? "v1:" : "functional:");
-    for (const Value fetch : {count, logged}) {
-      executor.run({}, {}, {writes.initializer()});
-      executor.run({}, {fetch});
-      std::cout << ' ' << executor.state().get("writes");
-    }
-    std::cout << '\n';
-  }
+  const auto fetch_the_count = [](const char* title, const Graph& form, Calls calls) {
+    const Executor executor(form, {.calls = calls});
+    executor.run({}, {}, {"writes/init"});
+    executor.run({}, {"count"});
+    std::cout << title << ": " << executor.state().get("writes") << " writes\n";
+  };
+  fetch_the_count("v1", graph, Calls::inlined);
+  fetch_the_count("functional lowered", to_functional(graph), Calls::inlined);
+  fetch_the_count("functional strict", to_functional(graph), Calls::strict);
 }
 
 // Output:
-// v1: 0 5
-// functional: 5 5
+// v1: 0 writes
+// functional lowered: 0 writes
+// functional strict: 5 writes

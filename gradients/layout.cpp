@@ -72,20 +72,20 @@ Value add_rows(const Gradients& terms, DType dtype) {
 
 }  // namespace
 
-Layout layout_of(Value gradient, Value x) {
+GradientLayout layout_of(Value gradient, Value x) {
   const bool is_packed = gradient.dtype() == DType::variant && x.dtype() != DType::variant;
-  return is_packed ? Layout::rows : Layout::dense;
+  return is_packed ? GradientLayout::rows : GradientLayout::dense;
 }
 
-Value total_gradient(Value x, Layout layout, const Gradients& terms) {
+Value total_gradient(Value x, GradientLayout layout, const Gradients& terms) {
   const DType dtype = gradient_type(x.type()).dtype;
   if (terms.empty())
-    return layout == Layout::rows ? packed(empty_lists(x, dtype)) : zero_gradient(x);
+    return layout == GradientLayout::rows ? packed(empty_lists(x, dtype)) : zero_gradient(x);
   Gradients dense;
   Gradients rows;
   for (const Value term : terms)
-    (layout_of(term, x) == Layout::rows ? rows : dense).push_back(term);
-  if (layout == Layout::rows) {
+    (layout_of(term, x) == GradientLayout::rows ? rows : dense).push_back(term);
+  if (layout == GradientLayout::rows) {
     if (!dense.empty()) rows.push_back(as_rows(add_gradients(dense)));
     return add_rows(rows, dtype);
   }

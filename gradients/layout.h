@@ -7,7 +7,7 @@
 
 namespace sluice {
 
-enum class Layout {
+enum class GradientLayout {
   /// As algebra.h says.
   dense,
   /// As some of its rows, which add up if one comes twice: an Optional of two lists of vectors,
@@ -16,11 +16,11 @@ enum class Layout {
   rows,
 };
 
-Layout layout_of(Value gradient, Value x);
+GradientLayout layout_of(Value gradient, Value x);
 
 /// The sum of any number of gradients of x, in any layouts. It costs least if the one with the most
 /// rows comes first.
-Value total_gradient(Value x, Layout layout, const Gradients& terms);
+Value total_gradient(Value x, GradientLayout layout, const Gradients& terms);
 
 /// The sizes of a tensor, or of the variable behind a handle.
 Value dense_sizes_of(Value x);
@@ -40,7 +40,7 @@ bool gathers_rows(const Node& node);
 Gradients gathered_rows_gradient(const Node& node, Value dy);
 
 /// As gradients(), with a layout for each source. One in rows is never absent.
-Gradients gradients_in(const std::vector<Layout>& layouts, const Values& targets,
+Gradients gradients_in(const std::vector<GradientLayout>& layouts, const Values& targets,
                        const Values& sources, const GradientOptions& options);
 
 }  // namespace sluice

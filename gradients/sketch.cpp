@@ -169,13 +169,13 @@ void Sketch::transfer(const Node& node) {
 }
 
 ValueType type_of_gradient(Value value, Value gradient) {
-  if (layout_of(gradient, value) == Layout::rows) return {DType::variant, Shape{}};
+  if (layout_of(gradient, value) == GradientLayout::rows) return {DType::variant, Shape{}};
   ValueType type = gradient_type(value.type());
   type.dtype = gradient.dtype();
   return type;
 }
 
-Value sum_of(Tape& tape, Value value, Layout layout, const Values& terms, Guard guard,
+Value sum_of(Tape& tape, Value value, GradientLayout layout, const Values& terms, Guard guard,
              const std::string& name) {
   if (terms.size() == 1 && layout_of(terms[0], value) == layout) return terms[0];
   Sketch sketch(tape, guard, name);

@@ -55,10 +55,10 @@ class Sketch {
 ValueType type_of_gradient(Value value, Value gradient);
 
 /// The sum of any number of gradients of a forward value, which are live under the guard.
-Value sum_of(Tape& tape, Value value, Layout layout, const Values& terms, Guard guard,
+Value sum_of(Tape& tape, Value value, GradientLayout layout, const Values& terms, Guard guard,
              const std::string& name);
 /// The sum of none.
-inline Value zeros_for(Tape& tape, Value value, Layout layout, Guard guard,
+inline Value zeros_for(Tape& tape, Value value, GradientLayout layout, Guard guard,
                        const std::string& name) {
   return sum_of(tape, value, layout, {}, guard, name);
 }

@@ -27,7 +27,7 @@ void check_gradient_type(Value gradient, Value input, std::size_t index) {
 ValueSet find_tables(Influence& copies, const SweepRequest& request) {
   Values sources;
   for (std::size_t i = 0; i < request.sources.size(); ++i) {
-    if (request.layouts[i] == Layout::rows) sources.push_back(request.sources[i]);
+    if (request.layouts[i] == GradientLayout::rows) sources.push_back(request.sources[i]);
   }
   ValueSet tables = copies.downstream(sources);
   std::erase_if(tables, [](Value copy) { return !is_floating(gradient_type(copy.type()).dtype); });
@@ -59,9 +59,9 @@ class Sweep {
 
     Gradients gradients;
     for (const Value source : request_.sources) {
-      const Layout wanted = request_.layouts[gradients.size()];
+      const GradientLayout wanted = request_.layouts[gradients.size()];
       Value& gradient = gradients.emplace_back(total_in(wanted, source));
-      if (gradient || (request_.unconnected == Unconnected::absent && wanted == Layout::dense))
+      if (gradient || (request_.unconnected == Unconnected::absent && wanted == GradientLayout::dense))
         continue;
       const Guard guard = structure_.guard_of(source);
       gradient = zeros_for(root, source, wanted, guard == Guard::never ? Guard::always : guard,
@@ -77,8 +77,8 @@ class Sweep {
 
   // Gradients on their way.
 
-  Layout layout(Value value) const {
-    return tables_.contains(value) ? Layout::rows : Layout::dense;
+  GradientLayout layout(Value value) const {
+    return tables_.contains(value) ? GradientLayout::rows : GradientLayout::dense;
   }
   Tape& tape_of(Value value) { return state_.tape(frames_.output_frame_of(value.node())); }
 
@@ -103,7 +103,7 @@ class Sweep {
     return sum;
   }
 
-  Value total_in(Layout wanted, Value value) {
+  Value total_in(GradientLayout wanted, Value value) {
     const Value sum = total(value);
     if (!sum || wanted == layout(value)) return sum;
     return sum_of(tape_of(value), value, wanted, {sum}, structure_.guard_of(value),
@@ -115,7 +115,7 @@ class Sweep {
     if (request_.stops.contains(output)) return {};
     const Node& node = output.node();
     const bool takes_rows = is_functional(role_of(node)) || copies_table(node);
-    return total_in(takes_rows ? layout(output) : Layout::dense, output);
+    return total_in(takes_rows ? layout(output) : GradientLayout::dense, output);
   }
 
   bool copies_table(const Node& node) const {
@@ -166,8 +166,8 @@ class Sweep {
   }
 
   /// A loop variable is a table if it is one in any iteration, as its output tells.
-  std::vector<Layout> layouts_for(const Node& op) const {
-    std::vector<Layout> layouts;
+  std::vector<GradientLayout> layouts_for(const Node& op) const {
+    std::vector<GradientLayout> layouts;
     for (const Value arg : args_of(op)) {
       const auto position = static_cast<int>(layouts.size());
       layouts.push_back(layout(role_of(op) == Role::while_ ? op.output(position) : arg));

@@ -30,7 +30,7 @@ struct SweepRequest {
   Values seeds;
   Values sources;
   /// That of each source's gradient.
-  std::vector<Layout> layouts;
+  std::vector<GradientLayout> layouts;
   Unconnected unconnected = Unconnected::zeros;
   ValueSet stops = {};
 };

@@ -200,6 +200,7 @@ class BranchRaising {
     Function& function = *bodies_[body].function;
     GraphData& data = data_of(function.body);
     std::vector<Value> inputs;
+    inputs.reserve(step.inputs.size());
     for (const StepOutput input : step.inputs) inputs.push_back(value_in(body, input));
     std::vector<const Node*> controls = nodes_of(items_[index].waits);
     const std::string& name = step.node->name();
@@ -288,6 +289,7 @@ class BranchRaising {
     spec.inputs = blocks_[index].args;
     spec.inputs.insert(spec.inputs.begin(), value_in(block.body, steps_.all[block.fork].inputs[0]));
     std::vector<DType> dtypes;
+    dtypes.reserve(types.size());
     for (const ValueType& type : types) dtypes.push_back(type.dtype);
     spec.attrs.set("Tout", std::move(dtypes));
     GraphData& data = data_of(bodies_[block.body].function->body);

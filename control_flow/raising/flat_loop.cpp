@@ -154,6 +154,7 @@ class WhileBuilder {
 
   NodeSpec call_of(Function function, std::vector<Value> inputs, const std::string& name) {
     std::vector<DType> dtypes;
+    dtypes.reserve(function.results.size());
     for (const Value result : function.results) dtypes.push_back(result.dtype());
     const bool stateful = is_stateful(function);
     NodeSpec spec =
@@ -238,6 +239,7 @@ class WhileBuilder {
     }
     // It only picks some of the variables, and an argument's id is its position.
     std::vector<Value> exits;
+    exits.reserve(function.results.size());
     for (const Value result : function.results) exits.push_back(loop.output(result.node().id()));
     return exits;
   }

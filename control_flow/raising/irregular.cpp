@@ -100,6 +100,7 @@ bool split_merge(const Node& merge, Structure& structure) {
     const std::vector<Guard> siblings = find_siblings(alternatives, structure.guards());
     if (siblings.empty()) return false;
     std::vector<Value> inputs;
+    inputs.reserve(siblings.size());
     for (const Guard guard : siblings) inputs.push_back(alternatives.extract(guard).mapped());
     if (alternatives.empty()) {
       data.redefine(merge, std::move(inputs), {});

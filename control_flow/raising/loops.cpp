@@ -157,6 +157,7 @@ class FrameRaising {
     const Inner inner = std::move(loops_[child]);
     const Guard guard = structure_.loop(child)->guard;
     std::vector<Value> inputs;
+    inputs.reserve(inner.enters.size());
     for (const Node* enter : inner.enters) inputs.push_back(twin_of(enter->output()));
     std::string name = local_name(target, inner.loop->frame.name, guard);
     if (target.loop == nullptr) name = name_unused_in(source_.body, std::move(name));

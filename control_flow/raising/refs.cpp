@@ -39,9 +39,8 @@ class RefRewrite {
 
   void run() {
     find_members();
-    for (std::size_t id = 0, count = graph_.nodes().size(); id < count; ++id) {
-      spell_out_reads(*graph_.nodes()[id]);
-    }
+    const std::vector<const Node*> originals(graph_.nodes().begin(), graph_.nodes().end());
+    for (const Node* node : originals) spell_out_reads(*node);
     const std::vector<const Node*> order = topological_order(graph_);
     for (const Node* node : order) {
       if (members_.contains(node)) add_handles(*node);

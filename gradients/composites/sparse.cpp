@@ -281,8 +281,8 @@ SparseGradients sparse_gradients(const Values& targets, const Values& tables, co
   std::for_each(tables.begin(), tables.end(), check_table);
   Values sources = tables;
   sources.insert(sources.end(), others.begin(), others.end());
-  std::vector layouts(tables.size(), Layout::rows);
-  layouts.resize(sources.size(), Layout::dense);
+  std::vector layouts(tables.size(), GradientLayout::rows);
+  layouts.resize(sources.size(), GradientLayout::dense);
   const Gradients found = gradients_in(layouts, targets, sources, options);
 
   SparseGradients result{{}, {found.begin() + std::ssize(tables), found.end()}};

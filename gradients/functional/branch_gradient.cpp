@@ -88,6 +88,7 @@ void return_intermediates(const Node& node, std::deque<FunctionPair>& pairs,
     }
   }
   std::vector<FunctionName> callees;
+  callees.reserve(pairs.size());
   for (FunctionPair& pair : pairs)
     callees.push_back(data_of(node.graph()).add_function(std::move(pair.forward)));
   extend(node, callees, {}, types);

@@ -62,7 +62,7 @@ Values FunctionTape::differentiate(Differentiation& context, const Gradients& in
     if (!incoming[i]) continue;
     const Value output = node().output(static_cast<int>(i));
     // The rows so far go straight back, to be the first term of their sum.
-    const bool is_table = layout_of(incoming[i], output) == Layout::rows;
+    const bool is_table = layout_of(incoming[i], output) == GradientLayout::rows;
     request.targets.push_back(is_table ? origin_of(function.results[i]) : function.results[i]);
     request.seeds.push_back(
         functions_.backward.add_arg(type_of_gradient(output, incoming[i]), "gradient"));

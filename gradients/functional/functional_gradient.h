@@ -19,7 +19,7 @@ struct FunctionalOp {
   /// Which of its arguments have gradients.
   Mask active;
   /// That of each argument's gradient.
-  std::vector<Layout> layouts;
+  std::vector<GradientLayout> layouts;
 };
 
 /// Adds an op of the same kind that computes the gradient of each input, and returns those.

@@ -149,6 +149,7 @@ Function backward_condition(const Function& body, Graph& graph) {
 
 const Node& add_backward_loop(const FunctionalOp& op, Function body, Values inputs) {
   std::vector<ValueType> types;
+  types.reserve(body.args.size());
   for (const Value arg : body.args) types.push_back(arg.type());
   GraphData& data = data_of(op.node.graph());
   const bool stateful = is_stateful(body);

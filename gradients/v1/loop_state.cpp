@@ -146,7 +146,7 @@ Value LoopState::last_value(const Node& header) {
   return forward_.exit(ports.output(1 - loop_.goes_on.side), name_ + "/forward");
 }
 
-LoopState::SwitchGradients LoopState::visit_switch_from_exit(const Node& header, Layout layout,
+LoopState::SwitchGradients LoopState::visit_switch_from_exit(const Node& header, GradientLayout layout,
                                                              Value gradient) {
   const std::string name = name_ + "/b_switch";
   const Value variable = header.output();
@@ -172,7 +172,7 @@ void LoopState::post_process() {
     if (!LoopSite::is_open(*b_switch)) continue;
     // Nothing in the body depends on this variable, whose shape may differ in each iteration.
     const Value variable = forward_switch->input(0);
-    const Layout layout = layout_of(b_switch->output(), variable);
+    const GradientLayout layout = layout_of(b_switch->output(), variable);
     backward_.close(*b_switch,
                     zeros_for(*this, variable, layout, body_, b_switch->name() + "/zeros"));
   }
@@ -180,7 +180,7 @@ void LoopState::post_process() {
 
 Value LoopState::accumulate(const Node& enter, Value gradient) {
   const std::string name = name_ + "/b_acc";
-  const Layout layout = layout_of(gradient, enter.output());
+  const GradientLayout layout = layout_of(gradient, enter.output());
   const Value zeros = zeros_for(outer(), enter.input(0), layout, loop_.guard, name);
   const LoopSite::Variable sum =
       backward_.add_variable(zeros, name, type_of_gradient(enter.output(), zeros));

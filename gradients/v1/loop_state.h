@@ -36,7 +36,7 @@ class LoopState final : public NestedTape {
   };
   /// The first visit of a variable's Switch, from its Exit: builds its b_switch, and records that
   /// in the switch map. The gradient may be empty, for zeros.
-  SwitchGradients visit_switch_from_exit(const Node& header, Layout layout, Value gradient);
+  SwitchGradients visit_switch_from_exit(const Node& header, GradientLayout layout, Value gradient);
   /// The second visit, from the body: closes the back edge of the b_switch.
   void visit_switch_from_body(const Node& header, Value gradient);
   /// Closes with zeros each b_switch that had no second visit.
