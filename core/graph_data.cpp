@@ -68,7 +68,7 @@ GraphData::OwnedNode GraphData::start_node(NodeSpec& spec) {
   OwnedNode node(new Node);
   node->graph_ = this;
   node->name_ = unique_name(spec.name.empty() ? spec.op : std::move(spec.name));
-  node->device_ = std::move(spec.device);
+  node->device_ = spec.device.empty() ? root().current_device_ : spec.device;
   node->inputs_ = std::move(spec.inputs);
   for (const Value input : node->inputs_) edit(input.node());
   for (const Dependency& control : spec.after)
@@ -100,6 +100,10 @@ void GraphData::define(Node& node, Attrs attrs) {
 const Node& GraphData::append(NodeSpec spec, Shapes shapes) {
   std::shared_ptr<const Op> op = Op::find(ops_, spec.op);
   if (!op) throw unregistered(spec, ops_);
+  return append(std::move(op), std::move(spec), shapes);
+}
+
+const Node& GraphData::append(std::shared_ptr<const Op> op, NodeSpec spec, Shapes shapes) {
   OwnedNode node = start_node(spec);
   node->op_ = std::move(op);
   try {

@@ -41,6 +41,8 @@ class GraphData {
   enum class Shapes { infer, leave_unknown };
   /// Adds a node of a registered op, having checked its inputs. Throws Error, naming it.
   const Node& append(NodeSpec spec, Shapes shapes = Shapes::infer);
+  /// Likewise, of an op that is in no registry, so that no file can name it.
+  const Node& append(std::shared_ptr<const Op> op, NodeSpec spec, Shapes shapes = Shapes::infer);
   /// Adds a node of an op that is not registered. See Op::unknown for `port_names`.
   const Node& append_unknown(NodeSpec spec, const std::vector<DType>& outputs,
                              std::vector<std::string> port_names = {});
@@ -59,6 +61,7 @@ class GraphData {
   void set_control_inputs(const Node& node, std::vector<const Node*> control_inputs);
   void add_control_input(const Node& node, const Node& control_input);
   void set_type(Value value, ValueType type);
+  void set_device(const Node& node, std::string device) { edit(node).device_ = std::move(device); }
   /// Gives a node other inputs and attrs, and so perhaps more outputs. Those that it had stay.
   void redefine(const Node& node, std::vector<Value> inputs, Attrs attrs);
 
@@ -82,6 +85,10 @@ class GraphData {
   Scope& current_scope();
   /// Makes `scope` the one that Graph::add adds to, and returns the one that was.
   Scope* exchange_scope(Scope* scope) { return std::exchange(root().current_scope_, scope); }
+  /// Gives a device to the new nodes that name none, copies aside. Returns the one that they had.
+  std::string exchange_device(std::string device) {
+    return std::exchange(root().current_device_, std::move(device));
+  }
   int new_scope_id() { return ++last_scope_id_; }
   static int scope_id(const Node& node) { return node.scope_; }
   void set_scope_id(const Node& node, int id) { edit(node).scope_ = id; }
@@ -114,6 +121,7 @@ class GraphData {
   bool is_finished_body_ = false;
   std::unique_ptr<Scope> top_scope_;
   Scope* current_scope_ = nullptr;
+  std::string current_device_;
   int last_scope_id_ = 0;
   int producer_version_ = 0;
 };

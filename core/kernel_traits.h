@@ -7,10 +7,13 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include <sluice/registry.h>
 
 namespace sluice {
+
+class Completion;
 
 /// A kernel for one or two scalars, each held in the low bytes of a word.
 using ScalarKernel = std::uint64_t (*)(std::uint64_t, std::uint64_t);
@@ -60,6 +63,8 @@ struct KernelTraits {
   std::optional<ElementFunction> elementwise = {};
   OperandShapes shapes = OperandShapes::broadcast;
   std::optional<ProductForms> product = {};
+  /// Set if the kernel is asynchronous, and then used in its place.
+  std::function<void(std::vector<Tensor>, const Completion&)> start = {};
 
   static KernelTraits of(const ElementFunction& function, OperandShapes shapes) {
     return {shapes == OperandShapes::last_axis ? nullptr : function.scalar, function, shapes};

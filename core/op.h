@@ -19,6 +19,9 @@ enum class Role : std::uint8_t {
   identity,
   marker,  ///< Runs as an identity, but means more: StopGradient, PlaceholderWithDefault.
   no_op,
+  // The ends of an edge between two tasks. Only partitioning makes them.
+  send,
+  receive,
   // The v1 form.
   switch_,  ///< Switch and _SwitchN.
   merge,

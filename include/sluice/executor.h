@@ -16,10 +16,12 @@
 namespace sluice {
 
 class Observer;
+class Rendezvous;
 struct Profile;
 namespace detail {
 struct ExecutorData;
 struct PreparedData;
+class ResumableRun;
 }  // namespace detail
 
 /// How the nodes of a frame are run. The results are the same bits either way.
@@ -55,6 +57,11 @@ struct ExecutorOptions {
   std::size_t max_memory = 0;
   /// Those to leave out, so as to see what they are worth.
   std::vector<Optimization> without = {};
+  /// Whether each run is cut into tasks, by its nodes' devices; see <sluice/distributed.h>.
+  bool partitioned = false;
+  /// Joins this process to those that run the other tasks, and implies `partitioned`. It must
+  /// outlive the executor's runs. Without one, every task runs here.
+  Rendezvous* rendezvous = nullptr;
 };
 
 struct RunOptions {
@@ -101,6 +108,7 @@ class PreparedRun {
 
  private:
   friend class Executor;
+  friend class detail::ResumableRun;
   explicit PreparedRun(std::shared_ptr<const detail::PreparedData> data) : data_(std::move(data)) {}
 
   std::shared_ptr<const detail::PreparedData> data_;
