@@ -245,7 +245,7 @@ Comparison compare(const RunSpec& first, const RunSpec& second, const CompareOpt
     throw Error("the two runs do not give the same number of tensors");
   }
   for (const auto& [title, run] : {std::pair("first", &first), std::pair("second", &second)}) {
-    const Subject subject = subject_of(*run, run->graph);
+    const Subject subject = subject_of(*run, Graph(run->graph));
     comparer.add_column(title, subject, subject.graph, options.executor.calls);
   }
   return std::move(comparer).result();
