@@ -23,8 +23,9 @@ std::string element_text(const Tensor& tensor, std::int64_t index) {
     const float* parts = static_cast<const float*>(tensor.data()) + 2 * index;
     return fmt::format("{}{:+}j", parts[0], parts[1]);
   }
-  return dispatch<PlainTypes>(
+  const std::string text = dispatch<PlainTypes>(
       tensor.dtype(), [&]<class T>() { return fmt::format("{}", tensor.values<T>()[index]); });
+  return text == "-nan" ? "nan" : text;  // The sign of a NaN varies with the processor.
 }
 
 /// Writes nested lists, leaving out the middle of long axes if the tensor has too many elements.

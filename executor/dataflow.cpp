@@ -60,6 +60,8 @@ class Scheduler {
   void work(const Workers::Recruit& recruit) noexcept {
     try {
       Worker worker{recruit};
+      // With one queue all tokens move at one pace, and no loop runs on before its sources fire.
+      if (ignores_costs_) worker.cheap.swap(shared_);
       while (const std::optional<Task> task = next_task(worker)) {
         fire(*task, worker.outputs);
         finish(*task, worker);

@@ -29,3 +29,4 @@
 #include <sluice/summary.h>
 #include <sluice/tensor.h>
 #include <sluice/v1.h>
+#include <sluice/viewer.h>
