@@ -105,6 +105,11 @@ std::vector<Watch> read_watches(const Arguments& arguments) {
   return watches;
 }
 
+/// A recording is passed around, so it names the graph's file or folder but not the way there.
+std::string title_for(const std::filesystem::path& graph) {
+  return (graph.has_filename() ? graph : graph.parent_path()).filename();
+}
+
 std::string results_text(const std::vector<Fetch>& fetches, const std::vector<Tensor>& results) {
   std::string text;
   for (std::size_t i = 0; i < fetches.size(); ++i) {
@@ -130,7 +135,7 @@ std::vector<Option> observed_job_options(const std::vector<Option>& more) {
 }
 
 Observation::Observation(const Arguments& arguments)
-    : arguments_(arguments), record_options_{.title = arguments.one("GRAPH")} {
+    : arguments_(arguments), record_options_{.title = title_for(arguments.one("GRAPH"))} {
   constexpr std::int64_t most_events = 2'000'000;  // More would not fit a browser's memory.
   read_watches(arguments);  // So that bad usage is found before any file is read.
   if (arguments.has("--max-events")) {

@@ -59,15 +59,15 @@ class BodyDrawing {
     }
   }
 
-  void write_edge(Value from, const std::string& to, std::string_view style = "") {
+  void write_edge(Value from, const std::string& to) {
     std::string port;
     if (role_of(from) == Role::switch_ && from.node().input(1).dtype() == DType::boolean) {
       port = from.port() == 0 ? "F" : "T";
     } else if (from.port() > 0 || role_of(from) == Role::switch_) {
       port = std::to_string(from.port());
     }
-    out_ += fmt::format("{} -> {} [{}{}]\n", id(from.node()), to,
-                        port.empty() ? "" : fmt::format("label=\" {}\" ", port), style);
+    out_ += fmt::format("{} -> {}{}\n", id(from.node()), to,
+                        port.empty() ? "" : fmt::format(" [label=\" {}\"]", port));
   }
 
  private:
@@ -120,10 +120,13 @@ class BodyDrawing {
   void write_edges_to(const Node& node) {
     for (const Value input : node.inputs()) {
       if (scene_[input.node()].host != nullptr) continue;
-      write_edge(input, id(node),
-                 is_back_edge(input.node(), node)
-                     ? R"(class="back", constraint=false, color="#3b78c4", penwidth=2)"
-                     : "");
+      if (is_back_edge(input.node(), node)) {
+        // Graphviz routes it best if it is told of an edge that leads down.
+        out_ += fmt::format("{} -> {} [class=\"back\", dir=back, color=\"#3b78c4\", penwidth=2]\n",
+                            id(node), id(input.node()));
+      } else {
+        write_edge(input, id(node));
+      }
     }
     for (const Node* control : node.control_inputs()) {
       out_ += fmt::format("{} -> {} [class=\"control\", style=dashed, arrowhead=odot]\n",

@@ -19,16 +19,20 @@ class GradientScopes {
 
   /// The outermost scope that a name is in; empty if there is none.
   std::string_view of(std::string_view name) const {
-    for (std::size_t end = name.find('/'); end != std::string_view::npos;
-         end = name.find('/', end + 1)) {
+    for (std::size_t start = 0, end = 0; (end = name.find('/', start)) != std::string_view::npos;
+         start = end + 1) {
       const std::string_view scope = name.substr(0, end);
-      if (scopes_.contains(scope) || scope.starts_with("gradients_")) return scope;
+      if (scopes_.contains(scope) || is_tensorflows(scope.substr(start))) return scope;
     }
     return {};
   }
 
  private:
-  std::set<std::string, std::less<>> scopes_ = {"gradients", "gradient_tape"};  // TensorFlow's.
+  static bool is_tensorflows(std::string_view part) {
+    return part == "gradients" || part == "gradient_tape" || part.starts_with("gradients_");
+  }
+
+  std::set<std::string, std::less<>> scopes_;
 };
 
 }  // namespace

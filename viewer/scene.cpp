@@ -120,6 +120,13 @@ bool gives_pace(const Node& constant, const Node& consumer) {
           std::all_of(consumer.inputs().begin(), consumer.inputs().end(), is_constant));
 }
 
+/// Tells whether a node is there only to give this constant its control input.
+bool has_own_pivot(const Node& constant, const Uses& uses) {
+  const auto controls = constant.control_inputs();
+  return std::any_of(controls.begin(), controls.end(),
+                     [&](const Node* control) { return uses.of(*control).size() == 1; });
+}
+
 void fold_constants(const Graph& graph, const Uses& uses, std::span<const Value> results,
                     Scene& scene) {
   constexpr std::size_t most_inputs = 6;  // Or the consumer would be wider than all the rest.
@@ -129,7 +136,8 @@ void fold_constants(const Graph& graph, const Uses& uses, std::span<const Value>
         consumers[0].input == Use::control)
       continue;
     const Node& host = *consumers[0].node;
-    if (host.inputs().size() <= most_inputs && !gives_pace(*node, host))
+    if (host.inputs().size() <= most_inputs && !gives_pace(*node, host) &&
+        !has_own_pivot(*node, uses))
       scene.places[node->id()].host = &host;
   }
   for (const Value result : results) scene.places[result.node().id()].host = nullptr;

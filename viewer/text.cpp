@@ -1,5 +1,7 @@
 #include "viewer/text.h"
 
+#include <cmath>
+
 #include <boost/locale/encoding_utf.hpp>
 
 #include "core/errors.h"
@@ -38,7 +40,7 @@ std::string rounded(const Tensor& value) {
   const Tensor wide = value.converted(DType::float64);
   std::vector<std::string> numbers;
   for (const double number : wide.values<double>())
-    numbers.push_back(fmt::format("{:.4g}", number));
+    numbers.push_back(std::isnan(number) ? "nan" : fmt::format("{:.4g}", number));
   return value.rank() == 0 ? numbers[0] : "[" + joined(numbers) + "]";
 }
 

@@ -6,8 +6,10 @@ import { isBox } from "./layout.js";
 /** @import { Layout, Point, Rectangle } from "./layout.js" */
 
 const MARGIN = 12;
-/** Text is hard to read below this scale, so a graph that needs less starts with a part in view. */
-const LEGIBLE_SCALE = 0.55;
+/** Text is hard to read below this scale, so of a graph that needs less only a part is in view. */
+const LEGIBLE_SCALE = 0.6;
+/** The scale for a part that no box around it can be fitted to. */
+const READING_SCALE = 0.8;
 
 export class Camera {
   #stage = byId("stage");
@@ -17,7 +19,10 @@ export class Camera {
   /** The point of the picture that is in the middle of the stage. */
   #middle = { x: 0, y: 0 };
   #scale = 1;
-  #isFitted = true;
+  /** @type {Rectangle[]} What is followed, after the boxes around it. */
+  #nest = [];
+  /** Whether the reader has zoomed or panned. */
+  #isManual = false;
 
   constructor() {
     this.#stage.addEventListener("wheel", (event) => this.#turnWheel(event), { passive: false });
@@ -25,7 +30,7 @@ export class Camera {
     for (const type of /** @type {const} */ (["pointerdown", "pointermove"])) {
       byId("map").addEventListener(type, (event) => this.#pointAtMap(event));
     }
-    new ResizeObserver(() => (this.#isFitted ? this.fit() : this.#apply())).observe(byId("view"));
+    new ResizeObserver(() => this.follow(this.#nest)).observe(byId("view"));
   }
 
   /** @param {Layout} layout */
@@ -39,18 +44,44 @@ export class Camera {
     const size = { width: Math.max(width * shrink, 24), height: Math.max(height * shrink, 24) };
     filled(byId("map"), { viewBox: `0 0 ${width} ${height}`, ...size });
     byId("map").replaceChildren(svg("g", {}, marks), this.#window);
-    this.fit();
-    if (this.#scale < LEGIBLE_SCALE) this.zoom(0.8 / this.#scale);
+    this.#nest = [layout.whole];
+    this.#isManual = false;
   }
 
-  fit() {
-    const { width, height } = this.#whole;
+  /** @param {Rectangle} place */
+  scaleToFit({ width, height }) {
     const [across, down] = [this.#stage.clientWidth, this.#stage.clientHeight];
     const scale = Math.min((across - 2 * MARGIN) / width, (down - 2 * MARGIN) / height, 1.5);
-    this.#scale = Math.max(scale, 0.001);
-    this.#middle = { x: width / 2, y: height / 2 };
-    this.#isFitted = true;
-    this.#apply();
+    return Math.max(scale, 0.001);
+  }
+
+  /** Shows the whole; or, if the reader has just asked for that, goes back to following. */
+  fit() {
+    const scale = this.scaleToFit(this.#whole);
+    this.#isManual = scale < LEGIBLE_SCALE && scale !== this.#scale;
+    if (this.#isManual) this.#fitTo(this.#whole);
+    else this.follow(this.#nest);
+  }
+
+  /**
+   * Keeps a thing in view. Until the reader zooms or pans, that is by showing all of the outermost
+   * box around it that can be read.
+   * @param {Rectangle[]} nest The whole, any boxes inside that, and then the thing.
+   */
+  follow(nest) {
+    this.#nest = nest;
+    const boxes = nest.length > 1 ? nest.slice(0, -1) : nest;
+    const legible = boxes.find((box) => this.scaleToFit(box) >= LEGIBLE_SCALE);
+    if (!this.#isManual && legible) return this.#fitTo(legible);
+    if (!this.#isManual) this.#scale = READING_SCALE;
+    this.#reveal(nest[nest.length - 1]);
+  }
+
+  /** @param {Rectangle} place */
+  #fitTo(place) {
+    const most = place === this.#whole ? Infinity : READING_SCALE;
+    this.#scale = Math.min(this.scaleToFit(place), most);
+    this.#moveTo({ x: place.x + place.width / 2, y: place.y + place.height / 2 });
   }
 
   /**
@@ -61,6 +92,7 @@ export class Camera {
     const scale = Math.min(Math.max(this.#scale * factor, Math.min(this.#scale, 0.02)), 4);
     const shift = 1 / this.#scale - 1 / scale;
     this.#scale = scale;
+    this.#isManual = true;
     this.#moveTo({ x: this.#middle.x + fixed.x * shift, y: this.#middle.y + fixed.y * shift });
   }
 
@@ -68,8 +100,7 @@ export class Camera {
    * Brings a place to the middle, unless it is well in view, but leaves no more blank than it must.
    * @param {Rectangle} place
    */
-  reveal(place) {
-    if (this.#isFitted) return;
+  #reveal(place) {
     const view = this.#view();
     const along = (/** @type {"x" | "y"} */ axis, /** @type {"width" | "height"} */ size) => {
       const [wanted, half] = [place[axis] + place[size] / 2, view[size] / 2];
@@ -94,12 +125,14 @@ export class Camera {
   #drag({ buttons, movementX, movementY }) {
     if (buttons !== 1) return;
     const { x, y } = this.#middle;
+    this.#isManual = true;
     this.#moveTo({ x: x - movementX / this.#scale, y: y - movementY / this.#scale });
   }
 
   /** @param {PointerEvent} event */
   #pointAtMap({ buttons, clientX, clientY }) {
     if (buttons !== 1) return;
+    this.#isManual = true;
     const toPicture = this.#window.getScreenCTM()?.inverse();
     this.#moveTo(new DOMPoint(clientX, clientY).matrixTransform(toPicture));
   }
@@ -107,7 +140,6 @@ export class Camera {
   /** @param {Point} middle */
   #moveTo({ x, y }) {
     this.#middle = { x, y };
-    this.#isFitted = false;
     this.#apply();
   }
 

@@ -161,14 +161,17 @@ export function frameAround(box) {
   return boxesAround(box).findLast(({ kind }) => kind === "frame");
 }
 
-/** @param {GraphNode} node */
-export function isMerge(node) {
-  return node.rule === "merge" || node.rule === "header";
+/**
+ * Tells whether a value's brief form, as "f32[25,10]", leaves out its elements.
+ * @param {Value} value
+ */
+export function isOnlyShape({ brief }) {
+  return /^\w+\[/.test(brief);
 }
 
 /** @param {GraphNode} node */
-export function isEnter(node) {
-  return node.rule === "enter" || node.rule === "constantEnter";
+export function isMerge(node) {
+  return node.rule === "merge" || node.rule === "header";
 }
 
 /**

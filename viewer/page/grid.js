@@ -6,6 +6,7 @@ import { entry } from "./data.js";
 import { orderRows } from "./ordering.js";
 import { assignRows } from "./ranking.js";
 import { spaceRows } from "./spacing.js";
+import { straightenRows } from "./straightening.js";
 import { assignTracks } from "./tracks.js";
 
 /**
@@ -16,6 +17,7 @@ import { assignTracks } from "./tracks.js";
  * @property {number} height
  * @property {number} headroom What must stay clear above it, for tokens.
  * @property {"top" | "bottom" | null} pin
+ * @property {number} side Negative keeps it to the left of its row, and positive to the right.
  * @property {number} row
  * @property {number} place Its position in its row.
  * @property {number} x Of its middle.
@@ -41,7 +43,7 @@ const MOST_LANES = 60_000;
  */
 export function newCell(settings) {
   const size = { width: LANE_WIDTH, height: 0, headroom: 0 };
-  const position = { pin: null, row: 0, place: 0, x: 0, y: 0 };
+  const position = { pin: null, side: 0, row: 0, place: 0, x: 0, y: 0 };
   return { kind: "lane", ...size, ...position, above: [], below: [], ...settings };
 }
 
@@ -81,6 +83,7 @@ export class Grid {
     }
     orderRows(this.#rows);
     spaceRows(this.#rows);
+    straightenRows(this.#rows);
     this.height = this.#stack(top);
     this.cells = this.#rows.flat().filter((cell) => cell.kind !== "turn");
   }

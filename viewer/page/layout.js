@@ -19,6 +19,11 @@ import { outputOf } from "./shapes.js";
 
 export const TITLE_HEIGHT = 22;
 const BOX_PADDING = 12;
+/**
+ * A screen is wide, so a gradient goes beside its forward half and not under it.
+ * @type {Partial<Record<Box["kind"], number>>}
+ */
+const SIDES = { forward: -1, backward: 1 };
 
 export class Layout {
   /** @type {Map<Thing, Rectangle>} All that is drawn, with each box before what is in it. */
@@ -48,7 +53,7 @@ export class Layout {
 
     /** @type {Map<Thing, Set<Thing>>} */
     const members = new Map([[graph.boxes[0], new Set()]]);
-    for (const path of nodes.map((node) => this.#pathTo(node))) {
+    for (const path of nodes.map((node) => this.pathTo(node))) {
       path.slice(1).forEach((thing, i) => entry(members, path[i], () => new Set()).add(thing));
     }
     this.#shapeLeaves(nodes, drawn);
@@ -70,7 +75,7 @@ export class Layout {
    * @param {GraphNode} node
    */
   standIn(node) {
-    const path = this.#pathTo(node.host ?? node);
+    const path = this.pathTo(node.host ?? node);
     return path[path.length - 1];
   }
 
@@ -89,7 +94,7 @@ export class Layout {
    * @param {GraphNode} node
    * @returns {Thing[]}
    */
-  #pathTo(node) {
+  pathTo(node) {
     const boxes = boxesAround(node.box);
     const hidden = boxes.findIndex((box) => this.#collapsed.has(box));
     return hidden < 0 ? [...boxes, node] : boxes.slice(0, hidden + 1);
@@ -101,7 +106,7 @@ export class Layout {
    * @returns {Leg[]}
    */
   #legsOf(edge) {
-    const [up, down] = [this.#pathTo(edge.from), this.#pathTo(edge.to)];
+    const [up, down] = [this.pathTo(edge.from), this.pathTo(edge.to)];
     const fork = up.findIndex((thing, i) => thing !== down[i]);
     if (fork < 0) return [];
     const leg = (/** @type {Thing} */ box, /** @type {Pick<Leg, "from" | "to">} */ ends) => {
@@ -155,7 +160,7 @@ export class Layout {
     for (const cell of grid.cells) cell.x -= left;
     this.indents.set(box, titleLeft - left);
     const size = { width: right - left, height: grid.height + 4, headroom: 4 };
-    const cell = newCell({ kind: "thing", ...size });
+    const cell = newCell({ kind: "thing", side: SIDES[box.kind] ?? 0, ...size });
     this.shapes.set(box, { cell, inlets: entries.seenOn(cell), outlets: exits.seenOn(cell) });
   }
 
@@ -244,12 +249,9 @@ function boundsOf(cells, entries, titleWidth) {
   };
 }
 
-/**
- * A screen is wide, so a gradient goes beside its forward half and not under it.
- * @param {Leg} leg
- */
+/** @param {Leg} leg */
 function isAcrossHalves({ from, to }) {
-  return [from, to].every((end) => end && isBox(end) && /^(for|back)ward$/.test(end.kind));
+  return [from, to].every((end) => end && isBox(end) && end.kind in SIDES);
 }
 
 /**

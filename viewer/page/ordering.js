@@ -33,7 +33,8 @@ function seededRandom() {
  * @param {(cell: Cell) => number} keyOf
  */
 function sortRow(row, keyOf) {
-  const keyed = row.map((cell) => ({ cell, key: keyOf(cell) })).sort((a, b) => a.key - b.key);
+  const keyed = row.map((cell) => ({ cell, key: keyOf(cell) }));
+  keyed.sort((a, b) => a.cell.side - b.cell.side || a.key - b.key);
   for (const [place, { cell }] of keyed.entries()) [row[place], cell.place] = [cell, place];
 }
 

@@ -1,7 +1,7 @@
 // What stands beside the picture: the step in words, the frames, the lists, the nodes that wait,
 // and the node that is selected.
 
-import { CONTROL, elided, groupBy, isMerge } from "./data.js";
+import { CONTROL, elided, groupBy, isMerge, isOnlyShape } from "./data.js";
 import { byId, classes, html } from "./dom.js";
 import { historyAt } from "./history.js";
 import { isThereAt, nestOf, tagOf } from "./replay.js";
@@ -16,12 +16,12 @@ import {
 } from "./sentences.js";
 
 /** @import { GraphNode } from "./data.js" */
-/** @import { History } from "./history.js" */
+/** @import { Contents, History } from "./history.js" */
 /** @import { Iteration, Step, Waiting } from "./replay.js" */
 /** @import { Viewer } from "./viewer.js" */
 
-const MOST_CHIPS = 16;
-const MOST_ROWS = 6;
+const MOST_CHIPS = 14;
+const MOST_ROWS = 8;
 
 /** @param {Viewer} viewer */
 export function showPanels(viewer) {
@@ -35,7 +35,7 @@ export function showPanels(viewer) {
   showRows("frames", [...frames.values()], (all, i) => frameRow(viewer, all, i), Infinity);
   const lists = histories.map((history) => ({ history, ...historyAt(history, replay, step) }));
   if (lists.length > MOST_ROWS) lists.sort((a, b) => b.changed - a.changed);
-  showRows("lists", lists, ({ history }) => listRow(viewer, history), MOST_ROWS);
+  showRows("lists", lists, (list) => listRow(list, step), MOST_ROWS);
   showRows("waiting", replay.waitingAt(step), (waiting) => waitingRow(viewer, waiting), MOST_ROWS);
   showRows("details", selected ? [selected] : [], (node) => nodeDetails(viewer, node), 1);
   if (focused) document.getElementById(focused)?.focus();
@@ -58,9 +58,13 @@ function showRows(id, items, rowFor, most) {
 
 /** @param {Viewer} viewer */
 function showStep({ replay, step }) {
-  const nest = nestOf(step.iteration).map((i) => `${elided(i.frame.label, 20)} ${i.number}`);
+  const nest = nestOf(step.iteration).map(
+    ({ frame, number }) => `${elided(frame.label, 28)}, iteration ${number}`,
+  );
   byId("where").textContent = step.node ? nest.join(" › ") || "outside all loops" : "";
   byId("sentence").replaceChildren(...sentenceFor(step));
+  byId("elements").textContent =
+    step.outputs.find((value) => value && isOnlyShape(value))?.text ?? "";
   byId("remarks").replaceChildren(...remarksOn(step, replay));
   byId("failure").textContent = step.failure ?? "";
 }
@@ -102,8 +106,13 @@ function frameRow(viewer, all, position) {
     frameName(focus),
     html("span", { class: "quiet" }, around, ` · ${status}`),
   );
-  if (instance.length > MOST_CHIPS) heading.append(iterationField(viewer, instance, position));
-  return html("div", { class: "frame-row" }, heading, html("div", { class: "chips" }, chips));
+  const field = instance.length > MOST_CHIPS ? iterationField(viewer, instance, position) : [];
+  return html(
+    "div",
+    { class: "frame-row" },
+    heading,
+    html("div", { class: "chips" }, chips, field),
+  );
 }
 
 /**
@@ -127,13 +136,11 @@ function iterationField(viewer, instance, position) {
 }
 
 /**
- * @param {Viewer} viewer
- * @param {History} history
+ * @param {Contents & {history: History}} list
+ * @param {Step} step
  */
-function listRow({ replay, step }, history) {
-  const { list, changed } = historyAt(history, replay, step);
-  const items = list?.items ?? [];
-  const hidden = (list?.size ?? 0) - items.length;
+function listRow({ history, size, items, changed }, step) {
+  const hidden = size - items.length;
   const cells = [...(hidden > 0 ? [`+${hidden}`] : []), ...items];
   return html(
     "div",

@@ -3,13 +3,13 @@
 import { CONTROL, groupBy, isTwoWay } from "./data.js";
 import { classes, svg } from "./dom.js";
 import { isBox, TITLE_HEIGHT } from "./layout.js";
-import { isThereAt, tagOf } from "./replay.js";
-import { captionOf, NODE_HEIGHT, textOf, titleOf, TOKEN_HEIGHT, TOKEN_RISE } from "./shapes.js";
+import { titleOf } from "./shapes.js";
+import { drawPile } from "./tokens.js";
 import { LEAST_HOP } from "./tracks.js";
 
 /** @import { Box, Edge, GraphNode } from "./data.js" */
 /** @import { Layout, Point } from "./layout.js" */
-/** @import { Step, Token } from "./replay.js" */
+/** @import { Step } from "./replay.js" */
 /** @import { Shaper } from "./shapes.js" */
 /** @import { Viewer } from "./viewer.js" */
 
@@ -18,6 +18,8 @@ export class Picture {
   #nodes = new Map();
   /** @type {Map<Box, SVGElement>} */
   #counters = new Map();
+  /** @type {Map<Box, SVGElement>} */
+  #boxes = new Map();
   #lit = svg("g", {});
   #tokens = svg("g", {});
   #viewer;
@@ -47,21 +49,18 @@ export class Picture {
    */
   show(step, selected, glide) {
     const { replay } = this.#viewer;
+    const focus = replay.focusAt(step);
     for (const [node, element] of this.#nodes) {
-      const firing = replay.lastFiring(node, step);
-      const isDead = firing?.isDead && firing.iteration.gone >= step.number;
-      element.classList.toggle("dead", Boolean(isDead));
+      element.classList.toggle("dead", replay.isDeadAt(node, step, focus));
       element.classList.toggle("current", node === step.node);
       element.classList.toggle("failed", node === step.node && Boolean(step.failure));
+      element.classList.toggle("tied", node === step.node?.tie || node === selected?.tie);
       element.classList.toggle("selected", node === selected);
     }
-    const open = groupBy(
-      replay.iterations.filter((i) => isThereAt(i, step)),
-      (i) => i.frame,
-    );
+    const current = step.node && this.#layout.standIn(step.node);
+    for (const [box, element] of this.#boxes) element.classList.toggle("current", box === current);
     for (const [frame, counter] of this.#counters) {
-      const shown = open.get(frame)?.find((i) => i === step.iteration) ?? open.get(frame)?.[0];
-      counter.textContent = shown ? `iteration ${shown.number}` : "";
+      counter.textContent = focus.has(frame) ? `iteration ${focus.get(frame)?.number}` : "";
     }
 
     const tokens = replay.tokensAt(step).filter(({ edge }) => this.#layout.routes.has(edge));
@@ -69,13 +68,11 @@ export class Picture {
     const lit = queues.map(([{ edge, isDead }]) => this.#drawEdge(edge, isDead ? "dead" : "live"));
     const ties = [step.node, selected].flatMap((node) => (node ? this.#drawTie(node) : []));
     this.#lit.replaceChildren(svg("g", {}, lit, ties));
-    this.#tokens.replaceChildren(
-      svg(
-        "g",
-        {},
-        queues.map((q) => this.#drawQueue(q, step, glide)),
-      ),
-    );
+    const piles = queues.map((queue) => {
+      const route = this.#layout.routes.get(queue[0].edge) ?? [];
+      return drawPile(queue, route, { step, glide, shaper: this.#shaper });
+    });
+    this.#tokens.replaceChildren(svg("g", {}, piles));
   }
 
   /** @param {Box} box */
@@ -100,13 +97,14 @@ export class Picture {
       class: classes(`box ${box.kind}`, { collapsed: isCollapsed }),
       transform: `translate(${x} ${y})`,
     };
-    return svg("g", attributes, svg("rect", { width, height, rx: 10 }), title);
+    const element = svg("g", attributes, svg("rect", { width, height, rx: 10 }), title);
+    this.#boxes.set(box, element);
+    return element;
   }
 
   /** @param {GraphNode} node */
   #drawNode(node) {
     const { x, y, width, height } = this.#layout.placeOf(node);
-    const caption = captionOf(node);
     const element = svg(
       "g",
       {
@@ -116,19 +114,28 @@ export class Picture {
         click: () => this.#viewer.select(node),
       },
       svg("title", {}, node.name),
-      svg("rect", { x: -width / 2, y: -height / 2, width, height, rx: cornerOf(node) }),
-      svg("text", {}, node.label, caption ? svg("tspan", { dx: 5 }, caption) : []),
-      this.#drawPortMarks(node),
+      svg("rect", { x: -width / 2, y: -height / 2, width, height, rx: cornerOf(node, height) }),
+      this.#drawWords(node),
+      this.#drawPortMarks(node, height),
     );
     this.#nodes.set(node, element);
     return element;
   }
 
+  /** @param {GraphNode} node */
+  #drawWords(node) {
+    const { title, caption } = this.#shaper.wordsOn(node);
+    if (!caption) return svg("text", {}, title);
+    if (!this.#shaper.isStacked) return svg("text", {}, title, svg("tspan", { dx: 5 }, caption));
+    return svg("text", { y: -7 }, title, svg("tspan", { x: 0, y: 7.5 }, caption));
+  }
+
   /**
    * F and T for a Switch; numbers for any other node that uses more than its first output.
    * @param {GraphNode} node
+   * @param {number} height
    */
-  #drawPortMarks(node) {
+  #drawPortMarks(node, height) {
     const { sides = [], outlets = new Map() } = this.#layout.shapes.get(node) ?? {};
     if (isTwoWay(node))
       return sides.map(({ dx }, i) => svg("text", { class: "side", x: dx }, "FT"[i]));
@@ -136,7 +143,7 @@ export class Picture {
     const ports = new Map([...outlets].map(([{ port }, { dx }]) => [port, dx]));
     ports.delete(CONTROL);
     return [...ports].map(([port, dx]) => {
-      const transform = `translate(${dx} ${NODE_HEIGHT / 2})`;
+      const transform = `translate(${dx} ${height / 2 + 2})`;
       return svg(
         "g",
         { class: "port", transform },
@@ -163,83 +170,29 @@ export class Picture {
   }
 
   /**
-   * The line from a b_switch to its forward Switch.
+   * The arc from a b_switch to its forward Switch.
    * @param {GraphNode} node
    */
   #drawTie(node) {
     if (!node.tie) return [];
-    const places = [node, node.tie].map((end) => this.#layout.placeOf(this.#layout.standIn(end)));
-    const [left, right] = places.sort((a, b) => a.x - b.x);
-    const [x0, y0] = [left.x + left.width, left.y + left.height / 2];
-    const [x1, y1] = [right.x, right.y + right.height / 2];
-    const middle = (x0 + x1) / 2;
+    const [a, b] = [node, node.tie].map((end) => {
+      const { x, y, width } = this.#layout.placeOf(this.#layout.standIn(end));
+      return { x: x + width * (end === node ? 0.1 : 0.9), y };
+    });
+    const top = Math.max(Math.min(a.y, b.y) - Math.abs(a.x - b.x) / 3, 0);
     return svg("path", {
       class: "tie",
-      d: `M${x0} ${y0}C${middle} ${y0} ${middle} ${y1} ${x1} ${y1}`,
+      d: `M${a.x} ${a.y}Q${(a.x + b.x) / 2} ${top} ${b.x} ${b.y}`,
     });
-  }
-
-  /**
-   * The tokens on one edge, as a pile. One that this step sent is on top, or else the oldest.
-   * @param {Token[]} queue
-   * @param {Step} step
-   * @param {number} glide
-   */
-  #drawQueue(queue, step, glide) {
-    const top = queue.find((token) => token.born === step.number) ?? queue[0];
-    const under = queue.filter((token) => token !== top);
-    const layers = [top, ...under].map((token, depth) =>
-      this.#drawToken(token, Math.min(depth, 2)),
-    );
-    const route = this.#layout.routes.get(top.edge) ?? [];
-    const end = route[route.length - 1];
-    const rest = { x: end.x, y: end.y - TOKEN_RISE };
-    const pile = svg("g", { transform: `translate(${rest.x} ${rest.y})` }, layers.reverse());
-    if (glide > 0 && top.born === step.number) {
-      pile.animate(keyframesAlong([...route.slice(0, -1), rest]), {
-        duration: glide,
-        easing: "ease-out",
-      });
-    }
-    return pile;
-  }
-
-  /**
-   * A live token is round and solid; a dead one is pointed and hollow.
-   * @param {Token} token
-   * @param {number} depth
-   */
-  #drawToken(token, depth) {
-    const widths = this.#shaper.tokenWidths(token);
-    const [half, radius] = [(widths.tag + widths.text) / 2, TOKEN_HEIGHT / 2];
-    const [left, divide] = [-half, widths.tag - half];
-    const cap = (/** @type {number} */ side) =>
-      token.isDead
-        ? `H${side * (half - 5)}l${side * 5} ${side * radius}l${-side * 5} ${side * radius}`
-        : `H${side * (half - radius)}a${radius} ${radius} 0 0 1 0 ${side * TOKEN_HEIGHT}`;
-    const tag = tagOf(token.iteration);
-    const attributes = {
-      class: token.isDead ? "token dead" : "token live",
-      transform: `translate(${2 * depth} ${-2.5 * depth})`,
-      "data-from": token.edge.from.name,
-      "data-to": token.edge.to.name,
-    };
-    const element = svg("g", attributes, svg("title", {}, token.value?.text ?? textOf(token)));
-    element.append(svg("path", { d: `M0 ${-radius}${cap(1)}${cap(-1)}z` }));
-    if (tag) {
-      element.append(svg("path", { class: "tab", d: `M${divide} ${radius}${cap(-1)}H${divide}z` }));
-      element.append(svg("text", { class: "tag", x: (left + divide) / 2 + 1 }, tag));
-    }
-    element.append(
-      svg("text", { class: "value", x: (divide + half) / 2 - (tag ? 1 : 0) }, textOf(token)),
-    );
-    return element;
   }
 }
 
-/** @param {GraphNode} node */
-function cornerOf({ rule, phase }) {
-  if (rule === "input" || rule === "fetch") return NODE_HEIGHT / 2;
+/**
+ * @param {GraphNode} node
+ * @param {number} height
+ */
+function cornerOf({ rule, phase }, height) {
+  if (rule === "input" || rule === "fetch") return height / 2;
   return phase === "backward" ? 1 : 6;
 }
 
@@ -267,17 +220,4 @@ function roundedPath(route) {
     return `L${towards(corner, points[i])}Q${text(corner)} ${towards(corner, points[i + 2])}`;
   });
   return `M${text(points[0])}${corners.join("")}L${text(points[points.length - 1])}`;
-}
-
-/**
- * An animation that passes through the points at an even speed.
- * @param {Point[]} points
- */
-function keyframesAlong(points) {
-  let length = 0;
-  const marks = points.map(({ x, y }, i) => {
-    if (i > 0) length += Math.hypot(x - points[i - 1].x, y - points[i - 1].y);
-    return { transform: `translate(${x}px, ${y}px)`, offset: length };
-  });
-  return marks.map((mark) => ({ ...mark, offset: mark.offset / (length || 1) }));
 }

@@ -171,27 +171,46 @@ export class Replay {
   }
 
   /**
-   * A node's last firing up to a step.
-   * @param {GraphNode} node
+   * The iteration that the picture shows of each frame: the step's own, or else the oldest open.
    * @param {Step} step
    */
-  lastFiring(node, step) {
-    return this.stepsByNode.get(node)?.findLast(({ number }) => number <= step.number);
+  focusAt(step) {
+    const open = this.iterations.filter((iteration) => isThereAt(iteration, step)).reverse();
+    return new Map([...open, ...nestOf(step.iteration)].map((i) => [i.frame, i]));
   }
 
   /**
-   * The nodes that hold a token and need another, those that got one last coming first.
+   * Tells whether a node has fired dead, by this step, in an iteration that is in focus.
+   * @param {GraphNode} node
+   * @param {Step} step
+   * @param {Map<Box, Iteration>} focus
+   */
+  isDeadAt(node, step, focus) {
+    return (this.stepsByNode.get(node) ?? []).some(
+      ({ isDead, number, iteration }) =>
+        isDead && number <= step.number && focus.get(iteration.frame) === iteration,
+    );
+  }
+
+  /**
+   * The nodes that hold a token and need another, each in the oldest iteration in which it does.
+   * Those that have waited least come first.
    * @param {Step} step
    * @returns {Waiting[]}
    */
   waitingAt(step) {
-    const tokens = this.tokensAt(step).reverse();
-    return [...groupBy(tokens, (token) => token.edge.to)].flatMap(([node, ofNode]) =>
-      [...groupBy(ofNode.reverse(), (token) => token.iteration)]
-        .map(([iteration, held]) => ({ node, iteration, lacks: lackedBy(node, held), held }))
-        .filter(({ lacks, held }) => lacks.length > 0 && held.some(({ edge }) => !edge.from.host))
-        .filter(({ iteration }) => !this.#hasFired(node, iteration, step)),
-    );
+    const byNode = groupBy(this.tokensAt(step), (token) => token.edge.to);
+    const waiting = [...byNode].flatMap(([node, tokens]) => {
+      const isWaiting = (/** @type {[Iteration, Token[]]} */ [iteration, held]) =>
+        held.some(({ edge }) => !edge.from.host) &&
+        lackedBy(node, held).length > 0 &&
+        !this.#hasFired(node, iteration, step);
+      const oldest = [...groupBy(tokens, (token) => token.iteration)].find(isWaiting);
+      if (!oldest) return [];
+      const [iteration, held] = oldest;
+      return { node, iteration, lacks: lackedBy(node, held), since: held[held.length - 1].born };
+    });
+    return waiting.sort((a, b) => b.since - a.since);
   }
 
   /**
@@ -211,7 +230,7 @@ export class Replay {
  */
 function lackedBy(node, held) {
   const arrived = new Set(held.map((token) => token.edge));
-  const missing = node.inputs.filter((edge) => !arrived.has(edge));
+  const missing = node.inputs.filter((edge) => !arrived.has(edge) && !edge.from.host);
   // A loop's header gets just one data token in each iteration.
   const isDecided =
     isMerge(node) &&
@@ -238,11 +257,11 @@ export function nestOf(iteration) {
 }
 
 /**
- * "1.2" for iteration 2 of a loop that is inside iteration 1 of another; empty for the root.
+ * "1›2" for iteration 2 of a loop that is inside iteration 1 of another; empty for the root.
  * @param {Iteration} iteration
  */
 export function tagOf(iteration) {
   return nestOf(iteration)
     .map(({ number }) => number)
-    .join(".");
+    .join("›");
 }

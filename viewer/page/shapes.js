@@ -1,6 +1,6 @@
 // The sizes of nodes and tokens, and where wires meet a node.
 
-import { CONTROL, elided, entry, groupBy, isEnter, isTwoWay } from "./data.js";
+import { CONTROL, elided, entry, groupBy, isTwoWay } from "./data.js";
 import { ruler } from "./dom.js";
 import { largest, newCell, xOf } from "./grid.js";
 import { tagOf } from "./replay.js";
@@ -19,26 +19,14 @@ import { tagOf } from "./replay.js";
  * @typedef {{port: Port, room: number}} Berth
  */
 
-export const NODE_HEIGHT = 24;
+const NODE_HEIGHT = 24;
+const STACKED_HEIGHT = 36;
 export const TOKEN_HEIGHT = 16;
 /** From the top of a node to the middle of a token that waits at it. */
 export const TOKEN_RISE = 13;
 const NODE_PADDING = 9;
 const SIDE_WIDTH = 15;
 const COMMUTATIVE = /^(Add|AddV2|AddN|Mul|LogicalAnd|LogicalOr|Maximum|Minimum|Equal|NoOp)$/;
-
-/**
- * What follows a node's label: its op, unless the label says that, and any constants.
- * @param {GraphNode} node
- */
-export function captionOf(node) {
-  if (node.rule === "constant") return node.constant;
-  const op = node.label.includes(node.op) ? "" : node.op;
-  const operands = node.inputs.filter(({ port }) => port !== CONTROL).map(({ from }) => from);
-  const shown = operands.map((from) => (from.host ? from.constant : "·"));
-  const folded = operands.some((from) => from.host) ? `(${shown.join(", ")})` : "";
-  return op + folded + (node.rule === "constantEnter" ? " ∞" : "");
-}
 
 /** @param {Box} box */
 export function titleOf(box) {
@@ -61,6 +49,8 @@ export class Shaper {
   label = remembering(ruler("600 13px"));
   caption = remembering(ruler("12px"));
   small = remembering(ruler("600 11px"));
+  /** Whether a node's caption goes under its title, which makes the picture narrower and taller. */
+  isStacked = false;
   /** @type {Map<Edge, number>} The width of the widest token on each edge. */
   #rooms = new Map();
 
@@ -71,6 +61,24 @@ export class Shaper {
       this.#rooms.set(token.edge, Math.max(this.#rooms.get(token.edge) ?? 0, tag + text));
     }
     this.iterationWidth = this.caption(`iteration ${largest(replay.iterations, (i) => i.number)}0`);
+  }
+
+  /**
+   * A node's title, and its caption: its op, unless the title says that, and any constants.
+   * @param {GraphNode} node
+   */
+  wordsOn({ label, op, rule, constant, inputs }) {
+    if (rule === "constant") return { title: label, caption: constant };
+    const isSplit = this.isStacked && label.endsWith(`/${op}`);
+    const title = isSplit ? label.slice(0, label.lastIndexOf("/")) : label;
+    const operands = inputs.filter(({ port }) => port !== CONTROL).map(({ from }) => from);
+    const shown = operands.map((from) => (from.host ? from.constant : "·"));
+    const parts = [
+      isSplit || !title.includes(op) ? op : "",
+      operands.some((from) => from.host) ? `(${shown.join(", ")})` : "",
+      rule === "constantEnter" ? " ∞" : "",
+    ];
+    return { title, caption: parts.join("") };
   }
 
   /** @param {Token} token */
@@ -91,11 +99,16 @@ export class Shaper {
    * @returns {Shape}
    */
   ofNode(node, inputs, outputs) {
-    const caption = captionOf(node);
-    const text = this.label(node.label) + (caption ? 5 + this.caption(caption) : 0);
-    const width = text + 2 * (isTwoWay(node) ? SIDE_WIDTH + 4 : NODE_PADDING);
-    const pin = isEnter(node) ? "top" : node.rule === "exit" ? "bottom" : null;
-    const cell = newCell({ kind: "thing", width, height: NODE_HEIGHT, pin });
+    const { title, caption } = this.wordsOn(node);
+    const [first, second] = [this.label(title), caption ? 5 + this.caption(caption) : 0];
+    const isStacked = this.isStacked && caption !== "";
+    const text = isStacked ? Math.max(first, second) : first + second;
+    const cell = newCell({
+      kind: "thing",
+      width: text + 2 * (isTwoWay(node) ? SIDE_WIDTH + 4 : NODE_PADDING),
+      height: isStacked ? STACKED_HEIGHT : NODE_HEIGHT,
+      pin: node.rule === "enter" ? "top" : node.rule === "exit" ? "bottom" : null,
+    });
     const isLoose = node.rule !== "ordinary" || COMMUTATIVE.test(node.op);
     const shape = this.#withPorts(cell, inputs, outputs, isLoose);
     return isTwoWay(node) ? withSides(shape) : shape;
@@ -126,7 +139,7 @@ export class Shaper {
     });
     const bottoms = groups.map(() => ({ port: { cell, dx: 0, isLoose: true }, room: 18 }));
     cell.width = Math.max(cell.width, roomFor(tops), roomFor(bottoms));
-    cell.headroom = inputs.length > 0 ? TOKEN_RISE + TOKEN_HEIGHT / 2 - 1 : 0;
+    cell.headroom = inputs.length > 0 ? TOKEN_RISE + TOKEN_HEIGHT / 2 - 1 : 6;
     lineUp(tops);
     lineUp(bottoms);
     cell.sortPorts = () => {

@@ -82,7 +82,7 @@ function settle(row, slack) {
  * The middle of each cell, if the row were as tight as it may be.
  * @param {Cell[]} row
  */
-function packedOffsets(row) {
+export function packedOffsets(row) {
   let right = 0;
   let wasThing = false;
   return row.map(({ kind, width }) => {

@@ -13,6 +13,8 @@ import { Shaper } from "./shapes.js";
 /** @import { Box, Data, GraphNode } from "./data.js" */
 /** @import { Iteration, Step } from "./replay.js" */
 
+const MOST_NODES_TO_TRY_TWICE = 200;
+
 export class Viewer {
   camera = new Camera();
   /** @type {GraphNode | null} */
@@ -30,6 +32,7 @@ export class Viewer {
     this.histories = findHistories(this.graph);
     this.step = this.replay.steps[0];
     this.#shaper = new Shaper(this.replay);
+    this.#chooseStacking();
     [this.#layout, this.#picture] = this.#draw();
     filled(byId("scrubber"), { max: this.replay.last.number });
   }
@@ -108,7 +111,17 @@ export class Viewer {
     if (!this.#collapsed.delete(frame)) this.#collapsed.add(frame);
     [this.#layout, this.#picture] = this.#draw();
     this.#show(0);
-    this.camera.reveal(this.#layout.placeOf(frame));
+    this.camera.follow(boxesAround(frame).map((box) => this.#layout.placeOf(box)));
+  }
+
+  /** Puts captions under titles if the graph is small and can then be shown much larger. */
+  #chooseStacking() {
+    if (this.graph.nodes.length > MOST_NODES_TO_TRY_TWICE) return;
+    const [flat, stacked] = [false, true].map((isStacked) => {
+      this.#shaper.isStacked = isStacked;
+      return this.camera.scaleToFit(new Layout(this.graph, this.#shaper, this.#collapsed).whole);
+    });
+    this.#shaper.isStacked = flat < 1 && stacked > 1.1 * flat;
   }
 
   #currentFrame() {
@@ -137,6 +150,7 @@ export class Viewer {
 
   /** @param {GraphNode | null | undefined} node */
   #reveal(node) {
-    if (node) this.camera.reveal(this.#layout.placeOf(this.#layout.standIn(node)));
+    if (!node) return;
+    this.camera.follow(this.#layout.pathTo(node.host ?? node).map((t) => this.#layout.placeOf(t)));
   }
 }
