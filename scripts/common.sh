@@ -37,7 +37,14 @@ install_build_packages() {
 
 # What the tests need besides.
 # shellcheck disable=SC2034 # The scripts that source this file use it.
-test_packages=(libboost-test-dev libbenchmark-dev lld python3)
+test_packages=(libboost-test-dev libbenchmark-dev lld python3 graphviz)
+
+# Installs the tools that lint and test the viewer's page, in node_modules.
+install_node_tools() {
+  command -v npm >/dev/null || install_packages nodejs npm
+  [[ $root/node_modules/.package-lock.json -nt $root/package-lock.json ]] ||
+    npm ci --prefix "$root" --ignore-scripts --no-audit --no-fund --loglevel error >&2
+}
 
 # Configures a preset, with any further arguments for CMake. Prints only warnings and errors.
 configure() {

@@ -54,6 +54,12 @@ target_compile_definitions(cli_tests PRIVATE
   SLUICE_COMMAND_FOLDER="$<TARGET_FILE_DIR:sluice_command>"
   SLUICE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 
+sluice_add_tests(viewer nlohmann_json::nlohmann_json)
+if(SLUICE_TEST_IN_BROWSER)
+  add_test(NAME viewer_page
+    COMMAND node ${CMAKE_CURRENT_SOURCE_DIR}/viewer/page_test.js $<TARGET_FILE:sluice_command>)
+endif()
+
 # scripts/check-install builds these files elsewhere. This target only shows them to the linters.
 find_package(Eigen3 REQUIRED NO_MODULE)
 add_library(sluice_install_test OBJECT EXCLUDE_FROM_ALL install/host.cpp install/plugin.cpp)

@@ -1,0 +1,35 @@
+// Usage: node scripts/pictures.js GALLERY
+//
+// Renews the pictures of the viewer in docs/pictures, from the pages that scripts/gallery wrote.
+
+import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+
+import { launchChromium, SCREEN } from "../tests/viewer/browser.js";
+import { Reader } from "../tests/viewer/reader.js";
+
+/** A picture's name, its page, and the firing that it shows. */
+const PICTURES = [
+  ["viewer", "loop", "route", "grow, iteration 2"],
+  ["switch_and_merge", "switch_and_merge", "route"],
+  ["dead_tokens", "dead_tokens", "entropy"],
+  ["nested_frames", "nested_frames", "route_p", "outer, iteration 1 › inner, iteration 2"],
+  ["parallel_iterations", "parallel_iterations", "slowest", "sum, iteration 3"],
+  ["functional_loop", "functional_lowered", "grow/body/times", "grow, iteration 1"],
+  ["branch_gradient", "branch_gradient", "grad_ops/square_grad/Mul_1"],
+  ["history", "loop_gradient", "grad_ops/grow/b_switch", "grad_ops/grow, iteration 1"],
+  ["zeros_patch", "zeros", "grad_ops/set/b_switch", "grad_ops/set, iteration 1"],
+];
+
+const gallery = process.argv[2];
+if (!gallery) throw new Error("Usage: node scripts/pictures.js GALLERY");
+const browser = await launchChromium();
+const reader = new Reader(await browser.newPage(SCREEN));
+for (const [picture, page, node, where] of PICTURES) {
+  await reader.page.goto(pathToFileURL(join(gallery, `${page}.html`)).href);
+  await reader.goTo(node, where);
+  await reader.page.locator("#scrubber").blur();
+  const path = fileURLToPath(new URL(`../docs/pictures/${picture}.png`, import.meta.url));
+  await reader.page.screenshot({ path });
+}
+await browser.close();
