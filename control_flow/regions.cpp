@@ -123,9 +123,13 @@ class RegionFinder {
     for (const Node* node : structure->frames().order()) {
       add_node(*node, v1.place(*node));
       if (&graph != &graph_) continue;
+      const Frames& frames = structure->frames();
+      // Nothing is known of what a miswired loop gives, but it is no branch.
+      const bool leaves_odd_loop =
+          role_of(*node) == Role::exit && !structure->loop(frames.frame_of(*node));
       result_.is_outermost[node->id()] =
-          structure->frames().output_frame_of(*node) == Frame::root &&
-          structure->guard_of(*node) == Guard::always;
+          frames.output_frame_of(*node) == Frame::root &&
+          (structure->guard_of(*node) == Guard::always || leaves_odd_loop);
     }
   }
 

@@ -90,8 +90,9 @@ describe("stepping", () => {
     const steps = await reader.walk();
     assert.equal(steps.length, slices.length);
     for (const [i, { name, args }] of slices.entries()) {
-      const { current, sentence, tokens } = steps[i];
+      const { current, sentence, remarks, tokens } = steps[i];
       assert.equal(current, name);
+      assert.doesNotMatch(remarks, /starved/);
       assert.equal(sentence.includes(" is dead"), args.dead);
       const tag = args.tag.match(/\d+/g)?.join("›");
       const own = tokens.filter((token) => token.includes(` ${tag}:`));
@@ -216,6 +217,12 @@ describe("unusual runs", () => {
     assert.equal(await reader.text(".node.failed > title"), "times");
     assert.equal(await reader.text("#where"), "grow, iteration 1");
     assert.match(await reader.text("#failure"), /holds inf/);
+  });
+
+  const loop = readFileSync(LOOP[0], "utf8");
+  const starving = listing("starving.txt", [loop.replace(", is_constant = true", "")]);
+  onPage("says which node starved, and of what", [starving, "--feed=x=5"], async (reader) => {
+    assert.equal(await reader.text("#remarks"), "times starved in iteration 1: factor never came.");
   });
 
   const endless = [lesson("04_loop_by_hand"), "--feed=x=1", "--max-events=2000"];

@@ -20,6 +20,7 @@ export function look() {
     current: textOf(".node.current > title"),
     where: textOf("#where"),
     sentence: textOf("#sentence"),
+    remarks: textOf("#remarks"),
     history: textOf("#lists .cells span"),
     /** Each is "from>to tag:value", or "from>to value" outside all loops. */
     tokens: tokens.sort(),

@@ -5,7 +5,7 @@ import { isBox } from "./layout.js";
 
 /** @import { Layout, Point, Rectangle } from "./layout.js" */
 
-const MARGIN = 12;
+const MARGIN = 7;
 /** Text is hard to read below this scale, so of a graph that needs less only a part is in view. */
 const LEGIBLE_SCALE = 0.6;
 /** The scale for a part that no box around it can be fitted to. */
@@ -70,11 +70,13 @@ export class Camera {
    */
   follow(nest) {
     this.#nest = nest;
-    const boxes = nest.length > 1 ? nest.slice(0, -1) : nest;
-    const legible = boxes.find((box) => this.scaleToFit(box) >= LEGIBLE_SCALE);
-    if (!this.#isManual && legible) return this.#fitTo(legible);
-    if (!this.#isManual) this.#scale = READING_SCALE;
-    this.#reveal(nest[nest.length - 1]);
+    const thing = nest[nest.length - 1];
+    if (this.#isManual) return this.#reveal(thing);
+    const legible = nest.slice(0, -1).find((box) => this.scaleToFit(box) >= LEGIBLE_SCALE);
+    if (legible || thing === this.#whole) return this.#fitTo(legible ?? thing);
+    const across = this.scaleToFit({ ...this.#whole, height: 1 });
+    this.#scale = across >= LEGIBLE_SCALE ? Math.min(across, READING_SCALE) : READING_SCALE;
+    this.#reveal(thing);
   }
 
   /** @param {Rectangle} place */
@@ -104,10 +106,11 @@ export class Camera {
     const view = this.#view();
     const along = (/** @type {"x" | "y"} */ axis, /** @type {"width" | "height"} */ size) => {
       const [wanted, half] = [place[axis] + place[size] / 2, view[size] / 2];
-      if (Math.abs(wanted - this.#middle[axis]) + place[size] / 2 < 0.8 * half)
-        return this.#middle[axis];
+      const isInView = Math.abs(wanted - this.#middle[axis]) + place[size] / 2 < 0.8 * half;
+      if (isInView && this.#isManual) return this.#middle[axis];
       if (this.#whole[size] < view[size]) return this.#whole[size] / 2;
-      return Math.min(Math.max(wanted, half - MARGIN), this.#whole[size] - half + MARGIN);
+      const middle = isInView ? this.#middle[axis] : wanted;
+      return Math.min(Math.max(middle, half - MARGIN), this.#whole[size] - half + MARGIN);
     };
     this.#moveTo({ x: along("x", "width"), y: along("y", "height") });
   }

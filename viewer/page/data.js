@@ -101,7 +101,14 @@ function fetchNode(data, fetch) {
   const source = data.nodes[fetch[0]];
   const box = source.rule === "exit" ? data.boxes[source.box].parent : source.box;
   const blank = { host: -1, tie: -1, constant: "", attrs: [] };
-  return { ...source, ...blank, op: "", rule: "fetch", box: Math.max(box, 0), inputs: [fetch] };
+  return {
+    ...source,
+    ...blank,
+    op: "output",
+    rule: "fetch",
+    box: Math.max(box, 0),
+    inputs: [fetch],
+  };
 }
 
 /**

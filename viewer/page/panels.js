@@ -3,6 +3,7 @@
 
 import { CONTROL, elided, groupBy, isMerge, isOnlyShape } from "./data.js";
 import { byId, classes, html } from "./dom.js";
+import { largest } from "./grid.js";
 import { historyAt } from "./history.js";
 import { isThereAt, nestOf, tagOf } from "./replay.js";
 import {
@@ -21,7 +22,10 @@ import {
 /** @import { Viewer } from "./viewer.js" */
 
 const MOST_CHIPS = 14;
+const MOST_LISTS = 5;
 const MOST_ROWS = 8;
+/** The room in the row of a history list. */
+const LIST_LETTERS = 24;
 
 /** @param {Viewer} viewer */
 export function showPanels(viewer) {
@@ -34,8 +38,8 @@ export function showPanels(viewer) {
   );
   showRows("frames", [...frames.values()], (all, i) => frameRow(viewer, all, i), Infinity);
   const lists = histories.map((history) => ({ history, ...historyAt(history, replay, step) }));
-  if (lists.length > MOST_ROWS) lists.sort((a, b) => b.changed - a.changed);
-  showRows("lists", lists, (list) => listRow(list, step), MOST_ROWS);
+  if (lists.length > MOST_LISTS) lists.sort((a, b) => b.changed - a.changed);
+  showRows("lists", lists, (list) => listRow(list, step), MOST_LISTS);
   showRows("waiting", replay.waitingAt(step), (waiting) => waitingRow(viewer, waiting), MOST_ROWS);
   showRows("details", selected ? [selected] : [], (node) => nodeDetails(viewer, node), 1);
   if (focused) document.getElementById(focused)?.focus();
@@ -140,8 +144,9 @@ function iterationField(viewer, instance, position) {
  * @param {Step} step
  */
 function listRow({ history, size, items, changed }, step) {
-  const hidden = size - items.length;
-  const cells = [...(hidden > 0 ? [`+${hidden}`] : []), ...items];
+  const room = Math.floor(LIST_LETTERS / (largest(items, (item) => item.length) + 2));
+  const shown = items.slice(-Math.max(room, 1));
+  const cells = [...(size > shown.length ? [`+${size - shown.length}`] : []), ...shown];
   return html(
     "div",
     { class: classes("list-row", { changed: changed === step.number }) },

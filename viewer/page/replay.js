@@ -24,6 +24,8 @@ import { CONTROL, entry, groupBy, isMerge } from "./data.js";
  * @property {Iteration | null} sentTo Null if its tokens were dropped, or have to wait.
  * @property {Iteration[]} opened
  * @property {Iteration[]} closed
+ * @property {Waiting[]} starved Those that still waited when their iterations closed. A failure has
+ *   the first of the run, which is likely to be its cause.
  * @property {string} [failure]
  *
  * @typedef {{node: GraphNode, iteration: Iteration, lacks: Edge[]}} Waiting
@@ -62,7 +64,9 @@ export class Replay {
     }
     if (data.failure) {
       const { node, iteration, message } = data.failure;
-      this.#addStep(graph.nodes[node] ?? null, this.iterations[iteration]).failure = message;
+      const starved = this.steps.flatMap((step) => step.starved).slice(0, 1);
+      const step = this.#addStep(graph.nodes[node] ?? null, this.iterations[iteration]);
+      Object.assign(step, { failure: message, starved });
     }
     this.stepsByNode = groupBy(this.steps, (step) => step.node);
   }
@@ -87,6 +91,7 @@ export class Replay {
       sentTo: null,
       opened: [],
       closed: [],
+      starved: [],
     };
     this.steps.push(step);
     return step;
@@ -156,8 +161,10 @@ export class Replay {
   #close(iteration) {
     iteration.gone = this.last.number;
     this.last.closed.push(iteration);
-    for (const starved of this.#held.get(iteration)?.values() ?? []) {
-      for (const token of starved ?? []) token.gone = this.last.number;
+    for (const [node, tokens] of this.#held.get(iteration) ?? []) {
+      for (const token of tokens ?? []) token.gone = this.last.number;
+      const lacks = lackedBy(node, tokens ?? []);
+      if (lacks.length > 0) this.last.starved.push({ node, iteration, lacks });
     }
     this.#held.delete(iteration);
   }
@@ -202,9 +209,7 @@ export class Replay {
     const byNode = groupBy(this.tokensAt(step), (token) => token.edge.to);
     const waiting = [...byNode].flatMap(([node, tokens]) => {
       const isWaiting = (/** @type {[Iteration, Token[]]} */ [iteration, held]) =>
-        held.some(({ edge }) => !edge.from.host) &&
-        lackedBy(node, held).length > 0 &&
-        !this.#hasFired(node, iteration, step);
+        lackedBy(node, held).length > 0 && !this.#hasFired(node, iteration, step);
       const oldest = [...groupBy(tokens, (token) => token.iteration)].find(isWaiting);
       if (!oldest) return [];
       const [iteration, held] = oldest;
@@ -225,10 +230,12 @@ export class Replay {
 }
 
 /**
+ * What a node waits for: nothing, until it holds a token that is drawn.
  * @param {GraphNode} node
  * @param {Token[]} held
  */
 function lackedBy(node, held) {
+  if (held.every(({ edge }) => edge.from.host)) return [];
   const arrived = new Set(held.map((token) => token.edge));
   const missing = node.inputs.filter((edge) => !arrived.has(edge) && !edge.from.host);
   // A loop's header gets just one data token in each iteration.

@@ -166,6 +166,12 @@ export function remarksOn(step, replay) {
   if (node?.tie && node.rule === "header") {
     remarks.push(say`It carries the gradient of the forward Switch ${nodeName(node.tie)}. `);
   }
+  for (const { node: starved, iteration, lacks } of step.starved.slice(0, 1)) {
+    const missing = listed(lacks.map(sourceName));
+    remarks.push(
+      say`${nodeName(starved)} starved in iteration ${iteration.number}: ${missing} never came. `,
+    );
+  }
   for (const ended of step.closed.slice(-2)) {
     remarks.push(say`Iteration ${ended.number} of ${frameName(ended)} ends. `);
   }

@@ -44,7 +44,8 @@ export class Viewer {
   goTo(number, glide = 0) {
     this.step = this.replay.steps[Math.min(Math.max(number, 0), this.replay.last.number)];
     this.#show(glide);
-    this.#reveal(this.step.node ?? this.replay.steps.at(1)?.node);
+    if (this.step.node) this.#reveal(this.step.node);
+    else this.camera.follow([this.#layout.whole]);
   }
 
   /**
@@ -99,7 +100,7 @@ export class Viewer {
     const opened = node ? boxesAround(node.box).filter((box) => this.#collapsed.delete(box)) : [];
     if (opened.length > 0) [this.#layout, this.#picture] = this.#draw();
     this.#show(0);
-    this.#reveal(node);
+    if (node) this.#reveal(node);
   }
 
   /**
@@ -148,9 +149,8 @@ export class Viewer {
     byId("position").textContent = `${step.number} / ${replay.last.number}`;
   }
 
-  /** @param {GraphNode | null | undefined} node */
+  /** @param {GraphNode} node */
   #reveal(node) {
-    if (!node) return;
     this.camera.follow(this.#layout.pathTo(node.host ?? node).map((t) => this.#layout.placeOf(t)));
   }
 }
