@@ -1,6 +1,6 @@
 """Runs the lessons of the course: the listings in this folder, which end with commands to try.
 
-  course.py check SLUICE          each command prints what its lesson says
+  course.py check SLUICE          each command prints what its lesson, or its page of the docs, says
   course.py gallery SLUICE FOLDER writes the lessons' pages, and an index of them
 
 SLUICE is the built command.
@@ -16,8 +16,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-# "# $ COMMAND", and then a comment for each line that it prints.
-COMMAND = re.compile(r"^# \$ (.*)\n((?:# (?!\$ ).*\n)*)", re.MULTILINE)
+EXAMPLES = Path(__file__).resolve().parent
+PAGES = [EXAMPLES.parent / "docs" / name for name in ("tutorial.md", "viewer.md")]
 
 INDEX = """<!doctype html>
 <html lang="en">
@@ -35,30 +35,43 @@ INDEX = """<!doctype html>
 
 
 def lessons() -> list[Path]:
-    return sorted(Path(__file__).parent.glob("[0-9]*.txt"))
+    return sorted(EXAMPLES.glob("[0-9]*.txt"))
 
 
-def run_lesson(lesson: Path, sluice: Path, folder: Path) -> Iterator[str]:
-    """Types a lesson's commands in a folder, and gives what went wrong."""
-    shutil.copy(lesson, folder)
+def replay(session: str, sluice: Path, folder: Path) -> Iterator[str]:
+    """Types each "$ COMMAND" in a folder, and tells of any that does not print the lines under it."""
     environment = {**os.environ, "PATH": f"{sluice.resolve().parent}:{os.environ['PATH']}"}
-    commands = COMMAND.findall(lesson.read_text())
-    if not commands:
-        yield f"{lesson} has no command to try"
-    for command, comments in commands:
-        expected = re.sub(r"(?m)^# ", "", comments)
+    for exchange in re.split(r"(?m)^\$ ", session)[1:]:
+        command, _, expected = exchange.partition("\n")
         done = subprocess.run(
             command, shell=True, cwd=folder, env=environment, capture_output=True, text=True
         )
-        if (done.returncode, done.stdout, done.stderr) != (0, expected, ""):
-            yield f"{lesson}: {command}\nshould print:\n{expected}but:\n{done.stdout}{done.stderr}"
+        printed = done.stdout + done.stderr
+        if printed != expected or done.returncode != int(expected.startswith("sluice: ")):
+            yield f"{command}\nshould print:\n{expected}but exits with {done.returncode}:\n{printed}"
+
+
+def run_lesson(lesson: Path, sluice: Path, folder: Path) -> Iterator[str]:
+    shutil.copy(lesson, folder)
+    session = re.sub(r"(?m)^# ", "", lesson.read_text().rpartition("\n\n")[2])
+    if not session.startswith("$ "):
+        yield f"{lesson} does not end with a command to try"
+    yield from replay(session, sluice, folder)
+
+
+def check_page(page: Path, sluice: Path, folder: Path) -> Iterator[str]:
+    for kind, block in re.findall(r"(?ms)^```(\w*)\n(.*?)^```", page.read_text()):
+        if kind == "console":
+            yield from replay(block, sluice, folder)
+        elif kind == "text" and not any(block in lesson.read_text() for lesson in lessons()):
+            yield f"{page}: no lesson holds this listing:\n{block}"
 
 
 def index_entry(lesson: Path) -> str:
     """The comment that a lesson starts with, and links to its pages and its listing."""
     text = lesson.read_text()
     title, _, about = re.sub(r"(?m)^# ?", "", text.partition("\n\n")[0]).partition("\n\n")
-    files = [*re.findall(r"-o (\S+\.html)", text), lesson.name]
+    files = [*re.findall(r"-o (\S+\.(?:html|svg))", text), lesson.name]
     links = "".join(f'<a href="{html.escape(file)}">{html.escape(file)}</a>' for file in files)
     heading = f"{int(lesson.name.partition('_')[0])}. {html.escape(title)}"
     return f"<h2>{heading}</h2>\n<p>{html.escape(about)}</p>\n<p>{links}</p>\n"
@@ -71,11 +84,17 @@ def gallery(sluice: Path, folder: Path) -> list[str]:
     return faults
 
 
+def check(sluice: Path, folder: Path) -> list[str]:
+    (folder / EXAMPLES.name).symlink_to(EXAMPLES)
+    faults = [fault for page in PAGES for fault in check_page(page, sluice, folder)]
+    return faults + gallery(sluice, folder)
+
+
 def main(arguments: list[str]) -> list[str]:
     match arguments:
         case ["check", sluice]:
             with tempfile.TemporaryDirectory() as folder:
-                return gallery(Path(sluice), Path(folder))
+                return check(Path(sluice), Path(folder))
         case ["gallery", sluice, folder]:
             return gallery(Path(sluice), Path(folder))
         case _:

@@ -2,6 +2,7 @@
 //
 // Renews the pictures of the viewer in docs/pictures, from the pages that scripts/gallery wrote.
 
+import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
@@ -21,6 +22,8 @@ const PICTURES = [
   ["zeros_patch", "zeros", "grad_ops/set/b_switch", "grad_ops/set, iteration 1"],
 ];
 
+const FOLDER = fileURLToPath(new URL("../docs/pictures", import.meta.url));
+
 const gallery = process.argv[2];
 if (!gallery) throw new Error("Usage: node scripts/pictures.js GALLERY");
 const browser = await launchChromium();
@@ -29,7 +32,7 @@ for (const [picture, page, node, where] of PICTURES) {
   await reader.page.goto(pathToFileURL(join(gallery, `${page}.html`)).href);
   await reader.goTo(node, where);
   await reader.page.locator("#scrubber").blur();
-  const path = fileURLToPath(new URL(`../docs/pictures/${picture}.png`, import.meta.url));
-  await reader.page.screenshot({ path });
+  await reader.page.screenshot({ path: join(FOLDER, `${picture}.png`) });
 }
 await browser.close();
+copyFileSync(join(gallery, "functions.svg"), join(FOLDER, "functions.svg"));
