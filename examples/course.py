@@ -39,7 +39,7 @@ def lessons() -> list[Path]:
 
 
 def replay(session: str, sluice: Path, folder: Path) -> Iterator[str]:
-    """Types each "$ COMMAND" in a folder, and tells of any that does not print the lines under it."""
+    """Types each "$ COMMAND" in a folder, and tells of any that prints other than what follows."""
     environment = {**os.environ, "PATH": f"{sluice.resolve().parent}:{os.environ['PATH']}"}
     for exchange in re.split(r"(?m)^\$ ", session)[1:]:
         command, _, expected = exchange.partition("\n")
@@ -48,7 +48,7 @@ def replay(session: str, sluice: Path, folder: Path) -> Iterator[str]:
         )
         printed = done.stdout + done.stderr
         if printed != expected or done.returncode != int(expected.startswith("sluice: ")):
-            yield f"{command}\nshould print:\n{expected}but exits with {done.returncode}:\n{printed}"
+            yield f"{command}\nshould print:\n{expected}but gave {done.returncode}:\n{printed}"
 
 
 def run_lesson(lesson: Path, sluice: Path, folder: Path) -> Iterator[str]:

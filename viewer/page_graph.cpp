@@ -74,6 +74,7 @@ std::string box_json(const Scene::Box& box) {
 
 std::string graph_members(const Graph& graph, const Scene& scene, std::span<const Value> fetches) {
   std::vector<std::string> boxes;
+  boxes.reserve(scene.boxes.size());
   for (const Scene::Box& box : scene.boxes) boxes.push_back(box_json(box));
   std::vector<std::string> nodes;
   for (const Node* node : graph.nodes()) nodes.push_back(node_json(*node, scene[*node]));

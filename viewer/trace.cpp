@@ -83,8 +83,8 @@ class TraceRecorder : public Recorder {
   }
   void add_event(std::string_view fields, Spot spot) {
     last_time_ = std::max(last_time_, spot.time);
-    events_ += fmt::format("{}{{{},\"pid\":1,\"tid\":{},\"ts\":{:.3f}}}",
-                           events_.empty() ? "" : ",\n", fields, spot.worker + 1, spot.time);
+    events_ += fmt::format(R"({}{{{},"pid":1,"tid":{},"ts":{:.3f}}})", events_.empty() ? "" : ",\n",
+                           fields, spot.worker + 1, spot.time);
   }
 
   std::string text(const std::optional<Error>& failure) override {

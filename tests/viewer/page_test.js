@@ -141,7 +141,9 @@ describe("stepping", () => {
     await reader.press("Home");
     assert.deepEqual((await reader.look()).tokens, []);
   });
+});
 
+describe("the history panel", () => {
   onPage("fills a history list and drains it", GRADIENT, async (reader) => {
     assert.deepEqual(await histories(reader), ["", "2", "2 | 4", "2 | 4 | 16", "2 | 4", "2", ""]);
   });
