@@ -6,6 +6,7 @@ option(SLUICE_INSTALL "Have `cmake --install` install Sluice" ${PROJECT_IS_TOP_L
 option(SLUICE_BUILD_FUZZERS "Build the fuzzers, and instrument the library for them; needs Clang" OFF)
 option(SLUICE_BUILD_TESTS "Build the tests and examples" OFF)
 option(SLUICE_TEST_IN_BROWSER "Test the viewer's page too; needs Chromium and `npm ci`" OFF)
+option(SLUICE_MPI "Build the module that the command loads for --mpi, if MPI is found" ON)
 option(SLUICE_NATIVE "Use every instruction that the building machine has" ON)
 option(SLUICE_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
 set(SLUICE_SANITIZERS "" CACHE STRING "What to pass to -fsanitize=, such as address,undefined")
@@ -18,6 +19,7 @@ find_package(Boost 1.74 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(TBB REQUIRED)
 
+include(cmake/asio.cmake)
 include(cmake/targets.cmake)
 
 add_library(sluice INTERFACE)

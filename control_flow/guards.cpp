@@ -17,6 +17,11 @@ Value original_of(Value value) {
   }
 }
 
+NodeSpec switch_spec(Value data, Value selector, int sides, std::string name) {
+  if (selector.dtype() == DType::boolean) return {"Switch", {data, selector}, {}, std::move(name)};
+  return {"_SwitchN", {data, selector}, {{"num_outs", sides}}, std::move(name)};
+}
+
 int Guards::predicate_of(const Node& switch_node) {
   const Value value = original_of(switch_node.input(1));
   std::vector<int>& candidates = predicates_by_value_[value];

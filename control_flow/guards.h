@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <string>
 #include <tuple>
 #include <unordered_map>
 #include <vector>
@@ -14,6 +15,9 @@ namespace sluice {
 
 /// The value of the same frame that a predicate is a copy of. Reading a ref makes a new value.
 Value original_of(Value value);
+
+/// A Switch with the given number of ports, or a _SwitchN if the selector is an index.
+NodeSpec switch_spec(Value data, Value selector, int sides, std::string name);
 
 /// A value on which Switches choose, and the number of their ports.
 struct Predicate {

@@ -78,7 +78,7 @@ std::string Inliner::fresh_frame(const std::string& stem) {
 
 const Node& Inliner::add(const std::string& name, const char* op, std::vector<Value> inputs,
                          const Nodes& controls, Attrs attrs) {
-  NodeSpec spec{op, std::move(inputs), std::move(attrs), fresh(name)};
+  NodeSpec spec{op, std::move(inputs), std::move(attrs), fresh(name), {}, device_};
   for (const Node* control : controls) spec.after.emplace_back(*control);
   return data_.append(std::move(spec), GraphData::Shapes::leave_unknown);
 }
@@ -179,6 +179,7 @@ void Inliner::inline_node(Body& state, const Node& node) {
   const Node& copy =
       state.copier.copy(node, is_top ? node.name() : fresh(state.site.prefix + node.name()),
                         is_tied ? nullptr : state.site.pivot);
+  if (node.device().empty()) data_.set_device(copy, device_);
   if (role_of(node) != Role::enter || is_top) return;
   // Each copy of a loop needs a frame of its own.
   const auto [frame, is_new] = state.frames.try_emplace(frame_name_of(node));
@@ -189,6 +190,8 @@ void Inliner::inline_node(Body& state, const Node& node) {
 }
 
 void Inliner::inline_op(Body& state, const Node& node) {
+  const std::string outer_device = device_;
+  if (!node.device().empty()) device_ = node.device();
   Caller caller{node,
                 state.site.prefix + node.name(),
                 {},
@@ -209,6 +212,7 @@ void Inliner::inline_op(Body& state, const Node& node) {
   for (const Value output : node.outputs())
     state.copier.map(output, outcome.results[output.port()]);
   state.copier.map(node, *outcome.effects.front());
+  device_ = outer_device;
 }
 
 }  // namespace sluice

@@ -92,6 +92,8 @@ class Inliner {
   GraphData& data_;
   std::set<std::string> taken_frames_;
   Nodes conversions_;
+  /// For the nodes that have none: that of the innermost op being lowered that has one.
+  std::string device_;
 };
 
 }  // namespace sluice

@@ -4,6 +4,7 @@
 
 #include "core/errors.h"
 #include "core/graph_data.h"
+#include "core/marks.h"
 #include "core/traversal.h"
 
 namespace sluice {
@@ -61,6 +62,7 @@ void Structure::analyse(const Node& node) {
     }
   } else if (role == Role::enter) {
     frame_facts_[target].entry = guards_.both(frame_facts_[target].entry, facts.entry);
+    frame_facts_[target].has_stray_uses |= find_mark(node, irregular_frame_mark) != nullptr;
     facts.entry = facts.firing;
     facts.sending = Guard::always;
   } else if (role == Role::exit) {

@@ -14,6 +14,8 @@ namespace sluice {
 inline constexpr std::string_view gradient_scope_mark = "_gradient_scope";
 /// On a b_switch: the name of its forward Switch.
 inline constexpr std::string_view forward_switch_mark = "_forward_switch";
+/// On an Enter in a task: its frame was no Loop in the whole graph, whatever it may seem here.
+inline constexpr std::string_view irregular_frame_mark = "_irregular_frame";
 
 /// A node that has the mark already keeps it as it is.
 inline void set_mark(const Node& node, std::string_view mark, std::string text) {

@@ -5,7 +5,7 @@ foreach(source IN LISTS sources)
   add_executable(${name} ${source})
   sluice_configure(${name})
   set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
-  target_link_libraries(${name} PRIVATE Sluice::sluice)
+  target_link_libraries(${name} PRIVATE Sluice::sluice sluice_asio)
   target_compile_options(${name} PRIVATE -O0)  # The time goes in the library.
   sluice_check_docs(example_${name} example $<TARGET_FILE:${name}> ${source})
 endforeach()

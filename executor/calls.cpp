@@ -65,7 +65,9 @@ const Plan& Callee::plan() {
 std::vector<Tensor> Callee::operator()(const Run& caller, std::vector<Tensor> args) {
   Run run = caller.deeper();
   const Plan& planned = plan();
-  std::vector<Tensor> results = run_plan(planned, run, std::move(args));
+  std::vector<Tensor> results(planned.function().results.size());
+  KernelCall call(run, args.data(), planned.argument_slots(), results);
+  planned.run(Frame::root, call);
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (results[i].has_value()) continue;
     throw error("result {} of the function '{}' is dead", i, planned.function().name)
@@ -88,13 +90,6 @@ Kernel strict_kernel(const Node& caller, std::vector<Callee*> callees) {
     set_outputs(call,
                 (*callees[side])(Run::of(call), take_inputs(call, role == Role::call ? 0 : 1)));
   };
-}
-
-std::vector<Tensor> run_plan(const Plan& plan, Run& run, std::vector<Tensor> args) {
-  std::vector<Tensor> results(plan.function().results.size());
-  KernelCall call(run, args.data(), plan.argument_slots(), results);
-  plan.run(Frame::root, call);
-  return results;
 }
 
 }  // namespace sluice

@@ -32,7 +32,4 @@ class Callee {
 /// The kernel of a functional op, given its functions in the order of callees_of().
 Kernel strict_kernel(const Node& caller, std::vector<Callee*> callees);
 
-/// Runs a plan from its root. A result that turns out dead has no value.
-std::vector<Tensor> run_plan(const Plan& plan, Run& run, std::vector<Tensor> args);
-
 }  // namespace sluice

@@ -5,7 +5,10 @@
 
 #include <oneapi/tbb/spin_mutex.h>
 
+#include "core/errors.h"
+#include "executor/exchange.h"
 #include "executor/tokens.h"
+#include "executor/waits.h"
 
 namespace sluice {
 namespace {
@@ -14,9 +17,12 @@ namespace {
 constexpr std::chrono::nanoseconds costly_time(3000);
 /// Cheap kernels are timed in one iteration of this many, since reading the clock costs as much.
 constexpr std::int64_t timing_interval = 32;
+/// A thread that waits for an asynchronous op looks this often at whether the run should stop.
+constexpr std::chrono::milliseconds check_interval(10);
 
 bool is_costly(const Task& task) {
   return !task.is_dead && task.operation->role == Role::ordinary &&
+         !task.operation->is_asynchronous &&
          task.operation->cost.get().value_or(costly_time) >= costly_time;
 }
 
@@ -25,19 +31,54 @@ bool is_costly(const Task& task) {
 /// A thread keeps the cheap tasks that it makes ready, and one costly task that follows on in the
 /// same iteration, whose inputs are in its cache. Other costly tasks queue for any thread, oldest
 /// first, so that iterations end in the order that lets new ones begin.
+///
+/// An asynchronous task is taken up twice: once to start it, and once to fire it with its answer.
+/// In between it is unfinished, which is all that keeps its iteration open.
 class Scheduler {
  public:
-  Scheduler(const Plan& plan, KernelCall& call)
+  Scheduler(const Plan& plan, int frame, KernelCall& call, std::int64_t first_iteration,
+            std::function<void()> wake = {})
       : frames_(plan.frames()),
         wiring_(plan.wiring()),
         call_(call),
         run_(Run::of(call)),
-        router_(plan, call) {}
-
-  void run(int frame, std::int64_t first_iteration) {
+        router_(plan, call) {
+    if (plan.is_asynchronous(frame)) waits_.emplace(std::move(wake));
     router_.start(frame, first_iteration);
     shared_.assign(router_.ready().begin(), router_.ready().end());
     router_.ready().clear();
+  }
+
+  /// Tells whether the frame has ended. If not, it has only asynchronous kernels to wait for.
+  bool advance() {
+    do {
+      fire_all_that_is_ready();
+      if (!waits_ || waits_->are_over()) return true;
+      run_.check();
+      if (Exchange* exchange = run_.exchange()) {
+        exchange->deliver_until(run_, [&] { return waits_->has_answer(); });
+      }
+    } while (waits_->has_answer());
+    return false;
+  }
+
+  void run_to_end() {
+    while (!advance()) waits_->block_for(check_interval);
+  }
+
+ private:
+  /// What one thread has to itself.
+  struct Worker {
+    const Workers::Recruit& recruit;
+    std::deque<Task> cheap = {};
+    std::optional<Task> costly = {};
+    std::vector<Tensor> outputs = {};
+    /// Set while its task is an asynchronous one that has been answered.
+    std::optional<Answer> answer = {};
+  };
+
+  void fire_all_that_is_ready() {
+    working_ = 1;
     if (run_.threads() == 1) {
       work([] {});
     } else {
@@ -48,22 +89,14 @@ class Scheduler {
     if (is_cut_short_) throw Abandoned();
   }
 
- private:
-  /// What one thread has to itself.
-  struct Worker {
-    const Workers::Recruit& recruit;
-    std::deque<Task> cheap = {};
-    std::optional<Task> costly = {};
-    std::vector<Tensor> outputs = {};
-  };
-
   void work(const Workers::Recruit& recruit) noexcept {
     try {
       Worker worker{recruit};
       // With one queue all tokens move at one pace, and no loop runs on before its sources fire.
       if (ignores_costs_) worker.cheap.swap(shared_);
       while (const std::optional<Task> task = next_task(worker)) {
-        fire(*task, worker.outputs);
+        if (task->operation->is_asynchronous && !worker.answer && start(*task)) continue;
+        fire(*task, worker);
         finish(*task, worker);
       }
     } catch (const Abandoned&) {
@@ -83,6 +116,7 @@ class Scheduler {
       return task;
     };
     if (!worker.cheap.empty()) return pop(worker.cheap);
+    if (waits_ && take_answer(worker)) return worker.answer->task;
     if (worker.costly) return std::exchange(worker.costly, std::nullopt);
     std::unique_lock lock(mutex_);
     if (shared_.empty()) {
@@ -123,14 +157,52 @@ class Scheduler {
     if (needs_help) worker.recruit();
   }
 
-  /// Leaves a tensor for each output: one without a value if it is dead.
-  void fire(const Task& task, std::vector<Tensor>& outputs) {
+  /// Starts an asynchronous task, and tells whether it has an answer to wait for.
+  bool start(const Task& task) try {
+    const Operation& operation = *task.operation;
+    const std::span<Tensor> inputs = router_.inputs_of(task);
+    run_.check();
+    if (operation.role == Role::send) {
+      exchange().send(*operation.node, router_.tag_of(*task.iteration), inputs[0]);
+      return false;
+    }
+    if (task.is_dead) return false;
+    if (operation.role == Role::receive) {
+      exchange().receive(*operation.node, router_.tag_of(*task.iteration), waits_->begin(task));
+    } else {
+      std::vector<Tensor> kept;  // The kernel may hold them for longer than a borrowed feed lasts.
+      for (const Tensor& input : inputs) kept.push_back(input.owned());
+      operation.traits().start(std::move(kept), waits_->begin(task));
+    }
+    return true;
+  } catch (...) {
+    rethrow_at(task.operation->node, router_.tag_of(*task.iteration));
+  }
+
+  Exchange& exchange() {
+    if (run_.exchange() == nullptr) throw Error("it can run only as part of a partitioned run");
+    return *run_.exchange();
+  }
+
+  bool take_answer(Worker& worker) {
+    worker.answer = waits_->take();
+    if (!worker.answer && run_.exchange() != nullptr) {
+      run_.exchange()->deliver();
+      worker.answer = waits_->take();
+    }
+    return worker.answer.has_value();
+  }
+
+  /// Leaves the worker a tensor for each output: one without a value if it is dead.
+  void fire(const Task& task, Worker& worker) {
+    std::vector<Tensor>& outputs = worker.outputs;
     const Node* node = task.operation->node;
     const std::span<Tensor> inputs = router_.inputs_of(task);
     outputs.clear();
     outputs.resize(node != nullptr ? node->output_count() : task.loop->has_exited.size());
     try {
       run_.check();
+      if (worker.answer) outputs = outputs_in(*std::exchange(worker.answer, std::nullopt));
       if (run_.is_observed()) {
         fire_observed(task, inputs, outputs);
       } else if (!task.is_dead) {
@@ -163,6 +235,7 @@ class Scheduler {
 
   void compute(const Task& task, std::span<Tensor> inputs, std::span<Tensor> outputs) {
     const Operation& operation = *task.operation;
+    if (operation.is_asynchronous) return;  // Its answer has given the outputs.
     switch (operation.role) {
       case Role::ordinary:
       case Role::constant:
@@ -202,6 +275,9 @@ class Scheduler {
   /// Costs are measured, so they would make the order that an observer sees vary.
   const bool ignores_costs_ = run_.is_observed() && run_.threads() == 1;
 
+  /// Only if the frame is asynchronous.
+  std::optional<Waits> waits_;
+
   tbb::spin_mutex mutex_;  // Guards all that follows. No kernel runs under it.
   TokenRouter router_;
   std::deque<Task> shared_;
@@ -213,7 +289,19 @@ class Scheduler {
 }  // namespace
 
 void run_dataflow(const Plan& plan, int frame, KernelCall& call, std::int64_t first_iteration) {
-  Scheduler(plan, call).run(frame, first_iteration);
+  if (plan.is_asynchronous(frame) && !Run::of(call).may_block()) {
+    throw error("the function '{}' has an asynchronous op, and as a call it would hold its thread",
+                plan.function().name)
+        .with_fix("let it be inlined, or use a blocking run");
+  }
+  Scheduler(plan, frame, call, first_iteration).run_to_end();
+}
+
+std::function<bool()> start_dataflow(const Plan& plan, KernelCall& call,
+                                     std::function<void()> wake) {
+  return [scheduler = std::make_shared<Scheduler>(plan, Frame::root, call, 0, std::move(wake))] {
+    return scheduler->advance();
+  };
 }
 
 }  // namespace sluice

@@ -36,6 +36,8 @@ struct Operation {
   const Node* node = nullptr;
   /// Role::ordinary whenever there is a kernel to call, except for constants.
   Role role = Role::ordinary;
+  /// Whether it is a Send, a Recv or has an asynchronous kernel, which only dataflow can run.
+  bool is_asynchronous = false;
   Kernel kernel;
   /// The type that each output must have at run time; empty for a loop.
   std::vector<DType> output_dtypes;
@@ -56,6 +58,9 @@ struct Operation {
   /// Calls the kernel, and makes sure that it gave the outputs that it should.
   void run(KernelCall& call, std::span<const Tensor> outputs) const {
     kernel(call);
+    check_types(outputs);
+  }
+  void check_types(std::span<const Tensor> outputs) const {
     for (std::size_t port = 0; port < output_dtypes.size(); ++port) {
       if (outputs[port].dtype() != output_dtypes[port]) reject_output(port, outputs[port]);
     }

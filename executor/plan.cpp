@@ -1,5 +1,8 @@
 #include "executor/plan.h"
 
+#include <algorithm>
+
+#include "control_flow/partition/partition.h"
 #include "core/errors.h"
 #include "core/variable.h"
 #include "executor/dataflow.h"
@@ -38,6 +41,7 @@ Plan::Plan(Function function, const CallKernelMaker& make_call,
       frame_plans_(frames().size()),
       argument_slots_(consecutive_slots(function_.args.size())) {
   choose_kernels(make_call);
+  find_asynchronous_frames();
   plan_frames(without);
 }
 
@@ -53,6 +57,10 @@ void Plan::choose_kernels(const CallKernelMaker& make_call) {
       if (role == Role::ordinary || role == Role::constant) {
         operation.role = role;
         operation.kernel = op_of(*node).def().kernel(*node);
+        operation.is_asynchronous = static_cast<bool>(operation.traits().start);
+      } else if (is_transfer(node)) {
+        operation.role = role;
+        operation.is_asynchronous = true;
       } else if (is_functional(role)) {
         operation.kernel = make_call(*node);
       } else if (reads_ref(*node)) {
@@ -72,6 +80,15 @@ void Plan::choose_kernels(const CallKernelMaker& make_call) {
   }
 }
 
+void Plan::find_asynchronous_frames() {
+  for (const Operation& operation : operations_) {
+    frame_plans_[frames().frame_of(*operation.node)].is_asynchronous |= operation.is_asynchronous;
+  }
+  for (int frame = frames().size() - 1; frame > Frame::root; --frame) {
+    frame_plans_[frames()[frame].parent].is_asynchronous |= is_asynchronous(frame);
+  }
+}
+
 void Plan::plan_frames(std::span<const Optimization> without) {
   const Sequencer sequencer(*this, without);
   // Only a Loop sends every node a token, so only inside Loops is a frame sure to get its inputs.
@@ -80,9 +97,12 @@ void Plan::plan_frames(std::span<const Optimization> without) {
     FramePlan& plan = frame_plans_[frame];
     plan.operation.kernel = [this, frame](KernelCall& call) { run(frame, call); };
     if (frame != Frame::root) {
-      never_starves[frame] = never_starves[frames()[frame].parent] && structure_.loop(frame);
+      // A task's share of a Loop does not look like one, but nothing else is shared out.
+      const bool is_loop =
+          structure_.loop(frame) || std::ranges::any_of(frames()[frame].nodes, is_transfer);
+      never_starves[frame] = never_starves[frames()[frame].parent] && is_loop;
     }
-    if (never_starves[frame]) plan.program = sequencer.program_for(frame);
+    if (never_starves[frame] && !plan.is_asynchronous) plan.program = sequencer.program_for(frame);
     if (plan.program) plan.overlap = OverlapModel::of(*this, frame);
   }
 }

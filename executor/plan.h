@@ -43,6 +43,8 @@ class Plan {
   const Operation& loop_operation(int frame) const { return frame_plans_[frame].operation; }
   /// Tells whether a frame has a sequential program, and so can be run as a single operation.
   bool has_program(int frame) const { return frame_plans_[frame].program.has_value(); }
+  /// Tells whether a frame, or one inside it, has an operation that is_asynchronous.
+  bool is_asynchronous(int frame) const { return frame_plans_[frame].is_asynchronous; }
   /// How tokens travel. Many plans never need it, so it is made on first use.
   const Wiring& wiring() const;
 
@@ -56,6 +58,7 @@ class Plan {
  private:
   struct FramePlan {
     Operation operation;
+    bool is_asynchronous = false;
     std::optional<Program> program;
     std::optional<OverlapModel> overlap;  // Only if dataflow could ever be the quicker.
     mutable std::atomic<bool> prefers_dataflow = false;
@@ -63,6 +66,7 @@ class Plan {
   };
 
   void choose_kernels(const CallKernelMaker& make_call);
+  void find_asynchronous_frames();
   void plan_frames(std::span<const Optimization> without);
   void run_sequentially(int frame, KernelCall& call) const;
 

@@ -1,5 +1,8 @@
 #include "executor/planner.h"
 
+#include <sluice/distributed.h>
+
+#include "control_flow/partition/partition.h"
 #include "core/copier.h"
 #include "core/errors.h"
 #include "executor/preparation.h"
@@ -25,22 +28,31 @@ bool declares_shape(Value value) {
   return role_of(value) == Role::placeholder || value.node().op() == "PlaceholderWithDefault";
 }
 
-std::unique_ptr<const Plan> Planner::plan_run(std::span<const Value> feeds,
-                                              std::span<const Value> fetches,
-                                              std::span<const Node* const> targets) {
+PlannedRun Planner::plan_run(std::vector<Value> feeds, std::vector<Value> fetches,
+                             std::span<const Node* const> targets) {
   for (const Value feed : feeds) expect_outside_loops(feed, "fed");
   for (const Value fetch : fetches) expect_outside_loops(fetch, "fetched");
   Function function = extract_function(graph_, feeds, fetches, targets, graph_);
   for (std::size_t i = 0; i < feeds.size(); ++i) {
     if (!declares_shape(feeds[i])) forget_shape(function.args[i]);
   }
-  return plan(std::move(function));
+  function = prepared_for_planning(std::move(function), graph_, options_.calls);
+
+  PlannedRun run{std::move(feeds), std::move(fetches)};
+  const Rendezvous* others = options_.rendezvous;
+  if (options_.partitioned || others != nullptr) {
+    function = partitioned(function, homes_of_variables(graph_), graph_);
+    run.fingerprint = fingerprint_of(function);
+  }
+  if (others != nullptr) function = part_of(function, others->rank(), others->size(), graph_);
+  run.plan = plan(std::move(function));
+  return run;
 }
 
 std::unique_ptr<const Plan> Planner::plan(Function function) {
   return std::make_unique<const Plan>(
-      prepared_for_planning(std::move(function), graph_, options_.calls),
-      [this](const Node& caller) { return kernel_for(caller); }, options_.without);
+      std::move(function), [this](const Node& caller) { return kernel_for(caller); },
+      options_.without);
 }
 
 Kernel Planner::kernel_for(const Node& caller) {
@@ -54,7 +66,7 @@ Kernel Planner::kernel_for(const Node& caller) {
       callee = std::make_unique<Callee>([this, &original = find_function(library, name.name)] {
         Function function = pruned(original, graph_);
         for (const Value arg : function.args) forget_shape(arg);
-        return plan(std::move(function));
+        return plan(prepared_for_planning(std::move(function), graph_, options_.calls));
       });
     }
     callees.push_back(callee.get());

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include <sluice/executor.h>
@@ -11,6 +12,14 @@
 #include "executor/plan.h"
 
 namespace sluice {
+
+/// A plan, with the values of the planner's graph that it feeds and fetches.
+struct PlannedRun {
+  std::vector<Value> feeds, fetches;
+  std::unique_ptr<const Plan> plan = {};
+  /// If the run is partitioned, that of all its tasks together.
+  std::optional<std::uint64_t> fingerprint = {};
+};
 
 /// Makes the plans of one graph: those of its runs, and those of the functions that they call.
 /// Several threads may use it at once.
@@ -23,8 +32,8 @@ class Planner {
 
   /// The plan that takes the feeds as arguments and gives the fetches as results. It must not
   /// outlive the planner. Throws Error if what it needs of the graph is invalid.
-  std::unique_ptr<const Plan> plan_run(std::span<const Value> feeds, std::span<const Value> fetches,
-                                       std::span<const Node* const> targets);
+  PlannedRun plan_run(std::vector<Value> feeds, std::vector<Value> fetches,
+                      std::span<const Node* const> targets);
 
  private:
   std::unique_ptr<const Plan> plan(Function function);

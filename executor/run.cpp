@@ -30,7 +30,8 @@ typename Map::mapped_type& entry_of(Map& map, std::string_view name) {
 Resources::Resources(const ExecutorOptions& options)
     : schedule(options.schedule),
       threads(checked_threads(options.threads)),
-      memory(budget_for(options)) {}
+      memory(budget_for(options)),
+      rendezvous(options.rendezvous) {}
 
 Run::Whole::Whole(Resources& resources, const RunOptions& options)
     : resources_(resources), options_(options) {

@@ -14,6 +14,8 @@
 
 namespace sluice {
 
+class Exchange;
+
 using Clock = std::chrono::steady_clock;
 
 /// What all the runs of one executor share.
@@ -26,6 +28,9 @@ struct Resources {
   State state;
   /// A set for each run that is under way, so that no run waits for another's threads.
   Pool<Workers> workers;
+  Rendezvous* const rendezvous;
+  /// Set from the start of a run that uses it until that has succeeded.
+  std::atomic<bool> is_rendezvous_taken = false;
 };
 
 /// Unwinds the parts of a run that are under way when another part fails.
@@ -49,6 +54,8 @@ class Run final : public RunContext {
     const RunOptions& options_;
     Clock::time_point deadline_ = Clock::time_point::max();
     bool has_limits_ = false;
+    bool may_block_ = true;
+    Exchange* exchange_ = nullptr;
     std::atomic<bool> is_abandoned_ = false;
     std::unique_ptr<Workers> workers_;
     std::mutex reporting_;  // Held while the observer or the profile is told something.
@@ -76,6 +83,14 @@ class Run final : public RunContext {
     if (whole_.has_limits_) check_limits();
   }
   void abandon() { whole_.is_abandoned_.store(true, std::memory_order_relaxed); }
+  Clock::time_point deadline() const { return whole_.deadline_; }
+
+  /// Tells whether a thread may sit and wait for an asynchronous op.
+  bool may_block() const { return whole_.may_block_; }
+  void forbid_blocking() { whole_.may_block_ = false; }
+  /// Null unless the run is partitioned.
+  Exchange* exchange() const { return whole_.exchange_; }
+  void set_exchange(Exchange* exchange) { whole_.exchange_ = exchange; }
 
   bool is_observed() const { return whole_.options_.observer != nullptr; }
   /// What the tags that the observer is told start with: the calls that this level is in.

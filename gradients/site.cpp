@@ -18,11 +18,6 @@ const Predicate& testable(const Predicate& predicate) {
 
 }  // namespace
 
-NodeSpec switch_spec(Value data, Value selector, int sides, std::string name) {
-  if (selector.dtype() == DType::boolean) return {"Switch", {data, selector}, {}, std::move(name)};
-  return {"_SwitchN", {data, selector}, {{"num_outs", sides}}, std::move(name)};
-}
-
 Site::Site(Graph& graph, Guards& guards, std::string prefix, Predicates predicates, Guard base)
     : graph_(graph),
       guards_(guards),

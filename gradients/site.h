@@ -84,7 +84,4 @@ class Site {
   std::unordered_map<Value, std::unordered_map<Value, const Node*>> switches_;
 };
 
-/// A Switch with the given number of ports, or a _SwitchN if the selector is an index.
-NodeSpec switch_spec(Value data, Value selector, int sides, std::string name);
-
 }  // namespace sluice

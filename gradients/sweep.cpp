@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <sluice/distributed.h>
+
 #include "core/errors.h"
 #include "gradients/algebra.h"
 #include "gradients/functional/functional_gradient.h"
@@ -21,6 +23,14 @@ void check_gradient_type(Value gradient, Value input, std::size_t index) {
   }
   throw error("its rule gave {}{} for input {}, which needs {}{}", gradient.dtype(),
               gradient.shape(), index, wanted.dtype, wanted.shape);
+}
+
+/// A sum goes where its value is, or else with a term, so that it does not draw them all to task 0.
+const std::string& device_for_sum(Value value, const std::vector<Guarded>& terms) {
+  if (!value.node().device().empty()) return value.node().device();
+  const auto is_placed = [](const Guarded& term) { return !term.value.node().device().empty(); };
+  const auto placed = std::find_if(terms.begin(), terms.end(), is_placed);
+  return (placed != terms.end() ? placed->value : value).node().device();
 }
 
 /// The sources whose gradients are wanted in rows, and all their copies.
@@ -61,7 +71,8 @@ class Sweep {
     for (const Value source : request_.sources) {
       const GradientLayout wanted = request_.layouts[gradients.size()];
       Value& gradient = gradients.emplace_back(total_in(wanted, source));
-      if (gradient || (request_.unconnected == Unconnected::absent && wanted == GradientLayout::dense))
+      if (gradient ||
+          (request_.unconnected == Unconnected::absent && wanted == GradientLayout::dense))
         continue;
       const Guard guard = structure_.guard_of(source);
       gradient = zeros_for(root, source, wanted, guard == Guard::never ? Guard::always : guard,
@@ -95,6 +106,7 @@ class Sweep {
     Tape& tape = tape_of(value);
     const Guard guard = structure_.guard_of(value);
     const std::string name = name_for(value.node());
+    const DeviceScope device(value.graph(), device_for_sum(value, found->second));
     const Value sum = tape.backward().widen(
         found->second, guard, name + "/Merge", [&](const Values& terms, Guard side) {
           return sum_of(tape, value, layout(value), terms, side, name);
@@ -127,6 +139,7 @@ class Sweep {
 
   void visit(const Node& node) try {
     const Role role = role_of(node);
+    const DeviceScope device(node.graph(), node.device());
     if (role == Role::exit) return visit_exit(node);
     const Values outputs = node.outputs();
     const auto is_active = [&](Value value) { return active_.contains(value); };
@@ -146,6 +159,7 @@ class Sweep {
       visit_merge(node, incoming[0]);
     } else if (role == Role::enter) {
       LoopState& loop = state_.loop(frames_.output_frame_of(node));
+      const DeviceScope with_its_term(node.graph(), incoming[0].node().device());
       send(node.input(0), {loop.accumulate(node, incoming[0]), loop.guard()});
     } else {
       visit_op(node, incoming);

@@ -32,12 +32,12 @@ install_packages() {
 # Installs what building the command needs, and any other packages named.
 install_build_packages() {
   install_packages g++ cmake ninja-build ccache libboost-dev libtbb-dev libeigen3-dev libfmt-dev \
-    libprotobuf-dev protobuf-compiler libcli11-dev nlohmann-json3-dev "$@"
+    libasio-dev libprotobuf-dev protobuf-compiler libcli11-dev nlohmann-json3-dev "$@"
 }
 
 # What the tests need besides.
 # shellcheck disable=SC2034 # The scripts that source this file use it.
-test_packages=(libboost-test-dev libbenchmark-dev lld python3 graphviz)
+test_packages=(libboost-test-dev libbenchmark-dev lld python3 graphviz libopenmpi-dev openmpi-bin)
 
 # Installs the tools that lint and test the viewer's page, in node_modules.
 install_node_tools() {

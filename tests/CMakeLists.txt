@@ -45,7 +45,8 @@ set_tests_properties(composites_without_trait PROPERTIES
   FAIL_REGULAR_EXPRESSION "error: .*error: ")
 
 # ThreadSanitizer's build is just this program, so it links no more than it needs.
-sluice_add_tests(executor ONLY sluice_executor sluice_kernels sluice_control_flow TBB::tbb)
+sluice_add_tests(executor ONLY sluice_executor sluice_kernels sluice_control_flow TBB::tbb
+  sluice_asio)
 
 find_package(nlohmann_json 3.10 REQUIRED)
 sluice_add_tests(cli nlohmann_json::nlohmann_json)

@@ -1,5 +1,7 @@
 #include "gradients/v1/loop_state.h"
 
+#include <sluice/distributed.h>
+
 #include "core/errors.h"
 #include "core/graph_data.h"
 #include "core/marks.h"
@@ -146,7 +148,8 @@ Value LoopState::last_value(const Node& header) {
   return forward_.exit(ports.output(1 - loop_.goes_on.side), name_ + "/forward");
 }
 
-LoopState::SwitchGradients LoopState::visit_switch_from_exit(const Node& header, GradientLayout layout,
+LoopState::SwitchGradients LoopState::visit_switch_from_exit(const Node& header,
+                                                             GradientLayout layout,
                                                              Value gradient) {
   const std::string name = name_ + "/b_switch";
   const Value variable = header.output();
@@ -172,6 +175,7 @@ void LoopState::post_process() {
     if (!LoopSite::is_open(*b_switch)) continue;
     // Nothing in the body depends on this variable, whose shape may differ in each iteration.
     const Value variable = forward_switch->input(0);
+    const DeviceScope device(variable.graph(), variable.node().device());
     const GradientLayout layout = layout_of(b_switch->output(), variable);
     backward_.close(*b_switch,
                     zeros_for(*this, variable, layout, body_, b_switch->name() + "/zeros"));

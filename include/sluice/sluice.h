@@ -1,7 +1,8 @@
 #pragma once
 
-/// The whole API.
+/// The whole API, but for <sluice/asio.h>.
 
+#include <sluice/async.h>
 #include <sluice/checkpoint.h>
 #include <sluice/compare.h>
 #include <sluice/complex.h>
@@ -9,6 +10,7 @@
 #include <sluice/control_flow.h>
 #include <sluice/convert.h>
 #include <sluice/custom_gradient.h>
+#include <sluice/distributed.h>
 #include <sluice/error.h>
 #include <sluice/executor.h>
 #include <sluice/formats.h>

@@ -1,0 +1,18 @@
+#pragma once
+
+/// How a device names a task.
+
+#include <optional>
+#include <string>
+
+#include <sluice/graph.h>
+
+namespace sluice {
+
+/// Gives "/task:K". Throws Error if the task is negative.
+std::string device_of_task(int task);
+
+/// The task that a node's device names, if any. Throws Error if it is not a number that fits.
+std::optional<int> task_named_by(const Node& node);
+
+}  // namespace sluice

@@ -1,0 +1,32 @@
+#pragma once
+
+/// A token on its way between tasks, as bytes. Both ends must have one byte order.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/tensor.h>
+
+#include "core/memory.h"
+
+namespace sluice {
+
+/// Which Recv a token is for: the number of its edge, and then its iteration in each frame around
+/// it. Tasks agree on that without talking.
+using TransferKey = std::vector<std::int64_t>;
+
+struct Transfer {
+  /// That of the partitioned function which sent it.
+  std::uint64_t fingerprint = 0;
+  TransferKey key = {};
+  /// Numbers, bools or strings; or no value, for a dead token.
+  Tensor token = {};
+};
+
+std::string encode_transfer(const Transfer& transfer);
+/// Throws Error if the bytes are not such a message, or the token would pass the memory limit.
+Transfer decode_transfer(std::string_view bytes, MemoryBudget* memory);
+
+}  // namespace sluice

@@ -1,0 +1,165 @@
+#pragma once
+
+/// Runs and ops for programs that use standalone Asio, 1.22 or later. It is the only header of
+/// Sluice that includes another library's, and <sluice/sluice.h> leaves it out.
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <asio/any_io_executor.hpp>
+#include <asio/associated_cancellation_slot.hpp>
+#include <asio/bind_cancellation_slot.hpp>
+#include <asio/cancellation_signal.hpp>
+#include <asio/co_spawn.hpp>
+#include <asio/executor_work_guard.hpp>
+#include <asio/post.hpp>
+#include <asio/steady_timer.hpp>
+#include <asio/strand.hpp>
+
+#include <sluice/async.h>
+
+namespace sluice {
+namespace detail {
+
+/// Drives a ResumableRun on a strand. Between its stretches of work it waits on a timer, which is
+/// set for the deadline and is cancelled to wake it.
+template <class Handler>
+class AsyncRun : public std::enable_shared_from_this<AsyncRun<Handler>> {
+ public:
+  AsyncRun(const asio::any_io_executor& executor, Handler handler)
+      : handler_(std::move(handler)),
+        handler_work_(asio::get_associated_executor(handler_, executor)),
+        alarm_(std::make_shared<asio::steady_timer>(asio::make_strand(executor))) {}
+
+  void start(const PreparedRun& prepared, std::vector<Tensor> feeds, RunOptions options) {
+    run_.emplace(prepared, std::move(feeds), std::move(options), [alarm = alarm_] {
+      asio::post(alarm->get_executor(), [alarm] { alarm->cancel(); });
+    });
+    if (auto slot = asio::get_associated_cancellation_slot(handler_); slot.is_connected()) {
+      // A run that is cut short may have written variables, so it is not "total".
+      slot.assign([stop = run_->stop_source()](asio::cancellation_type type) mutable {
+        using enum asio::cancellation_type;
+        if ((type & (terminal | partial)) != none) stop.request_stop();
+      });
+    }
+    asio::post(alarm_->get_executor(), [self = this->shared_from_this()] { self->resume(); });
+  }
+
+ private:
+  void resume() {
+    std::optional<std::vector<Tensor>> results;
+    try {
+      results = run_->resume();
+    } catch (...) {
+      return complete(std::current_exception(), {});
+    }
+    if (results) return complete(nullptr, std::move(*results));
+    alarm_->expires_at(run_->deadline());
+    alarm_->async_wait([self = this->shared_from_this()](asio::error_code) { self->resume(); });
+  }
+
+  void complete(std::exception_ptr failure, std::vector<Tensor> results) {
+    run_.reset();
+    auto call = [handler = std::move(handler_), failure = std::move(failure),
+                 results = std::move(results)]() mutable {
+      asio::get_associated_cancellation_slot(handler).clear();
+      std::move(handler)(std::move(failure), std::move(results));
+    };
+    asio::post(handler_work_.get_executor(), std::move(call));
+  }
+
+  Handler handler_;
+  asio::executor_work_guard<asio::associated_executor_t<Handler, asio::any_io_executor>>
+      handler_work_;
+  std::shared_ptr<asio::steady_timer> alarm_;
+  std::optional<ResumableRun> run_;
+};
+
+}  // namespace detail
+
+/// Starts a run and returns at once. The token, which may be a callback, asio::use_future,
+/// asio::use_awaitable or any other, gets (std::exception_ptr, std::vector<Tensor>): the Error that
+/// prepared(feeds, options) would have thrown, or else its results.
+///
+/// Kernels run on `executor`, and on the further threads that the run's Executor may use. So give
+/// it a thread pool if the I/O must stay prompt. While only asynchronous ops are under way, the run
+/// holds no thread. Terminal or partial cancellation stops it, as `options.stop` does. Whatever the
+/// options point to, and the feeds borrow, must last until it completes.
+template <class Token>
+auto async_run(const asio::any_io_executor& executor, PreparedRun prepared,
+               std::vector<Tensor> feeds, RunOptions options, Token&& token) {
+  const auto initiate = [executor]<class Handler>(Handler handler, const PreparedRun& planned,
+                                                  std::vector<Tensor> fed, RunOptions how) {
+    std::make_shared<detail::AsyncRun<Handler>>(executor, std::move(handler))
+        ->start(planned, std::move(fed), std::move(how));
+  };
+  return asio::async_initiate<Token, void(std::exception_ptr, std::vector<Tensor>)>(
+      initiate, token, std::move(prepared), std::move(feeds), std::move(options));
+}
+
+#ifdef ASIO_HAS_CO_AWAIT
+
+namespace detail {
+
+/// One firing of a coroutine_kernel(). All but its construction happens on its strand.
+class CoroutineFiring : public std::enable_shared_from_this<CoroutineFiring> {
+ public:
+  CoroutineFiring(const asio::any_io_executor& executor, Completion done)
+      : strand_(asio::make_strand(executor)), done_(std::move(done)) {}
+
+  template <class F>
+  void start(std::shared_ptr<const F> compute, std::vector<Tensor> inputs) {
+    asio::post(strand_, [self = shared_from_this(), compute = std::move(compute),
+                         inputs = std::move(inputs)]() mutable {
+      auto call = [compute, inputs = std::move(inputs)]() mutable {
+        return (*compute)(std::move(inputs));
+      };
+      auto answer = [self](const std::exception_ptr& failure, auto... outputs) {
+        self->on_stop_.reset();
+        if (failure) return self->done_.fail(failure);
+        self->done_.succeed(std::move(outputs)...);
+      };
+      asio::co_spawn(self->strand_, std::move(call),
+                     asio::bind_cancellation_slot(self->cancel_.slot(), std::move(answer)));
+      self->cancel_on_stop();
+    });
+  }
+
+ private:
+  void cancel_on_stop() {
+    on_stop_.emplace(done_.stop_token(), [strand = strand_, weak = weak_from_this()] {
+      asio::post(strand, [weak] {
+        const auto self = weak.lock();
+        if (self && self->on_stop_) self->cancel_.emit(asio::cancellation_type::terminal);
+      });
+    });
+  }
+
+  asio::any_io_executor strand_;
+  Completion done_;
+  asio::cancellation_signal cancel_;
+  std::optional<std::stop_callback<std::function<void()>>> on_stop_;
+};
+
+}  // namespace detail
+
+/// An asynchronous_kernel() that is a coroutine: `compute` takes the inputs, as a
+/// std::vector<Tensor> by value, and returns an asio::awaitable of a Tensor, of a vector of them,
+/// or of void. Each firing has a strand of `executor`, and is cancelled if its run ends first.
+template <class F>
+Kernel coroutine_kernel(const asio::any_io_executor& executor, F compute) {
+  return asynchronous_kernel([executor, shared = std::make_shared<const F>(std::move(compute))](
+                                 std::vector<Tensor> inputs, const Completion& done) {
+    std::make_shared<detail::CoroutineFiring>(executor, done)->start(shared, std::move(inputs));
+  });
+}
+
+#endif
+
+}  // namespace sluice
