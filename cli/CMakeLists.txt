@@ -1,3 +1,4 @@
+include(GNUInstallDirs)
 find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Threads REQUIRED)
@@ -7,6 +8,13 @@ add_executable(sluice_command ${sources})
 sluice_configure(sluice_command)
 set_target_properties(sluice_command PROPERTIES
   OUTPUT_NAME sluice RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_compile_definitions(sluice_command PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
+file(RELATIVE_PATH module_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/sluice)
+target_compile_definitions(sluice_command PRIVATE
+  SLUICE_VERSION="${PROJECT_VERSION}" SLUICE_MODULE_FOLDER="${module_folder}")
 target_link_libraries(sluice_command PRIVATE
-  Sluice::sluice CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt Threads::Threads)
+  Sluice::sluice CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt Threads::Threads
+  ${CMAKE_DL_LIBS})
+
+if(SLUICE_MPI)
+  add_subdirectory(mpi)
+endif()

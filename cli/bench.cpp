@@ -26,7 +26,7 @@ std::vector<double> time_runs(const Job& job, const PreparedRun& prepared, const
   std::vector<double> times;
   const Stopwatch total;
   while (times.size() < series.least ||
-         (times.size() < series.most && total.seconds() < series.seconds)) {
+         (times.size() < series.most && job.ranks().agree(total.seconds() < series.seconds))) {
     std::vector<Tensor> feeds = job.feed_values();
     const Stopwatch stopwatch;
     prepared(std::move(feeds), job.run_options());
@@ -97,7 +97,7 @@ void bench(const Arguments& arguments, Console& console) {
   const std::vector<Tensor> results = job.run_steps(prepared);
   const double first_seconds = first_run.seconds();
   const std::vector<FileToWrite> files = job.files_for(results, executor);
-  if (first_seconds < warm_up.seconds) time_runs(job, prepared, warm_up);
+  if (job.ranks().agree(first_seconds < warm_up.seconds)) time_runs(job, prepared, warm_up);
   const std::vector<double> times = time_runs(job, prepared, measurement);
 
   const Timings timings = {{"load", job.load_seconds()},
@@ -115,6 +115,7 @@ void bench(const Arguments& arguments, Console& console) {
     profile = profile_of(job, prepared, 1 + std::ssize(times) / 10);
     text += profile_text(*profile);
   }
+  if (!job.ranks().is_first()) return;
   console.deliver(arguments.has("--json") ? timings_json(timings, times.size(), profile) : text,
                   files);
 }

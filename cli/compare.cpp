@@ -11,7 +11,7 @@ namespace sluice::cli {
 namespace {
 
 /// The options of `run` that make no sense here.
-const std::vector<std::string> options_left_out = {"--steps", "--stream", "--save"};
+const std::vector<std::string> options_left_out = {"--steps", "--stream", "--save", "--mpi"};
 
 /// The run that the command line asks of GRAPH.
 RunSpec run_of(const Job& job, const Arguments& arguments) {

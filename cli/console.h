@@ -12,11 +12,16 @@ namespace sluice::cli {
 inline constexpr int exit_failure = 1;
 inline constexpr int exit_usage = 2;
 inline constexpr int exit_interrupted = 130;
+inline constexpr int exit_terminated = 143;
+
+/// Writes a line to standard error, after "sluice: " and, under mpirun, the rank.
+void say(const std::string& message);
 
 /// The command's dealings with its user: Ctrl-C, and the results.
 ///
 /// Ctrl-C stops a run through stop_token(). Work that has no token to watch, such as loading, gets
-/// a moment to end, and then the process exits; but never while files are being written.
+/// a moment to end, and then the process exits; but never while files are being written. The
+/// same holds when mpirun ends the process because another has failed.
 class Console {
  public:
   /// Must be made before any other thread is started, which then leaves the signal to it.

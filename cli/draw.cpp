@@ -1,3 +1,4 @@
+#include <sluice/distributed.h>
 #include <sluice/viewer.h>
 
 #include "source.h"
@@ -12,7 +13,10 @@ void draw(const Arguments& arguments, Console& console) {
   if (!is_svg && out.extension() != ".dot" && out.extension() != ".gv") {
     throw UsageError("-o must end in .svg or .dot, but is '" + out.string() + "'");
   }
-  const Source source(arguments, {.restore = false});
+  Source source(arguments, {.restore = false});
+  if (arguments.has("--place") || arguments.has("--partition")) {
+    source.graph() = partition(source.graph());
+  }
   console.deliver("", {{out, is_svg ? draw_svg(source.graph()) : draw_dot(source.graph())}});
 }
 
@@ -21,8 +25,10 @@ void draw(const Arguments& arguments, Console& console) {
 Verb draw_verb() {
   return {.name = "draw",
           .summary = "Draw a graph, with its loops, branches and functions as boxes",
-          .options =
-              source_options({{"-o", "OUT", "An .svg file, which takes Graphviz, or a .dot file"}}),
+          .options = source_options(
+              {{"-o", "OUT", "An .svg file, which takes Graphviz, or a .dot file"},
+               {"--partition", "",
+                "Draw the tasks that the nodes' devices name, as --place does too"}}),
           .examples = {"sluice draw model.pb -o model.svg", "sluice draw model.pb -o model.dot"},
           .perform = draw};
 }

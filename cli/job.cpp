@@ -32,6 +32,7 @@ ExecutorOptions read_executor_options(const Arguments& arguments) {
     options.without.push_back(static_cast<Optimization>(read_choice(
         "--without", word, {"recycling", "hoisting", "packing", "accumulation", "fusion"})));
   }
+  options.partitioned = arguments.has("--partition") || arguments.has("--place");
   return options;
 }
 
@@ -95,6 +96,8 @@ std::vector<Option> job_options() {
       {"--calls", "KIND", "Run If, Case, While and calls inline (the default) or strict"},
       {"--without", "NAME", "Do without recycling, hoisting, packing, accumulation or fusion",
        Option::repeated},
+      {"--partition", "", "Cut the run into tasks by its nodes' devices, as --place does too"},
+      {"--mpi", "", "Under mpirun, run task K on rank K, and give the results on rank 0"},
       {"--timeout", "SECONDS", "Fail a run that takes longer, all its steps together"},
       {"--max-memory", "SIZE", "Fail if tensors need more, as 512M; by default, 80% of memory"},
   });
@@ -107,7 +110,9 @@ Job::Job(const Arguments& arguments, const Console& console)
       request_(arguments),
       steps_(arguments),
       save_prefix_(read_save_prefix(arguments)),
+      ranks_(arguments.has("--mpi")),
       source_(arguments, {.max_memory = executor_options_.max_memory}) {
+  executor_options_.rendezvous = ranks_.rendezvous();
   resolve_names(arguments);
   feeds_ = steps_.open_streams(source_);
   for (Feed& feed : request_.given_feeds(source_)) feeds_.push_back(std::move(feed));
@@ -194,6 +199,8 @@ std::vector<Tensor> Job::run_steps(const PreparedRun& prepared, Observer* observ
 
 std::vector<FileToWrite> Job::files_for(const std::vector<Tensor>& results,
                                         const Executor& executor) const {
+  if (!save_prefix_.empty()) ranks_.gather(source_.model().variables(), executor.state());
+  if (!ranks_.is_first()) return {};
   std::vector<FileToWrite> files;
   if (!save_prefix_.empty()) {
     if (executor.state().names().empty()) {

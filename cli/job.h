@@ -9,6 +9,7 @@
 #include <sluice/formats.h>
 
 #include "feeds.h"
+#include "ranks.h"
 #include "source.h"
 #include "steps.h"
 #include "stopwatch.h"
@@ -43,6 +44,8 @@ class Job {
   const ExecutorOptions& executor_options() const { return executor_options_; }
   const RunOptions& run_options() const { return run_options_; }
 
+  const Ranks& ranks() const { return ranks_; }
+
   /// An executor whose variables are those that were restored.
   Executor make_executor() const;
   PreparedRun prepare(const Executor& executor) const;
@@ -51,7 +54,8 @@ class Job {
   /// Runs every step. The results are those of the last, or with --stream all of them, stacked.
   std::vector<Tensor> run_steps(const PreparedRun& prepared, Observer* observer = nullptr) const;
   /// The .npy files that these results, one for each fetch, are to become, and the checkpoint of
-  /// the executor's variables if --save asks for one.
+  /// the executor's variables if --save asks for one. Every rank must call it, but only the first
+  /// gets any.
   std::vector<FileToWrite> files_for(const std::vector<Tensor>& results,
                                      const Executor& executor) const;
 
@@ -65,6 +69,7 @@ class Job {
   FeedRequest request_;
   Steps steps_;
   std::string save_prefix_;
+  Ranks ranks_;
   Stopwatch loading_;
   Source source_;
   double load_seconds_ = loading_.seconds();

@@ -10,7 +10,7 @@ namespace sluice::cli {
 namespace {
 
 int complain(const std::string& message, int status) {
-  std::fputs(("sluice: " + printable(message) + "\n").c_str(), stderr);
+  say(printable(message));
   return status;
 }
 

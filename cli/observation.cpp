@@ -138,6 +138,9 @@ Observation::Observation(const Arguments& arguments)
     : arguments_(arguments), record_options_{.title = title_for(arguments.one("GRAPH"))} {
   constexpr std::int64_t most_events = 2'000'000;  // More would not fit a browser's memory.
   read_watches(arguments);  // So that bad usage is found before any file is read.
+  if (arguments.has("--mpi") && (arguments.has("--watch") || arguments.has("--trace"))) {
+    throw UsageError("--watch and --trace need every task here: use --partition for --mpi");
+  }
   if (arguments.has("--max-events")) {
     record_options_.max_events =
         read_integer("--max-events", arguments.one("--max-events"), 1, most_events);
@@ -159,9 +162,10 @@ Outcome Observation::run(const Job& job, Observer* observer) const {
     for (Watch& watch : watches) audience.add(&watch);
     if (arguments_.has("--check-numerics")) audience.add(&numerics);
     const std::vector<Tensor> results = job.run_steps(prepared, audience.unless_empty());
-    outcome = {arguments_.has("--json") ? results_json(job.fetches(), results)
-                                        : results_text(job.fetches(), results),
-               job.files_for(results, executor)};
+    outcome.files = job.files_for(results, executor);
+    if (!job.ranks().is_first()) return;
+    outcome.text = arguments_.has("--json") ? results_json(job.fetches(), results)
+                                            : results_text(job.fetches(), results);
   };
 
   if (arguments_.has("--trace")) {

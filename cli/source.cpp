@@ -4,6 +4,8 @@
 #include <sluice/registry.h>
 #include <sluice/summary.h>
 
+#include "placing.h"
+
 namespace sluice::cli {
 namespace {
 
@@ -12,7 +14,10 @@ Model load_source(const Arguments& arguments, ModelOptions options, const std::s
     options.checkpoint = arguments.one("--checkpoint");
     if (options.checkpoint.empty()) throw UsageError("--checkpoint names no file");
   }
-  return load_model(arguments.one(positional), standard_ops(), options);
+  const std::vector<PlaceRule> rules = read_place_rules(arguments);
+  Model model = load_model(arguments.one(positional), standard_ops(), options);
+  if (!rules.empty()) place_by_rules(model.graph(), rules);
+  return model;
 }
 
 }  // namespace
@@ -21,7 +26,9 @@ std::vector<Option> source_options(const std::vector<Option>& more) {
   std::vector<Option> options = {
       {"GRAPH", "FILE", "A GraphDef, a MetaGraph, or a SavedModel's folder"},
       {"--checkpoint", "PREFIX", "Restore the variables from this checkpoint"},
-      {"--signature", "KEY", "Take names from this signature; by default, serving_default"}};
+      {"--signature", "KEY", "Take names from this signature; by default, serving_default"},
+      {"--place", "GLOB=TASK", "Put the nodes whose names match on a task: 'layer1/*=1'",
+       Option::repeated}};
   options.insert(options.end(), more.begin(), more.end());
   return options;
 }

@@ -11,7 +11,7 @@
 
 namespace sluice::cli {
 
-/// GRAPH, --checkpoint and --signature, and then the verb's own options.
+/// GRAPH, --checkpoint, --signature and --place, and then the verb's own options.
 std::vector<Option> source_options(const std::vector<Option>& more = {});
 
 /// A value, with the name by which the user knows it.

@@ -15,6 +15,7 @@ bool needs_whole_run(const Arguments& arguments, const Job& job) {
 void view(const Arguments& given, Console& console) {
   if (!given.has("-o")) throw UsageError("-o is required");
   Arguments arguments = given;
+  arguments.set("--mpi", {});
   // One thread gives the same order every time.
   if (!arguments.has("--threads")) arguments.set("--threads", {"1"});
   const Observation observation(arguments);
@@ -33,12 +34,18 @@ void view(const Arguments& given, Console& console) {
   throw std::runtime_error(page.failure->what() + ("\n  '" + out + "' shows the run that failed."));
 }
 
+std::vector<Option> view_options() {
+  std::vector<Option> options = observed_job_options({{"-o", "OUT.html", "The page to write"}});
+  std::erase_if(options, [](const Option& option) { return option.name == "--mpi"; });
+  return options;
+}
+
 }  // namespace
 
 Verb view_verb() {
   return {.name = "view",
           .summary = "Run a graph, and write a web page that replays it token by token",
-          .options = observed_job_options({{"-o", "OUT.html", "The page to write"}}),
+          .options = view_options(),
           .examples = {"sluice view loop.pb --feed n=3 --fetch total -o loop.html",
                        "sluice view model.pb --random-feeds 0 --check-numerics -o nan.html"},
           .perform = view};

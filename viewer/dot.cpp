@@ -5,6 +5,7 @@
 
 #include <sluice/viewer.h>
 
+#include "control_flow/partition/partition.h"
 #include "core/errors.h"
 #include "core/function.h"
 #include "viewer/scene.h"
@@ -37,6 +38,7 @@ std::string_view style_of(const Node& node, Phase phase) {
   if (phase == Phase::backward) return R"(fillcolor="#fde4ee", color="#c2407a", style="filled")";
   if (phase == Phase::saving)
     return R"(fillcolor="#ffffff", color="#c2407a", style="rounded,filled,dashed")";
+  if (is_transfer(&node)) return R"(fillcolor="#e6dcf7", color="#7a4fc9")";
   const Role role = role_of(node);
   if (role == Role::switch_ || role == Role::merge) return R"(fillcolor="#ffe9b8")";
   if (role == Role::placeholder || role == Role::argument) return R"(fillcolor="#dff3e3")";
@@ -57,6 +59,7 @@ class BodyDrawing {
     for (const Node* node : graph_.nodes()) {
       if (scene_[*node].host == nullptr) write_edges_to(*node);
     }
+    write_transfers();
   }
 
   void write_edge(Value from, const std::string& to) {
@@ -98,6 +101,20 @@ class BodyDrawing {
                           dot_label(label), style_of(box.kind), members[index]);
       pending.push_back(closing);
       pending.insert(pending.end(), children[index].begin(), children[index].end());
+    }
+  }
+
+  void write_transfers() {
+    std::map<std::int64_t, const Node*> sends;
+    for (const Node* node : graph_.nodes()) {
+      if (role_of(*node) == Role::send) sends[node->attr<std::int64_t>(edge_attr)] = node;
+    }
+    for (const Node* node : graph_.nodes()) {
+      if (role_of(*node) != Role::receive) continue;
+      const auto send = sends.find(node->attr<std::int64_t>(edge_attr));
+      if (send == sends.end()) continue;
+      out_ += fmt::format("{} -> {} [class=\"transfer\", color=\"#7a4fc9\", penwidth=2]\n",
+                          id(*send->second), id(*node));
     }
   }
 

@@ -48,7 +48,7 @@ std::string attrs_json(const Node& node) {
 }
 
 std::string node_json(const Node& node, const Scene::Place& place) {
-  constexpr std::array phases = {"forward", "saving", "backward"};
+  constexpr std::array phases = {"forward", "saving", "backward", "task"};
   std::vector<std::string> inputs;
   for (const Value input : node.inputs())
     inputs.push_back(fmt::format("[{},{}]", input.node().id(), input.port()));

@@ -5,6 +5,8 @@
 #include <map>
 #include <optional>
 
+#include "control_flow/partition/devices.h"
+#include "control_flow/partition/partition.h"
 #include "control_flow/structure.h"
 #include "core/errors.h"
 #include "core/graph_data.h"
@@ -25,6 +27,7 @@ class Boxer {
         frame_boxes_(frames_.size()) {}
 
   void run() {
+    if (std::ranges::any_of(frames_.order(), is_transfer)) return box_by_tasks();
     find_backward_half();
     for (int frame = 1; frame < frames_.size(); ++frame) add_frame(frame);
     for (const Node* node : frames_.order()) {
@@ -37,6 +40,29 @@ class Boxer {
   }
 
  private:
+  /// A task does not know when a value that it receives is live, so no branches are shown.
+  void box_by_tasks() {
+    std::map<int, int> task_boxes;
+    const auto box_of = [&](int frame, const Node& node) {
+      if (frame != Frame::root) return frame_boxes_[frame];
+      const std::optional<int> task = task_named_by(node);
+      if (!task) return 0;
+      int& box = task_boxes[*task];
+      if (box == 0) box = add_box(BoxKind::task, fmt::format("task {}", *task), 0);
+      return box;
+    };
+    for (int index = 1; index < frames_.size(); ++index) {
+      const Frame& frame = frames_[index];
+      frame_boxes_[index] =
+          add_box(BoxKind::frame, frame.name, box_of(frame.parent, *frame.enters.front()));
+    }
+    for (const Node* node : frames_.order()) {
+      scene_.places[node->id()].box = box_of(
+          role_of(*node) == Role::enter ? frames_.output_frame_of(*node) : frames_.frame_of(*node),
+          *node);
+    }
+  }
+
   /// Marks what a gradient outside all loops computes, and all that depends on it.
   void find_backward_half() {
     is_late_.resize(scene_.places.size());

@@ -18,6 +18,7 @@ struct Scene {
       branch,  ///< One side of a predicate.
       forward,
       backward,  ///< A gradient, and all that comes after it.
+      task,      ///< In a partitioned graph, which has these in place of the last three kinds.
     };
 
     Kind kind = Kind::whole;

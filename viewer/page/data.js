@@ -40,7 +40,7 @@
 
 /**
  * @typedef {object} Box
- * @property {"whole" | "frame" | "branch" | "forward" | "backward"} kind
+ * @property {"whole" | "frame" | "branch" | "forward" | "backward" | "task"} kind
  * @property {string} label
  * @property {Box | null} parent
  *
