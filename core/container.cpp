@@ -9,7 +9,8 @@ namespace sluice {
 namespace {
 
 const Container* container_in(const Tensor& value) {
-  return dynamic_cast<const Container*>(TensorAccess::owner(value));
+  if (value.dtype() != DType::variant && value.dtype() != DType::resource) return nullptr;
+  return static_cast<const Object*>(TensorAccess::owner(value))->as_container();
 }
 
 const char* name_of(Handle handle) {

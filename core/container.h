@@ -18,6 +18,8 @@ class Container : public Object {
   /// The last kind of handle that a value is, or has held at any depth.
   static Handle handle_in(const Tensor& value);
 
+  const Container* as_container() const final { return this; }
+
  protected:
   explicit Container(Handle kind = Handle::none) : handle_(kind) {}
 

@@ -11,12 +11,11 @@
 
 #include <sluice/registry.h>
 
+#include "core/step.h"
+
 namespace sluice {
 
 class Completion;
-
-/// A kernel for one or two scalars, each held in the low bytes of a word.
-using ScalarKernel = std::uint64_t (*)(std::uint64_t, std::uint64_t);
 
 /// A function of one or two elements of one type.
 struct ElementFunction {
@@ -28,7 +27,7 @@ struct ElementFunction {
 
   DType operand_type = DType::unknown;
   DType result_type = DType::unknown;
-  ScalarKernel scalar = nullptr;
+  ScalarKernel scalar = {};
   /// By Repeated; null where the function has not been vectorised.
   std::array<Loop, 3> loops = {};
   /// The cost of an element, in the units of piece_cost.
@@ -47,7 +46,8 @@ enum class OperandShapes : std::uint8_t {
 struct ProductForms {
   /// Two kernels that agree on this can share what pack() gives.
   bool transposes = false;
-  /// A matrix laid out for being multiplied by many times, or something to be ignored.
+  /// A matrix laid out for being multiplied by many times, or something to be ignored. Null if that
+  /// is known not to pay.
   std::function<Tensor(const KernelCall&, const Tensor& matrix)> pack;
   std::function<Tensor(const KernelCall&, const Tensor& packed)> multiply;
   /// Adds the product to a tensor that is_writable(), or else returns false.
@@ -58,16 +58,20 @@ namespace detail {
 
 struct KernelTraits {
   /// What the kernel does if all its inputs are scalars.
-  ScalarKernel scalar = nullptr;
+  ScalarKernel scalar = {};
   /// What it does to each element.
   std::optional<ElementFunction> elementwise = {};
   OperandShapes shapes = OperandShapes::broadcast;
   std::optional<ProductForms> product = {};
   /// Set if the kernel is asynchronous, and then used in its place.
   std::function<void(std::vector<Tensor>, const Completion&)> start = {};
+  /// For a kernel whose output 0 is its input 0, changed: a step that may do so in place, in slot
+  /// a. Slot b is the kernel's output 1, or else its input 1, and is of a plain type.
+  Step::Run update = nullptr;
 
   static KernelTraits of(const ElementFunction& function, OperandShapes shapes) {
-    return {shapes == OperandShapes::last_axis ? nullptr : function.scalar, function, shapes};
+    return {shapes == OperandShapes::last_axis ? ScalarKernel() : function.scalar, function,
+            shapes};
   }
 
   static const KernelTraits& in(const Kernel& kernel);

@@ -4,8 +4,14 @@
 
 namespace sluice {
 
-Optional::Optional(std::vector<Tensor> components, MemoryBudget* budget)
-    : charge_(budget, sizeof(Optional) + components.size() * sizeof(Tensor)),
+Tensor Optional::nothing() { return TensorAccess::wrap(dtype, new (nullptr, 0) Optional); }
+
+Tensor Optional::of(Components components, MemoryBudget* budget) {
+  return TensorAccess::wrap(dtype, new (budget, 0) Optional(std::move(components), budget));
+}
+
+Optional::Optional(Components&& components, MemoryBudget* budget)
+    : charge_(budget, components.size() > 1 ? components.size() * sizeof(Tensor) : 0),
       components_(std::move(components)),
       has_value_(true) {
   for (Tensor& component : components_) component = admit(std::move(component));

@@ -2,29 +2,35 @@
 
 #include <span>
 #include <string>
-#include <vector>
+
+#include <boost/container/small_vector.hpp>
 
 #include "core/container.h"
 
 namespace sluice {
 
 /// A tuple of tensors, or nothing. It never changes.
-class Optional final : public Container {
+class Optional final : public Container, public Budgeted {
  public:
   static constexpr DType dtype = DType::variant;
   static constexpr const char* kind = "an optional";
 
-  /// Nothing.
-  Optional() : charge_(nullptr, 0) {}
-  Optional(std::vector<Tensor> components, MemoryBudget* budget);
+  /// A gradient makes an optional of one tensor for each value that a branch saves.
+  using Components = boost::container::small_vector<Tensor, 1>;
+
+  static Tensor nothing();
+  static Tensor of(Components components, MemoryBudget* budget);
 
   bool has_value() const { return has_value_; }
-  std::span<const Tensor> components() const { return components_; }
+  std::span<const Tensor> components() const { return {components_.data(), components_.size()}; }
   std::string describe() const override;
 
  private:
-  Charge charge_;
-  std::vector<Tensor> components_;
+  Optional() : charge_(nullptr, 0) {}
+  Optional(Components&& components, MemoryBudget* budget);
+
+  Charge charge_;  // For the components that do not lie within it.
+  Components components_;
   bool has_value_ = false;
 };
 

@@ -175,8 +175,12 @@ Tensor Tensor::view(std::int64_t first, Shape shape) const {
   if (is_plain(dtype_) && count * size_of(dtype_) <= local_bytes) {
     return borrow_bytes(dtype_, std::move(shape), start, count);
   }
-  Tensor result = *this;
+  Tensor result;
   result.shape_ = std::move(shape);
+  result.dtype_ = dtype_;
+  result.is_local_ = false;
+  result.owner_ = owner_;
+  if (owner_ != nullptr) owner_->retain();
   result.storage_.remote = const_cast<std::byte*>(start);
   return result;
 }

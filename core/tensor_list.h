@@ -44,6 +44,21 @@ class TensorList final : public Container {
   void push(Tensor element, MemoryBudget* budget);
   /// The result has no value if the element was unset.
   Tensor pop(MemoryBudget* budget);
+  /// As push() and pop() for a scalar number, if that takes just a few instructions; or else false.
+  /// `number` must have no axes, and be of the plain type that is given if it has a value.
+  bool try_push(DType type, const Tensor& number) {
+    if (type != element_dtype_ || element_shape_.rank() > 0 || size_ >= capacity_ ||
+        !elements_.try_set(size_, number)) {
+      return false;
+    }
+    ++size_;
+    return true;
+  }
+  bool try_pop(DType type, Tensor& number) {
+    if (type != element_dtype_ || !elements_.try_take(size_ - 1, number)) return false;
+    --size_;
+    return true;
+  }
   /// New elements are unset.
   void resize(std::int64_t size, MemoryBudget* budget);
   /// Adds a list of the same length by element, with add() where both are set. It must commute.

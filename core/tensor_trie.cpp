@@ -1,27 +1,18 @@
 #include "core/tensor_trie.h"
 
-#include <array>
 #include <bit>
 #include <utility>
 
 namespace sluice {
 namespace {
 
-using TrieLink = boost::intrusive_ptr<TensorTrie::Node>;
-
-constexpr int bits_per_level = 4;
-constexpr int fan_out = 1 << bits_per_level;
-
-template <class Slot>
-struct TrieNode final : TensorTrie::Node, Budgeted {
-  std::array<Slot, fan_out> slots;
-};
-
-using Leaf = TrieNode<Tensor>;
-using Branch = TrieNode<TrieLink>;
+using TrieLink = TensorTrie::Link;
+using Leaf = TensorTrie::Leaf;
+using Branch = TensorTrie::Branch;
 
 int slot_of(std::int64_t index, int height) {
-  return static_cast<int>((index >> (height * bits_per_level)) & (fan_out - 1));
+  return static_cast<int>((index >> (height * TensorTrie::bits_per_level)) &
+                          (TensorTrie::fan_out - 1));
 }
 
 template <class F>
@@ -52,27 +43,24 @@ void vacate(TrieLink& link, int slot) {
   if (link->used == 0) link.reset();
 }
 
-void visit_subtree(const TensorTrie::Node& node, int height, std::int64_t prefix,
-                   const TensorTrie::Visit& visit) {
+/// Calls visit(index of its first slot, leaf) for each leaf, in order.
+template <class F>
+void for_each_leaf(const TensorTrie::Node& node, int height, std::int64_t prefix, F& visit) {
+  if (height == 0) return visit(prefix * TensorTrie::fan_out, node);
   for_each_bit(node.used, [&](int slot) {
-    const std::int64_t index = prefix * fan_out + slot;
-    if (height == 0) return visit(index, static_cast<const Leaf&>(node).slots[slot]);
-    visit_subtree(*static_cast<const Branch&>(node).slots[slot], height - 1, index, visit);
+    for_each_leaf(*static_cast<const Branch&>(node).slots[slot], height - 1,
+                  prefix * TensorTrie::fan_out + slot, visit);
   });
 }
 
-Tensor take_from_subtree(TrieLink& link, int height, std::int64_t index, MemoryBudget* budget) {
+/// Takes out the leaf of an index, which must be there.
+TrieLink take_leaf(TrieLink& link, int height, std::int64_t index, MemoryBudget* budget) {
+  if (height == 0) return std::exchange(link, nullptr);
   const int slot = slot_of(index, height);
-  if (!link || (link->used & (1U << slot)) == 0) return {};
-  if (height == 0) {
-    Tensor element = std::move(own_node<Leaf>(link, budget).slots[slot]);
-    vacate(link, slot);
-    return element;
-  }
   TrieLink& child = own_node<Branch>(link, budget).slots[slot];
-  Tensor element = take_from_subtree(child, height - 1, index, budget);
+  TrieLink leaf = take_leaf(child, height - 1, index, budget);
   if (!child) vacate(link, slot);
-  return element;
+  return leaf;
 }
 
 void truncate_subtree(TrieLink& link, int height, std::int64_t first, MemoryBudget* budget) {
@@ -127,47 +115,96 @@ void merge_subtrees(TrieLink& into, TrieLink from, int height, const TensorTrie:
 }  // namespace
 
 const Tensor* TensorTrie::find(std::int64_t index) const {
-  if (!covers(index)) return nullptr;
-  const Node* node = root_.get();
-  for (int height = height_; height > 0 && node != nullptr; --height) {
-    node = static_cast<const Branch*>(node)->slots[slot_of(index, height)].get();
-  }
-  if (node == nullptr) return nullptr;
-  const Tensor& element = static_cast<const Leaf*>(node)->slots[slot_of(index, 0)];
+  const Node* leaf = is_open(index) ? open_.get() : leaf_in_tree(index);
+  if (leaf == nullptr) return nullptr;
+  const Tensor& element = static_cast<const Leaf*>(leaf)->slots[slot_of(index, 0)];
   return element.has_value() ? &element : nullptr;
 }
 
 void TensorTrie::for_each(const Visit& visit) const {
-  if (root_) visit_subtree(*root_, height_, 0, visit);
+  const auto visit_leaf = [&](std::int64_t first, const Node& leaf) {
+    for_each_bit(leaf.used, [&](int slot) {
+      visit(first + slot, static_cast<const Leaf&>(leaf).slots[slot]);
+    });
+  };
+  const Node* waiting = open_.get();
+  const auto visit_in_order = [&](std::int64_t first, const Node& leaf) {
+    if (waiting != nullptr && open_index_ < first) {
+      visit_leaf(open_index_, *std::exchange(waiting, nullptr));
+    }
+    visit_leaf(first, leaf);
+  };
+  if (root_) for_each_leaf(*root_, height_, 0, visit_in_order);
+  if (waiting != nullptr) visit_leaf(open_index_, *waiting);
 }
 
 void TensorTrie::set(std::int64_t index, Tensor element, MemoryBudget* budget) {
-  while (!covers(index)) add_level(budget);
-  TrieLink* link = &root_;
-  for (int height = height_; height > 0; --height) {
-    auto& branch = own_node<Branch>(*link, budget);
-    branch.used |= 1U << slot_of(index, height);
-    link = &branch.slots[slot_of(index, height)];
-  }
-  auto& leaf = own_node<Leaf>(*link, budget);
+  open(index, budget);
+  auto& leaf = own_node<Leaf>(open_, budget);
   leaf.used |= 1U << slot_of(index, 0);
   leaf.slots[slot_of(index, 0)] = std::move(element);
 }
 
 Tensor TensorTrie::take(std::int64_t index, MemoryBudget* budget) {
-  return covers(index) ? take_from_subtree(root_, height_, index, budget) : Tensor();
+  if (find(index) == nullptr) return {};
+  open(index, budget);
+  auto& leaf = own_node<Leaf>(open_, budget);
+  leaf.used &= ~(1U << slot_of(index, 0));
+  return std::move(leaf.slots[slot_of(index, 0)]);
 }
 
 void TensorTrie::truncate(std::int64_t first, MemoryBudget* budget) {
+  close(budget);
   if (covers(first)) truncate_subtree(root_, height_, first, budget);
 }
 
 void TensorTrie::merge(TensorTrie other, const Combine& combine, MemoryBudget* budget) {
   if (!root_) std::swap(*this, other);
-  if (!other.root_) return;
-  while (height_ < other.height_) add_level(budget);
-  while (other.height_ < height_) other.add_level(budget);
-  merge_subtrees(root_, std::move(other.root_), height_, combine, budget);
+  if (other.root_) {
+    close(budget);
+    while (height_ < other.height_) add_level(budget);
+    while (other.height_ < height_) other.add_level(budget);
+    merge_subtrees(root_, std::move(other.root_), height_, combine, budget);
+  }
+  if (!other.open_) return;
+  open(other.open_index_, budget);
+  if (!open_) return open_.swap(other.open_);
+  merge_subtrees(open_, std::move(other.open_), 0, combine, budget);
+}
+
+void TensorTrie::open(std::int64_t index, MemoryBudget* budget) {
+  if (is_open(index)) return;
+  close(budget);
+  if (leaf_in_tree(index) != nullptr) open_ = take_leaf(root_, height_, index, budget);
+  // A history is read backwards, long after it has left the cache.
+  if (const Node* next = leaf_in_tree(index - fan_out)) {
+    for (const Tensor& slot : static_cast<const Leaf*>(next)->slots) __builtin_prefetch(&slot);
+  }
+  open_index_ = index & -fan_out;
+}
+
+void TensorTrie::close(MemoryBudget* budget) {
+  if (open_ && open_->used != 0) {
+    while (!covers(open_index_)) add_level(budget);
+    TrieLink* link = &root_;
+    for (int height = height_; height > 0; --height) {
+      auto& branch = own_node<Branch>(*link, budget);
+      branch.used |= 1U << slot_of(open_index_, height);
+      link = &branch.slots[slot_of(open_index_, height)];
+    }
+    link->swap(open_);
+  }
+  open_.reset();
+  open_index_ = none;
+}
+
+const TensorTrie::Node* TensorTrie::leaf_in_tree(std::int64_t index) const {
+  if (!covers(index)) return nullptr;
+  const Node* node = root_.get();
+  for (int height = height_; height > 0 && node != nullptr; --height) {
+    node = static_cast<const Branch*>(node)->slots[slot_of(index, height)].get();
+  }
+  return node;
 }
 
 bool TensorTrie::covers(std::int64_t index) const {

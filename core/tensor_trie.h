@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 
@@ -8,6 +9,7 @@
 #include <sluice/tensor.h>
 
 #include "core/memory.h"
+#include "core/storage.h"
 
 namespace sluice {
 
@@ -15,8 +17,11 @@ namespace sluice {
 ///
 /// It is a 16-way radix trie whose nodes are shared between copies, so a copy costs O(1). A change
 /// copies the shared nodes on the path to its element and updates the others in place, in O(log n)
-/// either way. Unset elements take no room: no node is empty. New nodes are charged to the budget
-/// given. If a change throws, the trie is good only for find(), take() and destroying.
+/// either way. The leaf that was changed last stays *open*, outside the tree, so that a run of
+/// neighbouring changes costs O(1) each. Unset elements take no room: no node in the tree is empty.
+///
+/// New nodes are charged to the budget given. If a change throws, the trie is good only for find(),
+/// take() and destroying.
 class TensorTrie {
  public:
   using Visit = std::function<void(std::int64_t index, const Tensor& element)>;
@@ -36,19 +41,67 @@ class TensorTrie {
   /// that is set in both becomes combine() of the two, in either order.
   void merge(TensorTrie other, const Combine& combine, MemoryBudget* budget);
 
+  /// As set() of an unset element and take(), for a scalar number. They succeed only if that needs
+  /// no more than copying its word.
+  bool try_set(std::int64_t index, const Tensor& number) {
+    Leaf* const leaf = writable_leaf(index);
+    if (leaf == nullptr) return false;
+    leaf->used |= 1U << (index & (fan_out - 1));
+    copy_word(number, leaf->slots[index & (fan_out - 1)]);
+    return true;
+  }
+  bool try_take(std::int64_t index, Tensor& number) {
+    Leaf* const leaf = writable_leaf(index);
+    if (leaf == nullptr) return false;
+    Tensor& element = leaf->slots[index & (fan_out - 1)];
+    if (!element.has_value() || element.rank() != 0) return false;
+    leaf->used &= ~(1U << (index & (fan_out - 1)));
+    copy_word(element, number);
+    TensorAccess::set_word(element, DType::unknown, 0);
+    return true;
+  }
+
+  static constexpr int bits_per_level = 4;
+  static constexpr int fan_out = 1 << bits_per_level;
+
   struct Node : detail::Shared {
     std::uint32_t used = 0;  ///< A bit for each slot that holds something.
 
     friend void intrusive_ptr_add_ref(const Node* node) { node->retain(); }
     friend void intrusive_ptr_release(const Node* node) { node->release(); }
   };
+  using Link = boost::intrusive_ptr<Node>;
+
+  template <class Content>
+  struct NodeOf final : Node, Budgeted {
+    std::array<Content, fan_out> slots;
+  };
+  using Leaf = NodeOf<Tensor>;
+  using Branch = NodeOf<Link>;
 
  private:
+  static constexpr std::int64_t none = -1;
+
+  static void copy_word(const Tensor& from, Tensor& to) {
+    TensorAccess::set_word(to, from.dtype(), TensorAccess::word(from));
+  }
+  bool is_open(std::int64_t index) const { return (index & -fan_out) == open_index_; }
+  Leaf* writable_leaf(std::int64_t index) const {
+    return is_open(index) && open_ && open_->has_one_owner() ? static_cast<Leaf*>(open_.get())
+                                                             : nullptr;
+  }
+
+  /// Makes open_ the leaf of that index, which is null if there is none.
+  void open(std::int64_t index, MemoryBudget* budget);
+  /// Puts the open leaf back in the tree.
+  void close(MemoryBudget* budget);
+  const Node* leaf_in_tree(std::int64_t index) const;
   bool covers(std::int64_t index) const;
   void add_level(MemoryBudget* budget);
 
-  boost::intrusive_ptr<Node> root_;
-  int height_ = 0;  // The levels of branches above the leaves.
+  Link root_, open_;
+  std::int64_t open_index_ = none;  // That of the open leaf's first slot.
+  int height_ = 0;                  // The levels of branches above the leaves.
 };
 
 }  // namespace sluice

@@ -47,7 +47,7 @@ class Assembler {
     }
     end_once();
     enter_block(Guard::always);
-    program_.steps.push_back({Step::Code::stop});
+    add(step_for_executor(StepCode::stop));
     describe_slots();
     return std::move(program_);
   }
@@ -92,15 +92,28 @@ class Assembler {
 
   // Jumps.
 
-  /// Makes a jump go to the next step that is emitted.
-  void land(std::size_t jump) {
-    program_.steps[jump].index = static_cast<std::uint32_t>(program_.steps.size());
+  /// A step that may jump, and the length of the longest chain of calls that leads to it.
+  struct Jump {
+    std::size_t from;
+    int chain;
+  };
+
+  Jump add_jump(const Step& step) {
+    add(step);
+    return {program_.steps.size() - 1, chain_};
+  }
+
+  /// Makes a jump go to the next step that is added.
+  void land(const Jump& jump) {
+    program_.steps[jump.from].index = static_cast<std::uint32_t>(program_.steps.size() - jump.from);
+    chain_ = std::max(chain_, jump.chain);
   }
 
   void begin_once() {
     if (open_once_) return;
-    open_once_ = program_.steps.size();
-    program_.steps.push_back({.code = Step::Code::once, .a = program_.once_count++});
+    Step once = step_for_executor(StepCode::once);
+    once.a = program_.once_count++;
+    open_once_ = add_jump(once);
   }
 
   void end_once() {
@@ -123,15 +136,31 @@ class Assembler {
     for (auto block = to_open.rbegin(); block != to_open.rend(); ++block) {
       const Condition condition = guards_.last(*block);
       const Slot slot = listing_.predicates.at(condition.predicate);
-      open_jumps_.push_back(program_.steps.size());
-      program_.steps.push_back({Step::Code::skip_unless, listing_.slots[slot].dtype, slot,
-                                static_cast<Slot>(condition.side),
-                                static_cast<Slot>(guards_.predicate(condition.predicate).sides)});
+      const int sides = guards_.predicate(condition.predicate).sides;
+      open_jumps_.push_back(
+          add_jump(skip_unless_step(slot, listing_.slots[slot].dtype, condition.side, sides)));
       current_ = *block;
     }
   }
 
   // Steps.
+
+  /// Each step calls the next, so in a build that does not turn those calls into jumps a long chain
+  /// would overflow the stack.
+  void add(const Step& step) {
+    constexpr int longest_chain = 100;
+    if (++chain_ > longest_chain) {
+      program_.steps.push_back(step_for_executor(StepCode::rest));
+      chain_ = 1;
+    }
+    program_.steps.push_back(step);
+  }
+
+  void add(Step step, Call call) {
+    step.index = static_cast<std::uint32_t>(program_.calls.size());
+    program_.calls.push_back(std::move(call));
+    add(step);
+  }
 
   void emit(const Instruction& instruction, const std::vector<bool>& is_last_read) {
     if (!instruction.is_once || instruction.guard != current_) end_once();
@@ -145,20 +174,15 @@ class Assembler {
         return emit_move(home_[instruction.reads[0]], home_[instruction.writes[0]],
                          is_last_read[0]);
       case Instruction::Kind::check_scalar:
-        program_.steps.push_back({.code = Step::Code::check_scalar,
-                                  .a = instruction.reads[0],
-                                  .index = add_call({instruction.operation})});
-        return;
+        return add(check_scalar_step(instruction.reads[0]), {instruction.operation});
       case Instruction::Kind::repeat:
-        program_.steps.push_back({Step::Code::repeat});
+        add(step_for_executor(StepCode::repeat));
         has_repeated_ = true;
     }
   }
 
   void emit_move(Slot from, Slot to, bool is_last_read) {
-    if (from == to) return;
-    program_.steps.push_back({is_last_read ? Step::Code::move : Step::Code::copy,
-                              listing_.slots[from].dtype, from, 0, to});
+    if (from != to) add(move_step(from, to, listing_.slots[from].dtype, is_last_read));
   }
 
   void emit_call(const Instruction& instruction, const std::vector<bool>& is_last_read) {
@@ -175,32 +199,41 @@ class Assembler {
     for (const Slot slot : instruction.writes) {
       call.outputs.push_back(is_needed(slot) ? home_[slot] : Program::unused);
     }
-    Step step{Step::Code::call};
-    if (may_be_scalar(instruction) && call.outputs[0] != Program::unused) {
-      step = {Step::Code::scalar,
+    const Step step = step_for(instruction, call);
+    add(step, std::move(call));
+  }
+
+  /// The step that stands for a call: a shortcut, if its kernel has one that may apply.
+  Step step_for(const Instruction& instruction, Call& call) {
+    const KernelTraits& traits = instruction.operation->traits();
+    const bool wastes_output = std::ranges::count(call.outputs, Program::unused) > 0;
+    if (traits.scalar && !wastes_output && may_be_scalar(instruction)) {
+      return {traits.scalar.step,
+              StepCode::call,
               listing_.slots[instruction.writes[0]].dtype,
               call.inputs.front().index,
               call.inputs.back().index,
-              call.outputs[0],
-              0,
-              instruction.operation->traits().scalar};
+              call.outputs[0]};
     }
-    step.index = add_call(std::move(call));
-    program_.steps.push_back(step);
+    if (traits.update != nullptr && !wastes_output) {
+      const Slot other =
+          instruction.writes.size() > 1 ? instruction.writes[1] : instruction.reads[1];
+      const Slot subject = call.outputs[0];
+      if (is_number(other) && call.inputs[0].is_last_use) {
+        emit_move(std::exchange(call.inputs[0].index, subject), subject, true);
+        return {traits.update, StepCode::call, listing_.slots[other].dtype, subject, home_[other]};
+      }
+    }
+    return step_for_executor(StepCode::call);
   }
+
+  bool is_number(Slot slot) const { return listing_.slots[slot].dtype != DType::unknown; }
 
   bool may_be_scalar(const Instruction& instruction) const {
-    const auto is_number = [&](Slot slot) { return listing_.slots[slot].dtype != DType::unknown; };
     const std::vector<Slot>& reads = instruction.reads;
-    return instruction.operation->traits().scalar != nullptr &&
-           (reads.size() == 1 || reads.size() == 2) && instruction.writes.size() == 1 &&
-           is_number(instruction.writes[0]) && std::all_of(reads.begin(), reads.end(), is_number) &&
-           instruction.operation->node->output().shape().rank() <= 0;
-  }
-
-  std::uint32_t add_call(Call call) {
-    program_.calls.push_back(std::move(call));
-    return static_cast<std::uint32_t>(program_.calls.size()) - 1;
+    return (reads.size() == 1 || reads.size() == 2) && instruction.writes.size() == 1 &&
+           is_number(instruction.writes[0]) && is_number(reads.front()) &&
+           is_number(reads.back()) && instruction.operation->node->output().shape().rank() <= 0;
   }
 
   void describe_slots() {
@@ -230,8 +263,9 @@ class Assembler {
 
   Program program_;
   Guard current_ = Guard::always;
-  std::vector<std::size_t> open_jumps_;
-  std::optional<std::size_t> open_once_;
+  std::vector<Jump> open_jumps_;
+  std::optional<Jump> open_once_;
+  int chain_ = 0;
   bool has_repeated_ = false;
 };
 

@@ -18,7 +18,7 @@ constexpr double worthwhile_share = 0.75;
 
 bool is_always_cheap(const Operation& operation) {
   if (operation.role != Role::ordinary) return true;
-  return operation.traits().scalar != nullptr && operation.node->output().shape().rank() == 0;
+  return operation.traits().scalar && operation.node->output().shape().rank() == 0;
 }
 
 }  // namespace

@@ -12,42 +12,21 @@
 #include <utility>
 #include <vector>
 
+#include <boost/container/small_vector.hpp>
+
 #include "executor/operation.h"
+#include "executor/steps.h"
 
 namespace sluice {
 
-using Slot = std::uint32_t;
-
-/// One instruction. It is small, so that a loop on scalars stays in a few cache lines.
-struct Step {
-  enum class Code : std::uint8_t {
-    scalar,        ///< out = scalar(a, b), if those all hold scalars; otherwise as `call`.
-    call,          ///< Makes Program::calls[index].
-    copy,          ///< out = a.
-    move,          ///< out = a, which is not needed again.
-    check_scalar,  ///< Makes sure that a, the predicate of Program::calls[index], is a scalar.
-    skip_unless,   ///< Goes to step `index` unless the predicate in a takes side b, of `out` sides.
-    once,          ///< Goes to step `index` if an earlier iteration came here. `a` numbers these.
-    repeat,        ///< Starts the next iteration, from step 0.
-    stop,
-  };
-
-  Code code = Code::stop;
-  /// The type of `out`; for skip_unless, that of a.
-  DType dtype = DType::unknown;
-  Slot a = 0, b = 0, out = 0;
-  std::uint32_t index = 0;
-  ScalarKernel scalar = nullptr;
-};
-
-/// A kernel's call in full.
+/// A kernel's call in full. Its lists lie within it, since a large kernel leaves the cache cold.
 struct Call {
   const Operation* operation = nullptr;
-  std::vector<detail::InputSlot> inputs = {};
+  boost::container::small_vector<detail::InputSlot, 4> inputs = {};
   /// The inputs that nothing later needs, and that are emptied if the kernel has not taken them.
-  std::vector<Slot> spent = {};
+  boost::container::small_vector<Slot, 2> spent = {};
   /// The slot of each output; Program::unused if nothing needs it.
-  std::vector<Slot> outputs = {};
+  boost::container::small_vector<Slot, 2> outputs = {};
 };
 
 struct Program {

@@ -12,29 +12,6 @@ namespace {
 constexpr std::int64_t steps_between_checks = 1 << 16;
 constexpr std::string_view between_calls = "(scalars and jumps)";
 
-bool takes_side(const Step& step, const Tensor& predicate) {
-  const std::uint64_t word = TensorAccess::word(predicate);
-  if (step.dtype == DType::boolean) return static_cast<std::uint8_t>(word) == step.b;
-  return std::min(static_cast<std::uint32_t>(word), step.out - 1) == step.b;
-}
-
-/// Copying just the word is quicker than copying the tensor, above all when it was just written.
-bool copy_if_scalar(const Step& step, const Tensor& from, Tensor& to) {
-  if (step.dtype == DType::unknown || (from.rank() | to.rank()) != 0) return false;
-  TensorAccess::set_word(to, step.dtype, TensorAccess::word(from));
-  return true;
-}
-
-bool compute_if_scalar(const Step& step, Tensor* slots) {
-  const Tensor& a = slots[step.a];
-  const Tensor& b = slots[step.b];
-  Tensor& out = slots[step.out];
-  if ((a.rank() | b.rank() | out.rank()) != 0) return false;
-  TensorAccess::set_word(out, step.dtype,
-                         step.scalar(TensorAccess::word(a), TensorAccess::word(b)));
-  return true;
-}
-
 }  // namespace
 
 Activation::Activation(const Program& program)
@@ -87,39 +64,26 @@ void Activation::run_passes(std::int64_t count) {
   const Step* step = first;
   try {
     for (;;) {
-      // The commonest step is kept out of the switch, whose jump is harder to predict.
-      while (step->code == Step::Code::scalar && compute_if_scalar(*step, slots)) ++step;
+      step = step->run(step, slots);
       switch (step->code) {
-        case Step::Code::scalar:
-        case Step::Code::call:
+        case StepCode::rest:
+          break;
+        case StepCode::call:
           make_call<IsTimed>(program_.calls[step->index]);
           break;
-        case Step::Code::copy:
-          if (!copy_if_scalar(*step, slots[step->a], slots[step->out]))
-            slots[step->out] = slots[step->a];
+        case StepCode::check_scalar:
+          side_taken(slots[step->a], 1);
           break;
-        case Step::Code::move:
-          if (!copy_if_scalar(*step, slots[step->a], slots[step->out])) {
-            slots[step->out] = std::move(slots[step->a]);
-          }
-          break;
-        case Step::Code::check_scalar:
-          if (slots[step->a].rank() != 0) side_taken(slots[step->a], 1);
-          break;
-        case Step::Code::skip_unless:
-          if (takes_side(*step, slots[step->a])) break;
-          step = first + step->index;
-          continue;
-        case Step::Code::once:
+        case StepCode::once:
           if (std::exchange(onces_[step->a], Once::done) == Once::due) break;
-          step = first + step->index;
+          step += step->index;
           continue;
-        case Step::Code::repeat:
+        case StepCode::repeat:
           ++iteration_;
           if (--count == 0) return run_->check();
           step = first;
           continue;
-        case Step::Code::stop:
+        case StepCode::stop:
           is_finished_ = true;
           return;
       }
@@ -134,7 +98,7 @@ template <bool IsTimed>
 void Activation::make_call(const Call& call) {
   run_->check();
   const std::span<Tensor> results(results_.data(), call.outputs.size());
-  KernelCall kernel_call(*run_, slots_.data(), call.inputs, results);
+  KernelCall kernel_call(*run_, slots_.data(), {call.inputs.data(), call.inputs.size()}, results);
   if constexpr (IsTimed) {
     run_timed(*call.operation, kernel_call, results);
   } else {
@@ -170,8 +134,7 @@ Clock::duration Activation::lap() {
 }
 
 void Activation::rethrow_from(const Step& step) const {
-  const bool has_call = step.code == Step::Code::scalar || step.code == Step::Code::call ||
-                        step.code == Step::Code::check_scalar;
+  const bool has_call = step.code == StepCode::call || step.code == StepCode::check_scalar;
   rethrow_at(has_call ? program_.calls[step.index].operation->node : nullptr,
              program_.frame.empty() ? Tag() : Tag{{program_.frame, iteration_}});
 }

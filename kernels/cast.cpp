@@ -51,7 +51,7 @@ Kernel cast_kernel(const Node& node) {
   const DType to = node.attr<DType>("DstT");
   if (from == to) {
     return with_traits([](KernelCall& call) { return call.take(0); },
-                       {.scalar = is_plain(to) ? cast_function(from, to).scalar : nullptr});
+                       {.scalar = is_plain(to) ? cast_function(from, to).scalar : ScalarKernel()});
   }
   if (node.attr<bool>("Truncate") && from == DType::float64 && to == DType::float32) {
     return elementwise_kernel(elementwise<Types<double>, NoTypes>(truncated_to_float)(from));
@@ -64,12 +64,12 @@ Kernel cast_kernel(const Node& node) {
 Kernel to_bool_kernel(const Node& node) {
   const DType dtype = node.attr<DType>("T");
   const ScalarKernel is_nonzero =
-      dtype == DType::string ? nullptr : cast_function(dtype, DType::boolean).scalar;
+      dtype == DType::string ? ScalarKernel() : cast_function(dtype, DType::boolean).scalar;
   const auto compute = [is_nonzero](KernelCall& call) -> Tensor {
     const Tensor& input = call.input(0);
     if (input.rank() > 0) return input.size() > 0;
-    if (is_nonzero == nullptr) return !input.values<std::string>()[0].empty();
-    return from_word<bool>(is_nonzero(TensorAccess::word(input), 0));
+    if (!is_nonzero) return !input.values<std::string>()[0].empty();
+    return from_word<bool>(is_nonzero.compute(TensorAccess::word(input), 0));
   };
   return with_traits(compute, {.scalar = is_nonzero});
 }

@@ -20,19 +20,24 @@ T unpacked(std::uint64_t word) {
   }
 }
 
+template <class Forms, class T>
+std::uint64_t on_words(std::uint64_t x, std::uint64_t y) {
+  const auto result = Forms::compute(unpacked<T>(x), unpacked<T>(y));
+  if constexpr (sizeof result == sizeof x) {
+    return std::bit_cast<std::uint64_t>(result);
+  } else {
+    return to_word(result);
+  }
+}
+
 /// The Elementwise of a stateless function of one or two Ts, where those or its result are complex.
 template <class T = Complex, class F>
 Elementwise with_complex(F /*function*/) {
   using Forms = ElementwiseForms<F, T>;
-  const auto scalar = [](std::uint64_t x, std::uint64_t y) {
-    const auto result = Forms::compute(unpacked<T>(x), unpacked<T>(y));
-    if constexpr (sizeof result == sizeof x) {
-      return std::bit_cast<std::uint64_t>(result);
-    } else {
-      return to_word(result);
-    }
-  };
-  return {dtype_of<T>, dtype_of<typename Forms::Result>, scalar, {}, scalar_call_cost};
+  return {{.operand_type = dtype_of<T>,
+           .result_type = dtype_of<typename Forms::Result>,
+           .scalar = scalar_kernel<on_words<Forms, T>>,
+           .cost = scalar_call_cost}};
 }
 
 /// The kernel of an op that has just one function, whatever types its attrs may name.

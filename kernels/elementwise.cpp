@@ -160,7 +160,7 @@ Tensor apply_function(const KernelCall& call, const Elementwise& function, const
     return word;
   };
   for (std::int64_t i = 0; i < count; ++i) {
-    const std::uint64_t result = scalar(load(x, i * x_step), load(y, i * y_step));
+    const std::uint64_t result = scalar.compute(load(x, i * x_step), load(y, i * y_step));
     copy_element(static_cast<std::byte*>(out) + i * result_bytes, &result, result_bytes);
   }
 }

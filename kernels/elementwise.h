@@ -81,7 +81,7 @@ struct ElementwiseForms {
 
   template <bool vectorized>
   static Elementwise get() {
-    Elementwise function{{dtype_of<T>, dtype_of<Result>, scalar}};
+    Elementwise function{{dtype_of<T>, dtype_of<Result>, scalar_kernel<scalar>}};
     if constexpr (vectorized) {
       function.loops[Elementwise::neither] = loop<Elementwise::neither>;
     } else {

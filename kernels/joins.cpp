@@ -151,12 +151,30 @@ PartialShape unpack_shape(const Node& node) {
   return without_axis(input.sizes(), checked_axis(node.attr<std::int64_t>("axis"), input.rank()));
 }
 
-/// Positions [first, first + count) along an axis.
-StridedRegion part_along(const Tensor& whole, int axis, std::int64_t first, std::int64_t count) {
-  StridedRegion region = StridedRegion::whole(whole.shape());
-  region.narrow(axis, first, count);
-  return region;
-}
+/// Cuts a tensor along an axis into consecutive parts.
+class Cutter {
+ public:
+  Cutter(const KernelCall& call, const Tensor& whole, int axis)
+      : call_(call), whole_(whole), axis_(axis) {
+    if (count_in(whole.shape(), 0, axis) == 1) view_stride_ = count_in(whole.shape(), axis + 1);
+  }
+
+  /// The next `count` positions, in a shape of their size.
+  Tensor next(std::int64_t count, const Shape& shape) {
+    const std::int64_t first = std::exchange(position_, position_ + count);
+    if (view_stride_ > 0 && count > 0) return whole_.view(first * view_stride_, shape);
+    StridedRegion region = StridedRegion::whole(whole_.shape());
+    region.narrow(axis_, first, count);
+    return read_region(call_, whole_, region, shape);
+  }
+
+ private:
+  const KernelCall& call_;
+  const Tensor& whole_;
+  int axis_;
+  std::int64_t position_ = 0;
+  std::int64_t view_stride_ = 0;  // The elements at each position, if every part is contiguous.
+};
 
 Kernel make_unpack_kernel(const Node& node) {
   return [given = node.attr<std::int64_t>("axis")](KernelCall& call) {
@@ -167,9 +185,8 @@ Kernel make_unpack_kernel(const Node& node) {
                   call.output_count());
     }
     const Shape shape = without_axis(input.shape(), axis);
-    for (int i = 0; i < call.output_count(); ++i) {
-      call.set_output(i, read_region(call, input, part_along(input, axis, i, 1), shape));
-    }
+    Cutter cutter(call, input, axis);
+    for (int i = 0; i < call.output_count(); ++i) call.set_output(i, cutter.next(1, shape));
   };
 }
 
@@ -194,11 +211,10 @@ PartialShape split_shape(const Node& node) {
 void split_equally(KernelCall& call) {
   const Tensor& input = call.input(1);
   const int axis = checked_axis(read_lone_integer(call.input(0), "the axis"), input.rank());
-  const std::int64_t share = equal_share(input.shape()[axis], call.output_count());
-  for (int i = 0; i < call.output_count(); ++i) {
-    const StridedRegion part = part_along(input, axis, i * share, share);
-    call.set_output(i, read_region(call, input, part, part.sizes));
-  }
+  Shape shape = input.shape();
+  shape[axis] = equal_share(shape[axis], call.output_count());
+  Cutter cutter(call, input, axis);
+  for (int i = 0; i < call.output_count(); ++i) call.set_output(i, cutter.next(shape[axis], shape));
 }
 
 /// What the size -1 stands for, having checked that the sizes split an axis of size `total`.
@@ -240,12 +256,12 @@ void split_by_sizes(KernelCall& call) {
   const Tensor& sizes = call.input(1);
   const int axis = checked_axis(read_lone_integer(call.input(2), "the axis"), input.rank());
   const std::int64_t rest = remaining_share(sizes, call.output_count(), input.shape()[axis]);
-  std::int64_t first = 0;
+  Shape shape = input.shape();
+  Cutter cutter(call, input, axis);
   for (int i = 0; i < call.output_count(); ++i) {
     const std::int64_t size = integer_at(sizes, i);
-    const StridedRegion part = part_along(input, axis, first, size < 0 ? rest : size);
-    call.set_output(i, read_region(call, input, part, part.sizes));
-    first += part.sizes[axis];
+    shape[axis] = size < 0 ? rest : size;
+    call.set_output(i, cutter.next(shape[axis], shape));
   }
 }
 

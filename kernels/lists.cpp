@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/kernel_traits.h"
 #include "core/run_context.h"
 #include "core/tensor_list.h"
 #include "kernels/copying.h"
@@ -142,6 +143,27 @@ void pop_from_list(KernelCall& call, DType dtype) {
   call.set_output(1, std::move(element));
 }
 
+/// The step of a push or a pop; see KernelTraits::update.
+template <auto attempt>
+const Step* list_step(const Step* step, Tensor* slots) {
+  auto* const list = object_if<TensorList>(slots[step->a]);
+  Tensor& number = slots[step->b];
+  const bool is_done = list != nullptr && list->has_one_owner() && number.rank() == 0 &&
+                       (list->*attempt)(step->dtype, number);
+  return is_done ? run_next(step, slots) : step;
+}
+
+Kernel make_push_kernel(const Node& /*node*/) {
+  return with_traits(push_on_list, {.update = list_step<&TensorList::try_push>});
+}
+
+Kernel make_pop_kernel(const Node& node) {
+  const auto pop = [dtype = node.attr<DType>("element_dtype")](KernelCall& call) {
+    pop_from_list(call, dtype);
+  };
+  return with_traits(pop, {.update = list_step<&TensorList::try_pop>});
+}
+
 Kernel make_set_item_kernel(const Node& node) {
   return [grows = node.attr<bool>("resize_if_index_out_of_bounds")](KernelCall& call) {
     const std::int64_t index = read_integer(call.input(1), "the index");
@@ -222,9 +244,9 @@ Kernel make_list_stack_kernel(const Node& node) {
       throw error("the attr 'num_elements' is {}, but this is a {}", expected, list.describe());
     }
     const PartialShape row = shape_from_elements(list, call.input(1));
-    Tensor result = allocate_zeros(call, dtype, with_axis(shape_of_unwritten(row), 0, list.size()));
-    list.for_each([&](std::int64_t index, const Tensor& item) { put_row(result, index, item); });
-    return result;
+    RowStacker stacker(call, dtype, list.size(), shape_of_unwritten(row));
+    list.for_each([&](std::int64_t index, const Tensor& item) { stacker.put(index, item); });
+    return std::move(stacker).finish();
   };
 }
 
@@ -239,12 +261,11 @@ Tensor gather_list_items(KernelCall& call, DType dtype) {
   for (std::size_t i = 0; i < indices.size() && !row.is_complete(); ++i) {
     if (const Tensor* item = list.at(indices[i])) row = refine(row, item->shape());
   }
-  Tensor result =
-      allocate_zeros(call, dtype, with_axis(shape_of_unwritten(row), 0, std::ssize(indices)));
+  RowStacker stacker(call, dtype, std::ssize(indices), shape_of_unwritten(row));
   for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
-    if (const Tensor* item = list.at(indices[i])) put_row(result, i, *item);
+    if (const Tensor* item = list.at(indices[i])) stacker.put(i, *item);
   }
-  return result;
+  return std::move(stacker).finish();
 }
 
 /// An unset element has the length that the list's shape gives, or else its entry in `lengths`, or
@@ -318,12 +339,12 @@ void add_list_changing_ops(OpRegistry& ops) {
            .inputs = {"input_handle: variant", "tensor: element_dtype"},
            .outputs = {"output_handle: variant"},
            .shape = changed_list_type,
-           .kernel = push_on_list});
+           .kernel = make_push_kernel});
   ops.add({.name = "TensorListPopBack",
            .inputs = {"input_handle: variant", "element_shape: int32"},
            .outputs = {"output_handle: variant", "tensor: element_dtype"},
            .shape = changed_list_type,
-           .kernel = with_type_attr("element_dtype", pop_from_list)});
+           .kernel = make_pop_kernel});
   ops.add({.name = "TensorListSetItem",
            .inputs = {"input_handle: variant", "index: int32", "item: element_dtype"},
            .outputs = {"output_handle: variant"},

@@ -190,7 +190,9 @@ Kernel matmul_kernel(const Node& node, Batches batches) {
     return multiply(call, attrs, call.input(0), call.input(1), {});
   };
   if (!is_floating(dtype)) return kernel;
-  const auto forms = dispatch<Floats>(dtype, [&]<class T>() { return forms_of_product<T>(attrs); });
+  auto forms = dispatch<Floats>(dtype, [&]<class T>() { return forms_of_product<T>(attrs); });
+  const PartialShape& result = node.output().shape();
+  if (result.rank() == 2 && result[0] == 1 && !attrs.transposes_b) forms.pack = nullptr;
   return with_traits(std::move(kernel), {.product = forms});
 }
 

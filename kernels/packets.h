@@ -30,6 +30,15 @@ template <class T>
 struct PacketSquare : simd::PacketBlock<Packet<T>, lanes_of<T>> {};
 #pragma GCC diagnostic pop
 
+/// Stops the compiler from loading a packet again for each use, which GCC does when it has no
+/// register to spare.
+template <class P>
+void keep_in_register([[maybe_unused]] P& packet) {
+#ifdef __AVX__
+  asm("" : "+v"(packet));
+#endif
+}
+
 inline constexpr int vector_registers = EIGEN_ARCH_DEFAULT_NUMBER_OF_REGISTERS;
 
 }  // namespace sluice

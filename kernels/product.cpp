@@ -61,10 +61,15 @@ void multiply_tile(const Product<T>& product, std::int64_t row) {
     sums[i] = product.existing == Existing::continued ? simd::ploadu<P>(start) : simd::pset1<P>(0);
   }
   for (std::int64_t k = 0; k < product.depth; ++k) {
+    P b_row[width];  // NOLINT(*-avoid-c-arrays)
+#pragma GCC unroll 32
+    for (int i = 0; i < width; ++i) {
+      b_row[i] = simd::ploadu<P>(b.data + k * b.row_stride + column(i));
+      if constexpr (height > 1) keep_in_register(b_row[i]);
+    }
 #pragma GCC unroll 32
     for (int i = 0; i < height * width; ++i) {
-      sums[i] = simd::pmadd(simd::pset1<P>(a.at(i / width, k)),
-                            simd::ploadu<P>(b.data + k * b.row_stride + column(i)), sums[i]);
+      sums[i] = simd::pmadd(simd::pset1<P>(a.at(i / width, k)), b_row[i % width], sums[i]);
     }
   }
   if (product.existing == Existing::added) {
@@ -187,6 +192,42 @@ void multiply_prepacked(const Product<T>& product) {
   }
 }
 
+/// Adds `count` rows of `b`, from row k on, each times its element of `a`, to a single row.
+template <class T, int count>
+void add_scaled_rows(const Product<T>& product, std::int64_t k) {
+  using P = Packet<T>;
+  const MatrixView<T> b = product.b.from(k, 0);
+  T* const out = product.out;
+  P scales[count];  // NOLINT(*-avoid-c-arrays)
+#pragma GCC unroll 8
+  for (int i = 0; i < count; ++i) scales[i] = simd::pset1<P>(product.a.at(0, k + i));
+  for (std::int64_t j = 0, end = product.columns; j < end; j += lanes_of<T>) {
+    P sum = simd::ploadu<P>(out + j);
+#pragma GCC unroll 8
+    for (int i = 0; i < count; ++i) {
+      sum = simd::pmadd(scales[i], simd::ploadu<P>(b.data + i * b.row_stride + j), sum);
+    }
+    simd::pstoreu(out + j, sum);
+  }
+}
+
+/// For one row that is too wide for a tile. All the time goes in reading `b`, which this does in
+/// order. The sums are those of the tiles.
+template <class T>
+void multiply_wide_row(const Product<T>& whole) {
+  constexpr std::int64_t lanes = lanes_of<T>;
+  constexpr int rows_at_once = 4;
+  const std::int64_t odd = whole.columns % lanes == 0 ? 0 : lanes + whole.columns % lanes;
+  if (odd > 0) multiply_by_packets(part_of(whole, 0, 1, whole.columns - odd, odd));
+  const Product<T> product = part_of(whole, 0, 1, 0, whole.columns - odd);
+  if (product.existing == Existing::overwritten) std::fill_n(product.out, product.columns, T{0});
+  std::int64_t k = 0;
+  for (; k + rows_at_once <= product.depth; k += rows_at_once) {
+    add_scaled_rows<T, rows_at_once>(product, k);
+  }
+  for (; k < product.depth; ++k) add_scaled_rows<T, 1>(product, k);
+}
+
 template <class T>
 bool needs_packing(const Product<T>& product) {
   // Rows that lie further apart than this crowd into a few sets of the cache.
@@ -236,6 +277,10 @@ void multiply(const Product<T>& product) {
     return multiply_by_elements(product, [&](std::int64_t row, std::int64_t column) {
       return dot(&a.at(row, 0), &b.at(0, column), product.depth);
     });
+  }
+  if (product.rows == 1 && b.column_stride == 1 && product.existing != Existing::added &&
+      product.columns > row_packets * lanes_of<T>) {
+    return multiply_wide_row(product);
   }
   if (product.packed_b != nullptr) return multiply_prepacked(product);
   const bool packs = needs_packing(product);

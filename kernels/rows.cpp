@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/errors.h"
+#include "core/ranges.h"
 #include "core/run_context.h"
 #include "kernels/copying.h"
 #include "kernels/sizes.h"
@@ -49,13 +50,46 @@ void split_rows(const Tensor& tensor, const Tensor& lengths,
   }
 }
 
-void put_row(Tensor& stacked, std::int64_t row, const Tensor& element) {
-  const Shape& shape = stacked.shape();
+RowStacker::RowStacker(const KernelCall& call, DType dtype, std::int64_t count, const Shape& row)
+    : call_(call),
+      result_(call.allocate(dtype, with_axis(row, 0, count))),
+      row_size_(count_in(row)) {}
+
+void RowStacker::put(std::int64_t row, Tensor element) {
+  constexpr std::size_t batch = 256;
+  const Shape& shape = result_.shape();
   if (!std::equal(shape.begin() + 1, shape.end(), element.shape().begin(), element.shape().end())) {
     throw error("an element of the shape {} cannot be stacked with those of the shape {}",
                 element.shape(), axes_of(shape, 1));
   }
-  RunCopier(element, stacked)(0, row * element.size(), element.size());
+  zero_up_to(row);
+  ++next_row_;
+  waiting_.emplace_back(row, std::move(element));
+  if (waiting_.size() == batch) copy_waiting();
+}
+
+Tensor RowStacker::finish() && {
+  zero_up_to(result_.shape()[0]);
+  copy_waiting();
+  return std::move(result_);
+}
+
+void RowStacker::zero_up_to(std::int64_t row) {
+  const std::int64_t first = std::exchange(next_row_, row);
+  if (first == row) return;
+  const std::size_t row_bytes = row_size_ * size_of(result_.dtype());  // Strings start empty.
+  std::memset(static_cast<std::byte*>(result_.mutable_data()) + first * row_bytes, 0,
+              (row - first) * row_bytes);
+}
+
+void RowStacker::copy_waiting() {
+  for_each_range(
+      call_, std::ssize(waiting_), row_size_, [&](std::int64_t first, std::int64_t last) {
+        for (const auto& [row, element] : std::span(waiting_).subspan(first, last - first)) {
+          RunCopier(element, result_)(0, row * row_size_, row_size_);
+        }
+      });
+  waiting_.clear();
 }
 
 void concat_rows(KernelCall& call, DType dtype, std::int64_t count, PartialShape row,

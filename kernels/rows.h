@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include <sluice/registry.h>
 
@@ -20,8 +22,27 @@ void scatter_rows(const Tensor& tensor, const Tensor& indices,
 void split_rows(const Tensor& tensor, const Tensor& lengths,
                 const std::function<void(std::int64_t, Tensor)>& store);
 
-/// Copies an element to a row of a tensor. Throws Error if it has another shape.
-void put_row(Tensor& stacked, std::int64_t row, const Tensor& element);
+/// Makes a tensor of `count` rows. Those that are not given are zeros.
+class RowStacker {
+ public:
+  RowStacker(const KernelCall& call, DType dtype, std::int64_t count, const Shape& row);
+
+  /// Rows must come in order. Throws Error if the element has another shape.
+  void put(std::int64_t row, Tensor element);
+  Tensor finish() &&;
+
+ private:
+  void zero_up_to(std::int64_t row);
+  void copy_waiting();
+
+  const KernelCall& call_;
+  Tensor result_;
+  std::int64_t row_size_;
+  std::int64_t next_row_ = 0;
+  /// Rows are copied in batches, which several threads can share.
+  std::vector<std::pair<std::int64_t, Tensor>> waiting_;
+};
+
 /// Joins element(0) to element(count - 1) along their first axes into output 0, and gives their
 /// lengths as output 1. `row` is what is known of their other axes: all, if there are no elements.
 void concat_rows(KernelCall& call, DType dtype, std::int64_t count, PartialShape row,

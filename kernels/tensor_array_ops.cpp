@@ -82,13 +82,12 @@ Kernel make_array_gather_kernel(const Node& node) {
     const PartialShape known = array.refine_shape(dtype, declared);
     if (indices.empty()) return call.allocate(dtype, with_axis(shape_of_unwritten(known), 0, 0));
     const Tensor first = array.read(call, indices[0], dtype);
-    Tensor result = call.allocate(
-        dtype, with_axis(refine(known, first.shape()).sizes(), 0, std::ssize(indices)));
-    put_row(result, 0, first);
+    RowStacker stacker(call, dtype, std::ssize(indices), refine(known, first.shape()).sizes());
+    stacker.put(0, first);
     for (std::int64_t i = 1; i < std::ssize(indices); ++i) {
-      put_row(result, i, array.read(call, indices[i], dtype));
+      stacker.put(i, array.read(call, indices[i], dtype));
     }
-    return result;
+    return std::move(stacker).finish();
   };
 }
 

@@ -82,7 +82,7 @@ Elementwise by_precision(DType dtype, F for_doubles) {
   if (dtype != DType::float32) return elementwise<Types<double>, NoTypes>(for_doubles)(dtype);
   return {{.operand_type = dtype,
            .result_type = dtype,
-           .scalar = packet_scalar<for_floats>,
+           .scalar = scalar_kernel<packet_scalar<for_floats>>,
            .loops = {packet_loop<for_floats>},
            .cost = 4}};
 }

@@ -32,13 +32,13 @@ Tensor add_optionals(KernelCall& call, const Optional& a, const Optional& b) {
   if (a.has_value() != b.has_value() || a.components().size() != b.components().size()) {
     throw error("an {} cannot be added to an {}", b.describe(), a.describe());
   }
-  if (!a.has_value()) return make_object<Optional>();
-  std::vector<Tensor> sums;
+  if (!a.has_value()) return Optional::nothing();
+  Optional::Components sums;
   sums.reserve(a.components().size());
   for (const Tensor& component : a.components()) {
     sums.push_back(add_held_values(call, component, b.components()[sums.size()]));
   }
-  return make_object<Optional>(std::move(sums), call.context().memory());
+  return Optional::of(std::move(sums), call.context().memory());
 }
 
 Tensor zeros_like_list(const KernelCall& call, const TensorList& list) {
@@ -52,13 +52,13 @@ Tensor zeros_like_list(const KernelCall& call, const TensorList& list) {
 }
 
 Tensor optional_from_inputs(KernelCall& call) {
-  std::vector<Tensor> components;
+  Optional::Components components;
   components.reserve(call.input_count());
   for (int i = 0; i < call.input_count(); ++i) components.push_back(call.take(i));
-  return make_object<Optional>(std::move(components), call.context().memory());
+  return Optional::of(std::move(components), call.context().memory());
 }
 
-Tensor empty_optional(KernelCall& /*call*/) { return make_object<Optional>(); }
+Tensor empty_optional(KernelCall& /*call*/) { return Optional::nothing(); }
 
 Tensor optional_has_value(KernelCall& call) {
   return object_of<Optional>(call.input(0)).has_value();
@@ -112,15 +112,15 @@ Tensor zeros_like(const KernelCall& call, const Tensor& value) {
   if (const auto* list = object_if<TensorList>(value)) return zeros_like_list(call, *list);
   const auto& optional = object_of<Optional>(value);
   if (!optional.has_value()) return value;
-  std::vector<Tensor> zeros;
+  Optional::Components zeros;
   zeros.reserve(optional.components().size());
   for (const Tensor& component : optional.components())
     zeros.push_back(zeros_like(call, component));
-  return make_object<Optional>(std::move(zeros), call.context().memory());
+  return Optional::of(std::move(zeros), call.context().memory());
 }
 
 Tensor zeros_of_any_type(const KernelCall& call, DType dtype, Shape shape) {
-  if (dtype == DType::variant) return make_object<Optional>();
+  if (dtype == DType::variant) return Optional::nothing();
   if (dtype == DType::resource) return make_object<VariableCell>("(none)");
   return allocate_zeros(call, dtype, std::move(shape));
 }

@@ -90,7 +90,7 @@ void pack_invariant_matrices(Listing& listing) {
   std::vector<Instruction> instructions;
   for (Instruction& instruction : listing.instructions) {
     const ProductForms* forms = product_forms(instruction);
-    if (forms != nullptr && !listing.is_invariant(instruction) &&
+    if (forms != nullptr && forms->pack && !listing.is_invariant(instruction) &&
         listing.slots[instruction.reads[1]].is_invariant) {
       const auto [packed, is_new] =
           packed_forms.try_emplace({instruction.reads[1], instruction.guard, forms->transposes});
