@@ -22,6 +22,7 @@ int main() {
   std::cout << comparison.disagreement.value_or("they agree") << '\n';
 }
 
+// clang-format off
 // Output:
 // x: float64[] = Placeholder()
 // grow/Enter: float64[] = Enter(x) {frame_name = "grow"}
@@ -38,9 +39,9 @@ int main() {
 // y: float64[] = Identity(grow/Exit)
 //
 // x: float64[] = Placeholder()
-// grow: float64[], float64[] = StatelessWhile(x, x) {_sluice_made_up = true, body = @grow_body,
-// cond = @grow_cond, output_shapes = [shape[], shape[]]} grow/Exit: float64[] = Identity(grow) y:
-// float64[] = Identity(grow/Exit)
+// grow: float64[], float64[] = StatelessWhile(x, x) {_sluice_made_up = true, body = @grow_body, cond = @grow_cond, output_shapes = [shape[], shape[]]}
+// grow/Exit: float64[] = Identity(grow)
+// y: float64[] = Identity(grow/Exit)
 //
 // function @grow_body(x: float64[], x_1: float64[]) {
 //   Mul: float64[] = Mul(x, x_1)

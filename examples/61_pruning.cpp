@@ -1,5 +1,5 @@
-// A v1 loop is pruned variable by variable, effects included, and so is a While that is lowered. A
-// While that is run as a call computes every variable, whichever is fetched.
+// A v1 loop is pruned variable by variable, effects included. Raising makes them the effects of the
+// whole body, so the While runs them whichever of its results is fetched.
 
 #include <iostream>
 
@@ -31,5 +31,5 @@ int main() {
 
 // Output:
 // v1: 0 writes
-// functional lowered: 0 writes
+// functional lowered: 5 writes
 // functional strict: 5 writes

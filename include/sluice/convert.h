@@ -15,8 +15,8 @@ namespace sluice {
 /// The graph with If, Case and While in place of its v1 control flow, in its functions too.
 ///
 /// With nothing to keep, it keeps every name outside the loops and branches, but for those that an
-/// earlier conversion made up. Keep only what you need: a While or an If that is run as a call
-/// does all of its work, whichever of its results is fetched.
+/// earlier conversion made up. Keep only what you need: a While or an If runs all of its effects
+/// whichever of its results is fetched.
 ///
 /// TensorArrays become lists where they can, and their flows then carry those. A reference variable
 /// that is used inside a loop or a branch becomes a resource variable of the same name. An effect
