@@ -3,7 +3,8 @@
 
 First it measures what a message costs, on loops that do nothing else. Then it times the stacked
 LSTM of examples/72_pipelined_lstm.cpp, with its gradient, beside what those costs predict. Every
-rank has one thread, and all are on this machine. Times are the least of several medians.
+rank has one thread, and all are on this machine. The runs that are compared take turns, and each
+time is the least of its medians.
 """
 
 import argparse
@@ -18,7 +19,6 @@ TRANSPORTS = {"shared memory": "vader", "TCP on loopback": "tcp"}
 # Units, batch, steps and parallel_iterations.
 LSTMS = [
     (256, 64, 50, 10),
-    (256, 64, 50, 2),
     (256, 64, 50, 1),
     (128, 32, 100, 10),
     (64, 16, 100, 10),
@@ -54,17 +54,24 @@ result = Exit(route_x:0)
 @dataclass
 class Bench:
     build: Path
-    repeats: int
+    rounds: int
 
-    def seconds(self, graph: Path, options: Command, transport: str | None = None) -> float:
-        """The time of one run: in one process, or else on two ranks."""
-        command: Command = [self.build / "sluice", "bench", graph, "--threads=1", "--json", *options]
-        if transport:
-            settings = ["plm isolated", "pml ob1", f"btl self,{transport}"]
-            settings += ["oob_tcp_if_include lo", "btl_tcp_if_include lo"]
-            mca = [word for setting in settings for word in ("--mca", *setting.split())]
-            command = ["mpirun", "--allow-run-as-root", *mca, "-n", "2", *command, "--mpi"]
-        return min(float(json.loads(output(command))["median_seconds"]) for _ in range(self.repeats))
+    def alone(self, graph: Path, options: Command, threads: int = 1) -> Command:
+        return [self.build / "sluice", "bench", graph, f"--threads={threads}", "--json", *options]
+
+    def on_two_ranks(self, graph: Path, options: Command, transport: str) -> Command:
+        settings = ["plm isolated", "pml ob1", f"btl self,{TRANSPORTS[transport]}"]
+        settings += ["oob_tcp_if_include lo", "btl_tcp_if_include lo"]
+        mca = [word for setting in settings for word in ("--mca", *setting.split())]
+        mpirun = ["mpirun", "--allow-run-as-root", *mca, "-n", "2"]
+        return [*mpirun, *self.alone(graph, options), "--mpi"]
+
+    def seconds(self, commands: list[Command]) -> list[float]:
+        rounds = [
+            [float(json.loads(output(command))["median_seconds"]) for command in commands]
+            for _ in range(self.rounds)
+        ]
+        return [min(times) for times in zip(*rounds, strict=True)]
 
 
 @dataclass
@@ -76,27 +83,31 @@ class Costs:
 
 
 def measure_costs(bench: Bench, graph: Path, transport: str) -> Costs:
-    def iteration(floats: int) -> float:
+    def carrying(floats: int) -> Command:
         options = ["--random-feeds=0", f"--shape=start={floats}", "--target=result"]
-        return bench.seconds(graph, options, transport) / PING_PONG_TRIPS
+        return bench.on_two_ranks(graph, options, transport)
 
     floats = 16_384
-    small = iteration(1)
-    return Costs(small / 3, (iteration(floats) - small) / (2 * 4 * floats))
+    small, large = bench.seconds([carrying(1), carrying(floats)])
+    return Costs(small / PING_PONG_TRIPS / 3, (large - small) / PING_PONG_TRIPS / (2 * 4 * floats))
 
 
 def time_lstm(bench: Bench, graph: Path, sizes: tuple[int, ...], costs: dict[str, Costs]) -> None:
     units, batch, steps, window = sizes
     output([bench.build / "examples" / "72_pipelined_lstm", graph, "2", *map(str, sizes)])
     fetches = flags("--fetch", ["loss", "slope0", "slope1"])
-    alone = bench.seconds(graph, fetches)
-    work = bench.seconds(graph, [*fetches, "--schedule=dataflow"])
-    row = [alone * 1e3, work * 1e3]
-    for name, transport in TRANSPORTS.items():
-        cost = costs[name]
+    alone, threaded, work, *shared = bench.seconds(
+        [
+            bench.alone(graph, fetches),
+            bench.alone(graph, fetches, threads=2),
+            bench.alone(graph, [*fetches, "--schedule=dataflow"]),
+            *(bench.on_two_ranks(graph, fetches, transport) for transport in costs),
+        ]
+    )
+    row = [alone * 1e3, threaded * 1e3, work * 1e3]
+    for cost, measured in zip(costs.values(), shared, strict=True):
         talk = LSTM_MESSAGES * cost.message + LSTM_ARRAYS * 4 * units * batch * cost.byte
         predicted = (steps + 1) * (work / steps / min(2, window) + talk)
-        measured = bench.seconds(graph, fetches, transport)
         row += [predicted * 1e3, measured * 1e3, alone / measured]
     print_row(" | ".join(map(str, sizes)), row)
 
@@ -104,9 +115,10 @@ def time_lstm(bench: Bench, graph: Path, sizes: tuple[int, ...], costs: dict[str
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a build with the examples, such as build/check")
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=3, help="how often to time each run")
+    parser.add_argument("--rows", type=int, nargs="+", default=range(len(LSTMS)), help="from 0")
     arguments = parser.parse_args()
-    bench = Bench(arguments.build.resolve(), arguments.repeats)
+    bench = Bench(arguments.build.resolve(), arguments.rounds)
 
     with tempfile.TemporaryDirectory() as folder:
         ping_pong = Path(folder, "ping_pong.txt")
@@ -117,12 +129,12 @@ def main() -> None:
             costs[name] = measure_costs(bench, ping_pong, transport)
             print_row(name, [costs[name].message * 1e6, costs[name].byte * 1e9])
 
-        columns = ["Units", "Batch", "Steps", "Window", "One rank", "As dataflow"]
+        columns = ["Units", "Batch", "Steps", "Window", "One rank", "Two threads", "As dataflow"]
         for name in TRANSPORTS:
             columns += [f"{name}: model", "measured", "speed-up"]
         print("\n|", " | ".join(columns), "|\n" + "|--:" * len(columns) + "|")
-        for sizes in LSTMS:
-            time_lstm(bench, Path(folder, "lstm.pb"), sizes, costs)
+        for row in arguments.rows:
+            time_lstm(bench, Path(folder, "lstm.pb"), LSTMS[row], costs)
 
 
 if __name__ == "__main__":
