@@ -125,8 +125,8 @@ def main() -> None:
         ping_pong.write_text(PING_PONG)
         print("| Transport | A message, µs | A kilobyte, µs |\n|---|--:|--:|")
         costs = {}
-        for name, transport in TRANSPORTS.items():
-            costs[name] = measure_costs(bench, ping_pong, transport)
+        for name in TRANSPORTS:
+            costs[name] = measure_costs(bench, ping_pong, name)
             print_row(name, [costs[name].message * 1e6, costs[name].byte * 1e9])
 
         columns = ["Units", "Batch", "Steps", "Window", "One rank", "Two threads", "As dataflow"]

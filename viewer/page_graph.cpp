@@ -48,7 +48,7 @@ std::string attrs_json(const Node& node) {
 }
 
 std::string node_json(const Node& node, const Scene::Place& place) {
-  constexpr std::array phases = {"forward", "saving", "backward", "task"};
+  constexpr std::array phases = {"forward", "saving", "backward"};
   std::vector<std::string> inputs;
   for (const Value input : node.inputs())
     inputs.push_back(fmt::format("[{},{}]", input.node().id(), input.port()));
@@ -64,7 +64,7 @@ std::string node_json(const Node& node, const Scene::Place& place) {
 }
 
 std::string box_json(const Scene::Box& box) {
-  constexpr std::array kinds = {"whole", "frame", "branch", "forward", "backward"};
+  constexpr std::array kinds = {"whole", "frame", "branch", "forward", "backward", "task"};
   return fmt::format(R"({{"kind":"{}","label":{},"parent":{}}})",
                      kinds.at(static_cast<std::size_t>(box.kind)), json_string(box.label),
                      box.parent);

@@ -139,6 +139,14 @@ BOOST_FIXTURE_TEST_CASE(a_drawing_has_a_box_for_each_task_and_an_edge_for_each_t
   BOOST_TEST(output_of(count + "transfer loop.dot") == "4\n");
 }
 
+BOOST_FIXTURE_TEST_CASE(a_page_and_a_trace_show_the_tasks_of_one_process, SharedLoop) {
+  output_of(
+      "sluice view loop.pb --partition --feed trips=2 --feed zero_at=3 --fetch total "
+      "--trace loop.json -o loop.html");
+  BOOST_TEST(read("loop.html").find(R"("kind":"task","label":"task 1")") != std::string::npos);
+  BOOST_TEST(read("loop.json").find("while/LoopCond/at_1") != std::string::npos);
+}
+
 BOOST_FIXTURE_TEST_CASE(the_command_needs_its_module_only_for_mpi, SharedLoop) {
   const std::string copy = "./copy run loop.pb --feed trips=3 --feed zero_at=3 --fetch total";
   BOOST_TEST(output_of("cp \"$(command -v sluice)\" copy && " + copy) == "total: int32[] = 110\n");
