@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <numeric>
 #include <chrono>
 #include <cmath>
 #include <limits>
 #include <map>
+#include <numeric>
 
 #include <sluice/compare.h>
 #include <sluice/convert.h>

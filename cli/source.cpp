@@ -24,7 +24,7 @@ Model load_source(const Arguments& arguments, ModelOptions options, const std::s
 
 std::vector<Option> source_options(const std::vector<Option>& more) {
   std::vector<Option> options = {
-      {"GRAPH", "FILE", "A GraphDef, a MetaGraph, or a SavedModel's folder"},
+      {"GRAPH", "FILE", "A GraphDef, a MetaGraph, a SavedModel's folder, or a listing"},
       {"--checkpoint", "PREFIX", "Restore the variables from this checkpoint"},
       {"--signature", "KEY", "Take names from this signature; by default, serving_default"},
       {"--place", "GLOB=TASK", "Put the nodes whose names match on a task: 'layer1/*=1'",

@@ -71,8 +71,9 @@ Value starting_gradient(Tape& tape, Value target, Value seed, const std::string&
 }
 
 /// The request as it stands in the scope, but for the seeds, which are as they were given.
-SweepRequest request_in(Scope& scope, const std::vector<GradientLayout>& layouts, const Values& targets,
-                        const Values& sources, const GradientOptions& options) {
+SweepRequest request_in(Scope& scope, const std::vector<GradientLayout>& layouts,
+                        const Values& targets, const Values& sources,
+                        const GradientOptions& options) {
   if (!options.seeds.empty() && options.seeds.size() != targets.size()) {
     throw error("there are {} seeds for {} targets", options.seeds.size(), targets.size())
         .with_fix("give one for each, or none");
@@ -156,7 +157,8 @@ Gradients gradients_in(const std::vector<GradientLayout>& layouts, const Values&
 
 Gradients gradients(const std::vector<Value>& targets, const std::vector<Value>& sources,
                     const GradientOptions& options) {
-  return gradients_in(std::vector(sources.size(), GradientLayout::dense), targets, sources, options);
+  return gradients_in(std::vector(sources.size(), GradientLayout::dense), targets, sources,
+                      options);
 }
 
 Value gradient(Value target, Value source, GradientOptions options) {

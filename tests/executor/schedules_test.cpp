@@ -99,8 +99,8 @@ BOOST_AUTO_TEST_CASE(one_thread_or_the_sequential_schedule_keeps_to_the_calling_
   });
   const Value total = sum_of_taps(graph, 10);
   for (const ExecutorOptions& way : {ExecutorOptions{1, Schedule::dataflow},
-                                    {1, Schedule::automatic},
-                                    {8, Schedule::sequential}}) {
+                                     {1, Schedule::automatic},
+                                     {8, Schedule::sequential}}) {
     BOOST_TEST(same(Executor(graph, way).run({}, {total})[0], 45));
   }
   BOOST_TEST(elsewhere == 0);
