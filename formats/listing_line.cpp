@@ -38,8 +38,9 @@ std::optional<Attr> list_if_all(const std::vector<Attr>& items) {
 
 template <class... Kinds>
 Attr list_of_one_kind(const std::vector<Attr>& items) {
-  std::optional<Attr> list;
-  if (((list = list_if_all<Kinds>(items)) || ...)) return *list;
+  for (const auto as_list : {list_if_all<Kinds>...}) {
+    if (const std::optional<Attr> list = as_list(items)) return *list;
+  }
   throw Error("a list holds values of different kinds")
       .with_fix("write a point in each float, as in [1.0, 2.5]");
 }
@@ -152,7 +153,7 @@ class LineReader {
   }
 
   OpaqueAttr opaque() {
-    std::string description = scalar_in<std::string>(scanner_.word());
+    auto description = scalar_in<std::string>(scanner_.word());
     if (!scanner_.rest().starts_with('"')) throw abridged();
     return {scalar_in<std::string>(scanner_.word()), std::move(description)};
   }
@@ -161,7 +162,7 @@ class LineReader {
     const PartialShape declared = shape();
     Tensor value = literal(dtype);
     if (value.size() == 0 && declared.is_complete()) {
-      const Shape sizes(declared.sizes());
+      const Shape& sizes = declared.sizes();
       if (std::find(sizes.begin(), sizes.end(), 0) != sizes.end())
         return Tensor::zeros(dtype, sizes);
     }
@@ -213,7 +214,7 @@ class LineReader {
 
   std::string name() {
     if (scanner_.rest().starts_with('"')) {
-      std::string text = scalar_in<std::string>(scanner_.word());
+      auto text = scalar_in<std::string>(scanner_.word());
       if (!text.empty()) return text;
     } else if (const std::string_view bare = scanner_.name(); !bare.empty()) {
       return std::string(bare);
