@@ -39,6 +39,7 @@ class StepMaker {
       append(steps_.effects, trace_of(result).pending);
     }
     for (const Node* effect : function_.effects) add_effect(*effect);
+    spell_out_effects();
     return std::move(steps_);
   }
 
@@ -80,6 +81,9 @@ class StepMaker {
            (role == Role::identity && !stays(node) && !node.input(0).type().is_ref);
   }
 
+  /// An If does for itself what ToBool does.
+  bool only_converts(const Node& node) const { return node.op() == "ToBool" && !stays(node); }
+
   /// Of the copies of a predicate, tests the last that all its Switches share, in case that is fed.
   void choose_predicates() {
     for (const Node* node : structure_.frames().order()) {
@@ -91,6 +95,11 @@ class StepMaker {
         later = later.node().input(0);
       }
       while (only_passes_on(shared.node())) shared = shared.node().input(0);
+    }
+    for (auto& [predicate, tested] : predicates_) {
+      while (only_passes_on(tested.node()) || only_converts(tested.node())) {
+        tested = tested.node().input(0);
+      }
     }
   }
 
@@ -169,7 +178,7 @@ class StepMaker {
     Waits before;
     for_each_source(node, [&](const Node& source) { append(before, traces_[source.id()].done); });
     const bool is_inert = is_v1 || role == Role::switch_ || role == Role::no_op ||
-                          role == Role::constant ||
+                          role == Role::constant || only_converts(node) ||
                           (role == Role::identity && !node.input(0).type().is_ref);
     // An argument may come from an effect, but that matters only to other effects.
     const bool follows_effect = !before.empty() || (role == Role::argument && has_effects_);
@@ -190,7 +199,7 @@ class StepMaker {
     if (role_of(node) == Role::switch_) {
       const int predicate = structure_.predicate_of(node);
       const Value tested = predicates_.at(predicate);
-      places_.set_predicate(predicate, test_of(tested));
+      places_.set_predicate(predicate, output_for(tested));
       // A fork tests another copy of the predicate, which may not wait for all that this one does.
       Waits more = trace_of(node.input(1)).done;
       remove_all(more, trace_of(tested).done);
@@ -204,14 +213,6 @@ class StepMaker {
     RaisingStep step{RaisingStep::Kind::node, &node, trace.place, {}, std::move(waits)};
     for (const Value input : node.inputs()) step.inputs.push_back(output_for(input));
     trace.step = add(std::move(step));
-  }
-
-  /// An If does for itself what ToBool does.
-  StepOutput test_of(Value predicate) const {
-    const StepOutput output = output_for(predicate);
-    const RaisingStep& step = steps_.all[output.step];
-    const bool converts = step.node->op() == "ToBool" && step.waits.empty() && !stays(*step.node);
-    return converts ? step.inputs[0] : output;
   }
 
   void trace_merge(const Node& merge, Trace& trace) {
@@ -255,6 +256,23 @@ class StepMaker {
           add({RaisingStep::Kind::name, &node, Place::outside, {}, trace.done}));
     } else {
       append(steps_.effects, trace.done);
+    }
+  }
+
+  /// A function may wait for any number of effects, and so needs no node to gather them.
+  void spell_out_effects() {
+    Waits pending = std::exchange(steps_.effects, {});
+    std::vector<bool> is_seen(steps_.all.size());
+    for (std::size_t i = 0; i < pending.size(); ++i) {
+      const int index = pending[i];
+      if (is_seen[index]) continue;
+      is_seen[index] = true;
+      const RaisingStep& step = steps_.all[index];
+      if (step.kind == RaisingStep::Kind::wait && step.place == Place::outside) {
+        append(pending, step.waits);
+      } else {
+        steps_.effects.push_back(index);
+      }
     }
   }
 
