@@ -28,8 +28,8 @@ LSTMS = [
 LSTM_MESSAGES = 8
 LSTM_ARRAYS = 2
 
-# In each iteration x goes to task 1 and back, and the predicate follows it: three messages, of which
-# the next iteration waits for two.
+# In each iteration x goes to task 1 and back, and the predicate follows it: three messages, of
+# which the next iteration waits for two.
 PING_PONG_TRIPS = 500
 PING_PONG = f"""
 start: float32[?] = Placeholder()

@@ -257,9 +257,8 @@ Function partitioned(const Function& function, const Homes& homes, Graph& owner)
 
 Graph partition(const Graph& graph) {
   Graph flat = to_v1(graph);
-  for (std::size_t id = 0, count = flat.nodes().size(); id < count; ++id) {
-    read_refs_for(*flat.nodes()[id]);
-  }
+  const std::vector<const Node*> readers(flat.nodes().begin(), flat.nodes().end());
+  for (const Node* node : readers) read_refs_for(*node);
   const Function whole = extract_function(flat, {}, {}, flat.nodes(), flat);
   Graph result = empty_like(flat);
   fill_with_body(result, partitioned(whole, homes_of_variables(graph), flat));

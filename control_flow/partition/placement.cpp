@@ -119,7 +119,7 @@ class Placer {
         if (use.input != Use::control && role != Role::enter && !is_predicate) visit(*use.node);
       }
     });
-    spread([](const Node& node, const Visit& visit) { for_each_source(node, visit); });
+    spread([](const Node& node, const Visit& visit) { for_each_source(node, std::cref(visit)); });
   }
 
  private:

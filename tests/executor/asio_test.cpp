@@ -112,7 +112,7 @@ BOOST_FIXTURE_TEST_CASE(cancellation_ends_a_run_that_computes_in_mid_loop, OneTh
     BOOST_TEST(io.get_executor().running_in_this_thread());
     ending.handler()(std::move(failure), std::move(results));
   };
-  async_run(pool.get_executor(), Executor(graph).prepare({}, {total}), {}, {},
+  async_run(pool.get_executor(), Executor(graph, {.threads = 1}).prepare({}, {total}), {}, {},
             asio::bind_executor(io, asio::bind_cancellation_slot(cancel.slot(), on_this_thread)));
   io.run();
   BOOST_TEST((ending.error().kind() == Error::Kind::stopped));

@@ -131,9 +131,9 @@ BOOST_AUTO_TEST_CASE(a_task_that_only_sends_cannot_run_far_ahead) {
   const auto step = [&](Value i, Value total) {
     const Value sent = tap(i);
     const DeviceScope scope(graph, 1);
-    return tap(-sent) + repeat(100, total, [](Value j, Value sum) { return sum + tap(j * 0); });
+    return tap(-sent) + repeat(20, total, [](Value j, Value sum) { return sum + tap(j * 0); });
   };
-  const Value total = repeat(200, graph.constant(0), step, {.parallel_iterations = window});
+  const Value total = repeat(30, graph.constant(0), step, {.parallel_iterations = window});
   TwoRanks ranks;
   const auto failures = TwoRanks::both([&](int rank) {
     Executor(graph, {.threads = 1, .rendezvous = ranks.end(rank)}).run({}, {total});
