@@ -22,7 +22,9 @@ function(sluice_configure target)
   endif()
   if(SLUICE_SANITIZERS)
     target_compile_options(${target} PRIVATE
-      -fsanitize=${SLUICE_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+      -fsanitize=${SLUICE_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer
+      # Clang 14 cannot compile a coroutine with this check.
+      $<$<AND:$<CXX_COMPILER_ID:Clang>,$<VERSION_LESS:$<CXX_COMPILER_VERSION>,15>>:-fno-sanitize=function>)
     target_link_options(${target} PUBLIC -fsanitize=${SLUICE_SANITIZERS})
   endif()
 endfunction()

@@ -50,7 +50,10 @@ template <class T>
 struct FormatAsString {
   static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   static auto format(const T& value, fmt::format_context& context) {
-    return fmt::format_to(context.out(), "{}", to_string(value));
+    // Clang 14 cannot link fmt::format_to() from a library that GCC built.
+    auto out = context.out();
+    for (const char letter : std::string(to_string(value))) *out++ = letter;
+    return out;
   }
 };
 

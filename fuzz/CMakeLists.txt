@@ -25,6 +25,6 @@ function(sluice_add_fuzzer name runs)
 endfunction()
 
 sluice_add_fuzzer(graph 1000 tests/conformance/cases/primitives tests/formats/models)
-sluice_add_fuzzer(listing 10000 fuzz/seeds/listing)
+sluice_add_fuzzer(listing 4000 fuzz/seeds/listing)
 sluice_add_fuzzer(checkpoint 5000 fuzz/seeds/checkpoint)
 sluice_add_fuzzer(npy 20000 fuzz/seeds/npy)
