@@ -18,9 +18,9 @@ from side_by_side import Command, flags, output, print_row
 TRANSPORTS = {"shared memory": "vader", "TCP on loopback": "tcp"}
 # Units, batch, steps and parallel_iterations.
 LSTMS = [
+    (128, 256, 60, 10),
+    (128, 256, 60, 1),
     (256, 64, 50, 10),
-    (256, 64, 50, 1),
-    (128, 32, 100, 10),
     (64, 16, 100, 10),
     (16, 4, 100, 10),
 ]

@@ -193,6 +193,10 @@ class Scheduler {
     return worker.answer.has_value();
   }
 
+  static void open_answer(Worker& worker) {
+    worker.outputs = outputs_in(*std::exchange(worker.answer, std::nullopt));
+  }
+
   /// Leaves the worker a tensor for each output: one without a value if it is dead.
   void fire(const Task& task, Worker& worker) {
     std::vector<Tensor>& outputs = worker.outputs;
@@ -202,7 +206,7 @@ class Scheduler {
     outputs.resize(node != nullptr ? node->output_count() : task.loop->has_exited.size());
     try {
       run_.check();
-      if (worker.answer) outputs = outputs_in(*std::exchange(worker.answer, std::nullopt));
+      if (worker.answer) open_answer(worker);
       if (run_.is_observed()) {
         fire_observed(task, inputs, outputs);
       } else if (!task.is_dead) {
@@ -286,14 +290,16 @@ class Scheduler {
   bool is_cut_short_ = false;
 };
 
+[[noreturn]] void refuse_to_block(const Plan& plan) {
+  throw error("the function '{}' has an asynchronous op, and as a call it would hold its thread",
+              plan.function().name)
+      .with_fix("let it be inlined, or use a blocking run");
+}
+
 }  // namespace
 
 void run_dataflow(const Plan& plan, int frame, KernelCall& call, std::int64_t first_iteration) {
-  if (plan.is_asynchronous(frame) && !Run::of(call).may_block()) {
-    throw error("the function '{}' has an asynchronous op, and as a call it would hold its thread",
-                plan.function().name)
-        .with_fix("let it be inlined, or use a blocking run");
-  }
+  if (plan.is_asynchronous(frame) && !Run::of(call).may_block()) refuse_to_block(plan);
   Scheduler(plan, frame, call, first_iteration).run_to_end();
 }
 
