@@ -1,7 +1,8 @@
 #pragma once
 
-/// Runs and ops for programs that use standalone Asio, 1.22 or later. It is the only header of
-/// Sluice that includes another library's, and <sluice/sluice.h> leaves it out.
+/// Runs and ops for programs that use Asio: the standalone one, 1.22 or later, or Boost's, 1.78 or
+/// later, if SLUICE_BOOST_ASIO is defined. It is the only header of Sluice that includes another
+/// library's, and <sluice/sluice.h> leaves it out.
 
 #include <exception>
 #include <functional>
@@ -12,6 +13,20 @@
 #include <utility>
 #include <vector>
 
+#ifdef SLUICE_BOOST_ASIO
+#include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/associated_cancellation_slot.hpp>
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/strand.hpp>
+namespace sluice {
+namespace asio = boost::asio;
+}
+#else
 #include <asio/any_io_executor.hpp>
 #include <asio/associated_cancellation_slot.hpp>
 #include <asio/bind_cancellation_slot.hpp>
@@ -21,6 +36,7 @@
 #include <asio/post.hpp>
 #include <asio/steady_timer.hpp>
 #include <asio/strand.hpp>
+#endif
 
 #include <sluice/async.h>
 
@@ -61,7 +77,7 @@ class AsyncRun : public std::enable_shared_from_this<AsyncRun<Handler>> {
     }
     if (results) return complete(nullptr, std::move(*results));
     alarm_->expires_at(run_->deadline());
-    alarm_->async_wait([self = this->shared_from_this()](asio::error_code) { self->resume(); });
+    alarm_->async_wait([self = this->shared_from_this()](const auto& /*why*/) { self->resume(); });
   }
 
   void complete(std::exception_ptr failure, std::vector<Tensor> results) {
@@ -103,7 +119,7 @@ auto async_run(const asio::any_io_executor& executor, PreparedRun prepared,
       initiate, token, std::move(prepared), std::move(feeds), std::move(options));
 }
 
-#ifdef ASIO_HAS_CO_AWAIT
+#if defined(ASIO_HAS_CO_AWAIT) || defined(BOOST_ASIO_HAS_CO_AWAIT)
 
 namespace detail {
 
