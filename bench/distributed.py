@@ -19,8 +19,9 @@ TRANSPORTS = {"shared memory": "vader", "TCP on loopback": "tcp"}
 # Units, batch, steps and parallel_iterations.
 LSTMS = [
     (128, 256, 60, 10),
-    (128, 256, 60, 1),
     (256, 64, 50, 10),
+    (256, 64, 50, 1),
+    (128, 32, 100, 10),
     (64, 16, 100, 10),
     (16, 4, 100, 10),
 ]
