@@ -9,7 +9,3 @@ if(SLUICE_SANITIZERS MATCHES thread)
   # GCC warns that the sanitizer cannot see Asio's fences, which at worst gives a false report.
   target_compile_options(sluice_asio INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 endif()
-if(SLUICE_SANITIZERS MATCHES undefined)
-  # Clang 14 cannot compile a coroutine with this check.
-  target_compile_options(sluice_asio INTERFACE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
-endif()
