@@ -300,7 +300,8 @@ class Scheduler {
 
 void run_dataflow(const Plan& plan, int frame, KernelCall& call, std::int64_t first_iteration) {
   if (plan.is_asynchronous(frame) && !Run::of(call).may_block()) refuse_to_block(plan);
-  Scheduler(plan, frame, call, first_iteration).run_to_end();
+  // It is too large for a stack that recursion may fill with a thousand of these.
+  std::make_unique<Scheduler>(plan, frame, call, first_iteration)->run_to_end();
 }
 
 std::function<bool()> start_dataflow(const Plan& plan, KernelCall& call,

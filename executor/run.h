@@ -71,7 +71,11 @@ class Run final : public RunContext {
 
   /// Never `automatic` if there is nothing to choose.
   Schedule schedule() const { return schedule_; }
-  int threads() const { return whole_.resources_.threads; }
+  /// Deep calls get just one, since sharing work at every level would overflow a worker's stack.
+  int threads() const {
+    constexpr int deepest_shared = 100;
+    return call_depth_ > deepest_shared ? 1 : whole_.resources_.threads;
+  }
   /// Only for a run with several threads.
   Workers& workers();
   void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) override;
