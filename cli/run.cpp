@@ -20,8 +20,7 @@ Verb run_verb() {
       .examples = {"sluice run model.pb --feed x=image.npy --fetch scores=scores.npy",
                    "sluice run loop.pbtxt --feed n=10 --feed 'x=[1, 2.5]' --fetch total",
                    "sluice run saved_model --random-feeds 0 --shape x=1,28,28 --json",
-                   ("sluice run model.meta --checkpoint model --stream x=batches.npy "
-                    "--target train --save trained"),
+                   "sluice run net.meta --checkpoint net --stream x=x.npy --target fit --save new",
                    "mpirun -n 2 sluice run model.pb --mpi --place 'layer1/*=1' --random-feeds 0"},
       .perform = run};
 }
