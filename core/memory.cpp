@@ -105,8 +105,8 @@ class Ledger : public MemoryBudget {
 
   /// Idle blocks must not take the process past the limit, nor pile up as a tensor grows.
   void limit_idle() {
-    constexpr std::size_t negligible = 1 << 20;
-    if (idle_.bytes() > std::min(limit_ - used_, 2 * peak_ + negligible)) idle_.clear();
+    constexpr std::size_t allowance = 32 << 20;  // A run with many sizes needs blocks of each.
+    if (idle_.bytes() > std::min(limit_ - used_, 4 * peak_ + allowance)) idle_.clear();
   }
 
   [[noreturn]] void refuse(std::size_t bytes) const {

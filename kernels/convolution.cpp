@@ -33,10 +33,13 @@ class Patches {
   static std::int64_t length(const Convolution& convolution) {
     return convolution.window.taps() * convolution.group_inputs;
   }
-  /// The number of patches in a full block.
+  /// The number of patches in a full block. Blocks are evened out, since threads share them.
   static std::int64_t block_size(const Convolution& convolution) {
     constexpr std::int64_t block_elements = 1 << 16;
-    return std::clamp<std::int64_t>(block_elements / length(convolution) / 8 * 8, 64, 512);
+    const auto most =
+        std::clamp<std::int64_t>(block_elements / length(convolution) / 8 * 8, 64, 512);
+    const std::int64_t outputs = std::max<std::int64_t>(convolution.window.outputs(), 1);
+    return divide_up(outputs, 4 * divide_up(outputs, most)) * 4;
   }
 
   Patches(const KernelCall& call, const Convolution& convolution)

@@ -1,6 +1,6 @@
 /// The result is computed in tiles that fit the vector registers. Elements of `a` are broadcast
 /// from where they lie. `b` is read in panels one tile wide, which are copied ("packed") only if
-/// they cannot be read as vectors, or are scattered and will be read often.
+/// they cannot be read as vectors, or are scattered or deep and will be read often.
 
 #include "kernels/product.h"
 
@@ -233,8 +233,9 @@ bool needs_packing(const Product<T>& product) {
   // Rows that lie further apart than this crowd into a few sets of the cache.
   constexpr std::int64_t near_bytes = 512;
   const bool is_scattered = product.b.row_stride * std::int64_t{sizeof(T)} > near_bytes;
+  const bool overflows_cache = product.depth > 2 * panel_depth && product.rows > 4 * tile_rows;
   return product.columns < lanes_of<T> || product.b.column_stride != 1 ||
-         (is_scattered && product.rows > tile_rows);
+         (is_scattered && product.rows > tile_rows) || overflows_cache;
 }
 
 template <class T>
