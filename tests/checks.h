@@ -4,6 +4,8 @@
 
 #include <cmath>
 #include <functional>
+#include <iostream>
+#include <sstream>
 #include <string>
 #include <string_view>
 
@@ -33,6 +35,17 @@ inline Verdict fails_with(std::string_view words, const std::function<void()>& a
   Verdict verdict(message.find(words) != std::string::npos);
   verdict.message() << "expected \"" << words << "\" in: " << message;
   return verdict;
+}
+
+/// What the library writes to standard error while `action` runs.
+inline std::string warnings_from(const std::function<void()>& action) {
+  struct Capture {
+    std::ostringstream text;
+    std::streambuf* former = std::cerr.rdbuf(text.rdbuf());
+    ~Capture() { std::cerr.rdbuf(former); }
+  } capture;
+  action();
+  return capture.text.str();
 }
 
 /// Holds if two tensors have the same type, shape and bits.
