@@ -182,17 +182,29 @@ Kernel make_strided_slice_kernel(const Node& node) {
   };
 }
 
+/// Writes input 4 to the slice of a tensor that inputs 1 to 3 give.
+Tensor with_slice_written(const KernelCall& call, const SliceMasks& masks, Tensor tensor) {
+  const Tensor& values = call.input(4);
+  StridedRegion region = StridedRegion::whole(tensor.shape());
+  const Shape shape = apply_subscript(read_subscript(call), masks, tensor.shape(), &region);
+  if (values.shape() != shape) {
+    throw error("the values are {}, but the slice has the shape {}", describe(values), shape);
+  }
+  make_writable(call, tensor);
+  write_region(tensor, region, values);
+  return tensor;
+}
+
 Kernel make_strided_slice_grad_kernel(const Node& node) {
   return [masks = SliceMasks(node)](KernelCall& call) {
-    const Tensor& dy = call.input(4);
-    Tensor result = allocate_zeros(call, dy.dtype(), read_sizes(call.input(0), "the shape"));
-    StridedRegion region = StridedRegion::whole(result.shape());
-    const Shape shape = apply_subscript(read_subscript(call), masks, result.shape(), &region);
-    if (dy.shape() != shape) {
-      throw error("dy is {}, but the slice has the shape {}", describe(dy), shape);
-    }
-    write_region(result, region, dy);
-    return result;
+    const Shape sizes = read_sizes(call.input(0), "the shape");
+    return with_slice_written(call, masks, allocate_zeros(call, call.input(4).dtype(), sizes));
+  };
+}
+
+Kernel make_strided_slice_update_kernel(const Node& node) {
+  return [masks = SliceMasks(node)](KernelCall& call) {
+    return with_slice_written(call, masks, call.take(0));
   };
 }
 
@@ -221,6 +233,12 @@ void add_slice_ops(OpRegistry& ops) {
            .defaults = masks,
            .shape = shape_in_input<0>,
            .kernel = make_strided_slice_grad_kernel});
+  ops.add({.name = "TensorStridedSliceUpdate",
+           .inputs = {"input: T", "begin: Index", "end: Index", "strides: Index", "value: T"},
+           .outputs = {"output: T"},
+           .defaults = masks,
+           .shape = first_input_shape,
+           .kernel = make_strided_slice_update_kernel});
 }
 
 }  // namespace sluice

@@ -63,7 +63,9 @@ class TensorStack final : public Container {
 };
 
 Tensor new_stack(KernelCall& call, DType dtype) {
-  return make_object<TensorStack>(dtype, read_integer(call.input(0), "max_size"));
+  const std::int64_t capacity =
+      call.input_count() > 0 ? read_integer(call.input(0), "max_size") : -1;
+  return make_object<TensorStack>(dtype, capacity);
 }
 
 PartialShape pushed_shape(const Node& node) { return node.input(1).shape(); }
@@ -79,9 +81,36 @@ Tensor pop_from_stack(KernelCall& call, DType dtype) {
 
 void close_stack(KernelCall& call) { object_of<TensorStack>(call.input(0)).close(); }
 
+/// Adds the ops that take a stack's handle. The first version's handle is a ref, which at run time
+/// holds an object just as a resource does.
+void add_stack_users(OpRegistry& ops, const std::string& version, const std::string& handle) {
+  ops.add({.name = "StackPush" + version,
+           .inputs = {handle, "elem: T"},
+           .outputs = {"output: T"},
+           .defaults = {{"swap_memory", false}},
+           .stateful = true,
+           .shape = pushed_shape,
+           .kernel = push_on_stack});
+  ops.add({.name = "StackPop" + version,
+           .inputs = {handle},
+           .outputs = {"elem: elem_type"},
+           .stateful = true,
+           .kernel = with_type_attr("elem_type", pop_from_stack)});
+  ops.add({.name = "StackClose" + version,
+           .inputs = {handle},
+           .stateful = true,
+           .kernel = close_stack});
+}
+
 }  // namespace
 
 void add_stack_ops(OpRegistry& ops) {
+  ops.add({.name = "Stack",
+           .outputs = {"handle: Ref(string)"},
+           .defaults = {{"stack_name", ""}},
+           .stateful = true,
+           .kernel = with_type_attr("elem_type", new_stack)});
+  add_stack_users(ops, "", "handle: Ref(string)");
   ops.add({.name = "StackV2",
            .inputs = {"max_size: int32"},
            .outputs = {"handle: resource"},
@@ -89,22 +118,7 @@ void add_stack_ops(OpRegistry& ops) {
            .stateful = true,
            .shape = scalar_shape,
            .kernel = with_type_attr("elem_type", new_stack)});
-  ops.add({.name = "StackPushV2",
-           .inputs = {"handle: resource", "elem: T"},
-           .outputs = {"output: T"},
-           .defaults = {{"swap_memory", false}},
-           .stateful = true,
-           .shape = pushed_shape,
-           .kernel = push_on_stack});
-  ops.add({.name = "StackPopV2",
-           .inputs = {"handle: resource"},
-           .outputs = {"elem: elem_type"},
-           .stateful = true,
-           .kernel = with_type_attr("elem_type", pop_from_stack)});
-  ops.add({.name = "StackCloseV2",
-           .inputs = {"handle: resource"},
-           .stateful = true,
-           .kernel = close_stack});
+  add_stack_users(ops, "V2", "handle: resource");
 }
 
 }  // namespace sluice
