@@ -90,7 +90,9 @@ void grad(const Arguments& arguments, Console& console) {
   // The nodes on the way have a prefix of their own, so that none can take a result's name.
   const std::string warnings =
       add_derivatives(graph, graph.value(target), derivatives,
-                      {.name = prefix + "_ops", .use_optionals = !arguments.has("--no-optionals")});
+                      {.name = prefix + "_ops",
+                       .use_optionals = !arguments.has("--no-optionals"),
+                       .ignore_missing_gradients = arguments.has("--ignore-missing-gradients")});
 
   std::string names;
   for (const Derivative& derivative : derivatives) names += derivative.name + "\n";
@@ -110,6 +112,8 @@ Verb grad_verb() {
             Option::repeated},
            {"--name", "PREFIX", "What the gradients' names start with; by default, grad"},
            {"--no-optionals", "", "Have If and Case save values as they are, for XLA"},
+           {"--ignore-missing-gradients", "",
+            "Go without the custom gradients that the file lacks"},
            {"-o", "OUT", "The GraphDef to write; text if it ends in .pbtxt"}}),
       .examples = {"sluice grad model.pb --of loss --wrt weights --wrt bias -o slopes.pb",
                    "sluice grad slopes.pb --of grad/bias --wrt bias --name second -o curves.pb"},

@@ -14,19 +14,9 @@ namespace {
 using WriterSet = std::uint64_t;
 constexpr std::size_t writers_at_once = 64;
 
-bool writes_array(const Node& node) {
-  const std::string& op = node.op();
-  return op == "TensorArrayWriteV3" || op == "TensorArrayScatterV3" || op == "TensorArraySplitV3";
-}
-
-bool reads_array(const Node& node) {
-  const std::string& op = node.op();
-  return op == "TensorArrayReadV3" || op == "TensorArrayGatherV3" || op == "TensorArrayConcatV3" ||
-         op == "TensorArraySizeV3";
-}
-
 /// The outputs that are copies of a node's first input; none unless it is a carrier.
 std::vector<Value> carried_by(const Node& node) {
+  if (node.op() == "StopGradient") return {node.output()};
   switch (role_of(node)) {
     case Role::switch_:
       return node.outputs();
@@ -104,33 +94,57 @@ bool writes_to_loop_constant(const ArrayFlow& flow, const Uses& uses) {
 
 }  // namespace
 
-std::optional<ArrayFlow> trace_array(const Node& array, const Uses& uses,
-                                     const std::vector<bool>& included) {
-  const Trail handles = trail_of(array.output(0), uses, included);
-  Trail flows = trail_of(array.output(1), uses, included);
-  if (is_joined_by_others(handles) || is_joined_by_others(flows)) return std::nullopt;
-  for (const Node* carrier : handles.carriers) {
-    // What the handle waits for, the ops would no longer wait for.
-    const bool waits = role_of(*carrier) == Role::identity && !carrier->control_inputs().empty();
-    if (waits) return std::nullopt;
+bool writes_array(const Node& node) {
+  const std::string& op = node.op();
+  return op == "TensorArrayWriteV3" || op == "TensorArrayScatterV3" || op == "TensorArraySplitV3";
+}
+
+bool reads_array(const Node& node) {
+  const std::string& op = node.op();
+  return op == "TensorArrayReadV3" || op == "TensorArrayGatherV3" || op == "TensorArrayConcatV3" ||
+         op == "TensorArraySizeV3";
+}
+
+std::optional<HandleUses> trace_handle(const Node& array, const Uses& uses,
+                                       const std::vector<bool>& included) {
+  Trail handles = trail_of(array.output(0), uses, included);
+  // What the handle waits for, the ops on a list would no longer wait for.
+  const auto waits = [](const Node* carrier) {
+    return (role_of(*carrier) == Role::identity || role_of(*carrier) == Role::marker) &&
+           !carrier->control_inputs().empty();
+  };
+  if (is_joined_by_others(handles) || std::ranges::any_of(handles.carriers, waits)) {
+    return std::nullopt;
   }
+  HandleUses found{std::move(handles.carriers)};
   for (const auto [op, input] : handles.ends) {
     if (op->op() == "TensorArrayCloseV3") continue;
-    const bool is_array_op = writes_array(*op) || reads_array(*op);
-    if (!is_array_op || input != 0 || !flows.values.contains(op->inputs().back())) {
-      return std::nullopt;
-    }
+    if (input != 0 || (!writes_array(*op) && !reads_array(*op))) return std::nullopt;
+    found.ops.insert(op);
+  }
+  return found;
+}
+
+std::optional<ArrayFlow> trace_array(const Node& array, const Uses& uses,
+                                     const std::vector<bool>& included) {
+  const std::optional<HandleUses> handle = trace_handle(array, uses, included);
+  Trail flows = trail_of(array.output(1), uses, included);
+  if (!handle || is_joined_by_others(flows) || flows.ends.size() != handle->ops.size()) {
+    return std::nullopt;
   }
   ArrayFlow flow{&array, std::move(flows.carriers), {}, {}, std::move(flows.values)};
   for (const auto [op, input] : flows.ends) {
-    const bool is_array_op = writes_array(*op) || reads_array(*op);
-    if (!is_array_op || input + 1 != std::ssize(op->inputs()) ||
-        !handles.values.contains(op->input(0))) {
-      return std::nullopt;
-    }
+    if (!handle->ops.contains(op) || input + 1 != std::ssize(op->inputs())) return std::nullopt;
     (writes_array(*op) ? flow.writers : flow.readers).push_back(op);
   }
   return flow;
+}
+
+std::optional<Structure> structure_of_ancestors(const Graph& graph,
+                                                std::vector<const Node*> nodes) try {
+  return Structure(graph, mark_ancestors(graph, std::move(nodes)));
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 FlowCheck::FlowCheck(const Graph& graph, const Structure& structure, const Uses& uses)

@@ -12,20 +12,37 @@
 
 namespace sluice {
 
+bool writes_array(const Node& node);
+bool reads_array(const Node& node);
+
+/// The nodes that pass on an array's handle, and those that read or write through it.
+struct HandleUses {
+  std::vector<const Node*> carriers;
+  std::unordered_set<const Node*> ops = {};
+};
+
+/// Follows an array's handle to the nodes that are marked in `included`, or to all if that is
+/// empty. Gives nothing if it is put to some other use, or meets the handle of another array.
+std::optional<HandleUses> trace_handle(const Node& array, const Uses& uses,
+                                       const std::vector<bool>& included);
+
 /// One TensorArrayV3, and the nodes that its flow passes through or ends in.
 struct ArrayFlow {
   const Node* array = nullptr;
-  /// Identity, Switch, Merge, Enter, Exit and NextIteration.
+  /// Identity, StopGradient, Switch, Merge, Enter, Exit and NextIteration.
   std::vector<const Node*> carriers = {};
   /// These take the handle first and the flow last. A writer gives a new flow.
   std::vector<const Node*> writers = {}, readers = {};
   std::unordered_set<Value> flows = {};
 };
 
-/// Follows an array's handle and flow to the nodes that are marked in `included`, or to all if that
-/// is empty. Gives nothing if either is put to some other use, or meets those of another array.
+/// As trace_handle(), for the flow too.
 std::optional<ArrayFlow> trace_array(const Node& array, const Uses& uses,
                                      const std::vector<bool>& included);
+
+/// The structure of all that some nodes depend on; nothing if it is malformed, which is for those
+/// who need these nodes to report.
+std::optional<Structure> structure_of_ancestors(const Graph& graph, std::vector<const Node*> nodes);
 
 /// An array is one object that changes, so a reader sees every write that ran before it, whichever
 /// flow it was given. This tells whether those are just the writes that its flow has been through.

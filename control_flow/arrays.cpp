@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "control_flow/array_flows.h"
+#include "control_flow/flow_threading.h"
 #include "core/errors.h"
 #include "core/graph_data.h"
 
@@ -20,9 +21,9 @@ Tensor element_shape_operand(const PartialShape& shape) {
 /// Turns the ops of one array into those of a list.
 class ListRewrite {
  public:
-  ListRewrite(const ArrayFlow& flow, const Frames& frames)
+  ListRewrite(const ArrayFlow& flow, const Structure& structure)
       : flow_(flow),
-        frames_(frames),
+        structure_(structure),
         data_(data_of(flow.array->graph())),
         list_type_{.dtype = DType::variant,
                    .shape = Shape{},
@@ -57,12 +58,21 @@ class ListRewrite {
     return node.output();
   }
 
-  /// Inside a loop, a constant waits for the op's last input, so as to be in the same frame.
+  /// A constant waits for the op's last input, so as to be in the same loop and branch. TensorFlow
+  /// needs an element shape to be a constant of the op's own function.
   Value constant(const Node& op, const char* part, const Tensor& value) {
     NodeSpec spec{"Const", {}, {{"dtype", value.dtype()}, {"value", value}}};
-    // A copy of a flow's node is not covered, but its handle is.
-    const Node& source = &op == flow_.array ? op : op.input(0).node();
-    if (frames_.output_frame_of(source) != Frame::root) spec.after = {as_list(op.inputs().back())};
+    // A copy of a flow's node is not covered, but the nodes of its handle and its index are.
+    const auto is_inside = [&](Value input) {
+      return structure_.frames().output_frame_of(input.node()) != Frame::root ||
+             structure_.guard_of(input) != Guard::always;
+    };
+    if (std::ranges::any_of(op.inputs(), is_inside) || !op.control_inputs().empty()) {
+      Value last = as_list(op.inputs().back());
+      // A control edge from a Switch is live on both of its sides.
+      if (role_of(last) == Role::switch_) last = add(op, "pivot", {"Identity", {last}});
+      spec.after = {last};
+    }
     return add(op, part, std::move(spec));
   }
 
@@ -136,7 +146,7 @@ class ListRewrite {
   }
 
   const ArrayFlow& flow_;
-  const Frames& frames_;
+  const Structure& structure_;
   GraphData& data_;
   ValueType list_type_;
   bool grows_;
@@ -171,11 +181,10 @@ ArrayFlow copied(const ArrayFlow& flow) {
 
 /// An array's flow in the whole graph, and among the needed nodes alone.
 struct Candidate {
+  const Node* array;
   std::optional<ArrayFlow> whole, needed;
 };
 
-/// The structure of all that the flows depend on; nothing if it is malformed, which is for those
-/// who need these nodes to report.
 std::optional<Structure> structure_around(const Graph& graph,
                                           const std::vector<Candidate>& candidates) {
   std::vector<const Node*> roots;
@@ -186,34 +195,36 @@ std::optional<Structure> structure_around(const Graph& graph,
       roots.insert(roots.end(), nodes->begin(), nodes->end());
     }
   }
-  try {
-    return Structure(graph, mark_ancestors(graph, std::move(roots)));
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return structure_of_ancestors(graph, std::move(roots));
 }
 
 bool makes_array(const Node* node) {
   return node->op() == "TensorArrayV3" && role_of(*node) != Role::unknown;
 }
 
-/// Rewrites the arrays that are marked in `needed`, or all if that is empty.
-void rewrite_marked_arrays(Graph& graph, const std::vector<bool>& needed) {
+/// Rewrites the arrays that are marked in `needed`, or all if that is empty, as far as their flows
+/// allow. Returns the others.
+std::vector<const Node*> rewrite_marked_arrays(Graph& graph, const std::vector<bool>& needed) {
   const Uses uses(graph);
+  std::vector<const Node*> left;
   std::vector<Candidate> candidates;
   for (const Node* node : graph.nodes()) {
     if (!makes_array(node) || (!needed.empty() && !needed[node->id()])) continue;
-    Candidate candidate{trace_array(*node, uses, {}), std::nullopt};
+    Candidate candidate{node, trace_array(*node, uses, {}), std::nullopt};
     if (!needed.empty()) candidate.needed = trace_array(*node, uses, needed);
     // One that has been rewritten already has no ops left.
     for (std::optional<ArrayFlow>* flow : {&candidate.whole, &candidate.needed}) {
       if (*flow && (*flow)->flows.size() == 1 && (*flow)->readers.empty()) flow->reset();
     }
-    if (candidate.whole || candidate.needed) candidates.push_back(std::move(candidate));
+    if (candidate.whole || candidate.needed) {
+      candidates.push_back(std::move(candidate));
+    } else {
+      left.push_back(node);
+    }
   }
-  if (candidates.empty()) return;
+  if (candidates.empty()) return left;
   const std::optional<Structure> structure = structure_around(graph, candidates);
-  if (!structure) return;
+  if (!structure) return left;
 
   const FlowCheck check(graph, *structure, uses);
   for (Candidate& candidate : candidates) {
@@ -223,25 +234,35 @@ void rewrite_marked_arrays(Graph& graph, const std::vector<bool>& needed) {
   }
   for (const Candidate& candidate : candidates) {
     if (candidate.whole) {
-      ListRewrite(*candidate.whole, structure->frames()).run();
+      ListRewrite(*candidate.whole, *structure).run();
     } else if (candidate.needed) {
-      ListRewrite(copied(*candidate.needed), structure->frames()).run();
+      ListRewrite(copied(*candidate.needed), *structure).run();
+    } else {
+      left.push_back(candidate.array);
     }
   }
+  return left;
 }
 
-bool has_arrays(const Graph& graph) {
-  return std::any_of(graph.nodes().begin(), graph.nodes().end(), makes_array);
+/// mark_needed() gives what rewrite_marked_arrays() takes, for the graph as it then is.
+void rewrite_arrays(Graph& graph, const std::function<std::vector<bool>()>& mark_needed) {
+  if (!has_arrays(graph)) return;
+  const std::vector<const Node*> left = rewrite_marked_arrays(graph, mark_needed());
+  if (!left.empty() && thread_flows(graph, left, mark_needed())) {
+    rewrite_marked_arrays(graph, mark_needed());
+  }
 }
 
 }  // namespace
 
+bool has_arrays(const Graph& graph) { return std::ranges::any_of(graph.nodes(), makes_array); }
+
 void rewrite_arrays_as_lists(Graph& graph) {
-  if (has_arrays(graph)) rewrite_marked_arrays(graph, {});
+  rewrite_arrays(graph, [] { return std::vector<bool>(); });
 }
 
 void rewrite_arrays_as_lists(Graph& graph, const std::vector<const Node*>& needed) {
-  if (has_arrays(graph)) rewrite_marked_arrays(graph, mark_ancestors(graph, needed));
+  rewrite_arrays(graph, [&] { return mark_ancestors(graph, needed); });
 }
 
 }  // namespace sluice

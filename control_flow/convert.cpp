@@ -4,6 +4,7 @@
 #include <sluice/convert.h>
 
 #include "control_flow/arrays.h"
+#include "control_flow/late_enters.h"
 #include "control_flow/lowering.h"
 #include "control_flow/raising/raising.h"
 #include "control_flow/transform.h"
@@ -25,7 +26,9 @@ bool is_v1_node(const Node* node) {
 }
 
 std::vector<const Node*> nodes_outside_control_flow(const Graph& graph) {
-  const Structure structure(graph);
+  Graph released = graph;
+  release_late_enters(released);
+  const Structure structure(released);
   const Guards& guards = structure.guards();
   // What follows an irregular Merge or frame is outside, and is refused later for that reason.
   std::vector<bool> is_in_branch = {false, true};
@@ -36,9 +39,10 @@ std::vector<const Node*> nodes_outside_control_flow(const Graph& graph) {
   }
   std::vector<const Node*> outside;
   for (const Node* node : graph.nodes()) {
-    if (structure.frames().output_frame_of(*node) != Frame::root) continue;
-    if (role_of(*node) == Role::switch_) continue;
-    if (!is_in_branch[static_cast<int>(structure.guard_of(*node))]) outside.push_back(node);
+    const Node& twin = *released.nodes()[node->id()];
+    if (structure.frames().output_frame_of(twin) != Frame::root) continue;
+    if (role_of(twin) == Role::switch_) continue;
+    if (!is_in_branch[static_cast<int>(structure.guard_of(twin))]) outside.push_back(node);
   }
   return outside;
 }
@@ -77,23 +81,19 @@ std::vector<Value> values_to_fetch(const Graph& graph, const std::vector<Name>& 
   for (const Name& name : keep) {
     const Node& node = node_named(graph, name);
     const bool is_target = node.output_count() == 0 || has_effect(node);
-    if (!is_target || name.text() != node.name()) values.push_back(graph.value(name.text()));
+    if (!is_target || name.text() != node.name()) values.push_back(value_named(graph, name));
   }
   return values;
 }
 
 /// Raises the functions that hold v1 nodes, under the names that they have.
 void raise_functions_of(const Graph& caller, Graph& owner) {
-  Graph holder(owner.ops());
   for (const std::string& name : functions_used_by(caller)) {
     const Function& function = find_function(data_of(owner).library(), name);
     const std::span<const Node* const> nodes = function.body.nodes();
     if (std::none_of(nodes.begin(), nodes.end(), is_v1_node)) continue;
-    data_of(holder).add_function(raised(pruned(function, owner), owner));
+    data_of(owner).replace_function(raised(pruned(function, owner), owner));
   }
-  Library library = data_of(holder).library();
-  library.insert(data_of(owner).library().begin(), data_of(owner).library().end());
-  data_of(owner).set_library(std::move(library));
 }
 
 /// Puts a node between a functional op and its consumers, which can take its name once it is gone.
@@ -120,6 +120,7 @@ Graph to_functional(const Graph& graph, const std::vector<Name>& keep) {
   Graph result = empty_like(graph);
   Function function = extract_function(graph, {}, values_to_fetch(graph, keep), kept, result);
   raise_functions_of(function.body, result);
+  release_late_enters(function.body);
   rewrite_arrays_as_lists(function.body);
 
   const std::unordered_set<const Node*> is_kept(kept.begin(), kept.end());
@@ -142,7 +143,7 @@ Graph to_v1(const Graph& graph, const std::vector<Name>& keep) {
   for (const Node*& node : function.effects) {
     if (is_functional(role_of(*node))) node = &add_stand_in(*node, uses);
   }
-  function = lowered(function, result);
+  function = lowered(function, result, DeclaredGradients::kept);
   for (const Node* node : function.body.nodes()) {
     if (!is_functional(role_of(*node))) continue;
     throw error_at(*node, "it leads to a recursive call, and v1 control flow has no calls")

@@ -3,23 +3,42 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/digraph.h"
 #include "core/errors.h"
 #include "core/graph_data.h"
 #include "core/traversal.h"
 
 namespace sluice {
 
-Frames::Frames(const Graph& graph, const std::vector<bool>& included)
-    : frames_(1), places_(graph.nodes().size()) {
+Frames::Frames(const Graph& graph, const std::vector<bool>& included) {
+  place_all(graph, included);
+  if (size() > 1) order_by_frames(graph);
+  list_members();
+  check_back_edges();
+  if (size() > 1) check_loops_can_end(graph);
+}
+
+Frames Frames::unchecked(const Graph& graph) {
+  Frames frames;
+  frames.place_all(graph, {});
+  frames.list_members();
+  return frames;
+}
+
+std::vector<int> Frames::circular_frames() const {
+  std::vector<int> frames;
+  for (const LateEnter late : late_enters_on(ordering_by_frames().cycle)) {
+    frames.push_back(late.frame);
+  }
+  return frames;
+}
+
+void Frames::place_all(const Graph& graph, const std::vector<bool>& included) {
+  frames_.resize(1);
+  places_.resize(graph.nodes().size());
   std::unordered_map<std::string, int> by_name;
   for (const Node* node : topological_order(graph)) {
     if (included.empty() || included[node->id()]) place(*node, by_name);
   }
-  if (size() > 1) order_by_frames();
-  list_members();
-  check_back_edges();
-  if (size() > 1) check_loops_can_end(graph);
 }
 
 std::string Frames::describe(int frame) const {
@@ -85,15 +104,13 @@ int Frames::enter_frame(const Node& enter, int parent,
   throw failure.at_node(enter.name(), enter.op());
 }
 
-void Frames::order_by_frames() {
+Ordering Frames::ordering_by_frames() const {
   // Each frame gets two more vertices: a start, after its Enters, and an end, before its Exits.
   const auto count = static_cast<int>(places_.size());
   const auto start = [&](int frame) { return count + 2 * frame; };
   const auto end = [&](int frame) { return count + 2 * frame + 1; };
-  std::vector<const Node*> by_id(count);
   Needs needs;
   for (const Node* node : order_) {
-    by_id[node->id()] = node;
     const int frame = frame_of(*node);
     for_each_source(*node, [&](const Node& source) {
       if (covers(source) && !is_back_edge(source, *node))
@@ -108,18 +125,31 @@ void Frames::order_by_frames() {
     needs.emplace_back(end(frame), start(frame));
     needs.emplace_back(end(frames_[frame].parent), end(frame));
   }
-  const Ordering ordering = order_by_needs(start(size()), needs);
-  for (std::size_t i = 0; i < ordering.cycle.size(); ++i) {
-    const int vertex = ordering.cycle[i];
-    if (vertex < count || (vertex - count) % 2 != 0) continue;
-    const Node& enter = *by_id[ordering.cycle[(i + 1) % ordering.cycle.size()]];
-    throw error_at(enter, "it enters {}, but depends on an Exit of that frame",
-                   describe(output_frame_of(enter)))
+  return order_by_needs(start(size()), needs);
+}
+
+std::vector<Frames::LateEnter> Frames::late_enters_on(const std::vector<int>& cycle) const {
+  const auto count = static_cast<int>(places_.size());
+  std::vector<LateEnter> found;
+  for (std::size_t i = 0; i < cycle.size(); ++i) {
+    const bool is_start = cycle[i] >= count && (cycle[i] - count) % 2 == 0;
+    if (is_start) found.push_back({(cycle[i] - count) / 2, cycle[(i + 1) % cycle.size()]});
+  }
+  return found;
+}
+
+void Frames::order_by_frames(const Graph& graph) {
+  const Ordering ordering = ordering_by_frames();
+  if (const std::vector<LateEnter> late = late_enters_on(ordering.cycle); !late.empty()) {
+    throw error_at(*graph.nodes()[late[0].node_id],
+                   "it enters {}, but depends on an Exit of that frame", describe(late[0].frame))
         .with_fix("carry the value round the loop, or use a second loop");
   }
   order_.clear();
   for (const int vertex : ordering.order) {
-    if (vertex < count && by_id[vertex] != nullptr) order_.push_back(by_id[vertex]);
+    if (vertex < std::ssize(places_) && covers(*graph.nodes()[vertex])) {
+      order_.push_back(graph.nodes()[vertex]);
+    }
   }
 }
 

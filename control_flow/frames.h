@@ -7,6 +7,8 @@
 
 #include <sluice/graph.h>
 
+#include "core/digraph.h"
+
 namespace sluice {
 
 /// The nodes between the Enters of one frame_name and their Exits; or the root, outside them all.
@@ -33,6 +35,12 @@ class Frames {
   /// are malformed, or if a loop can be seen never to end.
   explicit Frames(const Graph& graph, const std::vector<bool>& included = {});
 
+  /// Places the nodes, but checks no more than that takes, and leaves them in topological order.
+  static Frames unchecked(const Graph& graph);
+  /// For unchecked() frames: some that cannot each run as a whole, since an Enter depends on an
+  /// Exit. None if all can.
+  std::vector<int> circular_frames() const;
+
   int size() const { return static_cast<int>(frames_.size()); }
   const Frame& operator[](int frame) const { return frames_[frame]; }
 
@@ -57,10 +65,20 @@ class Frames {
     int sends_to = -1;
   };
 
+  /// A frame on a cycle, and its Enter that is.
+  struct LateEnter {
+    int frame;
+    int node_id;
+  };
+
+  Frames() = default;
+  void place_all(const Graph& graph, const std::vector<bool>& included);
   void place(const Node& node, std::unordered_map<std::string, int>& by_name);
   int frame_of_inputs(const Node& node) const;
   int enter_frame(const Node& enter, int parent, std::unordered_map<std::string, int>& by_name);
-  void order_by_frames();
+  Ordering ordering_by_frames() const;
+  std::vector<LateEnter> late_enters_on(const std::vector<int>& cycle) const;
+  void order_by_frames(const Graph& graph);
   void list_members();
   void check_back_edges() const;
   void check_loops_can_end(const Graph& graph) const;

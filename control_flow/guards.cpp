@@ -2,11 +2,32 @@
 
 #include <algorithm>
 #include <iterator>
+#include <unordered_set>
 
 #include "core/errors.h"
 #include "core/graph_data.h"
 
 namespace sluice {
+namespace {
+
+/// The last copy on the way from `original` to `copy` that only Identity nodes lead to.
+Value last_plain_copy(Value copy, Value original) {
+  for (Value step = copy; step != original; step = step.node().input(0)) {
+    if (role_of(step) != Role::identity) copy = step.node().input(0);
+  }
+  return copy;
+}
+
+/// Where the ways from `original` to two of its copies part.
+Value last_shared_copy(Value a, Value b, Value original) {
+  if (a == b) return a;
+  std::unordered_set<Value> before_a = {original};
+  for (; a != original; a = a.node().input(0)) before_a.insert(a);
+  while (!before_a.contains(b)) b = b.node().input(0);
+  return b;
+}
+
+}  // namespace
 
 Value original_of(Value value) {
   for (;;) {
@@ -25,10 +46,14 @@ NodeSpec switch_spec(Value data, Value selector, int sides, std::string name) {
 int Guards::predicate_of(const Node& switch_node) {
   const Value value = original_of(switch_node.input(1));
   std::vector<int>& candidates = predicates_by_value_[value];
+  const Value copy = last_plain_copy(switch_node.input(1), value);
   for (const int index : candidates) {
-    if (predicates_[index].sides == switch_node.output_count()) return index;
+    Predicate& known = predicates_[index];
+    if (known.sides != switch_node.output_count()) continue;
+    known.shared_copy = last_shared_copy(known.shared_copy, copy, value);
+    return index;
   }
-  predicates_.push_back({value, switch_node.output_count(), &switch_node});
+  predicates_.push_back({value, switch_node.output_count(), &switch_node, copy});
   return candidates.emplace_back(static_cast<int>(predicates_.size()) - 1);
 }
 

@@ -25,6 +25,9 @@ struct Predicate {
   int sides = 0;
   /// The first Switch on it.
   const Node* first_switch = nullptr;
+  /// The last Identity of `value` that all its Switches go through, or else `value`. A feed may
+  /// replace that copy, so it is the one that a new Switch must test.
+  Value shared_copy = {};
 
   /// An opaque predicate stands for "`value` is live", where no set of Switches says when it is.
   bool is_opaque() const { return first_switch == nullptr; }

@@ -62,6 +62,7 @@ class Inliner {
 
   // For LowerOp.
 
+  const Graph& graph() const { return target_.body; }
   /// Copies a function, by its position in callees_of() the op.
   Outcome inline_callee(const Caller& caller, std::size_t index, const Site& site);
   const Function& callee(const Caller& caller, std::size_t index) const;

@@ -7,6 +7,8 @@
 #include "control_flow/builders.h"
 #include "control_flow/inliner.h"
 #include "core/copier.h"
+#include "core/declared_gradient.h"
+#include "core/errors.h"
 #include "core/traversal.h"
 
 namespace sluice {
@@ -35,6 +37,19 @@ class OpLowering {
     return role == Role::call ? op.lower_call() : op.lower_branches();
   }
 
+  /// Likewise, but the results pass through an IdentityN that takes over the op's pullback.
+  static Inliner::Outcome lower_with_gradient(Inliner& inliner, const Inliner::Caller& caller) {
+    const Node& node = caller.node;
+    if (declared_rule(node) != nullptr && !has_pullback(node)) {
+      throw error_at(node, "it declares the gradient rule '{}', which inlining would lose",
+                     *declared_rule(node))
+          .with_fix("differentiate the graph before converting it");
+    }
+    Inliner::Outcome outcome = lower(inliner, caller);
+    if (has_pullback(node)) OpLowering(inliner, caller).pass_through_pullback(outcome.results);
+    return outcome;
+  }
+
  private:
   using Argument = Inliner::Argument;
   using Nodes = Inliner::Nodes;
@@ -52,6 +67,21 @@ class OpLowering {
   }
   Value gated(const std::string& name, Value value, const Nodes& controls) {
     return inliner_.gated(caller_.name + "/" + name, value, controls);
+  }
+
+  void pass_through_pullback(std::vector<Value>& results) {
+    const auto count = static_cast<int>(results.size());
+    PullbackCall pullback = pullback_of(caller_.node, inliner_.graph());
+    for (PullbackCall::Arg& arg : pullback.args) {
+      if (arg.kind == PullbackCall::Arg::Kind::input) arg.index += count;
+    }
+    for (int& input : pullback.results) input += count;
+    // TensorFlow knows no rule of this name, so it refuses, where it would ignore the pullback.
+    Attrs attrs = {{std::string(declared_rule_attr), pullback.function.name}};
+    set_pullback(attrs, pullback);
+    for (const Argument& input : caller_.inputs) results.push_back(input.value);
+    results = add("pullback", "IdentityN", results, {}, std::move(attrs)).outputs();
+    results.resize(count);
   }
 
   Outcome lower_call() {
@@ -205,8 +235,10 @@ class OpLowering {
 
 }  // namespace
 
-Function lowered(const Function& function, Graph& owner) {
-  return pruned(Inliner(function, owner, OpLowering::lower).run(), owner);
+Function lowered(const Function& function, Graph& owner, DeclaredGradients gradients) {
+  const Inliner::LowerOp lower =
+      gradients == DeclaredGradients::kept ? OpLowering::lower_with_gradient : OpLowering::lower;
+  return pruned(Inliner(function, owner, lower).run(), owner);
 }
 
 }  // namespace sluice

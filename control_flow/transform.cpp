@@ -5,18 +5,6 @@
 
 namespace sluice {
 
-const Node& node_named(const Graph& graph, const Name& name) {
-  const std::string& text = name.text();
-  return text.find(':') == std::string::npos ? graph.node(text) : graph.value(text).node();
-}
-
-Graph empty_like(const Graph& graph) {
-  Graph empty(graph.ops());
-  data_of(empty).set_library(data_of(graph).library());
-  data_of(empty).set_producer_version(data_of(graph).producer_version());
-  return empty;
-}
-
 void fill_with_body(Graph& graph, const Function& function,
                     const std::unordered_map<const Node*, std::string>& renamed) {
   Copier copier(function.body, graph);

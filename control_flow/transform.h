@@ -7,17 +7,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include <sluice/executor.h>
-
 #include "core/function.h"
+#include "core/names.h"
 
 namespace sluice {
-
-/// The node that "node" or "node:port" names. Throws Error if there is none.
-const Node& node_named(const Graph& graph, const Name& name);
-
-/// A graph without nodes, but with the ops, functions and version of another.
-Graph empty_like(const Graph& graph);
 
 /// Copies a function's nodes into `graph`, under their own names unless they are `renamed`, and
 /// drops the functions that it then has no use for.

@@ -55,6 +55,13 @@ void Copier::close_back_edges() {
   }
 }
 
+Graph empty_like(const Graph& graph) {
+  Graph empty(graph.ops());
+  data_of(empty).set_library(data_of(graph).library());
+  data_of(empty).set_provenance(data_of(graph).provenance());
+  return empty;
+}
+
 Function extract_function(const Graph& graph, std::span<const Value> args,
                           std::span<const Value> results, std::span<const Node* const> effects,
                           Graph& owner) {
@@ -80,9 +87,7 @@ Function extract_function(const Graph& graph, std::span<const Value> args,
     copier.map(arg, function.add_arg(arg.type(), name));
     if (replaces_node) copier.map(node, function.args.back().node());
   }
-  for (const Node* node : topological_order(graph)) {
-    if (needed[node->id()]) copier.copy(*node, node->name());
-  }
+  for (const Node* node : topological_order(graph, needed)) copier.copy(*node, node->name());
   copier.close_back_edges();
   function.results = copier(results);
   function.effects = copier(effects);

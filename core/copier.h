@@ -37,6 +37,9 @@ class Copier {
   std::vector<std::pair<const Node*, const Node*>> open_headers_;
 };
 
+/// A graph without nodes, but with the ops, functions and provenance of another.
+Graph empty_like(const Graph& graph);
+
 /// The part of `graph` that `results` and `effects` need, as a function that will join `owner`.
 ///
 /// Each of `args` is cut from its node and becomes an argument, of the same type. The node is still

@@ -24,10 +24,35 @@ void expect_types(const Node& node, const Function& function, const char* verb,
       .with_fix("make the function's signature agree with the node's types");
 }
 
-std::vector<FunctionName> functions_named_by(const Attr& attr) {
-  if (const auto* one = attr.get_if<FunctionName>()) return {*one};
-  const auto* several = attr.get_if<std::vector<FunctionName>>();
-  return several != nullptr ? *several : std::vector<FunctionName>();
+std::vector<FunctionName> functions_named_by(const Node& node) {
+  std::vector<FunctionName> names;
+  for (const auto& [key, attr] : node.attrs()) {
+    if (const auto* one = attr.get_if<FunctionName>()) names.push_back(*one);
+    if (const auto* several = attr.get_if<std::vector<FunctionName>>()) {
+      names.insert(names.end(), several->begin(), several->end());
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> reachable_functions(const Graph& graph,
+                                             std::vector<FunctionName> (*edges_of)(const Node&)) {
+  const Library& library = data_of(graph).library();
+  std::set<std::string> reached;
+  std::vector<const Graph*> pending = {&graph};
+  while (!pending.empty()) {
+    const Graph& caller = *pending.back();
+    pending.pop_back();
+    for (const Node* node : caller.nodes()) {
+      for (const FunctionName& callee : edges_of(*node)) {
+        const auto found = library.find(callee.name);
+        if (found != library.end() && reached.insert(callee.name).second) {
+          pending.push_back(&found->second->body);
+        }
+      }
+    }
+  }
+  return {reached.begin(), reached.end()};
 }
 
 }  // namespace
@@ -125,24 +150,11 @@ bool is_invariant(const Function& body, std::size_t index) {
 }
 
 std::vector<std::string> functions_used_by(const Graph& graph) {
-  const Library& library = data_of(graph).library();
-  std::set<std::string> used;
-  std::vector<const Graph*> pending = {&graph};
-  while (!pending.empty()) {
-    const Graph& caller = *pending.back();
-    pending.pop_back();
-    for (const Node* node : caller.nodes()) {
-      for (const auto& [key, attr] : node->attrs()) {
-        for (const FunctionName& callee : functions_named_by(attr)) {
-          const auto found = library.find(callee.name);
-          if (found != library.end() && used.insert(callee.name).second) {
-            pending.push_back(&found->second->body);
-          }
-        }
-      }
-    }
-  }
-  return {used.begin(), used.end()};
+  return reachable_functions(graph, functions_named_by);
+}
+
+std::vector<std::string> functions_called_by(const Graph& graph) {
+  return reachable_functions(graph, callees_of);
 }
 
 }  // namespace sluice

@@ -46,5 +46,7 @@ bool is_invariant(const Function& body, std::size_t index);
 
 /// The names of the functions that a graph's nodes call, or name in any attr, directly or not.
 std::vector<std::string> functions_used_by(const Graph& graph);
+/// Those of them that a run may call, which leaves out pullbacks.
+std::vector<std::string> functions_called_by(const Graph& graph);
 
 }  // namespace sluice

@@ -65,7 +65,7 @@ Graph::Graph(const Graph& other) : Graph(other.ops()) {
   }
   data_->library_ = other.data_->library_;
   data_->last_scope_id_ = other.data_->last_scope_id_;
-  data_->producer_version_ = other.data_->producer_version_;
+  data_->provenance_ = other.data_->provenance_;
 }
 
 Graph::Graph(Graph&& other) noexcept { *this = std::move(other); }

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "core/declared_gradient.h"
 #include "core/errors.h"
 #include "core/function.h"
 #include "core/scope.h"
+#include "core/transaction.h"
 
 namespace sluice {
 namespace {
@@ -40,8 +42,14 @@ GraphData::GraphData(Graph& graph, const OpRegistry& ops) : graph_(&graph), ops_
 
 GraphData::~GraphData() { std::for_each(nodes_.begin(), nodes_.end(), Delete()); }
 
-Node& GraphData::edit(const Node& node) {
+const Node& GraphData::expect_own(const Node& node) const {
   if (node.graph_ != this) throw error_at(node, "the node belongs to another graph");
+  return node;
+}
+
+Node& GraphData::edit(const Node& node) {
+  expect_own(node);
+  if (transaction_ != nullptr) transaction_->record(node);
   return const_cast<Node&>(node);
 }
 
@@ -70,9 +78,9 @@ GraphData::OwnedNode GraphData::start_node(NodeSpec& spec) {
   node->name_ = unique_name(spec.name.empty() ? spec.op : std::move(spec.name));
   node->device_ = spec.device.empty() ? root().current_device_ : spec.device;
   node->inputs_ = std::move(spec.inputs);
-  for (const Value input : node->inputs_) edit(input.node());
+  for (const Value input : node->inputs_) expect_own(input.node());
   for (const Dependency& control : spec.after)
-    node->control_inputs_.push_back(&edit(control.node()));
+    node->control_inputs_.push_back(&expect_own(control.node()));
   return node;
 }
 
@@ -95,6 +103,10 @@ void GraphData::define(Node& node, Attrs attrs) {
   for (std::size_t i = 0; i < wanted.size(); ++i) check_input(node.inputs_[i], i, wanted[i]);
   node.outputs_ = node.op_->output_types(attrs);
   node.attrs_ = std::make_shared<const Attrs>(std::move(attrs));
+  // Transforms look through an Identity and drop it, which would lose the gradient it declares.
+  if (node.op() == "Identity" && declares_gradient(node)) {
+    node.op_ = std::make_shared<const Op>(node.op_->def(), Role::marker);
+  }
 }
 
 const Node& GraphData::append(NodeSpec spec, Shapes shapes) {
@@ -140,7 +152,7 @@ const Node& GraphData::append_copy(const Node& original, std::string name,
 }
 
 void GraphData::set_input(const Node& node, int index, Value value) {
-  edit(value.node());
+  expect_own(value.node());
   if (node.input(index)) {
     try {
       check_input(value, index, {.dtype = node.input(index).dtype()});
@@ -156,7 +168,7 @@ void GraphData::set_control_inputs(const Node& node, std::vector<const Node*> co
 }
 
 void GraphData::add_control_input(const Node& node, const Node& control_input) {
-  edit(node).control_inputs_.push_back(&edit(control_input));
+  edit(node).control_inputs_.push_back(&expect_own(control_input));
 }
 
 void GraphData::set_type(Value value, ValueType type) {
@@ -193,12 +205,22 @@ FunctionName GraphData::add_function(Function function) {
   while (top.library_.contains(function.name) || top.ops_.find(function.name) != nullptr) {
     function.name = fmt::format("{}_{}", stem, ++top.last_suffix_["function: " + stem]);
   }
+  FunctionName name{function.name};
+  replace_function(std::move(function));
+  return name;
+}
+
+void GraphData::replace_function(Function function) {
   GraphData& body = of(function.body);
   body.outer_ = nullptr;
   body.is_finished_body_ = true;
-  FunctionName name{function.name};
-  top.library_.emplace(name.name, std::make_shared<const Function>(std::move(function)));
-  return name;
+  std::shared_ptr<const Function>& entry = root().library_[function.name];
+  entry = std::make_shared<const Function>(std::move(function));
+}
+
+void GraphData::open_in(GraphData& outer) {
+  outer_ = &outer.root();
+  provenance_ = outer.provenance_;
 }
 
 Scope& GraphData::current_scope() {
@@ -213,6 +235,17 @@ bool is_header_merge(const Node& node) {
   return role_of(node) == Role::merge &&
          std::any_of(node.inputs().begin(), node.inputs().end(),
                      [](Value input) { return role_of(input) == Role::next_iteration; });
+}
+
+void interpose(const Node& node, std::string_view op) {
+  GraphData& data = data_of(node.graph());
+  const Node& moved =
+      data.append_copy(node, node.name() + "/value", {node.inputs().begin(), node.inputs().end()},
+                       {node.control_inputs().begin(), node.control_inputs().end()});
+  data.set_scope_id(moved, GraphData::scope_id(node));
+  data.set_control_inputs(node, {});
+  data.replace(node, op, {moved.output()}, {});
+  data.set_type(node.output(), moved.output().type());
 }
 
 Value through_identities(Value value) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -22,10 +23,21 @@ using Library = std::map<std::string, std::shared_ptr<const Function>, std::less
 
 namespace detail {
 
+/// Where a graph came from. Its copies, its conversions and its functions share one of these.
+struct Provenance {
+  bool is_from_file = false;
+  /// The version of the format in which the graph was first written; 0 if it was built here.
+  int producer_version = 0;
+  /// An op and an attr, for each attr that the file spelled out at its default value.
+  std::set<std::pair<std::string, std::string>> spelled_defaults = {};
+};
+
 /// The inside of a Graph, with the edits that loaders and transforms need. Unlike Graph::add, these
 /// pay no heed to the scope being built: every input must be of this very graph.
 class GraphData {
  public:
+  class Transaction;
+
   GraphData(Graph& graph, const OpRegistry& ops);
   GraphData(const GraphData&) = delete;
   GraphData& operator=(const GraphData&) = delete;
@@ -76,9 +88,11 @@ class GraphData {
   const Library& library() const { return outer_ != nullptr ? outer_->library_ : library_; }
   void set_library(Library library) { library_ = std::move(library); }
   /// Makes this graph the body of a function that will join `outer`.
-  void open_in(GraphData& outer) { outer_ = &outer.root(); }
+  void open_in(GraphData& outer);
   /// Adds a finished function to the library, under its name or a fresh one, which is returned.
   FunctionName add_function(Function function);
+  /// Puts a finished function in the library, in place of the one of its name.
+  void replace_function(Function function);
 
   // Scopes; see Scope.
 
@@ -93,9 +107,8 @@ class GraphData {
   static int scope_id(const Node& node) { return node.scope_; }
   void set_scope_id(const Node& node, int id) { edit(node).scope_ = id; }
 
-  /// The version of the format in which the graph was first written; 0 if it was built here.
-  int producer_version() const { return producer_version_; }
-  void set_producer_version(int version) { producer_version_ = version; }
+  const std::shared_ptr<const Provenance>& provenance() const { return provenance_; }
+  void set_provenance(std::shared_ptr<const Provenance> shared) { provenance_ = std::move(shared); }
 
  private:
   friend class sluice::Graph;
@@ -105,6 +118,7 @@ class GraphData {
   };
   using OwnedNode = std::unique_ptr<Node, Delete>;
 
+  const Node& expect_own(const Node& node) const;
   Node& edit(const Node& node);
   OwnedNode start_node(NodeSpec& spec);
   const Node& insert(OwnedNode node);
@@ -123,12 +137,14 @@ class GraphData {
   Scope* current_scope_ = nullptr;
   std::string current_device_;
   int last_scope_id_ = 0;
-  int producer_version_ = 0;
+  std::shared_ptr<const Provenance> provenance_ = std::make_shared<const Provenance>();
+  Transaction* transaction_ = nullptr;  // The innermost that is open.
 };
 
 }  // namespace detail
 
 using detail::GraphData;
+using detail::Provenance;
 
 inline GraphData& data_of(Graph& graph) { return GraphData::of(graph); }
 inline const GraphData& data_of(const Graph& graph) { return GraphData::of(graph); }
@@ -148,6 +164,9 @@ inline bool is_back_edge(const Node& from, const Node& to) {
 
 /// Tells whether a node is a loop's header: a Merge with a back edge.
 bool is_header_merge(const Node& node);
+
+/// Moves a node of one output to a new name, and puts in its place an `op` that takes that output.
+void interpose(const Node& node, std::string_view op);
 
 /// The value that `value` is a copy of, through any number of Identity nodes.
 Value through_identities(Value value);

@@ -7,13 +7,15 @@
 #include "core/graph_data.h"
 
 namespace sluice {
+namespace {
 
-std::vector<const Node*> topological_order(const Graph& graph, int first) {
-  const std::span<const Node* const> nodes = graph.nodes().subspan(first);
+/// Orders some of a graph's nodes. position_of(const Node&) is negative for the others.
+template <class F>
+std::vector<const Node*> ordered(std::span<const Node* const> nodes, F position_of) {
   Needs needs;
   for (const Node* node : nodes) {
     const auto need = [&](const Node& source) {
-      if (source.id() >= first) needs.emplace_back(node->id() - first, source.id() - first);
+      if (position_of(source) >= 0) needs.emplace_back(position_of(*node), position_of(source));
     };
     for (const Value input : node->inputs()) {
       if (!is_back_edge(input.node(), *node)) need(input.node());
@@ -31,6 +33,23 @@ std::vector<const Node*> topological_order(const Graph& graph, int first) {
   order.reserve(nodes.size());
   for (const int index : ordering.order) order.push_back(nodes[index]);
   return order;
+}
+
+}  // namespace
+
+std::vector<const Node*> topological_order(const Graph& graph, int first) {
+  return ordered(graph.nodes().subspan(first), [&](const Node& node) { return node.id() - first; });
+}
+
+std::vector<const Node*> topological_order(const Graph& graph, const std::vector<bool>& marked) {
+  std::vector<const Node*> nodes;
+  std::vector<int> positions(marked.size(), -1);
+  for (std::size_t id = 0; id < marked.size(); ++id) {
+    if (!marked[id]) continue;
+    positions[id] = static_cast<int>(nodes.size());
+    nodes.push_back(graph.nodes()[id]);
+  }
+  return ordered(nodes, [&](const Node& node) { return positions[node.id()]; });
 }
 
 Error cycle_error(const std::vector<std::string>& names) {
@@ -53,6 +72,19 @@ std::vector<bool> mark_ancestors(const Graph& graph, std::vector<const Node*> no
       if (!is_cut || !is_cut(input)) nodes.push_back(&input.node());
     }
     nodes.insert(nodes.end(), node.control_inputs().begin(), node.control_inputs().end());
+  }
+  return marked;
+}
+
+std::vector<bool> mark_descendants(const Graph& graph, std::vector<const Node*> nodes) {
+  const Uses uses(graph);
+  std::vector<bool> marked(graph.nodes().size());
+  while (!nodes.empty()) {
+    const Node& node = *nodes.back();
+    nodes.pop_back();
+    if (marked[node.id()]) continue;
+    marked[node.id()] = true;
+    for (const Use use : uses.of(node)) nodes.push_back(use.node);
   }
   return marked;
 }

@@ -23,6 +23,9 @@ void for_each_source(const Node& node, F visit) {
 /// any other cycle.
 std::vector<const Node*> topological_order(const Graph& graph, int first = 0);
 
+/// Likewise for the nodes that are marked, by id. The others cost next to nothing.
+std::vector<const Node*> topological_order(const Graph& graph, const std::vector<bool>& marked);
+
 /// The Error for a cycle through the named nodes, each of which needs the next.
 Error cycle_error(const std::vector<std::string>& names);
 
@@ -30,6 +33,9 @@ Error cycle_error(const std::vector<std::string>& names);
 /// The walk does not follow a value for which `is_cut` holds.
 std::vector<bool> mark_ancestors(const Graph& graph, std::vector<const Node*> nodes,
                                  const std::function<bool(Value)>& is_cut = {});
+
+/// Likewise, the given nodes and all that depend on them.
+std::vector<bool> mark_descendants(const Graph& graph, std::vector<const Node*> nodes);
 
 /// One end of an edge: an input of a node.
 struct Use {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "control_flow/late_enters.h"
 #include "control_flow/lowering.h"
 #include "control_flow/refs.h"
+#include "core/copier.h"
 #include "core/errors.h"
 #include "core/shape_inference.h"
 
@@ -13,7 +15,7 @@ namespace {
 
 void check_ops_are_known(const Function& function, const Library& library) {
   std::vector<const Graph*> bodies = {&function.body};
-  for (const std::string& name : functions_used_by(function.body)) {
+  for (const std::string& name : functions_called_by(function.body)) {
     bodies.push_back(&find_function(library, name).body);
   }
   std::map<std::string, const Node*> missing;
@@ -70,6 +72,7 @@ Function prepared_for_planning(Function function, Graph& owner, Calls calls) {
   }
   check_ops_are_known(function, data_of(owner).library());
   check_placeholders_are_fed(function.body);
+  if (release_late_enters(function.body)) function = pruned(function, owner);
   read_refs(function);
   return function;
 }

@@ -281,9 +281,7 @@ Graph freeze(const Graph& graph, const State& variables, const Dependencies& kee
     if (&kept.node().graph() != &graph) throw error_at(kept.node(), "it is of another graph");
     roots.push_back(&kept.node());
   }
-  Graph result(graph.ops());
-  data_of(result).set_producer_version(data_of(graph).producer_version());
-  data_of(result).set_library(data_of(graph).library());
+  Graph result = empty_like(graph);
   Freezing freezing{data_of(graph).library(), variables, result};
   BodyFreezer(freezing, graph, result).freeze_ancestors_of(std::move(roots));
   infer_shapes(result);

@@ -1,5 +1,7 @@
 #include "formats/function_catalogue.h"
 
+#include <algorithm>
+
 #include "core/errors.h"
 #include "formats/files.h"
 
@@ -65,18 +67,68 @@ FunctionCatalogue::FunctionCatalogue(const proto::Library& library) {
       throw error("two different functions are named '{}'", name).with_fix("rename one of them");
     }
   }
+  for (const auto& pair : library.gradient()) {
+    gradients_.emplace(pair.function_name(), &pair.gradient_func());
+  }
+  for (const auto& pair : library.registered_gradients()) {
+    registered_.emplace(pair.registered_op_type(), &pair.gradient_func());
+  }
 }
 
 const proto::Signature& FunctionCatalogue::require(std::string_view name,
                                                    const Repeated<proto::NamedAttr>& attrs) {
-  const proto::Function* function = by_name_.at(name);
-  try {
-    if (!function->signature().attr().empty()) function = &specialised(*function, attrs);
-  } catch (const Error& failure) {
-    throw in_function(name, failure);
+  return enqueue(resolve(name, attrs));
+}
+
+const proto::Signature& FunctionCatalogue::require_directly(std::string_view name,
+                                                            const Repeated<proto::NamedAttr>& attrs,
+                                                            const OpRegistry& ops) {
+  const proto::Function& function = resolve(name, attrs);
+  const auto is_stateful = [&](const proto::Node& node) {
+    const OpDef* op = ops.find(node.op());
+    return op != nullptr && op->stateful;
+  };
+  if (!function.signature().is_stateful() &&
+      std::none_of(function.node_def().begin(), function.node_def().end(), is_stateful)) {
+    return enqueue(function);
   }
-  if (required_.insert(function).second) unread_.push_back(function);
-  return function->signature();
+  const auto [entry, is_new] = called_directly_.try_emplace(&function, function);
+  if (is_new) {
+    entry->second.mutable_signature()->set_is_stateful(true);
+    add_under_fresh_name(entry->second, function.signature().name());
+    running_all_effects_.insert(&entry->second);
+  }
+  return enqueue(entry->second);
+}
+
+const std::string* FunctionCatalogue::gradient_of(std::string_view name) const {
+  return gradients_.contains(name) ? gradients_.at(name) : nullptr;
+}
+
+const std::string* FunctionCatalogue::registered_for(std::string_view rule) const {
+  return registered_.contains(rule) ? registered_.at(rule) : nullptr;
+}
+
+const proto::Function& FunctionCatalogue::resolve(std::string_view name,
+                                                  const Repeated<proto::NamedAttr>& attrs) try {
+  const proto::Function& function = *by_name_.at(name);
+  return function.signature().attr().empty() ? function : specialised(function, attrs);
+} catch (const Error& failure) {
+  throw in_function(name, failure);
+}
+
+const proto::Signature& FunctionCatalogue::enqueue(const proto::Function& function) {
+  if (required_.insert(&function).second) unread_.push_back(&function);
+  return function.signature();
+}
+
+void FunctionCatalogue::add_under_fresh_name(proto::Function& copy, const std::string& stem) {
+  proto::Signature& signature = *copy.mutable_signature();
+  for (std::size_t number = specialised_.size() + called_directly_.size();
+       contains(signature.name()); ++number) {
+    signature.set_name(fmt::format("{}_{}", stem, number));
+  }
+  by_name_.emplace(signature.name(), &copy);
 }
 
 const proto::Function* FunctionCatalogue::next_to_read() {
@@ -108,10 +160,7 @@ const proto::Function& FunctionCatalogue::specialised(const proto::Function& ori
   fix_types(*signature.mutable_input_arg(), bindings);
   fix_types(*signature.mutable_output_arg(), bindings);
   for (proto::Node& node : *function.mutable_node_def()) substitute(*node.mutable_attr(), bindings);
-  for (std::size_t number = specialised_.size(); contains(signature.name()); ++number) {
-    signature.set_name(fmt::format("{}_{}", call.name(), number));
-  }
-  by_name_.emplace(signature.name(), &function);
+  add_under_fresh_name(function, call.name());
   return function;
 }
 

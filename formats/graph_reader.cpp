@@ -1,11 +1,14 @@
 /// Reads a graph's message in three steps: each node alone, then the edges (wiring.h), and then the
 /// nodes into a Graph in order (draft.h). Functions follow as they are found to be called.
 
+#include "core/declared_gradient.h"
 #include "core/errors.h"
 #include "core/shape_inference.h"
+#include "core/traversal.h"
 #include "formats/files.h"
 #include "formats/function_catalogue.h"
 #include "formats/graph_proto.h"
+#include "formats/hints.h"
 #include "formats/wiring.h"
 
 namespace sluice {
@@ -26,16 +29,39 @@ void check_calls(const Graph& graph, const Library& library) {
   }
 }
 
+/// Makes every stateful node of a function an effect. One inside a loop is waited for through the
+/// Exits that depend on it. The nodes must be in topological order.
+void run_all_stateful_nodes(Function& function) {
+  const std::span<const Node* const> nodes = function.body.nodes();
+  std::vector<int> depths(nodes.size());  // How many frames are around each node's outputs.
+  std::vector<const Node*> in_loops;
+  for (const Node* node : nodes) {
+    int& depth = depths[node->id()];
+    for_each_source(*node, [&](const Node& from) { depth = std::max(depth, depths[from.id()]); });
+    if (role_of(*node) == Role::enter) ++depth;
+    if (role_of(*node) == Role::exit) --depth;
+    if (op_of(*node).def().stateful) (depth > 0 ? in_loops : function.effects).push_back(node);
+  }
+  const std::vector<bool> follows = mark_descendants(function.body, std::move(in_loops));
+  for (const Node* node : nodes) {
+    if (role_of(*node) == Role::exit && depths[node->id()] == 0 && follows[node->id()]) {
+      function.effects.push_back(node);
+    }
+  }
+}
+
 class GraphReader {
  public:
   GraphReader(const proto::Graph& message, const OpRegistry& ops, const LoadOptions& options)
       : message_(message),
         graph_(ops),
         functions_(message.library()),
-        budget_(budget_for(options)) {}
+        budget_(budget_for(options)),
+        provenance_(std::make_shared<Provenance>(
+            Provenance{.is_from_file = true, .producer_version = message.versions().producer()})) {}
 
   Graph read() && {
-    data_of(graph_).set_producer_version(message_.versions().producer());
+    data_of(graph_).set_provenance(provenance_);
     Draft draft;
     add_nodes(message_.node(), draft);
     wire_graph(message_.node(), draft);
@@ -70,6 +96,7 @@ class GraphReader {
     wire_function(message, add_nodes(message.node_def(), draft), draft);
     Function function(signature.name(), graph_);
     build_function(std::move(draft), function);
+    if (functions_.runs_all_effects(message)) run_all_stateful_nodes(function);
     data_of(graph_).add_function(std::move(function));
   } catch (const Error& failure) {
     throw in_function(message.signature().name(), failure);
@@ -84,11 +111,13 @@ class GraphReader {
       try {
         NodeSpec spec = read_spec(message);
         if (functions_.contains(spec.op) && graph_.ops().find(spec.op) == nullptr) {
-          const proto::Signature& callee = functions_.require(spec.op, message.attr());
+          const proto::Signature& callee =
+              functions_.require_directly(spec.op, message.attr(), graph_.ops());
           callees.emplace(draft.nodes.size(), &callee);
           make_call(spec, callee);
+          add_library_gradient(spec, message.op(), message.attr());
         }
-        draft.nodes.push_back(with_op(std::move(spec)));
+        note_spelled_defaults(draft.nodes.emplace_back(with_op(std::move(spec))));
       } catch (const Error& failure) {
         throw failure.at_node(message.name(), message.op());
       }
@@ -107,6 +136,10 @@ class GraphReader {
     NodeSpec spec{.op = message.op(), .name = message.name(), .device = message.device()};
     for (const proto::NamedAttr& attr : message.attr()) {
       spec.attrs.set(attr.key(), read_value(attr.value()));
+      if (attr.key() == declared_rule_attr) require_registered_gradient(attr.value().s());
+      if (attr.key() == "f" && spec.op.ends_with("PartitionedCall")) {
+        add_library_gradient(spec, attr.value().func().name(), attr.value().func().attr());
+      }
     }
     if (spec.op == "Placeholder" &&
         message_.versions().producer() < version_with_scalar_placeholders) {
@@ -132,16 +165,49 @@ class GraphReader {
   }
 
   static void make_call(NodeSpec& spec, const proto::Signature& callee) {
+    Attrs attrs = {{"f", FunctionName{callee.name()}},
+                   {"Tin", arg_types(callee.input_arg())},
+                   {"Tout", arg_types(callee.output_arg())}};
+    if (const Attr* rule = spec.attrs.find(declared_rule_attr))
+      attrs.set(declared_rule_attr, *rule);
     spec.op = callee.is_stateful() ? "StatefulPartitionedCall" : "PartitionedCall";
-    spec.attrs = {{"f", FunctionName{callee.name()}},
-                  {"Tin", arg_types(callee.input_arg())},
-                  {"Tout", arg_types(callee.output_arg())}};
+    spec.attrs = std::move(attrs);
+  }
+
+  /// The function that the library pairs with a callee takes the call's inputs and the gradients of
+  /// its outputs, and gives the gradients of the inputs.
+  void add_library_gradient(NodeSpec& call, const std::string& callee,
+                            const Repeated<proto::NamedAttr>& attrs) {
+    const std::string* name = functions_.gradient_of(callee);
+    if (name == nullptr || !functions_.contains(callee)) return;
+    const proto::Signature& forward = functions_.signature_of(callee);
+    PullbackCall pullback{
+        {functions_.contains(*name) ? functions_.require(*name, attrs).name() : *name}};
+    pullback.add_args(PullbackCall::Arg::Kind::input, 0, forward.input_arg_size());
+    pullback.add_args(PullbackCall::Arg::Kind::output_gradient, 0, forward.output_arg_size());
+    pullback.add_results(0, forward.input_arg_size());
+    set_pullback(call.attrs, pullback);
+  }
+
+  /// Only a SavedModel says how to call the function; see apply_declared_gradients().
+  void require_registered_gradient(const std::string& rule) {
+    const std::string* name = functions_.registered_for(rule);
+    if (name != nullptr && functions_.contains(*name)) functions_.require(*name, {});
+  }
+
+  void note_spelled_defaults(const DraftNode& node) {
+    if (node.op == nullptr) return;
+    for (const Attrs::Entry& attr : node.spec.attrs) {
+      if (is_default(*node.op, attr))
+        provenance_->spelled_defaults.emplace(node.spec.op, attr.name);
+    }
   }
 
   const proto::Graph& message_;
   Graph graph_;
   FunctionCatalogue functions_;
   MemoryBudget::Owner budget_;
+  std::shared_ptr<Provenance> provenance_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/declared_gradient.h"
 #include "core/errors.h"
 #include "core/function.h"
 #include "formats/files.h"
@@ -67,16 +68,23 @@ class WrittenNames {
   std::unordered_map<std::string, int> last_suffix_;
 };
 
+/// TensorFlow refuses an attr that is newer than itself, and fills in those that are missing. So a
+/// default is written only if the graph's own file had it.
+bool is_needless_default(const Node& node, const Attrs::Entry& attr, const Provenance& provenance) {
+  return is_default(op_of(node), attr) &&
+         !provenance.spelled_defaults.contains({node.op(), attr.name});
+}
+
 template <class EdgeName>
 void write_node(const Node& node, const WrittenNames& names, EdgeName edge_name,
-                proto::Node& message) try {
+                const Provenance& provenance, proto::Node& message) try {
   message.set_name(names.of(node));
   message.set_op(node.op());
   message.set_device(node.device());
   for (const Value input : node.inputs()) message.add_input(edge_name(input));
   for (const Node* control : node.control_inputs()) message.add_input("^" + names.of(*control));
   for (const Attrs::Entry& attr : node.attrs()) {
-    if (is_stale_hint(node, attr)) continue;
+    if (is_stale_hint(node, attr) || is_needless_default(node, attr, provenance)) continue;
     proto::NamedAttr& entry = *message.add_attr();
     entry.set_key(attr.name);
     write_attr(attr.value, *entry.mutable_value());
@@ -110,8 +118,9 @@ std::vector<int> port_numbers(const Node& node) {
 
 class FunctionWriter {
  public:
-  FunctionWriter(const Function& function, proto::Function& message)
+  FunctionWriter(const Function& function, const Provenance& provenance, proto::Function& message)
       : function_(function),
+        provenance_(provenance),
         message_(message),
         signature_(*message.mutable_signature()),
         names_(function.body),
@@ -126,7 +135,8 @@ class FunctionWriter {
       if (role_of(*node) == Role::argument) continue;
       if (op_of(*node).def().stateful) signature_.set_is_stateful(true);
       write_node(
-          *node, names_, [&](Value input) { return edge_name(input); }, *message_.add_node_def());
+          *node, names_, [&](Value input) { return edge_name(input); }, provenance_,
+          *message_.add_node_def());
     }
     for (const Value result : function_.results) {
       const std::string name = names_.fresh("result");
@@ -175,15 +185,46 @@ class FunctionWriter {
   }
 
   const Function& function_;
+  const Provenance& provenance_;
   proto::Function& message_;
   proto::Signature& signature_;
   WrittenNames names_;
   std::vector<std::vector<std::string>> port_names_;  // By node; empty until needed.
 };
 
+/// Notes the pullback of each call, by its callee, which is how TensorFlow looks for it.
+void find_library_gradients(const Graph& body, std::map<std::string, std::string>& gradients) {
+  for (const Node* node : body.nodes()) {
+    if (role_of(*node) != Role::call || !has_pullback(*node)) continue;
+    gradients.emplace(callees_of(*node)[0].name, pullback_name_of(*node).name);
+  }
+}
+
+void write_library(const Graph& graph, proto::Graph& message) {
+  std::map<std::string, std::string> gradients;
+  find_library_gradients(graph, gradients);
+  for (const std::string& name : functions_used_by(graph)) {
+    try {
+      const Function& function = find_function(data_of(graph).library(), name);
+      FunctionWriter(function, *data_of(graph).provenance(),
+                     *message.mutable_library()->add_function())
+          .write();
+      find_library_gradients(function.body, gradients);
+    } catch (const Error& failure) {
+      throw in_function(name, failure);
+    }
+  }
+  for (const auto& [callee, gradient] : gradients) {
+    proto::Library::Gradient& entry = *message.mutable_library()->add_gradient();
+    entry.set_function_name(callee);
+    entry.set_gradient_func(gradient);
+  }
+}
+
 }  // namespace
 
 void write_graph(const Graph& graph, proto::Graph& message) {
+  const Provenance& provenance = *data_of(graph).provenance();
   const WrittenNames names(graph);
   std::vector<std::vector<int>> numbers;
   numbers.reserve(graph.nodes().size());
@@ -194,19 +235,13 @@ void write_graph(const Graph& graph, proto::Graph& message) {
     const int port = renumbered.empty() ? value.port() : renumbered.at(value.port());
     return port == 0 ? name : fmt::format("{}:{}", name, port);
   };
-  for (const Node* node : graph.nodes()) write_node(*node, names, edge_name, *message.add_node());
-
-  for (const std::string& name : functions_used_by(graph)) {
-    try {
-      const Function& function = find_function(data_of(graph).library(), name);
-      FunctionWriter(function, *message.mutable_library()->add_function()).write();
-    } catch (const Error& failure) {
-      throw in_function(name, failure);
-    }
+  for (const Node* node : graph.nodes()) {
+    write_node(*node, names, edge_name, provenance, *message.add_node());
   }
+  write_library(graph, message);
 
   // TensorFlow refuses an op that was retired before the file's version, so an early one is safest.
-  const int producer = data_of(graph).producer_version();
+  const int producer = provenance.producer_version;
   message.mutable_versions()->set_producer(producer > 0 ? producer
                                                         : version_with_scalar_placeholders);
 }

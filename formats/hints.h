@@ -17,4 +17,10 @@ inline bool is_stale_hint(const Node& node, const Attrs::Entry& attr) {
          attr.name == "_lower_using_switch_merge";
 }
 
+/// Tells whether an attr has the value that its op would give it anyway.
+inline bool is_default(const Op& op, const Attrs::Entry& attr) {
+  const Attr* usual = op.def().defaults.find(attr.name);
+  return usual != nullptr && to_string(*usual) == to_string(attr.value);
+}
+
 }  // namespace sluice

@@ -7,6 +7,7 @@
 #include "formats/files.h"
 #include "formats/graph_file.h"
 #include "formats/graph_proto.h"
+#include "formats/meta_graph_gradients.h"
 #include "formats/model_data.h"
 #include "sluice_model.pb.h"
 
@@ -57,6 +58,7 @@ const Node* if_self_sufficient(const Graph& graph, const Node* root) {
 Model read_meta_graph(const proto::MetaGraph& message, const OpRegistry& ops,
                       const LoadOptions& options) {
   Model model(read_graph(message.graph_def(), ops, options));
+  apply_declared_gradients(message, model.graph());
   ModelData& data = ModelData::of(model);
   data.restore = node_named(data.graph, message.saver_def().restore_op_name());
   std::string_view initialiser;

@@ -26,7 +26,7 @@ Value zeros_of_variable(Value handle) {
 }  // namespace
 
 bool is_differentiable(DType dtype) {
-  return is_floating(dtype) || dtype == DType::resource || dtype == DType::variant;
+  return !is_integer(dtype) && dtype != DType::boolean && dtype != DType::string;
 }
 
 ValueType gradient_type(const ValueType& type) {
@@ -55,6 +55,7 @@ Value zero_list(Value list, DType element_dtype) {
 Value zero_gradient(Value x) {
   if (x.dtype() == DType::resource) return zeros_of_variable(x);
   if (x.dtype() == DType::variant) return zero_list(x, x.type().held_dtype);
+  if (!is_floating(x.dtype())) return zeros_like(x);
   if (x.shape().is_complete() && x.shape().sizes().element_count() <= largest_zero_constant) {
     return x.graph().constant(Tensor::zeros(x.dtype(), x.shape().sizes()));
   }
@@ -62,8 +63,14 @@ Value zero_gradient(Value x) {
 }
 
 Value add_gradients(const Gradients& terms) {
-  if (terms.size() == 1) return terms[0];
-  return apply_op(terms.size() == 2 && is_floating(terms[0].dtype()) ? "AddV2" : "AddN", terms);
+  const DType dtype = terms[0].dtype();
+  if (is_floating(dtype) && terms.size() > 2) return apply_op("AddN", terms);
+  // TensorFlow cannot import an AddN of more than two lists unless it knows the last one's type.
+  Value sum = terms[0];
+  for (const Value term : std::span(terms).subspan(1)) {
+    sum = apply_op(dtype == DType::variant ? "AddN" : "AddV2", {sum, term});
+  }
+  return sum;
 }
 
 }  // namespace sluice

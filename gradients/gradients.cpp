@@ -4,7 +4,9 @@
 #include "control_flow/call_graph.h"
 #include "core/errors.h"
 #include "core/marks.h"
+#include "core/transaction.h"
 #include "gradients/algebra.h"
+#include "gradients/hidden_edges.h"
 #include "gradients/open_scope.h"
 #include "gradients/preparation.h"
 #include "gradients/sketch.h"
@@ -44,7 +46,8 @@ void check_target(Value target, Value seed) try {
 }
 
 void check_source(Value source) {
-  if (is_differentiable(source.dtype())) return;
+  const DType dtype = source.dtype();
+  if (is_floating(dtype) || dtype == DType::resource || dtype == DType::variant) return;
   throw error_at(source.node(), "there is no gradient with respect to {}", source.dtype())
       .with_fix("choose a float32 or float64 tensor, or a variable");
 }
@@ -78,23 +81,25 @@ SweepRequest request_in(Scope& scope, const std::vector<GradientLayout>& layouts
     throw error("there are {} seeds for {} targets", options.seeds.size(), targets.size())
         .with_fix("give one for each, or none");
   }
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    check_target(targets[i], options.seeds.empty() ? Value() : options.seeds[i]);
+  }
+  std::for_each(sources.begin(), sources.end(), check_source);
   const Values stops = imported(scope, options.stop_at);
   SweepRequest request{imported(scope, targets), options.seeds,
                        imported(scope, sources), layouts,
                        options.unconnected,      {stops.begin(), stops.end()}};
   request.seeds.resize(targets.size());
-  for (std::size_t i = 0; i < targets.size(); ++i) {
-    check_target(targets[i], request.seeds[i]);
-    if (request.seeds[i]) request.seeds[i] = scope.import(request.seeds[i]);
+  for (Value& seed : request.seeds) {
+    if (seed) seed = scope.import(seed);
   }
-  std::for_each(sources.begin(), sources.end(), check_source);
   return request;
 }
 
 Gradients differentiate(Scope& scope, Differentiation& context, SweepRequest request,
                         const Node* pivot) {
   Graph& graph = scope.graph();
-  check_for_hidden_edges(graph, ancestors_in(scope, request.targets));
+  check_for_hidden_edges(graph, ancestors_in(scope, request.targets), request, context.rules);
   Values ends = request.targets;
   ends.insert(ends.end(), request.sources.begin(), request.sources.end());
   Structure structure(graph, ancestors_in(scope, ends));
@@ -126,19 +131,21 @@ Gradients gradients_in(const std::vector<GradientLayout>& layouts, const Values&
   Scope& scope = data_of(sources.front().graph()).current_scope();
   Graph& graph = scope.graph();
   const Library& library = data_of(graph).library();
-  const GradientRules rules = options.rules != nullptr ? *options.rules : standard_gradient_rules();
-  const auto passes_gradients = [&](const Node& node) {
-    const GradientRule* rule = rules.find(node.op());
-    return rule == nullptr || !rule->is_none();
-  };
-  Differentiation context{rules,
-                          scope.prefix() + options.name,
-                          options.use_optionals,
-                          {passes_gradients, library},
-                          {is_copy, library}};
+  const GradientRules table = options.rules != nullptr ? *options.rules : standard_gradient_rules();
+  const RuleChooser rules(table, options.ignore_missing_gradients);
+  Differentiation context{
+      rules,
+      scope.prefix() + options.name,
+      options.use_optionals,
+      {[&](const Node& node) { return rules.passes_gradients(node); }, rules, library},
+      {[&](const Node& node) { return is_copy(node) && !rules.is_custom(node); }, rules, library},
+      {rules, library}};
 
+  // What a body captures stays captured, so that comes before the transaction.
   const SweepRequest request = request_in(scope, layouts, targets, sources, options);
+  Transaction transaction(graph);
   CallGraph(graph, library).check_limits();
+  rewrite_arrays_in_functions(graph);
   check_captured_sources(scope, sources, request.targets, context.influence);
   const bool is_in_v1_scope = scope.parent() != nullptr && &scope.parent()->graph() == &graph;
   const Node* pivot =
@@ -152,6 +159,7 @@ Gradients gradients_in(const std::vector<GradientLayout>& layouts, const Values&
   adopt_new_nodes();
   Gradients results = differentiate(scope, context, request, pivot);
   adopt_new_nodes();
+  transaction.commit();
   return results;
 }
 

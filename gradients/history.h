@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "gradients/site.h"
+#include "control_flow/site.h"
 
 namespace sluice {
 

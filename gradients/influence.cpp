@@ -3,24 +3,17 @@
 #include <algorithm>
 #include <optional>
 #include <set>
+#include <unordered_map>
 
 #include "core/errors.h"
 #include "core/traversal.h"
+#include "gradients/algebra.h"
 
 namespace sluice {
 namespace {
 
-/// Types that Sluice cannot differentiate, or does not know, count too: a gradient that comes to
-/// one must be an error, and not a silent zero.
-bool may_vary_smoothly(DType dtype) {
-  return !is_integer(dtype) && dtype != DType::boolean && dtype != DType::string;
-}
-
-/// Adds `more` to `mask`, and tells whether that changed it.
-bool unite(Mask& mask, const Mask& more) {
-  const Mask former = mask;
+void unite(Mask& mask, const Mask& more) {
   for (std::size_t i = 0; i < mask.size(); ++i) mask[i] = mask[i] || more.at(i);
-  return mask != former;
 }
 
 Values chosen_by(const Mask& mask, std::span<const Value> values) {
@@ -53,11 +46,18 @@ class Influence::Spread {
     if (direction == Direction::forward) uses_.emplace(graph);
   }
 
-  ValueSet from(const Values& starts) && {
-    for (const Value start : starts) reach(start);
+  /// Joins the two ends of a loop's body, so that one walk covers any number of iterations.
+  void feed_back(const Values& ends, const Values& starts) {
+    for (std::size_t i = 0; i < ends.size(); ++i) feedback_[ends[i]].push_back(starts.at(i));
+  }
+
+  ValueSet from(Values starts) && {
+    starts_ = std::move(starts);
     // Crossing a functional op is costly, so that waits until nothing else can add to its inputs.
-    while (!plain_.empty() || !functional_.empty()) {
-      if (plain_.empty()) {
+    while (!starts_.empty() || !plain_.empty() || !functional_.empty()) {
+      if (!starts_.empty()) {
+        for (const Value start : std::exchange(starts_, {})) reach(start);
+      } else if (plain_.empty()) {
         cross_functional(*graph_.nodes()[functional_.extract(functional_.begin()).value()]);
       } else {
         const Node& node = *plain_.back();
@@ -70,9 +70,12 @@ class Influence::Spread {
 
  private:
   void reach(Value value) {
-    if (!may_vary_smoothly(value.dtype()) || (bounds_ != nullptr && !bounds_->contains(value)))
+    if (!is_differentiable(value.dtype()) || (bounds_ != nullptr && !bounds_->contains(value)))
       return;
     if (!reached_.insert(value).second) return;
+    if (const auto next = feedback_.find(value); next != feedback_.end()) {
+      starts_.insert(starts_.end(), next->second.begin(), next->second.end());
+    }
     if (direction_ == Direction::backward) {
       if (!stops_.contains(value)) enqueue(value.node());
       return;
@@ -83,7 +86,7 @@ class Influence::Spread {
   }
 
   void enqueue(const Node& node) {
-    if (is_functional(role_of(node))) {
+    if (is_functional(role_of(node)) && !influence_.rules_.is_custom(node)) {
       functional_.insert(node.id());
     } else if (crossed_.insert(&node).second) {
       plain_.push_back(&node);
@@ -121,6 +124,8 @@ class Influence::Spread {
   const ValueSet& stops_;
   const ValueSet* bounds_;
   std::optional<Uses> uses_;
+  std::unordered_map<Value, Values> feedback_;
+  Values starts_;
   ValueSet reached_;
   std::unordered_set<const Node*> crossed_;
   std::vector<const Node*> plain_;
@@ -133,38 +138,43 @@ ValueSet Influence::downstream(const Values& sources) {
   return Spread(*this, sources.front().graph(), Direction::forward, no_stops).from(sources);
 }
 
-ValueSet Influence::between(const Values& sources, const Values& targets, const ValueSet& stops) {
+ValueSet Influence::upstream(const Values& targets, const ValueSet& stops) {
   if (targets.empty()) return {};
-  const Graph& graph = targets.front().graph();
-  const ValueSet needed = Spread(*this, graph, Direction::backward, stops).from(targets);
-  return Spread(*this, graph, Direction::forward, stops, &needed).from(sources);
+  return Spread(*this, targets.front().graph(), Direction::backward, stops).from(targets);
 }
 
-Mask Influence::across(const Node& node, Direction direction, Mask given) {
+ValueSet Influence::between(const Values& sources, const Values& targets, const ValueSet& stops) {
+  if (targets.empty()) return {};
+  const ValueSet needed = upstream(targets, stops);
+  return Spread(*this, targets.front().graph(), Direction::forward, stops, &needed).from(sources);
+}
+
+Mask Influence::across(const Node& node, Direction direction, const Mask& given) {
   const std::vector<FunctionName> callees = callees_of(node);
-  if (role_of(node) == Role::while_) {
-    // The loop may run any number of times, or not at all.
-    for (bool grew = true; grew;) grew = unite(given, across(callees[1], direction, given));
-    return given;
-  }
+  if (role_of(node) == Role::while_) return across(callees[1], direction, Runs::repeatedly, given);
   Mask result(direction == Direction::forward ? node.output_count() : args_of(node).size());
-  for (const FunctionName& callee : callees) unite(result, across(callee, direction, given));
+  for (const FunctionName& callee : callees) {
+    unite(result, across(callee, direction, Runs::once, given));
+  }
   return result;
 }
 
-Mask Influence::across(const FunctionName& name, Direction direction, const Mask& given) {
+Mask Influence::across(const FunctionName& name, Direction direction, Runs runs,
+                       const Mask& given) {
   const Function& function = find_function(library_, name.name);
   const bool is_forward = direction == Direction::forward;
   const Values& starts = is_forward ? function.args : function.results;
   const Values& ends = is_forward ? function.results : function.args;
   // A recursive call finds this first answer, which assumes the worst.
-  const auto [entry, is_new] = known_.try_emplace({name.name, direction, given}, ends.size(), true);
-  if (is_new) {
-    const ValueSet no_stops;
-    entry->second = mask_of(
-        ends, Spread(*this, function.body, direction, no_stops).from(chosen_by(given, starts)));
-  }
-  return entry->second;
+  const auto [entry, is_new] =
+      known_.try_emplace({name.name, direction, runs, given}, ends.size(), true);
+  if (!is_new) return entry->second;
+  const ValueSet no_stops;
+  Spread spread(*this, function.body, direction, no_stops);
+  if (runs == Runs::repeatedly) spread.feed_back(ends, starts);
+  Mask reached = mask_of(ends, std::move(spread).from(chosen_by(given, starts)));
+  if (runs == Runs::repeatedly) unite(reached, given);  // The loop may not run at all.
+  return entry->second = std::move(reached);
 }
 
 }  // namespace sluice

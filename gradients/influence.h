@@ -10,6 +10,7 @@
 #include <sluice/nest.h>
 
 #include "core/function.h"
+#include "gradients/rule_chooser.h"
 
 namespace sluice {
 
@@ -22,28 +23,33 @@ class Influence {
  public:
   enum class Direction { forward, backward };
 
-  /// Tells whether a node, which is not a functional op, leads from its inputs to its outputs.
+  /// Tells whether a node leads from its inputs to its outputs. A functional op is asked about only
+  /// if its gradient is custom; otherwise the walk goes through its functions.
   using Leads = std::function<bool(const Node&)>;
 
-  Influence(Leads leads, const Library& library) : leads_(std::move(leads)), library_(library) {}
+  Influence(Leads leads, const RuleChooser& rules, const Library& library)
+      : leads_(std::move(leads)), rules_(rules), library_(library) {}
 
   /// The values of one graph that depend on a source.
   ValueSet downstream(const Values& sources);
-
-  /// Those on which a target depends as well. The stops count as depending on nothing.
+  /// Those on which a target depends. The stops count as depending on nothing.
+  ValueSet upstream(const Values& targets, const ValueSet& stops = {});
+  /// Those that are both.
   ValueSet between(const Values& sources, const Values& targets, const ValueSet& stops = {});
 
   /// For a functional op: going forward, the outputs that depend on the given arguments; going
   /// backward, the arguments on which the given outputs depend.
-  Mask across(const Node& node, Direction direction, Mask given);
+  Mask across(const Node& node, Direction direction, const Mask& given);
 
  private:
   class Spread;
-  Mask across(const FunctionName& name, Direction direction, const Mask& given);
+  enum class Runs { once, repeatedly };
+  Mask across(const FunctionName& name, Direction direction, Runs runs, const Mask& given);
 
   Leads leads_;
+  const RuleChooser& rules_;
   const Library& library_;
-  std::map<std::tuple<std::string, Direction, Mask>, Mask> known_;
+  std::map<std::tuple<std::string, Direction, Runs, Mask>, Mask> known_;
 };
 
 /// Which of the values are in the set.

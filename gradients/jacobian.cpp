@@ -1,7 +1,10 @@
 #include <sluice/gradients.h>
+#include <sluice/nest.h>
 #include <sluice/ops.h>
 
 #include "core/errors.h"
+#include "core/scope.h"
+#include "core/transaction.h"
 #include "gradients/algebra.h"
 
 namespace sluice {
@@ -29,9 +32,22 @@ Shape shape_of_rows(Value value) {
   return shape.sizes();
 }
 
-}  // namespace
+/// Calls build(), and leaves the graph as it was if that throws.
+template <class F>
+Value all_or_nothing(Value target, Value source, const GradientOptions& options, F build) {
+  Scope& scope = data_of(target.graph()).current_scope();
+  for (const Values& values : {Values{target, source}, options.seeds, options.stop_at}) {
+    for (const Value value : values) {
+      if (value) scope.import(value);
+    }
+  }
+  Transaction transaction(scope.graph());
+  const Value result = build();
+  transaction.commit();
+  return result;
+}
 
-Value jacobian(Value target, Value source, GradientOptions options) {
+Value stacked_gradients(Value target, Value source, GradientOptions options) {
   if (!options.seeds.empty()) throw Error("a Jacobian takes no seeds");
   if (source.dtype() == DType::variant) {
     throw error("'{}' is a list or an optional, and so has no Jacobian", source.name());
@@ -60,11 +76,20 @@ Value jacobian(Value target, Value source, GradientOptions options) {
   return reshape(all, graph.constant(shape_operand(both)));
 }
 
+}  // namespace
+
+Value jacobian(Value target, Value source, GradientOptions options) {
+  return all_or_nothing(target, source, options,
+                        [&] { return stacked_gradients(target, source, std::move(options)); });
+}
+
 Value hessian(Value target, Value source, GradientOptions options) {
-  const Value sizes = source.graph().constant(shape_operand(shape_of_rows(source)));
-  const Value slope = reshape(gradient(target, source, options), sizes);
-  options.seeds.clear();
-  return jacobian(slope, source, std::move(options));
+  return all_or_nothing(target, source, options, [&] {
+    const Value sizes = source.graph().constant(shape_operand(shape_of_rows(source)));
+    const Value slope = reshape(gradient(target, source, options), sizes);
+    options.seeds.clear();
+    return stacked_gradients(slope, source, std::move(options));
+  });
 }
 
 }  // namespace sluice

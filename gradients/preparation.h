@@ -11,7 +11,8 @@ namespace sluice {
 /// very value that the forward pass did; and what a loop computes on its way out moves after it.
 void prepare_for_sweep(Graph& graph, const Values& targets);
 
-/// Throws Error if values come to the targets by no edge, so that no gradient could follow them.
-void check_for_hidden_edges(const Graph& graph, const std::vector<bool>& ancestors);
+/// Makes lists of the TensorArrays in the functions that a graph calls, under the functions' own
+/// names. This comes before any analysis, which would miss a value that passes through an array.
+void rewrite_arrays_in_functions(Graph& graph);
 
 }  // namespace sluice

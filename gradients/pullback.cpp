@@ -5,14 +5,13 @@
 
 #include "control_flow/function_scope.h"
 #include "core/copier.h"
+#include "core/declared_gradient.h"
 #include "core/errors.h"
 #include "core/traversal.h"
 #include "gradients/algebra.h"
 
 namespace sluice {
 namespace {
-
-constexpr const char* pullback_attr = "_pullback";
 
 Values add_args_like(Function& function, const Values& values, const char* name) {
   Values args;
@@ -24,8 +23,17 @@ Value zeros_of_any_value(Value value) {
   return is_differentiable(value.dtype()) ? zero_gradient(value) : value;
 }
 
-Values inline_function(const Function& function, const Values& args) {
-  Copier copier(function.body, args.front().graph());
+Value argument_for(PullbackCall::Arg arg, DType wanted, const Node& node,
+                   const Gradients& incoming) {
+  if (arg.kind == PullbackCall::Arg::Kind::input) return node.input(arg.index);
+  const Value output = node.output(arg.index);
+  // TensorFlow traces a gradient function on the values themselves, handles included.
+  if (arg.kind == PullbackCall::Arg::Kind::output || wanted == DType::resource) return output;
+  return incoming[arg.index] ? incoming[arg.index] : zeros_of_any_value(output);
+}
+
+Values inline_function(const Function& function, const Values& args, Graph& graph) {
+  Copier copier(function.body, graph);
   for (std::size_t i = 0; i < args.size(); ++i) {
     if (function.args[i].dtype() != args[i].dtype()) throw Error("its pullback takes other types");
     copier.map(function.args[i], args[i]);
@@ -67,31 +75,30 @@ Values detail::attach_gradient(const Values& x, const Values& y, const Pullback&
   for (const Value result : y) inputs.push_back(stop_gradient(result));
   inputs.insert(inputs.end(), x.begin(), x.end());
   inputs.insert(inputs.end(), captures.values.begin(), captures.values.end());
-  const Attrs attrs = {{pullback_attr, data_of(outer.graph()).add_function(std::move(function))}};
+  const auto y_count = static_cast<int>(y.size());
+  PullbackCall call{data_of(outer.graph()).add_function(std::move(function))};
+  call.add_args(PullbackCall::Arg::Kind::output_gradient, 0, y_count);
+  // The outputs stand for y, so that a second derivative takes the pullback as well.
+  call.add_args(PullbackCall::Arg::Kind::output, 0, y_count);
+  call.add_args(PullbackCall::Arg::Kind::input, y_count, static_cast<int>(inputs.size()) - y_count);
+  call.add_results(y_count, static_cast<int>(x.size()));
+  Attrs attrs;
+  set_pullback(attrs, call);
   Values outputs = outer.add({"IdentityN", inputs, attrs, name, captures.controls}).outputs();
   outputs.resize(y.size());
   return outputs;
 }
 
-bool has_pullback(const Node& node) { return node.attrs().find(pullback_attr) != nullptr; }
-
 Gradients apply_pullback(const Node& node, const Gradients& incoming) {
-  const Function& function =
-      find_function(data_of(node.graph()).library(), node.attr<FunctionName>(pullback_attr).name);
-  const auto y_count = static_cast<int>(std::ssize(function.args) - node.output_count());
-  if (y_count < 1 || y_count + std::ssize(function.results) > node.output_count()) {
-    throw Error("its pullback does not fit its inputs");
-  }
+  const PullbackCall pullback = pullback_of(node, node.graph());
+  const Function& function = find_function(data_of(node.graph()).library(), pullback.function.name);
   Values args;
-  for (int i = 0; i < y_count; ++i) {
-    args.push_back(incoming[i] ? incoming[i] : zeros_of_any_value(node.output(i)));
+  for (const PullbackCall::Arg arg : pullback.args) {
+    args.push_back(argument_for(arg, function.args[args.size()].dtype(), node, incoming));
   }
-  // The outputs stand for y, so that a second derivative takes the pullback as well.
-  for (int i = 0; i < node.output_count(); ++i) {
-    args.push_back(i < y_count ? node.output(i) : node.input(i));
-  }
-  Gradients outgoing = inline_function(function, args);
-  outgoing.insert(outgoing.begin(), y_count, Value());
+  const Values results = inline_function(function, args, node.graph());
+  Gradients outgoing(node.inputs().size());
+  for (std::size_t i = 0; i < results.size(); ++i) outgoing[pullback.results[i]] = results[i];
   return outgoing;
 }
 

@@ -1,13 +1,11 @@
 #pragma once
 
-/// custom_gradient() leaves an IdentityN of (y, x, captures), which names in an attr a function of
-/// (dy, y, x, captures) that gives dx. Other runtimes ignore that attr.
+/// Gradients that are functions of the graph; see PullbackCall. custom_gradient() leaves an
+/// IdentityN of (y, x, captures), whose pullback takes (dy, y, x, captures) and gives dx.
 
 #include <sluice/gradients.h>
 
 namespace sluice {
-
-bool has_pullback(const Node& node);
 
 /// The rule of a node that has a pullback.
 Gradients apply_pullback(const Node& node, const Gradients& incoming);

@@ -15,6 +15,7 @@ GradientRule GradientRule::for_one_output(std::function<Gradients(const Node&, V
 
 void GradientRules::add(const std::string& op, GradientRule rule) {
   rules_.insert_or_assign(op, std::move(rule));
+  custom_.insert(op);
 }
 
 const GradientRule* GradientRules::find(std::string_view op) const {

@@ -7,7 +7,6 @@
 #include "core/errors.h"
 #include "gradients/algebra.h"
 #include "gradients/functional/functional_gradient.h"
-#include "gradients/pullback.h"
 #include "gradients/sketch.h"
 #include "gradients/v1/state_manager.h"
 
@@ -53,10 +52,14 @@ class Sweep {
         frames_(structure_.frames()),
         active_(context.influence.between(request.sources, request.targets, request.stops)),
         tables_(find_tables(context.copies, request)),
+        sliced_(context.slices.sliced_in(root.forward().graph())),
         state_(root, context.prefix) {}
 
   Gradients run() && {
     Tape& root = state_.tape(Frame::root);
+    for (const auto& [source, sum] : request_.running_sums) {
+      running_sums_.emplace(source, Guarded{sum, Guard::always});
+    }
     for (std::size_t i = 0; i < request_.targets.size(); ++i) {
       const Value target = request_.targets[i];
       const Guard guard = structure_.guard_of(target);
@@ -98,9 +101,23 @@ class Sweep {
     if (term.value && active_.contains(value)) terms_[value].push_back(term);
   }
 
+  /// The running sum to which a gradient of `copy` may be added, or null. See slices.h.
+  Guarded* running_sum_for(Value copy) {
+    if (running_sums_.empty()) return nullptr;
+    const auto found = running_sums_.find(context_.slices.original(copy));
+    return found != running_sums_.end() ? &found->second : nullptr;
+  }
+
+  bool needs_running_sum(Value value) const {
+    return sliced_.contains(value) && active_.contains(value) && !tables_.contains(value);
+  }
+
   /// The whole gradient of a value whose consumers have all been visited; empty if none sent any.
   /// The sides of a branch are merged, with zeros live only on those that sent nothing.
   Value total(Value value) {
+    if (const auto running = running_sums_.extract(value)) {
+      terms_[value].insert(terms_[value].begin(), running.mapped());
+    }
     const auto found = terms_.find(value);
     if (found == terms_.end()) return {};
     Tape& tape = tape_of(value);
@@ -126,7 +143,8 @@ class Sweep {
   Value passing(Value output) {
     if (request_.stops.contains(output)) return {};
     const Node& node = output.node();
-    const bool takes_rows = is_functional(role_of(node)) || copies_table(node);
+    const bool takes_rows =
+        !context_.rules.is_custom(node) && (is_functional(role_of(node)) || copies_table(node));
     return total_in(takes_rows ? layout(output) : GradientLayout::dense, output);
   }
 
@@ -140,7 +158,9 @@ class Sweep {
   void visit(const Node& node) try {
     const Role role = role_of(node);
     const DeviceScope device(node.graph(), node.device());
-    if (role == Role::exit) return visit_exit(node);
+    if (role == Role::exit) visit_exit(node);
+    const bool is_custom = context_.rules.is_custom(node);
+    if (role == Role::exit && !is_custom) return;
     const Values outputs = node.outputs();
     const auto is_active = [&](Value value) { return active_.contains(value); };
     if (std::none_of(outputs.begin(), outputs.end(), is_active) ||
@@ -151,8 +171,10 @@ class Sweep {
     for (const Value output : outputs) incoming.push_back(passing(output));
     if (incoming == Gradients(incoming.size())) return;
 
-    if (role == Role::identity || role == Role::switch_ ||
-        (role == Role::ordinary && copies_table(node))) {
+    if (is_custom) {
+      visit_op(node, incoming);
+    } else if (role == Role::identity || role == Role::switch_ ||
+               (role == Role::ordinary && copies_table(node))) {
       for (const Value output : outputs)
         send(node.input(0), {incoming[output.port()], structure_.guard_of(output)});
     } else if (role == Role::merge) {
@@ -170,13 +192,59 @@ class Sweep {
 
   void visit_op(const Node& node, const Gradients& incoming) {
     Tape& tape = state_.tape(frames_.frame_of(node));
+    if (context_.slices.reads_slice(node) && running_sum_for(node.input(0)) != nullptr) {
+      return visit_slice(node, tape, incoming[0]);
+    }
+    const Gradients outgoing = is_functional(role_of(node)) && !context_.rules.is_custom(node)
+                                   ? visit_functional_op(node, tape, incoming)
+                                   : apply_rule(node, tape, incoming);
+    for (std::size_t i = 0; i < outgoing.size(); ++i) {
+      send(node.inputs()[i], {outgoing[i], structure_.firing_guard(node)});
+    }
+  }
+
+  void visit_slice(const Node& node, Tape& tape, Value gradient) {
     const Guard guard = structure_.firing_guard(node);
-    const Gradients outgoing =
-        is_functional(role_of(node))
-            ? functional_gradient(context_, {node, tape, guard, name_for(node), incoming,
-                                             mask_of(args_of(node), active_), layouts_for(node)})
-            : apply_rule(node, tape, incoming);
-    for (std::size_t i = 0; i < outgoing.size(); ++i) send(node.inputs()[i], {outgoing[i], guard});
+    Guarded& sum = *running_sum_for(node.input(0));
+    sum.value = tape.backward().update(sum, guard, name_for(node), [&](Value so_far) {
+      Sketch sketch(tape, guard, name_for(node));
+      const Node& reader = sketch.forward(node);
+      const Value before = sketch.backward(so_far, type_of_gradient(node.input(0), so_far));
+      const Value dy = sketch.backward(gradient, type_of_gradient(node.output(), gradient));
+      return sketch.commit(add_to_slice(reader, before, dy));
+    });
+  }
+
+  /// Returns the gradients of its inputs, but for those that went into running sums.
+  Gradients visit_functional_op(const Node& node, Tape& tape, const Gradients& incoming) {
+    const std::span<const Value> args = args_of(node);
+    const Guard guard = structure_.firing_guard(node);
+    FunctionalOp op{node,
+                    tape,
+                    guard,
+                    name_for(node),
+                    incoming,
+                    mask_of(args, active_),
+                    layouts_for(node),
+                    Gradients(args.size())};
+    const Mask is_sliced = context_.slices.sliced_args(node);
+    std::unordered_set<const Guarded*> passed;
+    for (std::size_t i = 0; i < args.size(); ++i) {
+      const Guarded* sum = is_sliced[i] && op.active[i] ? running_sum_for(args[i]) : nullptr;
+      if (sum != nullptr && passed.insert(sum).second) {
+        op.running_sums[i] = tape.backward().narrow(*sum, guard);
+      }
+    }
+    Gradients outgoing = functional_gradient(context_, op);
+    const std::size_t first_arg = node.inputs().size() - args.size();
+    for (std::size_t i = 0; first_arg + i < outgoing.size(); ++i) {
+      Value& gradient = outgoing[first_arg + i];
+      if (!op.running_sums[i] || !gradient) continue;
+      Guarded& sum = *running_sum_for(args[i]);
+      sum.value = tape.backward().update(
+          sum, guard, op.name, [&](Value /*so_far*/) { return std::exchange(gradient, {}); });
+    }
+    return outgoing;
   }
 
   /// A loop variable is a table if it is one in any iteration, as its output tells.
@@ -190,11 +258,9 @@ class Sweep {
   }
 
   const GradientRule& rule_for(const Node& node) const {
-    if (has_pullback(node)) return pullback_rule_;
-    if (tables_.contains(node.input(0)) && gathers_rows(node)) return rows_rule_;
-    if (const GradientRule* rule = context_.rules.find(node.op())) return *rule;
-    throw error("a gradient comes to it, but {} has no gradient rule", node.op())
-        .with_fix("stop the gradient before it, or add a rule to the GradientRules");
+    const bool gives_rows =
+        !context_.rules.is_custom(node) && tables_.contains(node.input(0)) && gathers_rows(node);
+    return gives_rows ? rows_rule_ : context_.rules.rule_for(node);
   }
 
   Gradients apply_rule(const Node& node, Tape& tape, Gradients incoming) {
@@ -260,6 +326,26 @@ class Sweep {
     for (const Node* header : frame.headers) {
       if (active_.contains(header->output())) start_variable(loop, *header, by_header[header]);
     }
+    for (const Node* enter : frame.enters) {
+      if (is_constant_enter(*enter) && needs_running_sum(enter->output()))
+        start_running_sum(loop, *enter);
+    }
+  }
+
+  /// A loop constant's running sum goes on from that of the frame around, if there is one.
+  void start_running_sum(LoopState& loop, const Node& enter) {
+    const auto through_loop = [&](Value start) {
+      const auto [so_far, total] = loop.open_accumulator(enter, start);
+      running_sums_.emplace(enter.output(), Guarded{so_far, loop.body()});
+      return total;
+    };
+    if (Guarded* outer = running_sum_for(enter.input(0))) {
+      Site& site = state_.tape(frames_.frame_of(enter)).backward();
+      outer->value = site.update(*outer, loop.guard(), name_for(enter), through_loop);
+    } else {
+      const Value zeros = loop.zeros_for_accumulator(enter, GradientLayout::dense);
+      send(enter.input(0), {through_loop(zeros), loop.guard()});
+    }
   }
 
   void start_variable(LoopState& loop, const Node& header, const Values& of_exits) {
@@ -270,9 +356,15 @@ class Sweep {
                                                     loop.guard(), name_for(header));
     const auto [of_next_iteration, of_enter] =
         loop.visit_switch_from_exit(header, layout(variable), of_exit);
-    // The rows so far go straight round, to be the first term of their sum.
-    const bool is_fixed_table = tables_.contains(variable) && loop.outer_value(variable);
-    send(is_fixed_table ? variable : next_value_of(header), {of_next_iteration, loop.body()});
+    const Value next = next_value_of(header);
+    const bool is_fixed = context_.slices.original(next) == variable;
+    if (is_fixed && needs_running_sum(variable)) {
+      running_sums_.emplace(variable, Guarded{of_next_iteration, loop.body()});
+    } else {
+      // The rows so far go straight round, to be the first term of their sum.
+      const bool is_fixed_table = tables_.contains(variable) && loop.outer_value(variable);
+      send(is_fixed_table ? variable : next, {of_next_iteration, loop.body()});
+    }
     send(first_value_of(header), {of_enter, loop.guard()});
   }
 
@@ -284,10 +376,11 @@ class Sweep {
   ValueSet active_;
   /// Those whose gradients are held in rows.
   ValueSet tables_;
+  ValueSet sliced_;
   GradientStateManager state_;
-  GradientRule pullback_rule_ = apply_pullback;
   GradientRule rows_rule_ = gathered_rows_gradient;
   std::unordered_map<Value, std::vector<Guarded>> terms_;
+  std::unordered_map<Value, Guarded> running_sums_;
 };
 
 }  // namespace

@@ -7,18 +7,20 @@
 
 #include "gradients/influence.h"
 #include "gradients/layout.h"
+#include "gradients/slices.h"
 #include "gradients/tape.h"
 
 namespace sluice {
 
 /// What the sweeps over a graph and over its functions share.
 struct Differentiation {
-  const GradientRules& rules;
+  const RuleChooser& rules;
   /// What the names of new nodes start with.
   std::string prefix;
   bool use_optionals;
   /// Where a gradient can pass, and where one in rows can.
   Influence influence, copies;
+  SliceAnalysis slices;
   /// The functions that are being differentiated.
   std::set<std::string> open_functions = {};
 };
@@ -33,6 +35,8 @@ struct SweepRequest {
   std::vector<GradientLayout> layouts;
   Unconnected unconnected = Unconnected::zeros;
   ValueSet stops = {};
+  /// The sources that come with a running sum, to which their gradient is to be added.
+  std::vector<std::pair<Value, Value>> running_sums = {};
 };
 
 /// The reverse sweep, for both forms: visits the nodes between the sources and the targets, last

@@ -5,8 +5,8 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "control_flow/site.h"
 #include "control_flow/structure.h"
-#include "gradients/site.h"
 
 namespace sluice {
 

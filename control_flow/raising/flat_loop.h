@@ -23,7 +23,14 @@ struct FlatLoop {
   /// The nodes with effects: those that run whatever the predicate says, those that run when the
   /// loop goes on, and those that run when it ends.
   std::vector<const Node*> test_effects = {}, body_effects = {}, end_effects = {};
+  /// The Whiles that run whatever the predicate says.
+  std::vector<const Node*> test_loops = {};
 };
+
+/// Has the body of a loop do all the work, and leave the predicate in a variable for the condition
+/// to read, if a While would otherwise be copied from the test into the body and the end. Nested
+/// do-while loops would then double in size with each level. Adds to `inputs` what it needs.
+void move_test_into_body(FlatLoop& loop, std::vector<Value>& inputs, const std::string& name);
 
 /// Adds the loop as a While to the graph of `inputs`, which has one value for each argument, and
 /// returns the values of its Exits. The While's name is `name`, and its functions join `owner`.

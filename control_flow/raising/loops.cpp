@@ -154,7 +154,7 @@ class FrameRaising {
   }
 
   void add_loop(const Target& target, int child) {
-    const Inner inner = std::move(loops_[child]);
+    Inner inner = std::move(loops_[child]);
     const Guard guard = structure_.loop(child)->guard;
     std::vector<Value> inputs;
     inputs.reserve(inner.enters.size());
@@ -163,9 +163,13 @@ class FrameRaising {
     if (target.loop == nullptr) name = name_unused_in(source_.body, std::move(name));
 
     const std::size_t first = target.data.graph().nodes().size();
+    move_test_into_body(*inner.loop, inputs, name);
     const std::vector<Value> values = add_while(*inner.loop, std::move(inputs), name, owner_);
     for (const Node* node : target.data.graph().nodes().subspan(first)) {
       note_effect(target, *node, guard);
+      if (role_of(*node) == Role::while_ && part_of(target, guard) == Part::test) {
+        target.loop->test_loops.push_back(node);
+      }
     }
     for (std::size_t i = 0; i < values.size(); ++i) {
       const Node& exit = *frames_[child].exits[i];

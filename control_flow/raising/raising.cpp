@@ -5,6 +5,7 @@
 #include "core/copier.h"
 #include "core/errors.h"
 #include "core/shape_inference.h"
+#include "core/variable.h"
 
 namespace sluice {
 namespace {
@@ -27,9 +28,9 @@ void expect_outside_loops(const Node& node, const Frames& frames) {
 
 Function raised(Function function, Graph& owner, const IsNamed& is_named) {
   rewrite_outer_predicates(function.body);
-  rewrite_odd_merges(function);
   rewrite_frames_without_loops(function.body);
-  rewrite_refs_as_resources(function.body);
+  rewrite_refs_as_resources(function.body);  // The Merges that the next step makes take no refs.
+  rewrite_odd_merges(function);
   function = pruned(function, owner);
   infer_shapes(function.body);
 
@@ -50,8 +51,7 @@ Function raised(Function function, Graph& owner, const IsNamed& is_named) {
 
 bool has_effect(const Node& node) {
   const std::span<const Value> inputs = node.inputs();
-  // A stateful op without inputs only names a variable.
-  if (inputs.empty() && role_of(node) == Role::ordinary) return false;
+  if (is_variable(node)) return false;  // It is stateful, but only names the variable.
   return op_of(node).def().stateful ||
          std::any_of(inputs.begin(), inputs.end(), [](Value input) { return input.type().is_ref; });
 }

@@ -7,8 +7,10 @@
 #include <unordered_set>
 
 #include "control_flow/raising/raising.h"
+#include "core/declared_gradient.h"
 #include "core/errors.h"
 #include "core/traversal.h"
+#include "core/variable.h"
 
 namespace sluice {
 namespace {
@@ -30,6 +32,7 @@ bool routes(const Node& node) {
 /// The op that does to a resource what `op` does to a ref.
 std::string resource_op_for(const std::string& op) {
   if (op == "IsVariableInitialized") return "VarIsInitializedOp";
+  if (op.starts_with("Stack")) return op + "V2";
   return op.starts_with("Assign") ? op + "VariableOp" : "Resource" + op;
 }
 
@@ -100,8 +103,7 @@ class RefRewrite {
   /// Notes the handle that stands for each ref that a node gives. Most nodes will give it in place
   /// of the ref; after an update, it is a copy that waits for the update.
   void add_handles(const Node& node) {
-    const bool is_variable = node.op() == "VariableV2" || node.op() == "Variable";
-    if (!is_variable && !node.op().starts_with("Ref") &&
+    if (!is_variable(node) && !node.op().starts_with("Ref") &&
         graph_.ops().find(resource_op_for(node.op())) == nullptr) {
       throw error_at(node,
                      "its reference variable is used in a loop or a branch, where it must "
@@ -113,14 +115,23 @@ class RefRewrite {
       if (!is_ref(output)) continue;
       const ValueType type{
           .dtype = DType::resource, .shape = Shape{}, .held_dtype = output.dtype()};
-      Value handle = output;
-      if (changes_variable(node)) {
-        const Value before = handles_.at(node.input(0));
-        handle = data_.append({"Identity", {before}, {}, node.name() + "/handle"}).output();
-      }
+      const Value handle = changes_variable(node) ? handle_after(node) : output;
       data_.set_type(handle, type);
       handles_.emplace(output, handle);
     }
+  }
+
+  /// A gradient passes from an update's ref to its inputs, but not through a write to a resource.
+  /// So the copy of the handle takes the same inputs, and declares the update's rule.
+  Value handle_after(const Node& update) {
+    NodeSpec spec{"Identity", {handles_.at(update.input(0))}, {}, update.name() + "/handle"};
+    if (is_floating(update.output().dtype())) {
+      const std::string* rule = declared_rule(update);
+      spec.op = "IdentityN";
+      spec.inputs = inputs_with_handles(update);
+      spec.attrs.set(declared_rule_attr, rule != nullptr ? *rule : update.op());
+    }
+    return data_.append(std::move(spec)).output();
   }
 
   /// Has an Identity read each ref that is about to become a handle, or to be passed to a function.
@@ -146,7 +157,12 @@ class RefRewrite {
     if (changes_variable(node)) return replace_update(node);
     const ValueType type = node.output().type();
     Attrs attrs = node.attrs();
-    if (node.inputs().empty()) {
+    if (node.op() == "Stack") {
+      const Attrs no_limit = {{"dtype", DType::int32}, {"value", Tensor(-1)}};
+      const Node& size =
+          data_.append({"Const", {}, no_limit, node.name() + "/max_size", controls_of(node)});
+      data_.replace(node, "StackV2", {size.output()}, std::move(attrs));
+    } else if (node.inputs().empty()) {
       if (node.attr<std::string>("shared_name").empty()) attrs.set("shared_name", node.name());
       data_.replace(node, "VarHandleOp", {}, std::move(attrs));
     } else {
@@ -162,8 +178,8 @@ class RefRewrite {
   /// An op that gave the ref back keeps its name, and gives the value that it leaves.
   void replace_update(const Node& node) {
     NodeSpec spec{resource_op_for(node.op()), inputs_with_handles(node)};
-    if (node.op().starts_with("Apply")) spec.attrs = node.attrs();
-    const auto handle = handles_.find(node.output());
+    if (node.op().starts_with("Apply") || node.op().starts_with("Stack")) spec.attrs = node.attrs();
+    const auto handle = handles_.find({node, 0});
     if (handle == handles_.end()) return data_.replace(node, spec.op, spec.inputs, spec.attrs);
     spec.name = node.name() + "/update";
     spec.after = controls_of(node);

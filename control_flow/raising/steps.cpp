@@ -88,18 +88,13 @@ class StepMaker {
   void choose_predicates() {
     for (const Node* node : structure_.frames().order()) {
       if (role_of(*node) != Role::switch_) continue;
-      Value copy = node->input(1);
-      Value& shared = predicates_.try_emplace(structure_.predicate_of(*node), copy).first->second;
-      while (copy != shared) {
-        Value& later = copy.node().id() > shared.node().id() ? copy : shared;
-        later = later.node().input(0);
-      }
-      while (only_passes_on(shared.node())) shared = shared.node().input(0);
-    }
-    for (auto& [predicate, tested] : predicates_) {
+      const int predicate = structure_.predicate_of(*node);
+      if (predicates_.contains(predicate)) continue;
+      Value tested = structure_.guards().predicate(predicate).shared_copy;
       while (only_passes_on(tested.node()) || only_converts(tested.node())) {
         tested = tested.node().input(0);
       }
+      predicates_.emplace(predicate, tested);
     }
   }
 

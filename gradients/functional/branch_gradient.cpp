@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "control_flow/function_scope.h"
+#include "core/errors.h"
 #include "core/shape_inference.h"
 #include "gradients/algebra.h"
 #include "gradients/functional/function_tape.h"
@@ -11,18 +12,28 @@
 namespace sluice {
 namespace {
 
-/// A value that one branch returns for the gradient's sake, in a position of its own.
-struct Intermediate {
-  const Function* branch;
-  Value result;
-};
+/// What a function saves becomes an output of its caller, which must save that in turn. Lest this
+/// be quadratic in the depth of calls and branches, every so many levels pack theirs into tuples.
+constexpr std::size_t levels_between_tuples = 8;
+constexpr std::size_t most_in_tuple = 64;
 
 /// What the branches of one op share.
 struct Branches {
-  bool use_optionals;
+  /// How many saved values go in one Optional; 0 if they leave as they are.
+  std::size_t values_per_optional;
   CaptureList captures = {};
-  std::vector<Intermediate> intermediates = {};
+  /// The outputs that have been added for saved values, by the kind of value. Branches share them,
+  /// so that there are only as many as one branch needs.
+  std::map<std::string, std::vector<int>> ports = {};
+  /// A value that some branch returns in each.
+  Values examples = {};
 };
+
+std::string kind_of(const ValueType& type, bool with_shape) {
+  return with_shape
+             ? fmt::format("{}{} {}{}", type.dtype, type.shape, type.held_dtype, type.held_shape)
+             : fmt::format("{} {}", type.dtype, type.held_dtype);
+}
 
 class BranchTape final : public FunctionTape {
  public:
@@ -38,7 +49,24 @@ class BranchTape final : public FunctionTape {
     }
   }
 
+  /// Makes the forward branch return what it has saved, and stand-ins in the other added outputs.
+  void return_saved_values() {
+    Function& function = functions().forward;
+    for (const Value example : branches_.examples) {
+      const auto own = saved_.find(static_cast<int>(function.results.size()));
+      const NodeSpec stand_in =
+          branches_.values_per_optional > 0 ? NodeSpec{"OptionalNone"} : fake_of(example.type());
+      function.results.push_back(
+          own != saved_.end() ? own->second : data_of(function.body).append(stand_in).output());
+    }
+  }
+
  private:
+  /// An Optional of saved values: the node that makes it, and the one that takes it apart.
+  struct Tuple {
+    const Node *pack = nullptr, *unpack = nullptr;
+  };
+
   Value outer_value(Value value) override {
     if (const auto position = position_of_arg(value)) return args_of(node())[*position];
     const auto port = result_ports_.find(value);
@@ -46,61 +74,115 @@ class BranchTape final : public FunctionTape {
   }
 
   Value save(Value value) override {
-    if (!branches_.use_optionals)
-      return arg_for_output(add_result(always_live(value)), value.type());
-    const auto [port, is_new] = optional_ports_.try_emplace(value);
-    if (is_new) {
-      const NodeSpec wrap{"OptionalFromValue", {always_live(value)}, {}, "saved/optional"};
-      port->second = add_result(forward().add(wrap, Guard::always).output());
+    if (branches_.values_per_optional == 0) {
+      return arg_for_output(add_result(always_live(value), kind_of(value.type(), true)),
+                            value.type());
     }
-    // What is never read may not have the value's shape.
-    const PartialShape shape = guard_of(value) == Guard::always ? value.shape() : PartialShape();
-    const NodeSpec unwrap{
-        "OptionalGetValue",
-        {arg_for_output(port->second, {DType::variant, Shape{}})},
-        {{"output_types", std::vector{value.dtype()}}, {"output_shapes", std::vector{shape}}},
-        "recalled/value"};
-    return backward().add(unwrap, Guard::always).output();
+    if (const auto port = optional_ports_.find(value); port != optional_ports_.end()) {
+      return unpack(port->second, value).output();
+    }
+    // TensorFlow cannot add optionals of bools, so what has no gradient is kept apart.
+    const std::string kind = branches_.values_per_optional == 1 ? kind_of(value.type(), false)
+                             : is_differentiable(value.dtype()) ? "differentiable"
+                                                                : "discrete";
+    Tuple& tuple = open_tuples_[kind];
+    if (tuple.pack != nullptr && tuple.pack->inputs().size() < branches_.values_per_optional) {
+      return add_to(tuple, value);
+    }
+    tuple.pack = &forward().add({"OptionalFromValue", {always_live(value)}, {}, "saved/optional"},
+                                Guard::always);
+    tuple.unpack = &unpack(add_result(tuple.pack->output(), kind), value);
+    return tuple.unpack->output();
   }
 
-  int add_result(Value result) {
-    branches_.intermediates.push_back({&functions().forward, result});
-    return node().output_count() + static_cast<int>(branches_.intermediates.size()) - 1;
+  /// What is never read may not have the value's shape.
+  PartialShape saved_shape(Value value) {
+    return guard_of(value) == Guard::always ? value.shape() : PartialShape();
+  }
+
+  const Node& unpack(int port, Value value) {
+    const Attrs attrs = {{"output_types", std::vector{value.dtype()}},
+                         {"output_shapes", std::vector{saved_shape(value)}}};
+    const Value optional = arg_for_output(port, {DType::variant, Shape{}});
+    return backward().add({"OptionalGetValue", {optional}, attrs, "recalled/value"}, Guard::always);
+  }
+
+  Value add_to(const Tuple& tuple, Value value) {
+    Values packed(tuple.pack->inputs().begin(), tuple.pack->inputs().end());
+    packed.push_back(always_live(value));
+    data_of(forward().graph()).redefine(*tuple.pack, std::move(packed), {});
+
+    auto dtypes = tuple.unpack->attr<std::vector<DType>>("output_types");
+    auto shapes = tuple.unpack->attr<std::vector<PartialShape>>("output_shapes");
+    dtypes.push_back(value.dtype());
+    shapes.push_back(saved_shape(value));
+    GraphData& data = data_of(backward().graph());
+    data.redefine(*tuple.unpack, {tuple.unpack->input(0)},
+                  {{"output_types", dtypes}, {"output_shapes", shapes}});
+    const Value recalled = tuple.unpack->output(tuple.unpack->output_count() - 1);
+    data.set_type(recalled, {value.dtype(), shapes.back()});
+    return backward().note(recalled, Guard::always);
+  }
+
+  /// Returns the output of the forward op in which the result will leave.
+  int add_result(Value result, const std::string& kind) {
+    std::vector<int>& ports = branches_.ports[kind];
+    const std::size_t index = ports_used_[kind]++;
+    if (index == ports.size()) {
+      ports.push_back(node().output_count() + static_cast<int>(branches_.examples.size()));
+      branches_.examples.push_back(result);
+    }
+    saved_.emplace(ports[index], result);
+    return ports[index];
   }
 
   Branches& branches_;
   std::unordered_map<Value, int> result_ports_, optional_ports_;
+  std::map<std::string, std::size_t> ports_used_;
+  std::map<std::string, Tuple> open_tuples_;
+  std::map<int, Value> saved_;  // By port.
 };
 
-/// Makes each branch return its own intermediates, and stand-ins for those of the others.
-void return_intermediates(const Node& node, std::deque<FunctionPair>& pairs,
-                          const Branches& branches) {
+/// Makes the forward op call the branches that return saved values.
+void extend_forward_op(const Node& node, std::deque<FunctionPair>& pairs, const Values& examples) {
   std::vector<ValueType> types;
-  for (const auto& [owner, result] : branches.intermediates) {
-    ValueType& type = types.emplace_back(result.type());
-    for (FunctionPair& pair : pairs) {
-      Function& function = pair.forward;
-      const NodeSpec stand_in =
-          branches.use_optionals ? NodeSpec{"OptionalNone"} : fake_of(result.type());
-      function.results.push_back(
-          &function == owner ? result : data_of(function.body).append(stand_in).output());
-      type = generalize(type, function.results.back().type());
-    }
-  }
+  for (const Value example : examples) types.push_back(example.type());
   std::vector<FunctionName> callees;
   callees.reserve(pairs.size());
-  for (FunctionPair& pair : pairs)
+  for (FunctionPair& pair : pairs) {
+    const std::span<const Value> added = std::span(pair.forward.results).last(types.size());
+    for (std::size_t i = 0; i < types.size(); ++i) types[i] = generalize(types[i], added[i].type());
     callees.push_back(data_of(node.graph()).add_function(std::move(pair.forward)));
+  }
   extend(node, callees, {}, types);
 }
 
+std::size_t values_per_optional(const Differentiation& context, std::size_t branch_count) {
+  if (!context.use_optionals) return 0;
+  if ((context.open_functions.size() + 1) % levels_between_tuples == 0) return most_in_tuple;
+  return branch_count > 1 ? 1 : 0;
+}
+
+/// Gives a backward branch its first arguments, and returns the gradients and running sums that
+/// they stand for.
+Values add_given_args(const FunctionalOp& op, const Mask& chosen, BranchTape& tape) {
+  Values given;
+  for (int i = 0; i < std::ssize(op.incoming); ++i) {
+    if (op.incoming[i]) tape.add_seed(i, given.emplace_back(op.incoming[i]));
+  }
+  for (int i = 0; i < std::ssize(chosen); ++i) {
+    if (chosen[i] && op.running_sums[i])
+      tape.add_running_sum(i, given.emplace_back(op.running_sums[i]));
+  }
+  return given;
+}
+
 const Node& add_backward_op(const FunctionalOp& op, std::deque<FunctionPair>& pairs,
-                            const Values& captured) {
+                            const Values& given, const Values& captured) {
   const Role role = role_of(op.node);
   Values inputs;
   if (role != Role::call) inputs.push_back(op.tape.recall(op.node.input(0)));
-  std::copy_if(op.incoming.begin(), op.incoming.end(), std::back_inserter(inputs),
-               [](Value gradient) { return static_cast<bool>(gradient); });
+  inputs.insert(inputs.end(), given.begin(), given.end());
   inputs.insert(inputs.end(), captured.begin(), captured.end());
 
   std::vector<DType> dtypes;
@@ -131,18 +213,21 @@ Gradients branch_gradient(Differentiation& context, const FunctionalOp& op) {
   if (chosen == Mask(args.size())) return {};
 
   const std::vector<FunctionName> callees = callees_of(op.node);
-  Branches branches{context.use_optionals && callees.size() > 1};
+  Branches branches{values_per_optional(context, callees.size())};
   std::deque<FunctionPair> pairs;
   std::deque<BranchTape> tapes;
+  Values given;
   for (const FunctionName& callee : callees) {
     FunctionPair& pair = pairs.emplace_back(callee, arg_types, op.node.graph());
-    pair.backward.results =
-        tapes.emplace_back(op, pair, branches).differentiate(context, op.incoming, chosen);
+    BranchTape& tape = tapes.emplace_back(op, pair, branches);
+    given = add_given_args(op, chosen, tape);
+    pair.backward.results = tape.differentiate(context, chosen);
   }
-  if (!branches.intermediates.empty()) return_intermediates(op.node, pairs, branches);
+  for (BranchTape& tape : tapes) tape.return_saved_values();
+  if (!branches.examples.empty()) extend_forward_op(op.node, pairs, branches.examples);
   const Values captured = branches.captures.resolve(op);
   for (BranchTape& tape : tapes) tape.arrange_args(captured);
-  return spread_outputs(add_backward_op(op, pairs, captured), 0, chosen);
+  return spread_outputs(add_backward_op(op, pairs, given, captured), 0, chosen);
 }
 
 }  // namespace sluice

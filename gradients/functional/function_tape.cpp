@@ -19,6 +19,12 @@ Function specialised(const FunctionName& name, const std::vector<ValueType>& arg
   return function;
 }
 
+Error inside_caller(const Error& failure, const Node& caller) {
+  return Error(fmt::format("{} (inside '{}')", failure.problem(), caller.name()), failure.kind())
+      .with_fix(failure.fix())
+      .at_node(failure.node(), failure.op());
+}
+
 }  // namespace
 
 std::size_t CaptureList::of_value(Value value) {
@@ -54,32 +60,42 @@ FunctionTape::FunctionTape(const FunctionalOp& op, FunctionPair& functions, Capt
   for (const Value arg : functions.forward.args) arg_positions_.emplace(arg, arg_positions_.size());
 }
 
-Values FunctionTape::differentiate(Differentiation& context, const Gradients& incoming,
-                                   const Mask& chosen) {
-  const Function& function = functions_.forward;
-  SweepRequest request;
-  for (std::size_t i = 0; i < incoming.size(); ++i) {
-    if (!incoming[i]) continue;
-    const Value output = node().output(static_cast<int>(i));
-    // The rows so far go straight back, to be the first term of their sum.
-    const bool is_table = layout_of(incoming[i], output) == GradientLayout::rows;
-    request.targets.push_back(is_table ? origin_of(function.results[i]) : function.results[i]);
-    request.seeds.push_back(
-        functions_.backward.add_arg(type_of_gradient(output, incoming[i]), "gradient"));
-  }
+void FunctionTape::add_seed(int result, Value model) {
+  const Value output = node().output(result);
+  const Value target = functions_.forward.results[result];
+  // The rows so far go straight back, to be the first term of their sum.
+  const bool is_table = layout_of(model, output) == GradientLayout::rows;
+  request_.targets.push_back(is_table ? origin_of(target) : target);
+  request_.seeds.push_back(
+      functions_.backward.add_arg(type_of_gradient(output, model), "gradient"));
+}
+
+void FunctionTape::add_running_sum(int arg, Value model) {
+  const Value source = functions_.forward.args[arg];
+  request_.running_sums.emplace_back(
+      source, functions_.backward.add_arg(type_of_gradient(source, model), "sum"));
+}
+
+Values FunctionTape::differentiate(Differentiation& context, const Mask& chosen) {
   for (std::size_t i = 0; i < chosen.size(); ++i) {
     if (!chosen[i]) continue;
-    request.sources.push_back(function.args[i]);
-    request.layouts.push_back(op_.layouts[i]);
+    request_.sources.push_back(functions_.forward.args[i]);
+    request_.layouts.push_back(op_.layouts[i]);
   }
   const auto [open, is_first] = context.open_functions.insert(functions_.original_name);
   if (!is_first) {
     throw error("a gradient comes to the function '{}', which calls itself", *open)
         .with_fix("write the recursion as a loop");
   }
-  Values gradients = sweep(context, *this, request);
-  context.open_functions.erase(open);
-  return gradients;
+  const bool is_outermost = context.open_functions.size() == 1;
+  try {
+    Values gradients = sweep(context, *this, request_);
+    context.open_functions.erase(open);
+    return gradients;
+  } catch (const Error& failure) {
+    // The name of a function's node says little without that of a node in the graph itself.
+    throw is_outermost ? inside_caller(failure, node()) : failure;
+  }
 }
 
 void FunctionTape::arrange_args(const Values& captured) {

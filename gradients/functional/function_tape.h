@@ -42,9 +42,12 @@ class FunctionTape : public NestedTape {
   Site& forward() final { return forward_; }
   Site& backward() final { return backward_; }
 
-  /// Gives the gradient function an argument like each of `incoming` that is not empty, for the
-  /// result in that position, and returns the gradients of the chosen forward arguments.
-  Values differentiate(Differentiation& context, const Gradients& incoming, const Mask& chosen);
+  /// Gives the gradient function an argument for the gradient of a result, which is like `model`.
+  void add_seed(int result, Value model);
+  /// Likewise, for a running sum to which the gradient of an argument is to be added.
+  void add_running_sum(int arg, Value model);
+  /// Returns the gradients of the chosen forward arguments.
+  Values differentiate(Differentiation& context, const Mask& chosen);
   /// Puts the gradient function's last arguments in the order of the captures, which has grown to
   /// these, and adds those that only its siblings use.
   void arrange_args(const Values& captured);
@@ -70,6 +73,7 @@ class FunctionTape : public NestedTape {
   FunctionPair& functions_;
   CaptureList& captures_;
   Site forward_, backward_;
+  SweepRequest request_;
   std::unordered_map<Value, std::size_t> arg_positions_;
   std::map<std::size_t, Value> captured_args_;
 };

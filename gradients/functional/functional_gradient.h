@@ -20,6 +20,8 @@ struct FunctionalOp {
   Mask active;
   /// That of each argument's gradient.
   std::vector<GradientLayout> layouts;
+  /// For each argument, a running sum to which its gradient is to be added, or an empty Value.
+  Gradients running_sums;
 };
 
 /// Adds an op of the same kind that computes the gradient of each input, and returns those.

@@ -133,6 +133,14 @@ std::vector<ValueType> variable_types(const Node& node) {
   return types;
 }
 
+/// The gradient with which a variable enters the backward loop.
+Value first_gradient_of(const FunctionalOp& op, int variable) {
+  Values terms = {op.running_sums[variable], op.incoming[variable]};
+  std::erase(terms, Value());
+  return sum_of(op.tape, last_value_of(op.node.output(variable)), op.layouts[variable], terms,
+                op.guard, op.name);
+}
+
 Value trips_of(const FunctionalOp& op, int counter_port) {
   const Value first = op.tape.recall(op.node.input(counter_port));
   const Value last = op.tape.recall(op.node.output(counter_port));
@@ -174,11 +182,7 @@ Gradients while_gradient(Differentiation& context, const FunctionalOp& op) {
   inputs[maximum_iterations] = site.constant(-1, op.name + "/maximum_iterations", op.guard);
   Gradients incoming(active.size());
   for (int i = 0; i < std::ssize(active); ++i) {
-    if (!active[i]) continue;
-    incoming[i] = op.incoming[i] ? op.incoming[i]
-                                 : zeros_for(op.tape, last_value_of(op.node.output(i)),
-                                             op.layouts[i], op.guard, op.name);
-    inputs.push_back(incoming[i]);
+    if (active[i]) inputs.push_back(incoming[i] = first_gradient_of(op, i));
   }
 
   FunctionPair pair(callees_of(op.node)[1], variable_types(op.node), op.node.graph());
@@ -187,7 +191,16 @@ Gradients while_gradient(Differentiation& context, const FunctionalOp& op) {
     body.add_arg(count_type(), name);
   CaptureList captures;
   BodyTape tape(op, pair, captures);
-  const Values gradients = tape.differentiate(context, incoming, active);
+  const Mask is_sliced = context.slices.sliced_args(op.node);
+  for (int i = 0; i < std::ssize(active); ++i) {
+    if (!active[i]) continue;
+    if (is_sliced[i] && op.layouts[i] == GradientLayout::dense) {
+      tape.add_running_sum(i, incoming[i]);
+    } else {
+      tape.add_seed(i, incoming[i]);
+    }
+  }
+  const Values gradients = tape.differentiate(context, active);
   const int counter_port = tape.find_or_add_counter();
   tape.extend_forward_loop();
 

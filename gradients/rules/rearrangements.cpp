@@ -68,11 +68,6 @@ void add_joining_rules(GradientRules& rules) {
   });
 }
 
-Attrs masks_of(const Node& node) {
-  return attrs_of(node,
-                  {"begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"});
-}
-
 Gradients pad_gradient(const Node& node, Value dy) {
   const Value x = node.input(0);
   const Value paddings = node.input(1);
@@ -93,13 +88,19 @@ void add_cutting_rules(GradientRules& rules) {
     const Value sizes = cast_to(sizes_of(node.input(0)), node.input(1).dtype());
     return Gradients{apply_op("StridedSliceGrad",
                               {sizes, node.input(1), node.input(2), node.input(3), dy},
-                              masks_of(node))};
+                              slice_masks_of(node))};
   });
   rules.add("StridedSliceGrad", [](const Node& node, Value g) {
     Gradients inputs(5);
-    inputs[4] =
-        apply_op("StridedSlice", {g, node.input(1), node.input(2), node.input(3)}, masks_of(node));
+    inputs[4] = apply_op("StridedSlice", {g, node.input(1), node.input(2), node.input(3)},
+                         slice_masks_of(node));
     return inputs;
+  });
+  rules.add("TensorStridedSliceUpdate", [](const Node& node, Value dy) {
+    std::vector<Value> inputs = {dy, node.input(1), node.input(2), node.input(3)};
+    const Value dvalue = apply_op("StridedSlice", inputs, slice_masks_of(node));
+    inputs.push_back(zeros_like(dvalue));
+    return Gradients{apply_op(node.op(), inputs, slice_masks_of(node)), {}, {}, {}, dvalue};
   });
   rules.add("Pad", pad_gradient);
   rules.add("PadV2", pad_gradient);

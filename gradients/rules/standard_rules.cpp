@@ -78,6 +78,7 @@ GradientRules standard_gradient_rules() {
   rules::add_rearrangement_rules(table);
   rules::add_gather_rules(table);
   rules::add_container_rules(table);
+  table.custom_.clear();
   return table;
 }
 

@@ -57,6 +57,11 @@ Attrs attrs_of(const Node& node, std::initializer_list<const char*> names) {
   return attrs;
 }
 
+Attrs slice_masks_of(const Node& node) {
+  return attrs_of(node,
+                  {"begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"});
+}
+
 Value or_zero(Value gradient, Value x) { return gradient ? gradient : zero_gradient(x); }
 
 Gradients or_zeros(const Gradients& outputs, const Node& node) {

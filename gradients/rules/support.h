@@ -17,6 +17,8 @@ namespace sluice::rules {
 
 /// Those of the named attrs that the node has.
 Attrs attrs_of(const Node& node, std::initializer_list<const char*> names);
+/// The masks of a StridedSlice, or of an op like it.
+Attrs slice_masks_of(const Node& node);
 
 /// The gradient that was given for x, or else zeros.
 Value or_zero(Value gradient, Value x);

@@ -32,8 +32,9 @@ void add_rules_from_inputs(GradientRules& rules) {
   add("Atanh", [](Value x, Value dy) { return dy / (1 - square(x)); });
   add("Erf", [](Value x, Value dy) { return dy * erf_slope(x); });
   add("Erfc", [](Value x, Value dy) { return -dy * erf_slope(x); });
-  add("Cast",
-      [](Value x, Value dy) { return is_floating(x.dtype()) ? cast_to(dy, x.dtype()) : Value(); });
+  add("Cast", [](Value x, Value dy) {
+    return is_differentiable(x.dtype()) ? cast_to(dy, x.dtype()) : Value();
+  });
   add("Bitcast", [](Value x, Value dy) { return x.dtype() == dy.dtype() ? dy : Value(); });
 }
 

@@ -16,16 +16,6 @@ Value header_input(const Node& header, Role role) {
   return header.input(role_of(header.input(0)) == role ? 0 : 1).node().input(0);
 }
 
-/// Takes a list into a branch, changes it there, and brings it out again.
-Value update_under(Site& site, Guarded list, Guard guard, const std::string& name,
-                   const std::function<Value(Value)>& update) {
-  const Value updated = update(site.narrow(list, guard));
-  return site.widen({{updated, guard}}, list.guard, name + "/Merge",
-                    [&](const Values& changed, Guard side) {
-                      return changed.empty() ? site.narrow(list, side) : changed[0];
-                    });
-}
-
 }  // namespace
 
 Value first_value_of(const Node& header) { return header_input(header, Role::enter); }
@@ -37,37 +27,22 @@ LoopState::LoopState(Tape& outer, int frame, const std::string& prefix)
       loop_(structure().loop(frame).value()),
       body_(structure().guards().with(Guard::always, loop_.goes_on)),
       name_(data_of(outer.backward().graph()).unique_scope_name(prefix + "/" + frame_.name)),
-      forward_(Site(outer.forward().graph(), structure().guards(), name_ + "/forward"),
-               outer.forward(), {frame_.name, frame_.parallel_iterations, loop_.guard, body_}),
+      forward_(LoopSite::of_frame(structure(), frame, outer.forward(), name_ + "/forward")),
       backward_(Site(
                     outer.backward().graph(), structure().guards(), name_,
                     [this](Value predicate) { return recall(predicate); }, body_),
                 outer.backward(), {name_, frame_.parallel_iterations, loop_.guard, body_}) {
   for (const Node* exit : frame_.exits) exits_.emplace(&exit->input(0).node(), exit);
   for (const Node* node : frame_.nodes) {
-    if (!is_loop_switch(*node) || !is_header_merge(node->input(0).node())) continue;
+    if (!is_loop_switch(structure(), *node) || !is_header_merge(node->input(0).node())) continue;
     const Node*& chosen = switches_[&node->input(0).node()];
     if (chosen == nullptr || exits_.contains(node)) chosen = node;
   }
   build_backward_counter(outer.recall(build_forward_counter()));
 }
 
-bool LoopState::is_loop_switch(const Node& node) const {
-  return role_of(node) == Role::switch_ && structure().firing_guard(node) == Guard::always &&
-         structure().predicate_of(node) == loop_.goes_on.predicate;
-}
-
-/// New Switches take what the loop's own do, which is its LoopCond if it has one.
-Value LoopState::forward_predicate() const {
-  for (const Node* node : frame_.nodes) {
-    if (is_loop_switch(*node)) return node->input(1);
-  }
-  return structure().guards().predicate(loop_.goes_on.predicate).value;
-}
-
 Value LoopState::build_forward_counter() {
   const std::string name = name_ + "/f_count";
-  forward_.set_predicate(forward_predicate(), loop_.goes_on.side);
   const Value zero = outer().forward().constant(0, name + "/zero", loop_.guard);
   const LoopSite::Variable count = forward_.add_variable(zero, name, zero.type());
   const Node& pivot = forward_.add({"Identity", {count.inside}, {}, name + "/pivot"}, body_);
@@ -118,8 +93,7 @@ Value LoopState::save(Value value) {
   const Value empty = new_history(outer().forward(), value.type(), name, loop_.guard);
   const LoopSite::Variable filling = forward_.add_variable(empty, name, empty.type());
   const auto push = [&](Value list) { return push_history(forward_, list, value, name, guard); };
-  forward_.close(*filling.header,
-                 update_under(forward_, {filling.inside, body_}, guard, name, push));
+  forward_.close(*filling.header, forward_.update({filling.inside, body_}, guard, name, push));
   const Value full = outer().recall(forward_.exit(filling.leaving, name));
 
   const std::string back_name = name_ + "/b_history";
@@ -129,7 +103,7 @@ Value LoopState::save(Value value) {
     return (popped = pop_history(backward_, list, value.type(), back_name, guard)).rest;
   };
   backward_.close(*draining.header,
-                  update_under(backward_, {draining.inside, body_}, guard, back_name, pop));
+                  backward_.update({draining.inside, body_}, guard, back_name, pop));
   return popped.value;
 }
 
@@ -182,15 +156,28 @@ void LoopState::post_process() {
   }
 }
 
-Value LoopState::accumulate(const Node& enter, Value gradient) {
-  const std::string name = name_ + "/b_acc";
-  const GradientLayout layout = layout_of(gradient, enter.output());
-  const Value zeros = zeros_for(outer(), enter.input(0), layout, loop_.guard, name);
+LoopState::Accumulator LoopState::open_accumulator(const Node& enter, Value start) {
   const LoopSite::Variable sum =
-      backward_.add_variable(zeros, name, type_of_gradient(enter.output(), zeros));
-  backward_.close(*sum.header, sum_of(*this, enter.output(), layout, {sum.inside, gradient}, body_,
-                                      sum.header->name()));
-  return backward_.exit(sum.leaving, sum.header->name());
+      backward_.add_variable(start, name_ + "/b_acc", type_of_gradient(enter.output(), start));
+  accumulators_[&enter] = sum.header;
+  return {sum.inside, backward_.exit(sum.leaving, sum.header->name())};
+}
+
+Value LoopState::zeros_for_accumulator(const Node& enter, GradientLayout layout) {
+  return zeros_for(outer(), enter.input(0), layout, loop_.guard, name_ + "/b_acc");
+}
+
+Value LoopState::accumulate(const Node& enter, Value gradient) {
+  if (const auto open = accumulators_.find(&enter); open != accumulators_.end()) {
+    backward_.close(*open->second, gradient);
+    return {};
+  }
+  const GradientLayout layout = layout_of(gradient, enter.output());
+  const Accumulator sum = open_accumulator(enter, zeros_for_accumulator(enter, layout));
+  const Node& header = *accumulators_.at(&enter);
+  backward_.close(
+      header, sum_of(*this, enter.output(), layout, {sum.so_far, gradient}, body_, header.name()));
+  return sum.total;
 }
 
 }  // namespace sluice

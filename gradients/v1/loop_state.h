@@ -4,9 +4,9 @@
 #include <string>
 #include <unordered_map>
 
+#include "control_flow/loop_site.h"
 #include "gradients/layout.h"
 #include "gradients/tape.h"
-#include "gradients/v1/loop_site.h"
 
 namespace sluice {
 
@@ -42,7 +42,15 @@ class LoopState final : public NestedTape {
   /// Closes with zeros each b_switch that had no second visit.
   void post_process();
 
-  /// The sum over all iterations of a loop constant's gradient.
+  /// A loop constant's b_acc: its value in the body, and after the loop.
+  struct Accumulator {
+    Value so_far, total;
+  };
+  /// Builds a b_acc before the body is visited, so that the body can add to it in place.
+  Accumulator open_accumulator(const Node& enter, Value start);
+  Value zeros_for_accumulator(const Node& enter, GradientLayout layout);
+  /// Adds up a loop constant's gradient over all iterations, and returns the total. If its b_acc is
+  /// open already, `gradient` must include the sum so far, and nothing is returned.
   Value accumulate(const Node& enter, Value gradient);
 
  private:
@@ -51,8 +59,6 @@ class LoopState final : public NestedTape {
 
   Value build_forward_counter();
   void build_backward_counter(Value trips);
-  bool is_loop_switch(const Node& node) const;
-  Value forward_predicate() const;
   const Node& switch_of(const Node& header);
   Value last_value(const Node& header);
 
@@ -63,6 +69,8 @@ class LoopState final : public NestedTape {
   LoopSite forward_, backward_;
   /// Each header's Switch, and each Switch's Exit, where they have one.
   std::unordered_map<const Node*, const Node*> switches_, exits_;
+  /// From the Enter of each loop constant to the header of its b_acc.
+  std::unordered_map<const Node*, const Node*> accumulators_;
   std::unordered_map<Value, Value> brought_in_;
 
   struct ById {

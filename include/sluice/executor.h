@@ -21,6 +21,7 @@ struct Profile;
 namespace detail {
 struct ExecutorData;
 struct PreparedData;
+struct Provenance;
 class ResumableRun;
 }  // namespace detail
 
@@ -79,17 +80,24 @@ struct RunOptions {
 };
 
 /// The name of a value or a node: "node", "node:port", or the Value or Node itself.
+///
+/// A Value or a Node names its twin in a copy or a conversion of its graph. Using it with a graph
+/// that was built separately is an Error, since its name may stand for anything there; but a
+/// placeholder, and whatever is in or for a graph from a file, goes by its name alone.
 class Name {
  public:
   Name(std::string text) : text_(std::move(text)) {}
   Name(const char* text) : text_(text) {}
-  Name(Value value) : text_(value.name()) {}
-  Name(const Node& node) : text_(node.name()) {}
+  Name(Value value);
+  Name(const Node& node);
 
   const std::string& text() const { return text_; }
 
  private:
+  friend const std::string& text_in(const Graph& graph, const Name& name);
+
   std::string text_;
+  std::shared_ptr<const detail::Provenance> provenance_;  // Null if the text is all that counts.
 };
 
 /// A tensor that takes the place of a value for one run. Any value outside the loops may be fed.

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -46,7 +47,8 @@ class GradientRule {
   std::function<Gradients(const Node&, const Gradients&)> build_;
 };
 
-/// A rule for each op that can be differentiated. Control flow needs none.
+/// A rule for each op that can be differentiated. Control flow needs none. A node whose attr
+/// `_gradient_op_type` gives a name takes the rule of that name in place of its op's.
 class GradientRules {
  public:
   /// Gives an op a rule, in place of any that it had.
@@ -55,7 +57,12 @@ class GradientRules {
   const GradientRule* find(std::string_view op) const;
 
  private:
+  friend GradientRules standard_gradient_rules();
+  friend class RuleChooser;
+
   std::map<std::string, GradientRule, std::less<>> rules_;
+  /// The ops whose rules are not the standard ones.
+  std::set<std::string, std::less<>> custom_;
 };
 
 /// The rules of the standard ops.
@@ -78,6 +85,10 @@ struct GradientOptions {
   bool use_optionals = true;
   /// The rules to use, in place of the standard ones. They must outlive the call.
   const GradientRules* rules = nullptr;
+  /// Whether a node that declares a rule which is not among those, such as a custom gradient that
+  /// was left behind in Python, takes that of its op. If not, a gradient that comes to it is an
+  /// Error.
+  bool ignore_missing_gradients = false;
 };
 
 /// Adds the gradient of the sum of all the targets' elements with respect to each source, and
@@ -87,7 +98,8 @@ struct GradientOptions {
 /// every finished loop, but may be in the loop body or branch that is being built. Forward loops
 /// and branches are extended to save what the gradient needs; they do so only when it is fetched.
 ///
-/// Throws Error if an op on the way has no rule.
+/// A gradient that a node declares is used in place of its op's. Throws Error, and leaves the graph
+/// as it was, if an op on the way has no rule.
 Gradients gradients(const std::vector<Value>& targets, const std::vector<Value>& sources,
                     const GradientOptions& options = {});
 

@@ -2,7 +2,8 @@
 
 #include <string>
 
-#include "gradients/site.h"
+#include "control_flow/site.h"
+#include "control_flow/structure.h"
 
 namespace sluice {
 
@@ -27,6 +28,11 @@ class LoopSite : public Site {
 
   LoopSite(Site site, Site& outer, Settings settings)
       : Site(std::move(site)), outer_(outer), settings_(std::move(settings)) {}
+  /// The site of a frame that is a Loop, with its predicate set.
+  static LoopSite of_frame(Structure& structure, int frame, Site& outer, std::string prefix);
+
+  /// The guard of its body.
+  Guard body() const { return settings_.body; }
 
   /// Says on which side of which value the loop goes on. Only start() can come before this.
   void set_predicate(Value predicate, int side);
@@ -55,5 +61,8 @@ class LoopSite : public Site {
   Value predicate_;
   int side_ = 1;
 };
+
+/// Tells whether a node of a Loop is a Switch on the loop's predicate, outside all branches.
+bool is_loop_switch(const Structure& structure, const Node& node);
 
 }  // namespace sluice

@@ -1,4 +1,4 @@
-#include "gradients/site.h"
+#include "control_flow/site.h"
 
 #include <algorithm>
 
@@ -90,7 +90,7 @@ const Node* Site::pivot(Guard guard) {
 Value Site::selector(int predicate, Guard guard) {
   const std::pair key(predicate, guard);
   if (const auto known = selectors_.find(key); known != selectors_.end()) return known->second;
-  const Value value = tied(predicates_(testable(guards_.predicate(predicate)).value), guard);
+  const Value value = tied(predicates_(testable(guards_.predicate(predicate)).shared_copy), guard);
   return selectors_[key] = value;
 }
 
@@ -142,6 +142,14 @@ Value Site::widen(const std::vector<Guarded>& values, Guard to, const std::strin
     file({note(merge.output(), rest), rest});
   }
   return combine(arrived, local(to));
+}
+
+Value Site::update(Guarded state, Guard guard, const std::string& name,
+                   const std::function<Value(Value)>& change) {
+  const Value changed = change(narrow(state, guard));
+  return widen(
+      {{changed, guard}}, state.guard, name + "/Merge",
+      [&](const Values& live, Guard side) { return live.empty() ? narrow(state, side) : live[0]; });
 }
 
 }  // namespace sluice

@@ -1,8 +1,32 @@
-#include "gradients/v1/loop_site.h"
+#include "control_flow/loop_site.h"
+
+#include <algorithm>
 
 #include "core/graph_data.h"
 
 namespace sluice {
+
+bool is_loop_switch(const Structure& structure, const Node& node) {
+  const Loop& loop = structure.loop(structure.frames().frame_of(node)).value();
+  return role_of(node) == Role::switch_ && structure.firing_guard(node) == Guard::always &&
+         structure.predicate_of(node) == loop.goes_on.predicate;
+}
+
+LoopSite LoopSite::of_frame(Structure& structure, int frame, Site& outer, std::string prefix) {
+  const Frame& members = structure.frames()[frame];
+  const Loop& loop = structure.loop(frame).value();
+  Guards& guards = structure.guards();
+  LoopSite site(Site(outer.graph(), guards, std::move(prefix)), outer,
+                {members.name, members.parallel_iterations, loop.guard,
+                 guards.with(Guard::always, loop.goes_on)});
+  // New Switches take what the loop's own do, which is its LoopCond if it has one.
+  const auto own = std::find_if(members.nodes.begin(), members.nodes.end(),
+                                [&](const Node* node) { return is_loop_switch(structure, *node); });
+  site.set_predicate(own != members.nodes.end() ? (*own)->input(1)
+                                                : guards.predicate(loop.goes_on.predicate).value,
+                     loop.goes_on.side);
+  return site;
+}
 
 void LoopSite::set_predicate(Value predicate, int side) {
   predicate_ = predicate;

@@ -58,6 +58,9 @@ class Site {
   /// The reverse, for any number of values: a Merge for each condition that `to` lacks.
   Value widen(const std::vector<Guarded>& values, Guard to, const std::string& name,
               const Combine& combine);
+  /// Takes a value into a branch, changes it there, and brings it out again.
+  Value update(Guarded state, Guard guard, const std::string& name,
+               const std::function<Value(Value)>& change);
 
  private:
   /// A guard taken apart: its last condition that some other guard lacks, and the rest.
