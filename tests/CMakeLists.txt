@@ -31,6 +31,8 @@ endfunction()
 sluice_add_tests(composites)
 sluice_add_tests(control_flow)
 sluice_add_tests(core)
+# The cgroup reader is tested on a fake folder, for which the public API has no use.
+target_include_directories(core_tests PRIVATE ${PROJECT_SOURCE_DIR})
 sluice_add_tests(formats)
 target_compile_definitions(formats_tests PRIVATE SLUICE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 sluice_add_tests(gradients)
