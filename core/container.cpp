@@ -47,7 +47,7 @@ Tensor kept_in(Handle keeper, Tensor value) {
     throw error("{} cannot hold a handle to {}", name_of(keeper), name_of(held))
         .with_fix("carry the handle as a value, or in a list");
   }
-  return TensorAccess::is_borrowed(value) ? value.owned() : std::move(value);
+  return value;
 }
 
 }  // namespace sluice

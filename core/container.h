@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <utility>
 
 #include "core/storage.h"
 
@@ -23,11 +22,10 @@ class Container : public Object {
  protected:
   explicit Container(Handle kind = Handle::none) : handle_(kind) {}
 
-  /// Makes a value fit to be kept in a list or an optional, and takes note of what it holds. Throws
-  /// Error if that would nest containers more than max_nesting deep.
-  Tensor admit(Tensor value) {
+  /// Takes note of what a value holds that is to be kept in a list or an optional. Throws Error if
+  /// that would nest containers more than max_nesting deep.
+  void admit(const Tensor& value) {
     if (!is_plain(value.dtype())) note(value);
-    return TensorAccess::is_borrowed(value) ? value.owned() : std::move(value);
   }
   /// Takes note of all that another container holds.
   void inherit(const Container& other);
@@ -39,8 +37,8 @@ class Container : public Object {
   Handle handle_;
 };
 
-/// Makes a value fit to be kept in something that changes. Throws Error if it holds a handle that
-/// the keeper may not.
+/// Passes on a value that is to be kept in something that changes. Throws Error if it holds a
+/// handle that the keeper may not.
 Tensor kept_in(Handle keeper, Tensor value);
 
 }  // namespace sluice

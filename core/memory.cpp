@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
-#include <fstream>
 #include <mutex>
 #include <thread>
 
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "core/cgroup.h"
 #include "core/errors.h"
 #include "core/idle_blocks.h"
 
@@ -138,10 +138,7 @@ std::size_t default_memory_limit() {
   if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) {
     available = std::min<std::size_t>(available, limit.rlim_cur);
   }
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (std::size_t bytes = 0; std::ifstream(path) >> bytes) available = std::min(available, bytes);
-  }
+  available = std::min(available, cgroup_memory_limit().value_or(available));
   return available / 5 * 4;
 }
 
@@ -155,13 +152,14 @@ void MemoryBudget::check(std::size_t bytes) const { Ledger::of(*this).expect_roo
 
 std::size_t MemoryBudget::peak() const { return Ledger::of(*this).peak_bytes(); }
 
-Charge::Charge(MemoryBudget* budget, std::size_t bytes)
-    : budget_(bytes == 0 ? nullptr : budget), bytes_(bytes) {
-  if (budget_ != nullptr) Ledger::of(*budget_).charge(bytes_);
+void Charge::grow(std::size_t bytes) {
+  if (budget_ != nullptr && bytes != 0) Ledger::of(*budget_).charge(bytes);
+  bytes_ += bytes;
 }
 
-Charge::~Charge() {
-  if (budget_ != nullptr) Ledger::of(*budget_).refund(bytes_);
+void Charge::shrink(std::size_t bytes) noexcept {
+  if (budget_ != nullptr && bytes != 0) Ledger::of(*budget_).refund(bytes);
+  bytes_ -= bytes;
 }
 
 void* Budgeted::operator new(std::size_t size, MemoryBudget* budget, std::size_t spare) {

@@ -5,7 +5,7 @@
 
 namespace sluice {
 
-/// 80% of the memory that this process may use, by the machine, its cgroup and its rlimit.
+/// 80% of the memory that this process may use, by the machine, its cgroups and its rlimit.
 std::size_t default_memory_limit();
 
 /// Counts the bytes that an executor's tensors hold, and refuses those past a limit.
@@ -35,18 +35,23 @@ class MemoryBudget {
 class Charge {
  public:
   /// Throws Error past the limit.
-  Charge(MemoryBudget* budget, std::size_t bytes);
+  Charge(MemoryBudget* budget, std::size_t bytes) : budget_(budget) { grow(bytes); }
   Charge(Charge&& other) noexcept : budget_(other.budget_), bytes_(other.bytes_) {
     other.budget_ = nullptr;
   }
   Charge(const Charge&) = delete;
   Charge& operator=(const Charge&) = delete;
   Charge& operator=(Charge&&) = delete;
-  ~Charge();
+  ~Charge() { shrink(bytes_); }
+
+  /// Throws Error past the limit. A charge of no bytes does not keep a disowned budget alive.
+  void grow(std::size_t bytes);
+  /// Gives back some of the bytes that it holds.
+  void shrink(std::size_t bytes) noexcept;
 
  private:
   MemoryBudget* budget_;
-  std::size_t bytes_;
+  std::size_t bytes_ = 0;
 };
 
 /// The base of objects whose own memory comes from a budget, which may be null. Making one, by

@@ -1,6 +1,7 @@
 #include "core/optional.h"
 
 #include "core/errors.h"
+#include "core/tensor_buffer.h"
 
 namespace sluice {
 
@@ -14,7 +15,10 @@ Optional::Optional(Components&& components, MemoryBudget* budget)
     : charge_(budget, components.size() > 1 ? components.size() * sizeof(Tensor) : 0),
       components_(std::move(components)),
       has_value_(true) {
-  for (Tensor& component : components_) component = admit(std::move(component));
+  for (Tensor& component : components_) {
+    admit(component);
+    compact(component, budget);
+  }
 }
 
 std::string Optional::describe() const {

@@ -8,39 +8,12 @@
 #include "core/dispatch.h"
 #include "core/errors.h"
 #include "core/storage.h"
+#include "core/tensor_buffer.h"
 
 namespace sluice {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "files and words are little-endian");
-
-/// The header of a block of numbers, which follow it in the same allocation.
-class Buffer final : public detail::Shared, public Budgeted {
- public:
-  static Buffer* create(std::size_t bytes, MemoryBudget* budget) {
-    // Aligning by hand is quicker than the allocator's aligned path, which has no per-thread cache.
-    return new (budget, alignment + bytes) Buffer;
-  }
-
-  void* elements() {
-    auto* first = reinterpret_cast<std::byte*>(this + 1);
-    return first + (-reinterpret_cast<std::uintptr_t>(first) & (alignment - 1));
-  }
-
- private:
-  static constexpr std::size_t alignment = 64;
-};
-
-class Strings final : public detail::Shared {
- public:
-  Strings(std::size_t count, MemoryBudget* budget)
-      : charge_(budget, count * sizeof(std::string)), strings_(count) {}
-  void* elements() { return strings_.data(); }
-
- private:
-  Charge charge_;
-  std::vector<std::string> strings_;
-};
 
 std::size_t element_bytes(DType dtype) {
   if (dtype == DType::string) return sizeof(std::string);
@@ -107,9 +80,9 @@ Tensor TensorAccess::allocate(DType dtype, Shape shape, MemoryBudget* budget) {
     tensor.storage_.remote = owner->elements();
   };
   if (dtype == DType::string) {
-    own(new Strings(count, budget));
+    own(new StringBuffer(count, budget));
   } else if (bytes > Tensor::local_bytes) {
-    own(Buffer::create(bytes, budget));
+    own(NumberBuffer::create(count, bytes, budget));
   }
   return tensor;
 }
@@ -144,16 +117,7 @@ Tensor Tensor::borrow_bytes(DType dtype, Shape shape, const void* data, std::siz
   return tensor;
 }
 
-void Tensor::unshare() {
-  Tensor copy = allocate_tensor(dtype_, shape_, nullptr);
-  void* target = copy.is_local_ ? copy.storage_.local.data() : copy.storage_.remote;
-  if (dtype_ == DType::string) {
-    std::copy_n(static_cast<const std::string*>(data()), size(), static_cast<std::string*>(target));
-  } else {
-    std::memcpy(target, data(), size() * size_of(dtype_));
-  }
-  *this = std::move(copy);
-}
+void Tensor::unshare() { *this = copy_of_elements(*this, nullptr); }
 
 Tensor with_shape(Tensor tensor, Shape shape) {
   if (shape.element_count() != tensor.size()) {

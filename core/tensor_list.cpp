@@ -26,21 +26,22 @@ const Tensor* TensorList::at(std::int64_t index) const {
   return elements_.find(index);
 }
 
-void TensorList::set(std::int64_t index, Tensor element, MemoryBudget* budget) {
+void TensorList::set(std::int64_t index, Tensor element, MemoryBudget* budget, Kept kept) {
   expect_index(index);
   if (element.dtype() != element_dtype_ || !element_shape_.is_compatible_with(element.shape())) {
     throw error("{} does not fit a list of {}{}", sluice::describe(element), element_dtype_,
                 element_shape_);
   }
-  elements_.set(index, admit(std::move(element)), budget);
+  admit(element);
+  elements_.set(index, std::move(element), budget, kept);
 }
 
-void TensorList::push(Tensor element, MemoryBudget* budget) {
+void TensorList::push(Tensor element, MemoryBudget* budget, Kept kept) {
   if (size_ >= capacity_) {
     throw error("the list is full: it may hold {} elements", capacity_)
         .with_fix("raise its max_num_elements, or make that -1");
   }
-  set(size_++, std::move(element), budget);
+  set(size_++, std::move(element), budget, kept);
 }
 
 Tensor TensorList::pop(MemoryBudget* budget) {

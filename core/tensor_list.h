@@ -38,10 +38,12 @@ class TensorList final : public Container {
   const Tensor* at(std::int64_t index) const;
   /// Visits the elements that are set, in order.
   void for_each(const TensorTrie::Visit& visit) const { elements_.for_each(visit); }
+  /// The shape of the elements that are set; null if there are none, or if their shapes differ.
+  const Shape* common_shape() const { return elements_.common_shape(); }
 
   /// These throw Error for an index, size or element that does not fit the list.
-  void set(std::int64_t index, Tensor element, MemoryBudget* budget);
-  void push(Tensor element, MemoryBudget* budget);
+  void set(std::int64_t index, Tensor element, MemoryBudget* budget, Kept kept = Kept::singly);
+  void push(Tensor element, MemoryBudget* budget, Kept kept = Kept::singly);
   /// The result has no value if the element was unset.
   Tensor pop(MemoryBudget* budget);
   /// As push() and pop() for a scalar number, if that takes just a few instructions; or else false.

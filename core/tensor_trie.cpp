@@ -1,7 +1,10 @@
 #include "core/tensor_trie.h"
 
 #include <bit>
+#include <type_traits>
 #include <utility>
+
+#include "core/tensor_buffer.h"
 
 namespace sluice {
 namespace {
@@ -34,6 +37,9 @@ template <class Kind>
 template <class Kind>
 Kind& own_node(TrieLink& link, MemoryBudget* budget) {
   if (!link || !link->has_one_owner()) replace_with_copy<Kind>(link, budget);
+  if constexpr (std::is_same_v<Kind, Branch>) {
+    link->has_one_shape.store(false, std::memory_order_relaxed);
+  }
   return static_cast<Kind&>(*link);
 }
 
@@ -51,6 +57,23 @@ void for_each_leaf(const TensorTrie::Node& node, int height, std::int64_t prefix
     for_each_leaf(*static_cast<const Branch&>(node).slots[slot], height - 1,
                   prefix * TensorTrie::fan_out + slot, visit);
   });
+}
+
+/// The shape that all the elements below a node have, or null. The node must not be empty.
+const Shape* common_shape_below(const TensorTrie::Node& node, int height) {
+  const auto shape_in = [&](int slot) {
+    if (height == 0) return &static_cast<const Leaf&>(node).slots[slot].shape();
+    return common_shape_below(*static_cast<const Branch&>(node).slots[slot], height - 1);
+  };
+  const Shape* first = shape_in(std::countr_zero(node.used));
+  if (first == nullptr || node.has_one_shape.load(std::memory_order_relaxed)) return first;
+  for (std::uint32_t rest = node.used & (node.used - 1); rest != 0; rest &= rest - 1) {
+    const Shape* shape = shape_in(std::countr_zero(rest));
+    if (shape == nullptr || *shape != *first) return nullptr;
+  }
+  // Leaves cache nothing, so that a push or a pop has nothing to invalidate.
+  if (height > 0) node.has_one_shape.store(true, std::memory_order_relaxed);
+  return first;
 }
 
 /// Takes out the leaf of an index, which must be there.
@@ -138,7 +161,16 @@ void TensorTrie::for_each(const Visit& visit) const {
   if (waiting != nullptr) visit_leaf(open_index_, *waiting);
 }
 
-void TensorTrie::set(std::int64_t index, Tensor element, MemoryBudget* budget) {
+const Shape* TensorTrie::common_shape() const {
+  const Shape* in_tree = root_ ? common_shape_below(*root_, height_) : nullptr;
+  if (!open_ || open_->used == 0) return in_tree;
+  const Shape* in_open = common_shape_below(*open_, 0);
+  if (!root_) return in_open;
+  return in_tree != nullptr && in_open != nullptr && *in_tree == *in_open ? in_tree : nullptr;
+}
+
+void TensorTrie::set(std::int64_t index, Tensor element, MemoryBudget* budget, Kept kept) {
+  if (kept == Kept::singly) compact(element, budget);
   open(index, budget);
   auto& leaf = own_node<Leaf>(open_, budget);
   leaf.used |= 1U << slot_of(index, 0);

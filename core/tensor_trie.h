@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <functional>
 
@@ -12,6 +13,10 @@
 #include "core/storage.h"
 
 namespace sluice {
+
+/// Whether an element is kept by itself, or as one of all the rows of a tensor that has been
+/// through compact(), which then go on sharing its buffer.
+enum class Kept { singly, with_all_rows };
 
 /// A persistent, sparse array of tensors, with indices from 0 to 2^31.
 ///
@@ -32,7 +37,12 @@ class TensorTrie {
   /// Visits the elements that are set, in order.
   void for_each(const Visit& visit) const;
 
-  void set(std::int64_t index, Tensor element, MemoryBudget* budget);
+  /// The shape of the elements that are set, if there are some and they all have the same one. The
+  /// answer for each branch is cached until the branch changes.
+  const Shape* common_shape() const;
+
+  /// An element that is kept singly goes through compact() first.
+  void set(std::int64_t index, Tensor element, MemoryBudget* budget, Kept kept = Kept::singly);
   /// Unsets an element and returns it; without a value if it was unset.
   Tensor take(std::int64_t index, MemoryBudget* budget);
   /// Unsets the elements from `first` on.
@@ -66,6 +76,8 @@ class TensorTrie {
 
   struct Node : detail::Shared {
     std::uint32_t used = 0;  ///< A bit for each slot that holds something.
+    /// For a branch: all the elements below it have been found to have one shape.
+    mutable std::atomic<bool> has_one_shape = false;
 
     friend void intrusive_ptr_add_ref(const Node* node) { node->retain(); }
     friend void intrusive_ptr_release(const Node* node) { node->release(); }

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "core/errors.h"
-#include "core/storage.h"
+#include "core/tensor_buffer.h"
 
 namespace sluice {
 namespace {
@@ -58,7 +58,9 @@ Tensor read_token(MessageReader& reader, MemoryBudget* memory) {
   MessageReader::expect(static_cast<std::size_t>(shape.element_count()) <= reader.left());
   Tensor token = allocate_tensor(dtype, shape, memory);
   if (dtype == DType::string) {
-    for (std::string& text : token.mutable_values<std::string>()) text = reader.take(reader.word());
+    for (std::string& text : token.mutable_values<std::string>()) {
+      StringBuffer::of_writable(token).assign(text, reader.take(reader.word()));
+    }
   } else {
     const std::string_view elements = reader.take(token.size() * size_of(dtype));
     elements.copy(static_cast<char*>(token.mutable_data()), elements.size());

@@ -7,6 +7,7 @@
 #include "kernels/elementwise.h"
 #include "kernels/families.h"
 #include "kernels/layout.h"
+#include "kernels/scratch_memory.h"
 
 namespace sluice {
 namespace {
@@ -33,14 +34,15 @@ struct BatchNormAttrs {
 };
 
 /// A number for each channel.
-using PerChannel = std::vector<double>;
+using PerChannel = std::pmr::vector<double>;
 
-/// Images as a matrix, with a row for each pixel and a column for each channel.
+/// Images as a matrix, with a row for each pixel and a column for each channel. It must outlive
+/// the PerChannels that it gives.
 template <class T>
 class Pixels {
  public:
   Pixels(const KernelCall& call, Layout layout, const Tensor& images)
-      : call_(call), layout_(layout) {
+      : call_(call), layout_(layout), scratch_(call) {
     if (images.rank() != 4 && images.rank() != 5) {
       throw error("images must have 4 or 5 axes, but are {}", describe(images));
     }
@@ -59,7 +61,7 @@ class Pixels {
       throw error("the {} must have the shape [{}], but is {}", what, channels_, describe(tensor));
     }
     return dispatch<Floats>(tensor.dtype(), [&]<class U>() {
-      return PerChannel(tensor.values<U>().begin(), tensor.values<U>().end());
+      return PerChannel(tensor.values<U>().begin(), tensor.values<U>().end(), &scratch_);
     });
   }
 
@@ -75,7 +77,7 @@ class Pixels {
   /// The sums over the pixels of term(index of an element, its channel).
   template <class F>
   PerChannel sums_of(F term) const {
-    PerChannel sums(channels_);
+    PerChannel sums(channels_, &scratch_);
     for (std::int64_t pixel = 0; pixel < count_; ++pixel) {
       simd_for(channels_, [&](std::int64_t c) { sums[c] += term(pixel * channels_ + c, c); });
     }
@@ -107,14 +109,16 @@ class Pixels {
  private:
   const KernelCall& call_;
   Layout layout_;
+  mutable ScratchMemory scratch_;
   Tensor images_;
   std::int64_t channels_ = 0;
   std::int64_t count_ = 0;
 };
 
-PerChannel inverse_deviations(PerChannel variances, double epsilon) {
-  for (double& variance : variances) variance = 1 / std::sqrt(variance + epsilon);
-  return variances;
+PerChannel inverse_deviations(const PerChannel& variances, double epsilon) {
+  PerChannel inverses(variances, variances.get_allocator());
+  for (double& element : inverses) element = 1 / std::sqrt(element + epsilon);
+  return inverses;
 }
 
 /// Sets output 1 or 2, the running mean or variance, from that of this batch times `correction`.

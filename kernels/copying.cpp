@@ -5,6 +5,8 @@
 #include <span>
 #include <utility>
 
+#include "core/run_context.h"
+
 namespace sluice {
 namespace {
 
@@ -50,6 +52,15 @@ void copy_axes(const T* from, T* to, std::span<const CopyAxis> axes) {
   if (axes.size() == 2) return copy_plane(from, to, axes[0], axes[1]);
   for (std::int64_t i = 0; i < axes[0].size; ++i) {
     copy_axes(from + i * axes[0].from, to + i * axes[0].to, axes.subspan(1));
+  }
+}
+
+/// For strings, each of which must be charged for.
+void copy_one_by_one(const RunCopier& copy, std::int64_t from, std::int64_t to,
+                     std::span<const CopyAxis> axes) {
+  if (axes.empty()) return copy(from, to, 1);
+  for (std::int64_t i = 0; i < axes[0].size; ++i) {
+    copy_one_by_one(copy, from + i * axes[0].from, to + i * axes[0].to, axes.subspan(1));
   }
 }
 
@@ -103,6 +114,12 @@ bool is_contiguous_region(const StridedRegion& region) {
 
 }  // namespace
 
+void RunCopier::copy_strings(std::int64_t from, std::int64_t to, std::int64_t count) const {
+  const std::string* source = reinterpret_cast<const std::string*>(from_) + from;
+  std::string* target = reinterpret_cast<std::string*>(to_) + to;
+  for (std::int64_t i = 0; i < count; ++i) strings_->assign(target[i], source[i]);
+}
+
 StridedRegion StridedRegion::whole(const Shape& shape) {
   StridedRegion region{shape, shape};
   std::int64_t stride = 1;
@@ -141,7 +158,7 @@ void copy_region(const Tensor& from, const StridedRegion& source, Tensor& to,
     case 8:
       return copy(static_cast<const RawElement<std::uint64_t>*>(from.data()));
     default:
-      return copy(from.values<std::string>().data());
+      return copy_one_by_one(RunCopier(from, to), source.start, target.start, loops.axes());
   }
 }
 
@@ -171,10 +188,10 @@ Tensor allocate_zeros(const KernelCall& call, DType dtype, Shape shape) {
 }
 
 void make_writable(const KernelCall& call, Tensor& tensor) {
-  if (tensor.is_writable()) return;
-  Tensor copy = call.allocate(tensor.dtype(), tensor.shape());
-  RunCopier(tensor, copy)(0, 0, tensor.size());
-  tensor = std::move(copy);
+  MemoryBudget* budget = call.context().memory();
+  const bool has_uncounted_text =
+      tensor.dtype() == DType::string && !TensorBuffer::of(tensor)->is_charged_to(budget);
+  if (!tensor.is_writable() || has_uncounted_text) tensor = copy_of_elements(tensor, budget);
 }
 
 }  // namespace sluice

@@ -10,22 +10,22 @@
 
 #include <sluice/registry.h>
 
+#include "core/tensor_buffer.h"
+
 namespace sluice {
 
-/// Copies runs of elements between two tensors of one type, which must stay where they are.
+/// Copies runs of elements between two tensors of one type, which must stay where they are. Throws
+/// Error for lists and handles, and if the text of strings would pass the memory limit.
 class RunCopier {
  public:
   RunCopier(const Tensor& from, Tensor& to)
       : to_(static_cast<std::byte*>(to.mutable_data())),
         from_(static_cast<const std::byte*>(from.data())),
-        element_bytes_(static_cast<std::int64_t>(size_of(to.dtype()))) {}
+        element_bytes_(static_cast<std::int64_t>(size_of(to.dtype()))),
+        strings_(element_bytes_ == 0 ? &StringBuffer::of_writable(to) : nullptr) {}
 
   void operator()(std::int64_t from, std::int64_t to, std::int64_t count) const {
-    if (element_bytes_ == 0) {
-      std::copy_n(reinterpret_cast<const std::string*>(from_) + from, count,
-                  reinterpret_cast<std::string*>(to_) + to);
-      return;
-    }
+    if (element_bytes_ == 0) return copy_strings(from, to, count);
     std::byte* target = to_ + to * element_bytes_;
     const std::byte* source = from_ + from * element_bytes_;
     // A copy of a fixed size is one instruction, and any other is a call.
@@ -40,9 +40,12 @@ class RunCopier {
   }
 
  private:
+  void copy_strings(std::int64_t from, std::int64_t to, std::int64_t count) const;
+
   std::byte* to_;
   const std::byte* from_;
   std::int64_t element_bytes_;
+  StringBuffer* strings_;
 };
 
 /// Some of a tensor's elements, seen as an array: the one at index (i, j, ...) is element
@@ -59,7 +62,8 @@ struct StridedRegion {
   void add_axis(std::int64_t size, std::int64_t stride);
 };
 
-/// Copies between regions of equal sizes. They may be on one tensor if they do not overlap.
+/// Copies between regions of equal sizes. They may be on one tensor if they do not overlap. Throws
+/// Error as RunCopier does.
 void copy_region(const Tensor& from, const StridedRegion& source, Tensor& to,
                  const StridedRegion& target);
 /// The elements in a region, as a tensor of a shape with as many. It is a view if it can be.
@@ -72,6 +76,7 @@ void write_region(Tensor& tensor, const StridedRegion& region, const Tensor& val
 Tensor filled(const KernelCall& call, Shape shape, const Tensor& scalar);
 Tensor allocate_zeros(const KernelCall& call, DType dtype, Shape shape);
 /// Replaces a tensor that is shared or borrowed by a copy, which counts towards the memory limit.
+/// So it does strings from outside the executor, whose text could otherwise grow uncounted.
 void make_writable(const KernelCall& call, Tensor& tensor);
 
 }  // namespace sluice

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <vector>
 
-#include "core/run_context.h"
 #include "kernels/cast.h"
 #include "kernels/copying.h"
 #include "kernels/families.h"
 #include "kernels/resampling.h"
+#include "kernels/scratch_memory.h"
 #include "kernels/sizes.h"
 #include "kernels/support.h"
 
@@ -54,8 +55,8 @@ Tensor resize_bilinear(const KernelCall& call, const ResizeGrid& grid) {
   const Tensor images = cast_tensor(call, call.input(0), DType::float32);
   const Shape& from = images.shape();
   const Shape& to = result.shape();
-  const Charge scratch(call.context().memory(), to[2] * sizeof(PixelSample));
-  std::vector<PixelSample> columns;
+  ScratchMemory scratch(call);
+  std::pmr::vector<PixelSample> columns(&scratch);
   columns.reserve(to[2]);
   for (std::int64_t x = 0; x < to[2]; ++x) columns.push_back(grid.sample(x, from[2], to[2]));
 
@@ -178,14 +179,15 @@ Tensor suppress_non_maxima(KernelCall& call) {
   const float min_score =
       call.input_count() > 4 ? call.input(4).item<float>() : std::numeric_limits<float>::lowest();
 
-  std::vector<std::int64_t> candidates;
+  ScratchMemory scratch(call);
+  std::pmr::vector<std::int64_t> candidates(&scratch);
   for (std::int64_t i = 0; i < std::ssize(scores); ++i) {
     if (scores[i] > min_score) candidates.push_back(i);
   }
   std::sort(candidates.begin(), candidates.end(), [&](std::int64_t a, std::int64_t b) {
     return scores[a] != scores[b] ? scores[a] > scores[b] : a < b;
   });
-  std::vector<std::int64_t> picked;
+  std::pmr::vector<std::int64_t> picked(&scratch);
   for (const std::int64_t candidate : candidates) {
     if (std::ssize(picked) == limit) break;
     const bool is_covered = std::any_of(picked.begin(), picked.end(), [&](std::int64_t other) {

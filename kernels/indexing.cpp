@@ -154,6 +154,9 @@ void scatter_slices(const KernelCall& call, Tensor& target, const SliceFinder& s
       mode == ScatterMode::assign ? nullptr : accumulator_for(target.dtype(), mode);
   make_writable(call, target);
   const RunCopier copy(updates, target);
+  if (target.dtype() == DType::string) {
+    StringBuffer::of_writable(target).reserve(updates.values<std::string>());
+  }
   void* sums = target.mutable_data();
   const std::int64_t run = slices.slice_size();
   for (std::int64_t slice = 0; slice < slices.count(); ++slice) {

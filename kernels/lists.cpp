@@ -5,6 +5,7 @@
 
 #include "core/kernel_traits.h"
 #include "core/run_context.h"
+#include "core/tensor_buffer.h"
 #include "core/tensor_list.h"
 #include "kernels/copying.h"
 #include "kernels/families.h"
@@ -48,6 +49,8 @@ PartialShape shape_for_reader(const TensorList& list, const Tensor& operand) {
 PartialShape shape_from_elements(const TensorList& list, const Tensor& operand) {
   PartialShape shape = shape_for_reader(list, operand);
   if (shape.is_complete()) return shape;
+  if (const Shape* common = list.common_shape()) return refine(shape, *common);
+  // Either no element is set, or this throws at the first whose shape differs.
   list.for_each([&](std::int64_t, const Tensor& item) { shape = refine(shape, item.shape()); });
   return shape;
 }
@@ -58,9 +61,10 @@ Tensor unset_element(const KernelCall& call, DType dtype, const PartialShape& sh
   return allocate_zeros(call, dtype, shape_of_unwritten(shape));
 }
 
-void set_growing(const KernelCall& call, TensorList& list, std::int64_t index, Tensor element) {
+void set_growing(const KernelCall& call, TensorList& list, std::int64_t index, Tensor element,
+                 Kept kept) {
   if (index >= list.size()) list.resize(index + 1, call.context().memory());
-  list.set(index, std::move(element), call.context().memory());
+  list.set(index, std::move(element), call.context().memory(), kept);
 }
 
 // Making lists.
@@ -83,7 +87,8 @@ Tensor reserve_list(KernelCall& call, DType dtype) {
 
 Tensor list_from_tensor(KernelCall& call, DType dtype) {
   expect_rank_at_least(call.input(0), 1, "the tensor");
-  const Tensor source = call.input(0).owned();
+  Tensor source = call.input(0);
+  compact(source, call.context().memory());
   const Shape row = axes_of(source.shape(), 1);
   Tensor result = list_of_unset(dtype, call.input(1), source.shape()[0]);
   TensorList& list = TensorList::edit(result);
@@ -91,7 +96,7 @@ Tensor list_from_tensor(KernelCall& call, DType dtype) {
     throw error("the rows of {} do not have the shape {}", describe(source), list.element_shape());
   }
   for (std::int64_t i = 0, row_size = count_in(row); i < list.size(); ++i) {
-    list.set(i, source.view(i * row_size, row), call.context().memory());
+    list.set(i, source.view(i * row_size, row), call.context().memory(), Kept::with_all_rows);
   }
   return result;
 }
@@ -102,17 +107,17 @@ Tensor scatter_to_new_list(KernelCall& call, DType dtype) {
       call.input_count() > 3 ? read_integer(call.input(3), "num_elements") : -1;
   Tensor result = list_of_unset(dtype, call.input(2), size == -1 ? 0 : size);
   TensorList& list = TensorList::edit(result);
-  scatter_rows(call.input(0), call.input(1), [&](std::int64_t index, Tensor row) {
-    if (size == -1) return set_growing(call, list, index, std::move(row));
-    list.set(index, std::move(row), call.context().memory());
+  scatter_rows(call, call.input(0), call.input(1), [&](std::int64_t index, Tensor row) {
+    if (size == -1) return set_growing(call, list, index, std::move(row), Kept::with_all_rows);
+    list.set(index, std::move(row), call.context().memory(), Kept::with_all_rows);
   });
   return result;
 }
 
 Tensor split_to_list(KernelCall& call, DType dtype) {
   Tensor result = list_of_unset(dtype, call.input(1), 0);
-  split_rows(call.input(0), call.input(2), [&](std::int64_t, Tensor part) {
-    TensorList::edit(result).push(std::move(part), call.context().memory());
+  split_rows(call, call.input(0), call.input(2), [&](std::int64_t, Tensor part) {
+    TensorList::edit(result).push(std::move(part), call.context().memory(), Kept::with_all_rows);
   });
   return result;
 }
@@ -169,7 +174,7 @@ Kernel make_set_item_kernel(const Node& node) {
     const std::int64_t index = read_integer(call.input(1), "the index");
     Tensor result = call.take(0);
     if (grows) {
-      set_growing(call, TensorList::edit(result), index, call.take(2));
+      set_growing(call, TensorList::edit(result), index, call.take(2), Kept::singly);
     } else {
       TensorList::edit(result).set(index, call.take(2), call.context().memory());
     }
@@ -180,8 +185,8 @@ Kernel make_set_item_kernel(const Node& node) {
 Tensor scatter_into_list(KernelCall& call) {
   Tensor result = call.take(0);
   TensorList& list = TensorList::edit(result);
-  scatter_rows(call.input(1), call.input(2), [&](std::int64_t index, Tensor row) {
-    set_growing(call, list, index, std::move(row));
+  scatter_rows(call, call.input(1), call.input(2), [&](std::int64_t index, Tensor row) {
+    set_growing(call, list, index, std::move(row), Kept::with_all_rows);
   });
   return result;
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <string>
 
+#include "core/tensor_buffer.h"
 #include "kernels/broadcast.h"
 #include "kernels/element_functions.h"
 #include "kernels/elementwise.h"
@@ -111,7 +112,7 @@ void add_bitwise_ops(OpRegistry& ops) {
 
 template <class T>
 void select_run(const BroadcastWalk& walk, const bool* condition, const T* then, const T* otherwise,
-                T* out) {
+                T* out, [[maybe_unused]] Tensor& result) {
   const std::int64_t count = walk.run_length();
   if constexpr (Floats::contains(dtype_of<T>)) {
     if (walk.advances(0) && walk.advances(1) && walk.advances(2)) {
@@ -126,7 +127,12 @@ void select_run(const BroadcastWalk& walk, const bool* condition, const T* then,
   }
   const auto at = [&](int operand, std::int64_t i) { return walk.advances(operand) ? i : 0; };
   for (std::int64_t i = 0; i < count; ++i) {
-    out[i] = condition[at(0, i)] ? then[at(1, i)] : otherwise[at(2, i)];
+    const T& chosen = condition[at(0, i)] ? then[at(1, i)] : otherwise[at(2, i)];
+    if constexpr (std::is_same_v<T, std::string>) {
+      StringBuffer::of_writable(result).assign(out[i], chosen);
+    } else {
+      out[i] = chosen;
+    }
   }
 }
 
@@ -147,7 +153,7 @@ Tensor select_elements(KernelCall& call, const Shape& condition_shape) {
     const auto* b = static_cast<const T*>(otherwise.data());
     auto* out = static_cast<T*>(result.mutable_data());
     walk.for_each_run(0, walk.run_count(), [&](std::int64_t at, const auto& from) {
-      select_run(walk, condition + from[0], a + from[1], b + from[2], out + at);
+      select_run(walk, condition + from[0], a + from[1], b + from[2], out + at, result);
     });
   });
   return result;

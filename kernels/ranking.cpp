@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
-#include <numeric>
 #include <utility>
+#include <vector>
 
 #include "kernels/cast.h"
 #include "kernels/element_functions.h"
 #include "kernels/families.h"
 #include "kernels/reductions.h"
+#include "kernels/scratch_memory.h"
 #include "kernels/sizes.h"
 
 namespace sluice {
@@ -95,29 +96,71 @@ std::int64_t sort_key(T x) {
   }
 }
 
-/// Writes the positions of the k greatest keys to the start of `order`, greatest first.
-void rank_keys(std::span<const std::int64_t> keys, std::span<std::int64_t> order, std::int64_t k) {
-  std::iota(order.begin(), order.end(), 0);
-  std::partial_sort(order.begin(), order.begin() + k, order.end(), [keys](auto a, auto b) {
-    return keys[a] != keys[b] ? keys[a] > keys[b] : a < b;
-  });
-}
+/// Finds the k greatest of n keys in O(n + k log k) time on average, with O(k) memory. Candidates
+/// collect in a buffer of about 2k, which is cut back to the best k whenever it is full.
+class TopSelector {
+ public:
+  struct Candidate {
+    std::int64_t key, position;
+  };
+
+  /// k must be in [1, n].
+  TopSelector(const KernelCall& call, std::int64_t k, std::int64_t n)
+      : scratch_(call), k_(k), capacity_(std::min(n, 2 * k + least_spare)), candidates_(&scratch_) {
+    candidates_.reserve(capacity_);
+  }
+
+  /// The best k of a row, greatest first. They are good until the next call.
+  template <class T>
+  std::span<const Candidate> select(std::span<const T> row) {
+    candidates_.clear();
+    for (std::int64_t i = 0; i < capacity_; ++i) candidates_.push_back({sort_key(row[i]), i});
+    std::int64_t threshold = keep_best();
+    for (std::int64_t i = capacity_; i < std::ssize(row); ++i) {
+      const std::int64_t key = sort_key(row[i]);
+      if (key <= threshold) continue;
+      candidates_.push_back({key, i});
+      if (std::ssize(candidates_) == capacity_) threshold = keep_best();
+    }
+    return sorted_best();
+  }
+
+ private:
+  /// So that a small k does not cut the buffer back every few keys.
+  static constexpr std::int64_t least_spare = 32;
+  static constexpr auto is_better = [](const Candidate& a, const Candidate& b) {
+    return a.key != b.key ? a.key > b.key : a.position < b.position;
+  };
+
+  /// Returns the least key that is kept.
+  std::int64_t keep_best() {
+    std::nth_element(candidates_.begin(), candidates_.begin() + (k_ - 1), candidates_.end(),
+                     is_better);
+    candidates_.resize(k_);
+    return candidates_.back().key;
+  }
+
+  std::span<const Candidate> sorted_best() {
+    if (std::ssize(candidates_) > k_) keep_best();
+    std::sort(candidates_.begin(), candidates_.end(), is_better);
+    return candidates_;
+  }
+
+  ScratchMemory scratch_;
+  std::int64_t k_, capacity_;
+  std::pmr::vector<Candidate> candidates_;
+};
 
 void find_top(const KernelCall& call, const Tensor& input, Tensor& values, Tensor& positions) {
   const std::int64_t length = input.shape()[input.rank() - 1];
-  const std::int64_t k = values.shape()[input.rank() - 1];
-  Tensor scratch = call.allocate(DType::int64, {2, length});
-  const std::span<std::int64_t> keys = scratch.mutable_values<std::int64_t>().first(length);
-  const std::span<std::int64_t> order = scratch.mutable_values<std::int64_t>().last(length);
+  TopSelector selector(call, values.shape()[input.rank() - 1], length);
   std::int64_t* next_position = positions.mutable_values<std::int64_t>().data();
   dispatch<Numbers>(input.dtype(), [&]<class T>() {
     T* next_value = values.mutable_values<T>().data();
     for (std::span<const T> rest = input.values<T>(); !rest.empty(); rest = rest.subspan(length)) {
-      std::transform(rest.begin(), rest.begin() + length, keys.begin(), sort_key<T>);
-      rank_keys(keys, order, k);
-      for (const std::int64_t position : order.first(k)) {
-        *next_value++ = rest[position];
-        *next_position++ = position;
+      for (const TopSelector::Candidate& best : selector.select(rest.first(length))) {
+        *next_value++ = rest[best.position];
+        *next_position++ = best.position;
       }
     }
   });

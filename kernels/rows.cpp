@@ -6,7 +6,9 @@
 #include "core/errors.h"
 #include "core/ranges.h"
 #include "core/run_context.h"
+#include "core/tensor_buffer.h"
 #include "kernels/copying.h"
+#include "kernels/scratch_memory.h"
 #include "kernels/sizes.h"
 
 namespace sluice {
@@ -16,21 +18,21 @@ std::span<const std::int32_t> read_row_indices(const Tensor& indices) {
   return indices.values<std::int32_t>();
 }
 
-void scatter_rows(const Tensor& tensor, const Tensor& indices,
+void scatter_rows(const KernelCall& call, Tensor tensor, const Tensor& indices,
                   const std::function<void(std::int64_t, Tensor)>& store) {
   const auto places = read_row_indices(indices);
   if (tensor.rank() == 0 || tensor.shape()[0] != std::ssize(places)) {
     throw error("{} does not have a row for each of {} indices", describe(tensor), places.size());
   }
-  const Tensor source = tensor.owned();
+  compact(tensor, call.context().memory());
   const Shape row = axes_of(tensor.shape(), 1);
   const std::int64_t row_size = count_in(row);
   for (std::int64_t i = 0; i < std::ssize(places); ++i) {
-    store(places[i], source.view(i * row_size, row));
+    store(places[i], tensor.view(i * row_size, row));
   }
 }
 
-void split_rows(const Tensor& tensor, const Tensor& lengths,
+void split_rows(const KernelCall& call, Tensor tensor, const Tensor& lengths,
                 const std::function<void(std::int64_t, Tensor)>& store) {
   expect_rank_at_least(tensor, 1, "the value");
   expect_rank(lengths, 1, "the lengths");
@@ -39,13 +41,13 @@ void split_rows(const Tensor& tensor, const Tensor& lengths,
   if (total != tensor.shape()[0]) {
     throw error("the rows of {} cannot be split into {}", describe(tensor), to_string(lengths, 20));
   }
-  const Tensor source = tensor.owned();
+  compact(tensor, call.context().memory());
   Shape shape = tensor.shape();
   std::int64_t index = 0;
   std::int64_t first = 0;
   for (const std::int64_t length : lengths.values<std::int64_t>()) {
     shape[0] = length;
-    store(index++, source.view(first, shape));
+    store(index++, tensor.view(first, shape));
     first += count_in(shape);
   }
 }
@@ -94,9 +96,9 @@ void RowStacker::copy_waiting() {
 
 void concat_rows(KernelCall& call, DType dtype, std::int64_t count, PartialShape row,
                  const std::function<Tensor(std::int64_t)>& element) {
-  const Charge scratch(call.context().memory(), count * sizeof(Tensor));
+  ScratchMemory scratch(call);
   Tensor lengths = call.allocate(DType::int64, {count});
-  std::vector<Tensor> parts;
+  std::pmr::vector<Tensor> parts(&scratch);
   parts.reserve(count);
   std::int64_t total = 0;
   for (std::int64_t& length : lengths.mutable_values<std::int64_t>()) {

@@ -15,11 +15,13 @@ namespace sluice {
 /// The elements of an int32 vector of indices. Throws Error for any other tensor.
 std::span<const std::int32_t> read_row_indices(const Tensor& indices);
 
-/// Calls store(indices[i], row i) for each row of a tensor, which must have one for each index.
-void scatter_rows(const Tensor& tensor, const Tensor& indices,
+/// Calls store(indices[i], row i) for each row of a tensor, which must have one for each index. The
+/// rows are views, which are fit to be kept as they are (Kept::with_all_rows).
+void scatter_rows(const KernelCall& call, Tensor tensor, const Tensor& indices,
                   const std::function<void(std::int64_t, Tensor)>& store);
-/// Cuts a tensor into runs of rows of the given lengths, and calls store(i, run i) for each.
-void split_rows(const Tensor& tensor, const Tensor& lengths,
+/// Likewise, cuts a tensor into runs of rows of the given lengths, and calls store(i, run i) for
+/// each.
+void split_rows(const KernelCall& call, Tensor tensor, const Tensor& lengths,
                 const std::function<void(std::int64_t, Tensor)>& store);
 
 /// Makes a tensor of `count` rows. Those that are not given are zeros.

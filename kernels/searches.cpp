@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string_view>
+#include <type_traits>
 #include <unordered_map>
+#include <vector>
 
 #include "kernels/cast.h"
 #include "kernels/families.h"
 #include "kernels/indexing.h"
+#include "kernels/scratch_memory.h"
 #include "kernels/sizes.h"
 #include "kernels/support.h"
 
@@ -58,17 +62,22 @@ Tensor inverse_permutation(KernelCall& call) {
   return result;
 }
 
+/// What stands for an element in a table, so that no text is copied.
+template <class T>
+using SearchKey = std::conditional_t<std::is_same_v<T, std::string>, std::string_view, T>;
+
 /// The positions of the elements of x that equal none in y.
 template <class T>
-std::vector<std::int64_t> positions_not_in(std::span<const T> x, std::span<const T> y) {
-  const auto is_nan = [](const T& value) {
+std::pmr::vector<std::int64_t> positions_not_in(std::span<const T> x, std::span<const T> y,
+                                                ScratchMemory& scratch) {
+  const auto is_nan = [](SearchKey<T> value) {
     if constexpr (std::is_floating_point_v<T>) return std::isnan(value);
     return false;
   };
-  std::vector<T> sorted(y.begin(), y.end());
+  std::pmr::vector<SearchKey<T>> sorted(y.begin(), y.end(), &scratch);
   std::erase_if(sorted, is_nan);
   std::sort(sorted.begin(), sorted.end());
-  std::vector<std::int64_t> positions;
+  std::pmr::vector<std::int64_t> positions(&scratch);
   for (std::int64_t i = 0; i < std::ssize(x); ++i) {
     if (is_nan(x[i]) || !std::binary_search(sorted.begin(), sorted.end(), x[i])) {
       positions.push_back(i);
@@ -92,8 +101,10 @@ Kernel make_list_diff_kernel(const Node& node) {
     expect_rank(call.input(1), 1, "y");
     const Tensor x = widened(call, call.input(0));
     const Tensor y = widened(call, call.input(1));
-    const auto kept = dispatch<Widest>(
-        x.dtype(), [&]<class T>() { return positions_not_in(x.values<T>(), y.values<T>()); });
+    ScratchMemory scratch(call);
+    const auto kept = dispatch<Widest>(x.dtype(), [&]<class T>() {
+      return positions_not_in(x.values<T>(), y.values<T>(), scratch);
+    });
     Tensor positions = integer_vector(call, index_type, kept);
     call.set_output(0, gather_slices(call, call.input(0), positions, 0, 0));
     call.set_output(1, std::move(positions));
@@ -111,10 +122,12 @@ Kernel make_unique_kernel(const Node& node) {
   return [index_type = node.attr<DType>("out_idx")](KernelCall& call) {
     expect_rank(call.input(0), 1, "x");
     const Tensor x = widened(call, call.input(0));
-    std::vector<std::int64_t> firsts;
-    std::vector<std::int64_t> groups;
+    ScratchMemory scratch(call);
+    std::pmr::vector<std::int64_t> firsts(&scratch);
+    std::pmr::vector<std::int64_t> groups(&scratch);
+    groups.reserve(x.size());
     dispatch<Widest>(x.dtype(), [&]<class T>() {
-      std::unordered_map<T, std::int64_t> group_of;
+      std::pmr::unordered_map<SearchKey<T>, std::int64_t> group_of(&scratch);
       for (const T& element : x.values<T>()) {
         const auto [entry, is_new] = group_of.try_emplace(element, std::ssize(firsts));
         if (is_new) firsts.push_back(std::ssize(groups));

@@ -39,6 +39,7 @@ class TensorArray final : public Container {
   /// Refines the element shape by what a reader knows of it, and returns it.
   PartialShape refine_shape(DType wanted, const PartialShape& shape);
 
+  /// The value must be fit to be kept: see compact().
   void write(KernelCall& call, std::int64_t index, Tensor value);
   /// An element that was not written reads as zeros, if its shape is known.
   Tensor read(const KernelCall& call, std::int64_t index, DType wanted);

@@ -1,5 +1,7 @@
 /// The TensorArray ops. Their flow is a float that means nothing, and only puts them in order.
 
+#include "core/run_context.h"
+#include "core/tensor_buffer.h"
 #include "kernels/families.h"
 #include "kernels/rows.h"
 #include "kernels/sizes.h"
@@ -44,13 +46,16 @@ Kernel make_gradient_array_kernel(const Node& node) {
 }
 
 Tensor write_to_array(KernelCall& call) {
-  array_in(call).write(call, read_integer(call.input(1), "the index"), call.take(2));
+  const std::int64_t index = read_integer(call.input(1), "the index");
+  Tensor value = call.take(2);
+  compact(value, call.context().memory());
+  array_in(call).write(call, index, std::move(value));
   return array_flow;
 }
 
 Tensor scatter_to_array(KernelCall& call) {
   TensorArray& array = array_in(call);
-  scatter_rows(call.input(2), call.input(1),
+  scatter_rows(call, call.input(2), call.input(1),
                [&](std::int64_t index, Tensor row) { array.write(call, index, std::move(row)); });
   return array_flow;
 }
@@ -60,7 +65,7 @@ Tensor split_to_array(KernelCall& call) {
   if (call.input(2).size() < array.size() && !array.grows()) {
     throw error("{} lengths are too few for a {}", call.input(2).size(), array.describe());
   }
-  split_rows(call.input(1), call.input(2),
+  split_rows(call, call.input(1), call.input(2),
              [&](std::int64_t index, Tensor part) { array.write(call, index, std::move(part)); });
   return array_flow;
 }
