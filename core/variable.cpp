@@ -23,8 +23,15 @@ void VariableCell::expect_initialised(const Tensor& value, DType wanted) const {
 }
 
 bool is_variable(const Node& node) {
-  return role_of(node) != Role::unknown &&
+  return role_of(node) != Role::unknown && !is_anonymous_variable(node) &&
          (node.op() == "VarHandleOp" || node.op() == "VariableV2" || node.op() == "Variable");
+}
+
+bool is_anonymous_variable(const Node& node) {
+  if (role_of(node) == Role::unknown || node.op() != "VarHandleOp") return false;
+  const Attr* attr = node.attrs().find("shared_name");
+  const auto* name = attr != nullptr ? attr->get_if<std::string>() : nullptr;
+  return name != nullptr && *name == "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
 }
 
 std::string variable_name(const Node& node) {
@@ -65,9 +72,40 @@ std::map<std::string, Tensor> VariableTable::snapshot() const {
   return values;
 }
 
+void VariableTable::assign(std::string_view name, const Tensor& value) {
+  object_of<VariableCell>(handle(name)).update([&](Tensor& held) { held = value.owned(); });
+}
+
+std::vector<std::string> VariableTable::take_unchecked_names() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string> names;
+  for (const auto& entry : std::exchange(unchecked_, {})) {
+    if (!entry->is_taken.exchange(true)) names.push_back(entry->name);
+  }
+  has_unchecked_ = false;
+  return names;
+}
+
+void VariableTable::note_if_new(std::string_view name) {
+  const std::scoped_lock lock(mutex_);
+  if (handles_.contains(name)) return;
+  unchecked_.emplace_back(std::make_shared<UncheckedName>())->name = name;
+  has_unchecked_ = true;
+}
+
+void VariableTable::share_unchecked_names(const VariableTable& other) {
+  const std::scoped_lock lock(mutex_, other.mutex_);
+  for (const auto& entry : other.unchecked_) {
+    if (!entry->is_taken) unchecked_.push_back(entry);
+  }
+  has_unchecked_ = !unchecked_.empty();
+}
+
 State::State() : table_(std::make_unique<VariableTable>()) {}
 State::State(const State& other) : State() {
-  for (const auto& [name, value] : VariableTable::of(other).snapshot()) set(name, value);
+  const VariableTable& original = VariableTable::of(other);
+  for (const auto& [name, value] : original.snapshot()) table_->assign(name, value);
+  table_->share_unchecked_names(original);
 }
 State::State(State&& other) noexcept = default;
 State& State::operator=(const State& other) { return *this = State(other); }
@@ -88,8 +126,9 @@ Tensor State::get(std::string_view name) const {
 }
 
 void State::set(std::string_view name, const Tensor& value) {
-  const Tensor handle = VariableTable::of(*this).handle(name);
-  object_of<VariableCell>(handle).update([&](Tensor& held) { held = value.owned(); });
+  VariableTable& table = VariableTable::of(*this);
+  table.note_if_new(name);
+  table.assign(name, value);
 }
 
 std::vector<std::string> State::names() const {

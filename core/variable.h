@@ -1,8 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include <sluice/graph.h>
 #include <sluice/state.h>
@@ -48,8 +52,15 @@ class VariableCell final : public Object {
   Tensor value_;
 };
 
-/// Tells whether a node gives a variable's ref or handle.
+/// An attr of a variable's node, of either kind. If it holds a Tensor, the variable is given that
+/// value, atomically, whenever the node fires and the variable has none.
+inline constexpr std::string_view initial_value_attr = "_initial_value";
+
+/// Tells whether a node gives the ref or handle of a variable that lives in a State.
 bool is_variable(const Node& node);
+/// Tells whether a node is a VarHandleOp with the shared_name that TensorFlow reserves for a
+/// variable without a name. Each firing makes a fresh one, which is in no State.
+bool is_anonymous_variable(const Node& node);
 /// The name in a State of the variable that a VariableV2 or VarHandleOp stands for.
 std::string variable_name(const Node& node);
 
@@ -66,10 +77,33 @@ class VariableTable {
   Tensor peek(std::string_view name) const;
   /// Every variable that has a value.
   std::map<std::string, Tensor> snapshot() const;
+  /// Gives a variable a value, as State::set does, but for a name that is known to be right.
+  void assign(std::string_view name, const Tensor& value);
+
+  /// Tells, with one atomic load, whether take_unchecked_names() may have any to give.
+  static bool has_unchecked_names(const State& state) {
+    return state.table_ && state.table_->has_unchecked_.load(std::memory_order_relaxed);
+  }
+  /// The names of the variables that State::set has created, which may be misspelt. Each is given
+  /// out once, by this table or by that of a copy of its State.
+  std::vector<std::string> take_unchecked_names();
 
  private:
+  friend class sluice::State;
+
+  struct UncheckedName {
+    std::string name;
+    std::atomic<bool> is_taken = false;
+  };
+
+  /// Notes the name as unchecked, unless the variable exists.
+  void note_if_new(std::string_view name);
+  void share_unchecked_names(const VariableTable& other);
+
   mutable std::mutex mutex_;
   std::map<std::string, Tensor, std::less<>> handles_;
+  std::vector<std::shared_ptr<UncheckedName>> unchecked_;
+  std::atomic<bool> has_unchecked_ = false;
 };
 
 }  // namespace detail

@@ -3,6 +3,7 @@
 
 #include "core/container.h"
 #include "core/run_context.h"
+#include "core/tensor_buffer.h"
 #include "core/variable.h"
 #include "kernels/arithmetic.h"
 #include "kernels/copying.h"
@@ -26,9 +27,26 @@ void variable_handle_type(const Node& node, std::span<ValueType> outputs) {
   outputs[0].held_dtype = node.attr<DType>("dtype");
 }
 
+/// The result has no value if the node gives none.
+Tensor initial_value_of(const Node& node) {
+  const Attr* attr = node.attrs().find(initial_value_attr);
+  const Tensor* value = attr != nullptr ? attr->get_if<Tensor>() : nullptr;
+  return value != nullptr ? *value : Tensor();
+}
+
 Kernel make_variable_kernel(const Node& node) {
-  return [name = variable_name(node)](KernelCall& call) {
-    return VariableTable::of(call.context().state()).handle(name);
+  if (is_anonymous_variable(node)) {
+    return [name = node.name(), initial = initial_value_of(node)](KernelCall& /*call*/) {
+      return make_object<VariableCell>(name, initial);
+    };
+  }
+  return [name = variable_name(node), initial = initial_value_of(node)](KernelCall& call) {
+    Tensor handle = VariableTable::of(call.context().state()).handle(name);
+    if (!initial.has_value()) return handle;
+    object_of<VariableCell>(handle).update([&](Tensor& held) {
+      if (!held.has_value()) held = initial;
+    });
+    return handle;
   };
 }
 
@@ -62,6 +80,7 @@ Kernel make_assign_kernel(const Node& node) {
   return [declared, keeps_shape = node.attr<bool>("validate_shape")](KernelCall& call) {
     VariableCell& variable = variable_in(call);
     Tensor value = kept_in(Handle::variable, call.take(1));
+    compact(value, call.context().memory());
     variable.update([&](Tensor& held) {
       if (held.has_value()) variable.expect_initialised(held, value.dtype());
       const PartialShape& shape = held.has_value() ? held.shape() : declared;

@@ -18,6 +18,7 @@ struct VariableBench {
            const std::vector<std::string>& names, const std::vector<Tensor>& operands,
            const Attrs& attrs = {}) {
     Graph graph = new_graph();
+    for (const std::string& name : state.names()) variable(graph, name);  // Or a run would warn.
     std::vector<Value> inputs;
     std::vector<Feed> feeds;
     inputs.reserve(names.size() + operands.size());
