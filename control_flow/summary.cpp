@@ -227,7 +227,7 @@ ValueType declared_type(Value value) {
     const auto* shapes = listed->get_if<std::vector<PartialShape>>();
     if (shapes && value.port() < std::ssize(*shapes)) type.shape = (*shapes)[value.port()];
   }
-  if (!is_variable(node)) return type;
+  if (!is_variable(node) && node.op() != "PlaceholderWithDefault") return type;
   if (dtype && dtype->get_if<DType>()) type.dtype = *dtype->get_if<DType>();
   if (shape && shape->get_if<PartialShape>()) type.shape = *shape->get_if<PartialShape>();
   return type;

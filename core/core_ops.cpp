@@ -24,6 +24,11 @@ void merged(const Node& node, std::span<ValueType> outputs) {
 
 PartialShape declared_shape(const Node& node) { return node.attr<PartialShape>("shape"); }
 
+/// A feed must fit the declared shape, but the default is passed on unchecked, as in TensorFlow.
+PartialShape declared_or_default_shape(const Node& node) {
+  return generalize(declared_shape(node), node.input(0).shape());
+}
+
 const Tensor& value_of_constant(const Node& node) {
   const auto& value = node.attr<Tensor>("value");
   if (value.dtype() != node.output().dtype()) {
@@ -52,7 +57,7 @@ void add_source_ops(OpRegistry& ops) {
           {.name = "PlaceholderWithDefault",
            .inputs = {"input: dtype"},
            .outputs = {"output: dtype"},
-           .shape = declared_shape},
+           .shape = declared_or_default_shape},
           Role::marker);
   Op::add(ops, {.name = "_Arg", .outputs = {"output: T"}}, Role::argument);
 }

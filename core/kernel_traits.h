@@ -68,6 +68,10 @@ struct KernelTraits {
   /// For a kernel whose output 0 is its input 0, changed: a step that may do so in place, in slot
   /// a. Slot b is the kernel's output 1, or else its input 1, and is of a plain type.
   Step::Run update = nullptr;
+  /// Set if the kernel keeps state from one firing to the next, as a random op keeps its place in
+  /// its sequence. All the plans of an executor then share the node's first kernel, which must not
+  /// refer to the Node.
+  bool keeps_state = false;
 
   static KernelTraits of(const ElementFunction& function, OperandShapes shapes) {
     return {shapes == OperandShapes::last_axis ? ScalarKernel() : function.scalar, function,

@@ -1,21 +1,21 @@
 #include "executor/execution.h"
 
 #include "core/errors.h"
+#include "core/tensor_buffer.h"
 
 namespace sluice {
 namespace {
 
 /// Makes a tensor fit the value that it is fed to.
-void fit_feed(Tensor& tensor, Value target) try {
+void fit_feed(Tensor& tensor, Value target, const PartialShape& shape) try {
   const ValueType& type = target.type();
   if (!tensor.has_value()) throw Error("it is fed a Tensor without a value");
   if (tensor.dtype() != type.dtype && type.dtype != DType::unknown)
     tensor = tensor.converted(type.dtype);
-  if (declares_shape(target) && !type.shape.is_compatible_with(tensor.shape())) {
+  if (!shape.is_compatible_with(tensor.shape())) {
     throw error("it is fed a tensor of shape {}", tensor.shape());
   }
 } catch (const Error& failure) {
-  const PartialShape shape = declares_shape(target) ? target.shape() : PartialShape();
   throw failure.at_node(target.node().name(), target.node().op())
       .with_fix(fmt::format("feed '{}' with {}{}", target.name(), target.dtype(), shape));
 }
@@ -34,7 +34,10 @@ Execution::Execution(const PlannedRun& planned, Resources& resources, std::vecto
     throw error("the run was prepared for {} feeds, but is given {}", planned.feeds.size(),
                 feeds_.size());
   }
-  for (std::size_t i = 0; i < feeds_.size(); ++i) fit_feed(feeds_[i], planned.feeds[i]);
+  for (std::size_t i = 0; i < feeds_.size(); ++i) {
+    fit_feed(feeds_[i], planned.feeds[i], planned.feed_shapes[i]);
+  }
+  resources.variable_names.check(run_.state());
   run_.check();
   if (planned.fingerprint) {
     exchange_ = std::make_unique<Exchange>(resources, *planned.fingerprint);
@@ -53,7 +56,7 @@ std::vector<Tensor> Execution::finish() {
                      planned_.fetches[i].name())
           .with_fix("fetch a value after the Merge, or feed what takes its branch");
     }
-    results_[i] = results_[i].owned();
+    compact(results_[i], run_.memory());
   }
   if (exchange_) exchange_->finish(run_);
   return std::move(results_);
@@ -65,7 +68,7 @@ std::vector<Tensor> execute(const PlannedRun& planned, Resources& resources,
   planned.plan->run(Frame::root, execution.call());
   return execution.finish();
 } catch (...) {
-  throw current_error();  // Observers and the allocator may throw outside any node.
+  throw current_run_error();  // Observers and the allocator may throw outside any node.
 }
 
 }  // namespace sluice

@@ -12,9 +12,9 @@
 namespace sluice {
 
 struct detail::PreparedData {
-  /// Keeps the whole executor alive, and so the plan.
+  /// Keeps the whole executor alive, since the plan refers to it.
   std::shared_ptr<Resources> resources;
-  const PlannedRun* run;
+  std::shared_ptr<const PlannedRun> run;
 };
 
 /// What comes before and after the running of a plan's root frame. The options must outlive it.

@@ -1,11 +1,10 @@
-#include <map>
-#include <tuple>
 #include <unordered_set>
 
 #include <sluice/executor.h>
 
 #include "core/errors.h"
 #include "executor/execution.h"
+#include "executor/plan_cache.h"
 
 namespace sluice {
 namespace {
@@ -36,19 +35,14 @@ void expect_distinct(const std::vector<Value>& feeds) {
 
 struct detail::ExecutorData {
   ExecutorData(const Graph& graph, const ExecutorOptions& options)
-      : resources(options), planner(graph, options) {}
+      : planner(graph, options), resources(options, planner.graph()) {}
 
-  /// Plans are never dropped, so the result lasts as long as this does.
-  const PlannedRun& planned(Names feeds, Names fetches, Names targets) {
-    auto key = std::tuple(std::move(feeds), std::move(fetches), std::move(targets));
-    {
-      const std::scoped_lock lock(mutex);
-      if (const auto known = runs.find(key); known != runs.end()) return known->second;
-    }
+  /// The result must not outlive this.
+  PlanCache::Entry planned(RunNames names) {
+    if (PlanCache::Entry known = plans.find(names)) return known;
     // Planning can be slow, and must not hold up the runs that have their plans.
-    PlannedRun run = std::apply([&](const auto&... names) { return plan(names...); }, key);
-    const std::scoped_lock lock(mutex);
-    return runs.try_emplace(std::move(key), std::move(run)).first->second;
+    auto run = std::make_shared<const PlannedRun>(plan(names.feeds, names.fetches, names.targets));
+    return plans.add(std::move(names), std::move(run));
   }
 
   PlannedRun plan(const Names& feeds, const Names& fetches, const Names& targets) {
@@ -64,10 +58,9 @@ struct detail::ExecutorData {
     return planner.plan_run(std::move(fed), std::move(fetched), nodes);
   }
 
-  Resources resources;
   Planner planner;
-  std::mutex mutex;
-  std::map<std::tuple<Names, Names, Names>, PlannedRun> runs;
+  Resources resources;
+  PlanCache plans;
 };
 
 Executor::Executor(const Graph& graph, const ExecutorOptions& options)
@@ -82,15 +75,16 @@ std::vector<Tensor> Executor::run(const std::vector<Feed>& feeds, const std::vec
     names.push_back(feed.name.text());
     values.push_back(feed.value);
   }
-  return execute(data_->planned(std::move(names), texts_of(fetches), texts_of(targets)),
-                 data_->resources, std::move(values), options);
+  const PlanCache::Entry run =
+      data_->planned({std::move(names), texts_of(fetches), texts_of(targets)});
+  return execute(*run, data_->resources, std::move(values), options);
 }
 
 PreparedRun Executor::prepare(const std::vector<Name>& feeds, const std::vector<Name>& fetches,
                               const std::vector<Name>& targets) const {
-  const PlannedRun& run = data_->planned(texts_of(feeds), texts_of(fetches), texts_of(targets));
+  PlanCache::Entry run = data_->planned({texts_of(feeds), texts_of(fetches), texts_of(targets)});
   return PreparedRun(std::make_shared<const detail::PreparedData>(
-      detail::PreparedData{{data_, &data_->resources}, &run}));
+      detail::PreparedData{{data_, &data_->resources}, std::move(run)}));
 }
 
 State& Executor::state() const { return data_->resources.state; }

@@ -9,6 +9,7 @@
 #include "executor/run.h"
 #include "executor/sequencer.h"
 #include "executor/sequential.h"
+#include "executor/stack_guard.h"
 
 namespace sluice {
 namespace {
@@ -33,21 +34,20 @@ Kernel unfed_placeholder() {
 
 }  // namespace
 
-Plan::Plan(Function function, const CallKernelMaker& make_call,
-           std::span<const Optimization> without)
+Plan::Plan(Function function, const KernelSource& kernel_for, std::span<const Optimization> without)
     : function_(std::move(function)),
       structure_(function_.body),
       operations_(function_.body.nodes().size()),
       frame_plans_(frames().size()),
       argument_slots_(consecutive_slots(function_.args.size())) {
-  choose_kernels(make_call);
+  choose_kernels(kernel_for);
   find_asynchronous_frames();
   plan_frames(without);
 }
 
 Plan::~Plan() = default;
 
-void Plan::choose_kernels(const CallKernelMaker& make_call) {
+void Plan::choose_kernels(const KernelSource& kernel_for) {
   for (const Node* node : function_.body.nodes()) {
     Operation& operation = operations_[node->id()];
     operation.node = node;
@@ -56,13 +56,13 @@ void Plan::choose_kernels(const CallKernelMaker& make_call) {
     try {
       if (role == Role::ordinary || role == Role::constant) {
         operation.role = role;
-        operation.kernel = op_of(*node).def().kernel(*node);
+        operation.kernel = kernel_for(*node);
         operation.is_asynchronous = static_cast<bool>(operation.traits().start);
       } else if (is_transfer(node)) {
         operation.role = role;
         operation.is_asynchronous = true;
       } else if (is_functional(role)) {
-        operation.kernel = make_call(*node);
+        operation.kernel = kernel_for(*node);
       } else if (reads_ref(*node)) {
         operation.kernel = read_of_ref(*node);
       } else if (role == Role::placeholder) {
@@ -115,6 +115,9 @@ const Wiring& Plan::wiring() const {
 void Plan::run(int frame, KernelCall& call) const {
   const FramePlan& plan = frame_plans_[frame];
   const Run& run = Run::of(call);
+  // Finding a thread's stack can mean reading a file, which shallow graphs are spared.
+  constexpr int deepest_unchecked = 4;
+  if (run.call_depth() + frames()[frame].depth > deepest_unchecked) expect_stack_room();
   if (!plan.program || run.schedule() == Schedule::dataflow)
     return run_dataflow(*this, frame, call);
   if (!plan.prefers_dataflow.load(std::memory_order_relaxed)) return run_sequentially(frame, call);

@@ -26,11 +26,11 @@ class Activation;
 /// otherwise the values of its Enters and Exits, in the order of Frame::enters and Frame::exits.
 class Plan {
  public:
-  /// Gives the kernel of a functional op that has not been lowered.
-  using CallKernelMaker = std::function<Kernel(const Node&)>;
+  /// Gives the kernel of an ordinary op, a constant, or a functional op that has not been lowered.
+  using KernelSource = std::function<Kernel(const Node&)>;
 
   /// The function must have been pruned. Throws Error if it cannot be run.
-  Plan(Function function, const CallKernelMaker& make_call, std::span<const Optimization> without);
+  Plan(Function function, const KernelSource& kernel_for, std::span<const Optimization> without);
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
   ~Plan();
@@ -65,7 +65,7 @@ class Plan {
     mutable Pool<Activation> activations;
   };
 
-  void choose_kernels(const CallKernelMaker& make_call);
+  void choose_kernels(const KernelSource& kernel_for);
   void find_asynchronous_frames();
   void plan_frames(std::span<const Optimization> without);
   void run_sequentially(int frame, KernelCall& call) const;

@@ -1,6 +1,7 @@
 #include "executor/planner.h"
 
 #include <sluice/distributed.h>
+#include <sluice/summary.h>
 
 #include "control_flow/partition/partition.h"
 #include "core/copier.h"
@@ -19,26 +20,42 @@ void expect_outside_loops(Value value, const char* use) {
       .with_fix("use a value outside the loop, such as an Exit");
 }
 
+/// A graph may hold an _Arg, which has a value only if it is fed.
+void expect_args_are_fed(const Function& function) {
+  // The arguments come first in a function that has been extracted.
+  for (const Node* node : function.body.nodes().subspan(function.args.size())) {
+    if (role_of(*node) != Role::argument) continue;
+    throw error_at(*node, "the run needs this argument, which has not been fed")
+        .with_fix("feed it");
+  }
+}
+
 /// Whatever was inferred of an argument before need not hold for the tensors that it is now given.
-void forget_shape(Value arg) { data_of(arg.graph()).set_type(arg, {.dtype = arg.dtype()}); }
+/// Only a shape that they are checked against does.
+void reset_type(Value arg, const PartialShape& checked = {}) {
+  data_of(arg.graph()).set_type(arg, {.dtype = arg.dtype(), .shape = checked});
+}
+
+PartialShape shape_for_feeds(Value value) {
+  const bool is_declared =
+      role_of(value) == Role::placeholder || value.node().op() == "PlaceholderWithDefault";
+  return is_declared ? declared_type(value).shape : PartialShape();
+}
 
 }  // namespace
-
-bool declares_shape(Value value) {
-  return role_of(value) == Role::placeholder || value.node().op() == "PlaceholderWithDefault";
-}
 
 PlannedRun Planner::plan_run(std::vector<Value> feeds, std::vector<Value> fetches,
                              std::span<const Node* const> targets) {
   for (const Value feed : feeds) expect_outside_loops(feed, "fed");
   for (const Value fetch : fetches) expect_outside_loops(fetch, "fetched");
   Function function = extract_function(graph_, feeds, fetches, targets, graph_);
-  for (std::size_t i = 0; i < feeds.size(); ++i) {
-    if (!declares_shape(feeds[i])) forget_shape(function.args[i]);
+  expect_args_are_fed(function);
+  PlannedRun run{std::move(feeds), std::move(fetches)};
+  for (std::size_t i = 0; i < run.feeds.size(); ++i) {
+    reset_type(function.args[i], run.feed_shapes.emplace_back(shape_for_feeds(run.feeds[i])));
   }
   function = prepared_for_planning(std::move(function), graph_, options_.calls);
 
-  PlannedRun run{std::move(feeds), std::move(fetches)};
   const Rendezvous* others = options_.rendezvous;
   if (options_.partitioned || others != nullptr) {
     function = partitioned(function, homes_of_variables(graph_), graph_);
@@ -49,13 +66,24 @@ PlannedRun Planner::plan_run(std::vector<Value> feeds, std::vector<Value> fetche
   return run;
 }
 
-std::unique_ptr<const Plan> Planner::plan(Function function) {
+std::unique_ptr<const Plan> Planner::plan(Function function, const std::string& callee) {
   return std::make_unique<const Plan>(
-      std::move(function), [this](const Node& caller) { return kernel_for(caller); },
+      std::move(function), [&](const Node& node) { return kernel_for(node, callee); },
       options_.without);
 }
 
-Kernel Planner::kernel_for(const Node& caller) {
+Kernel Planner::kernel_for(const Node& node, const std::string& callee) {
+  if (is_functional(role_of(node))) return kernel_for_caller(node);
+  Kernel kernel = op_of(node).def().kernel(node);
+  if (!traits_of(kernel).keeps_state) return kernel;
+  // An inlined node is named after its call site, so each site has a kernel of its own.
+  std::vector<std::string> key = {callee, node.name(), node.op()};
+  for (const auto& [name, value] : node.attrs()) key.push_back(name + "=" + to_string(value));
+  const std::scoped_lock lock(mutex_);
+  return lasting_kernels_.try_emplace(std::move(key), std::move(kernel)).first->second;
+}
+
+Kernel Planner::kernel_for_caller(const Node& caller) {
   const Library& library = data_of(graph_).library();
   check_callees(caller, library);
   std::vector<Callee*> callees;
@@ -65,8 +93,9 @@ Kernel Planner::kernel_for(const Node& caller) {
     if (!callee) {
       callee = std::make_unique<Callee>([this, &original = find_function(library, name.name)] {
         Function function = pruned(original, graph_);
-        for (const Value arg : function.args) forget_shape(arg);
-        return plan(prepared_for_planning(std::move(function), graph_, options_.calls));
+        for (const Value arg : function.args) reset_type(arg);
+        return plan(prepared_for_planning(std::move(function), graph_, options_.calls),
+                    original.name);
       });
     }
     callees.push_back(callee.get());

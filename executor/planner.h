@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <sluice/executor.h>
 
@@ -16,6 +17,8 @@ namespace sluice {
 /// A plan, with the values of the planner's graph that it feeds and fetches.
 struct PlannedRun {
   std::vector<Value> feeds, fetches;
+  /// The shape that each feed must fit: that which a placeholder declares, and otherwise any.
+  std::vector<PartialShape> feed_shapes = {};
   std::unique_ptr<const Plan> plan = {};
   /// If the run is partitioned, that of all its tasks together.
   std::optional<std::uint64_t> fingerprint = {};
@@ -36,16 +39,17 @@ class Planner {
                       std::span<const Node* const> targets);
 
  private:
-  std::unique_ptr<const Plan> plan(Function function);
-  Kernel kernel_for(const Node& caller);
+  /// `callee` is the name of the function, or empty for the plan of a run.
+  std::unique_ptr<const Plan> plan(Function function, const std::string& callee = {});
+  Kernel kernel_for(const Node& node, const std::string& callee);
+  Kernel kernel_for_caller(const Node& caller);
 
   Graph graph_;
   ExecutorOptions options_;
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<Callee>> callees_;
+  /// The kernels that keep state, by their node's function, name, op and attrs.
+  std::map<std::vector<std::string>, Kernel> lasting_kernels_;
 };
-
-/// Tells whether a value's shape is a promise that its feeds must keep.
-bool declares_shape(Value value);
 
 }  // namespace sluice

@@ -55,7 +55,7 @@ std::optional<std::vector<Tensor>> ResumableRun::resume() try {
   if (!has_ended) return std::nullopt;
   return data_->execution->finish();
 } catch (...) {
-  throw current_error();
+  throw current_run_error();
 }
 
 Clock::time_point ResumableRun::deadline() const { return data_->execution->run().deadline(); }

@@ -9,6 +9,13 @@
 namespace sluice {
 namespace {
 
+/// A failure on its way out of nested loops. Each adds its iteration in place, since copying an
+/// Error at every level would take time quadratic in the depth.
+struct LoopFailure {
+  Error failure;
+  std::vector<FrameIteration> innermost_first;
+};
+
 int checked_threads(int threads) {
   if (threads < 0) throw error("an executor cannot have {} threads", threads);
   return usable_threads(threads);
@@ -27,10 +34,11 @@ typename Map::mapped_type& entry_of(Map& map, std::string_view name) {
 
 }  // namespace
 
-Resources::Resources(const ExecutorOptions& options)
+Resources::Resources(const ExecutorOptions& options, const Graph& graph)
     : schedule(options.schedule),
       threads(checked_threads(options.threads)),
       memory(budget_for(options)),
+      variable_names(graph),
       rendezvous(options.rendezvous) {}
 
 Run::Whole::Whole(Resources& resources, const RunOptions& options)
@@ -106,9 +114,27 @@ void rethrow_at(const Node* node, const Tag& tag) {
     throw;
   } catch (const Abandoned&) {
     throw;
+  } catch (LoopFailure& inner) {
+    if (node != nullptr && inner.failure.node().empty()) {
+      inner.failure = inner.failure.at_node(node->name(), node->op());
+    }
+    inner.innermost_first.insert(inner.innermost_first.end(), tag.rbegin(), tag.rend());
+    throw;
   } catch (...) {
-    const Error failure = current_error().inside(tag);
-    throw node != nullptr ? failure.at_node(node->name(), node->op()) : failure;
+    Error failure = current_error();
+    if (node != nullptr) failure = failure.at_node(node->name(), node->op());
+    if (tag.empty()) throw Error(std::move(failure));
+    throw LoopFailure{std::move(failure), {tag.rbegin(), tag.rend()}};
+  }
+}
+
+Error current_run_error() {
+  try {
+    throw;
+  } catch (const LoopFailure& inner) {
+    return inner.failure.inside({inner.innermost_first.rbegin(), inner.innermost_first.rend()});
+  } catch (...) {
+    return current_error();
   }
 }
 

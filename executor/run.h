@@ -10,6 +10,7 @@
 
 #include "core/run_context.h"
 #include "executor/pool.h"
+#include "executor/variable_names.h"
 #include "executor/workers.h"
 
 namespace sluice {
@@ -20,12 +21,14 @@ using Clock = std::chrono::steady_clock;
 
 /// What all the runs of one executor share.
 struct Resources {
-  explicit Resources(const ExecutorOptions& options);
+  /// The graph must outlive this.
+  Resources(const ExecutorOptions& options, const Graph& graph);
 
   const Schedule schedule;
   const int threads;
   const MemoryBudget::Owner memory;
   State state;
+  VariableNames variable_names;
   /// A set for each run that is under way, so that no run waits for another's threads.
   Pool<Workers> workers;
   Rendezvous* const rendezvous;
@@ -69,6 +72,7 @@ class Run final : public RunContext {
   /// The same level, for the kernel of a call that an observer is to see at `place`.
   Run at(Tag place) const { return Run(whole_, call_depth_, std::move(place)); }
 
+  int call_depth() const { return call_depth_; }
   /// Never `automatic` if there is nothing to choose.
   Schedule schedule() const { return schedule_; }
   /// Deep calls get just one, since sharing work at every level would overflow a worker's stack.
@@ -120,8 +124,11 @@ class Run final : public RunContext {
   Tag place_;
 };
 
-/// Rethrows the exception being handled as an Error, with the place where it happened. The node may
-/// be null. Abandoned passes through as it is.
+/// Rethrows the exception being handled, with the place where it happened. The node may be null.
+/// Outside any loop the result is an Error; otherwise current_run_error() makes it one. Abandoned
+/// passes through as it is.
 [[noreturn]] void rethrow_at(const Node* node, const Tag& tag);
+/// The exception being handled, as an Error with all the places that rethrow_at() has added.
+Error current_run_error();
 
 }  // namespace sluice

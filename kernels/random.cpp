@@ -8,6 +8,7 @@
 
 #include <unistd.h>
 
+#include "core/kernel_traits.h"
 #include "kernels/families.h"
 #include "kernels/sizes.h"
 #include "kernels/support.h"
@@ -154,12 +155,13 @@ OpDef random_op(const char* name, Distribution draw) {
           .stateful = true,
           .shape = shape_in_input<0>,
           .kernel = [draw](const Node& node) -> Kernel {
-            return [draw, dtype = node.output().dtype(),
-                    source = std::make_shared<RandomSource>(node)](KernelCall& call) {
+            const auto compute = [draw, dtype = node.output().dtype(),
+                                  source = std::make_shared<RandomSource>(node)](KernelCall& call) {
               Tensor result = call.allocate(dtype, read_sizes(call.input(0), "the shape"));
               draw(call, source->reserve(result.size()), result);
               return result;
             };
+            return with_traits(compute, {.keeps_state = true});
           }};
 }
 

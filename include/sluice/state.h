@@ -32,6 +32,8 @@ class State {
   bool contains(std::string_view name) const;
   /// A variable's value. Throws Error if it has none.
   Tensor get(std::string_view name) const;
+  /// Gives a variable a value, and creates it if need be. If it is new, and the graph of the next
+  /// run on this State has no variable of that name, that run prints a warning on standard error.
   void set(std::string_view name, const Tensor& value);
   /// The variables that have values, in order.
   std::vector<std::string> names() const;
