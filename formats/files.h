@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <cstddef>
 #include <filesystem>
 #include <string>
@@ -11,6 +12,9 @@ namespace sluice {
 
 /// The whole of a file or a pipe. Throws Error if it holds more than `limit` bytes.
 std::string read_file(const std::filesystem::path& path, std::size_t limit);
+
+/// The system's own words for an errno.
+Error system_failure(int code = errno);
 
 /// The same Error, with some words and a colon before its problem.
 Error in_context(const std::string& context, const Error& failure);

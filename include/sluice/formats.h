@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,10 @@ Graph load_graph(const std::filesystem::path& path, const OpRegistry& ops,
                  const LoadOptions& options = {});
 /// Likewise, from the bytes of such a file, which need not outlive the call.
 Graph decode_graph(std::string_view bytes, const OpRegistry& ops, const LoadOptions& options = {});
+
+/// Tells whether a file has the format of a GraphDef, and is not a MetaGraph, a SavedModel, a
+/// listing or something else. It is not checked for damage.
+bool is_graph_def(const std::filesystem::path& path);
 
 enum class Encoding { binary, text };
 
@@ -64,7 +69,16 @@ struct FileToWrite {
 FileToWrite graph_to_write(const Graph& graph, const std::filesystem::path& path);
 
 /// Writes files under temporary names, and renames them once all are complete, so that a failure to
-/// write any leaves what was there before.
+/// write any leaves what was there before. Two calls that write the same files of a folder do not
+/// mix.
+///
+/// A link is followed, even if it dangles, and a read-only file is an Error. A pipe, a device or an
+/// open descriptor, such as /dev/stdout, is written directly.
 void write_files(const std::vector<FileToWrite>& files);
+/// Likewise, but if it is asked to stop before the first rename, even while it waits for a pipe,
+/// it throws Error and leaves what was there. After that it finishes.
+void write_files(const std::vector<FileToWrite>& files, const std::stop_token& stop);
+/// Throws the Error that write_files() would for these paths, so that it can come before long work.
+void check_writable(const std::vector<std::filesystem::path>& paths);
 
 }  // namespace sluice
