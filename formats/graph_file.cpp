@@ -66,13 +66,6 @@ bool names_text_file(const std::filesystem::path& path) {
 
 }  // namespace
 
-std::filesystem::path graph_file_at(const std::filesystem::path& path) {
-  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
-    if (std::error_code absent; std::filesystem::exists(path / name, absent)) return path / name;
-  }
-  return path;
-}
-
 GraphFile::GraphFile(std::string_view bytes)
     : recoded_(recode_as_utf8(bytes)),
       bytes_(recoded_ ? *recoded_ : bytes),
@@ -93,9 +86,7 @@ void GraphFile::parse_into(pb::Message& message) const {
 
 Graph GraphFile::read_graph_def(const OpRegistry& ops, const LoadOptions& options) const {
   if (kind_ == FileKind::listing) return read_listing(bytes_, ops, options);
-  if (kind_ != FileKind::binary_graph && kind_ != FileKind::text_graph) {
-    throw wrong_kind(kind_, "a GraphDef");
-  }
+  if (!is_graph_def()) throw wrong_kind(kind_, "a GraphDef");
   pb::Arena arena;
   const auto& message = parse<proto::Graph>(arena);
   // Unknown fields are ignored, so any other message would pass for an empty graph.
@@ -112,8 +103,17 @@ Graph decode_graph(std::string_view bytes, const OpRegistry& ops, const LoadOpti
 
 Graph load_graph(const std::filesystem::path& path, const OpRegistry& ops,
                  const LoadOptions& options) {
+  const std::filesystem::path file = graph_file_at(path);
   try {
-    return decode_graph(read_file(graph_file_at(path), max_graph_bytes), ops, options);
+    return decode_graph(read_file(file, max_graph_bytes), ops, options);
+  } catch (...) {
+    throw failure_to_read(path);
+  }
+}
+
+bool is_graph_def(const std::filesystem::path& path) {
+  try {
+    return GraphFile(read_file(path, max_graph_bytes)).is_graph_def();
   } catch (...) {
     throw failure_to_read(path);
   }

@@ -17,6 +17,7 @@ namespace sluice {
 inline constexpr std::size_t max_graph_bytes = INT_MAX;
 
 /// The file that holds the graph at a path: that in a SavedModel's folder, or else the path itself.
+/// Throws Error, which names the path, for any other folder.
 std::filesystem::path graph_file_at(const std::filesystem::path& path);
 
 /// The bytes of a GraphDef, a MetaGraph or a SavedModel, binary or text, which must outlive this.
@@ -27,6 +28,9 @@ class GraphFile {
   GraphFile& operator=(const GraphFile&) = delete;
 
   FileKind kind() const { return kind_; }
+  bool is_graph_def() const {
+    return kind_ == FileKind::binary_graph || kind_ == FileKind::text_graph;
+  }
 
   /// Throws Error if the file is not such a message.
   template <class Message>

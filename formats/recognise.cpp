@@ -21,12 +21,17 @@ struct Magic {
   FileKind kind;
 };
 
-constexpr std::array<Magic, 10> magics = {{
+constexpr std::array<Magic, 15> magics = {{
     {0, "\x93NUMPY", FileKind::npy},
     {0, "version https://git-lfs", FileKind::lfs_pointer},
     {0, "\x89HDF\r\n", FileKind::hdf5},
     {0, "PK\x03\x04", FileKind::zip},
     {0, "\x1f\x8b", FileKind::gzip},
+    {4, "1AY&SY", FileKind::bzip2},
+    {0, "\3757zXZ", FileKind::xz},
+    {0, "\x28\xb5\x2f\xfd", FileKind::zstd},
+    {257, {"ustar\00000", 8}, FileKind::tar},
+    {257, {"ustar  \0", 8}, FileKind::tar},
     {0, "\x80\x02", FileKind::pickle},
     {0, "\x80\x03", FileKind::pickle},
     {0, "\x80\x04", FileKind::pickle},
@@ -100,6 +105,7 @@ struct Description {
 Description description_of(FileKind kind) {
   constexpr const char* as_model = "if it is the model that you meant, read it with load_model()";
   constexpr const char* check_path = "check that this is the file you meant";
+  constexpr const char* unpack = "unpack it first, with `tar -xf` if it is an archive";
   switch (kind) {
     case FileKind::binary_graph:
       return {"binary data of another kind", check_path};
@@ -126,8 +132,16 @@ Description description_of(FileKind kind) {
     case FileKind::zip:
       return {"a zip archive, such as a Keras or PyTorch model or an .npz",
               "unpack it, or export a model from TensorFlow as a SavedModel"};
+    case FileKind::tar:
+      return {"a tar archive", "unpack it with `tar -xf`, and name what was in it"};
     case FileKind::gzip:
-      return {"compressed with gzip", "unpack it first"};
+      return {"compressed with gzip", unpack};
+    case FileKind::bzip2:
+      return {"compressed with bzip2", unpack};
+    case FileKind::xz:
+      return {"compressed with xz", unpack};
+    case FileKind::zstd:
+      return {"compressed with zstd", unpack};
     case FileKind::tflite:
       return {"a TensorFlow Lite model", "use the TensorFlow graph that it was converted from"};
     case FileKind::onnx:
@@ -153,7 +167,7 @@ bool is_text(std::string_view bytes) {
 FileKind recognise(std::string_view bytes) {
   for (const Magic& magic : magics) {
     if (bytes.substr(std::min(magic.offset, bytes.size())).starts_with(magic.bytes)) {
-      // A node's name starts where TensorFlow Lite's mark does.
+      // A binary graph starts with a line feed, and its names may spell a mark that comes later.
       if (magic.offset == 0 || !bytes.starts_with('\n')) return magic.kind;
     }
   }
