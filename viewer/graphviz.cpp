@@ -5,9 +5,11 @@
 #include <csignal>
 #include <cstdio>
 #include <memory>
+#include <optional>
 #include <system_error>
+#include <vector>
 
-#include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,7 +22,7 @@
 namespace sluice {
 namespace {
 
-Error system_failure(std::string_view task, int code) {
+Error failure_to(std::string_view task, int code) {
   return error("cannot {}: {}", task, std::generic_category().message(code));
 }
 
@@ -30,7 +32,7 @@ class Spool {
   explicit Spool(std::string_view content = "") : file_(std::tmpfile()) {
     if (!file_ || std::fwrite(content.data(), 1, content.size(), file_.get()) != content.size() ||
         std::fseek(file_.get(), 0, SEEK_SET) != 0) {
-      throw system_failure("write a temporary file", errno);
+      throw failure_to("write a temporary file", errno);
     }
   }
 
@@ -52,49 +54,84 @@ class Spool {
   std::unique_ptr<std::FILE, Close> file_;
 };
 
-/// Starts `dot` on its three standard streams. It heeds Ctrl-C even if this thread does not.
-pid_t start_dot(const std::array<Spool, 3>& streams) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (int number = 0; number < 3; ++number)
-    posix_spawn_file_actions_adddup2(&actions, streams[number].descriptor(), number);
+/// As a shell's, for a program that could not be started.
+constexpr int exit_not_started = 127;
+
+/// Turns a forked child into `dot`. Other threads may have held locks, so nothing here allocates.
+[[noreturn]] void become_dot(char* const* words, const std::array<int, 3>& streams, pid_t parent,
+                             unsigned seconds) {
+  // The kernel ends it with its parent, even one that is killed, or else at the alarm.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  std::signal(SIGALRM, SIG_DFL);
+  alarm(seconds);
   sigset_t none;
   sigemptyset(&none);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-
-  std::string program = "dot";
-  std::string format = "-Tsvg";
-  const std::array<char*, 3> words = {program.data(), format.data(), nullptr};
-  pid_t child = 0;
-  const int code = posix_spawnp(&child, words[0], &actions, &attributes, words.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (code == 0) return child;
-  throw system_failure("run Graphviz's dot, which lays out SVG", code)
-      .with_fix("install Graphviz (apt-get install graphviz), or draw to a .dot file");
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  for (int number = 0; number < 3; ++number) dup2(streams[number], number);
+  if (getppid() == parent) execvp(words[0], words);
+  _exit(exit_not_started);
 }
 
-}  // namespace
-
-std::string draw_svg(const Graph& graph) {
-  constexpr std::size_t max_nodes = 5000;  // Graphviz's time grows much faster than the graph.
-  if (const std::size_t count = summarize(graph).node_count; count > max_nodes) {
-    throw error("{} nodes are past the limit of {} for an SVG drawing", count, max_nodes)
-        .with_fix("draw to a .dot file, or draw a part of the graph");
-  }
-  const std::array<Spool, 3> streams = {Spool(draw_dot(graph)), Spool(), Spool()};
-  const pid_t child = start_dot(streams);
+/// Runs `dot` on its three standard streams, and returns its wait status.
+int run_dot(std::vector<std::string> words, const std::array<Spool, 3>& streams, unsigned seconds) {
+  words.insert(words.begin(), {"dot", "-Tsvg"});
+  std::vector<char*> pointers(words.size() + 1);
+  for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
+  const std::array descriptors = {streams[0].descriptor(), streams[1].descriptor(),
+                                  streams[2].descriptor()};
+  const pid_t parent = getpid();
+  const pid_t child = fork();
+  if (child < 0) throw failure_to("start Graphviz's dot", errno);
+  if (child == 0) become_dot(pointers.data(), descriptors, parent, seconds);
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+/// The SVG, or nothing if `dot` needs more than `seconds`.
+std::optional<std::string> lay_out(std::string_view dot, const std::vector<std::string>& options,
+                                   unsigned seconds) {
+  const std::array<Spool, 3> streams = {Spool(dot), Spool(), Spool()};
+  const int status = run_dot(options, streams, seconds);
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM) return std::nullopt;
+  if (WIFEXITED(status) && WEXITSTATUS(status) == exit_not_started) {
+    throw Error("cannot run Graphviz's dot, which lays out SVG")
+        .with_fix("install Graphviz (apt-get install graphviz), or draw to a .dot file");
   }
   std::string svg = streams[STDOUT_FILENO].content();
   // Graphviz fails for an edge that it could not route well, but still draws the rest.
   if (WIFEXITED(status) && svg.ends_with("</svg>\n")) return svg;
   throw error("Graphviz's dot failed: {}", shortened(streams[STDERR_FILENO].content(), 400))
       .with_fix("draw to a .dot file");
+}
+
+}  // namespace
+
+std::string draw_svg(const Graph& graph) {
+  // Graphviz's time grows much faster than the graph, and with the lengths of its edges too.
+  constexpr std::size_t max_nodes = 5000;
+  constexpr std::size_t max_careful_nodes = 1000;
+  constexpr unsigned careful_seconds = 10;
+  constexpr unsigned quick_seconds = 60;
+  constexpr const char* fix = "draw to a .dot file, or draw a part of the graph";
+  const std::size_t count = summarize(graph).node_count;
+  if (count > max_nodes) {
+    throw error("{} nodes are past the limit of {} for an SVG drawing", count, max_nodes)
+        .with_fix(fix);
+  }
+  const std::string dot = draw_dot(graph);
+  if (count <= max_careful_nodes) {
+    if (auto svg = lay_out(dot, {}, careful_seconds)) return std::move(*svg);
+  }
+  // Straight edges, one pass at reducing crossings, and none at straightening the columns.
+  const std::vector<std::string> quick = {"-Gsplines=line", "-Gmclimit=0.01", "-Gremincross=false",
+                                          "-Gnslimit=0"};
+  if (auto svg = lay_out(dot, quick, quick_seconds)) return std::move(*svg);
+  throw Error(
+      fmt::format("Graphviz's dot did not lay out {} nodes within {} s", count, quick_seconds),
+      Error::Kind::timed_out)
+      .with_fix(fix);
 }
 
 }  // namespace sluice

@@ -15,7 +15,7 @@ namespace sluice {
 /// A graph whose frames are malformed is drawn without them.
 std::string draw_dot(const Graph& graph);
 /// The same drawing, laid out by the program `dot`, which is looked for on PATH. Throws Error if
-/// that is missing or fails.
+/// that is missing, fails or takes over a minute. A large graph gets a quicker, rougher layout.
 std::string draw_svg(const Graph& graph);
 
 /// Makes a run, with the given observer in its RunOptions.
