@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 #include <numeric>
+#include <set>
 
 #include <sluice/compare.h>
 #include <sluice/convert.h>
@@ -12,6 +13,7 @@
 #include <sluice/summary.h>
 
 #include "core/errors.h"
+#include "core/variable.h"
 
 namespace sluice {
 namespace {
@@ -70,6 +72,10 @@ struct Difference {
 Difference difference_between(const Tensor& found, const Tensor& expected,
                               const CompareOptions& options) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
+  if (!found.has_value() || !expected.has_value()) {
+    if (found.has_value()) return {infinity, "the first column has no such variable"};
+    return expected.has_value() ? Difference{infinity, "it has no such variable"} : Difference{};
+  }
   const DType dtype = expected.dtype();
   if (found.dtype() != dtype || found.shape() != expected.shape()) {
     return {infinity, fmt::format("it is {}, not {}", describe(found), describe(expected))};
@@ -137,9 +143,6 @@ std::vector<std::string> tensors_of(const RunSpec& spec) {
     throw Error("a gradient needs both a value to differentiate and values to do it by")
         .with_fix("give both `of` and `wrt`, or neither");
   }
-  if (spec.fetches.empty() && spec.targets.empty() && !spec.of) {
-    throw Error("there is nothing to compare").with_fix("name a value to fetch");
-  }
   std::vector<std::string> tensors;
   tensors.reserve(spec.fetches.size());
   for (const Name& fetch : spec.fetches) tensors.push_back(fetch.text());
@@ -148,6 +151,27 @@ std::vector<std::string> tensors_of(const RunSpec& spec) {
   }
   return tensors;
 }
+
+/// What one column's run left.
+struct RunResults {
+  /// The fetches and the gradients.
+  std::vector<Tensor> tensors;
+  /// The variables of the run's graph. A State may hold those of another graph too.
+  std::map<std::string, Tensor> variables = {};
+  std::set<std::string> changed = {};
+
+  void note_variables(const Graph& graph, const State& before, const State& after) {
+    for (const std::string& name : after.names()) {
+      if (before.contains(name) && identical(before.get(name), after.get(name))) continue;
+      changed.insert(name);
+      variables[name] = after.get(name);
+    }
+    for (const Value variable : summarize(graph).variables) {
+      const std::string name = variable_name(variable.node());
+      if (after.contains(name)) variables[name] = after.get(name);
+    }
+  }
+};
 
 class Comparer {
  public:
@@ -159,22 +183,44 @@ class Comparer {
   void add_column(std::string title, const Subject& subject, const Graph& counted, Calls calls) {
     const Summary summary = summarize(counted);
     Column column{std::move(title), summary.node_count, summary.function_count};
-    const std::vector<Tensor> results = measure(subject, calls, column);
-    if (result_.columns.empty()) expected_ = results;
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      const Difference difference = difference_between(results[i], expected_[i], options_);
+    results_.push_back(measure(subject, calls, column));
+    result_.columns.push_back(std::move(column));
+  }
+
+  Comparison result() && {
+    add_changed_variables();
+    if (result_.tensors.empty()) {
+      throw Error("there is nothing to compare: nothing is fetched, and no variable is changed")
+          .with_fix("name a value to fetch");
+    }
+    for (std::size_t i = 0; i < results_.size(); ++i)
+      judge(results_[i].tensors, result_.columns[i]);
+    return std::move(result_);
+  }
+
+ private:
+  /// Adds a row for each variable that any run changed. A column that lacks it gets no value.
+  void add_changed_variables() {
+    std::set<std::string> changed;
+    for (const RunResults& run : results_) changed.insert(run.changed.begin(), run.changed.end());
+    for (const std::string& name : changed) {
+      result_.tensors.push_back("variable " + name);
+      for (RunResults& run : results_) run.tensors.push_back(run.variables[name]);
+    }
+  }
+
+  void judge(const std::vector<Tensor>& tensors, Column& column) {
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      const Difference difference =
+          difference_between(tensors[i], results_[0].tensors[i], options_);
       column.differences.push_back(difference.largest);
       if (difference.fault.empty() || result_.disagreement) continue;
       result_.disagreement = fmt::format("'{}' differs in the column '{}': {}", result_.tensors[i],
                                          column.title, difference.fault);
     }
-    result_.columns.push_back(std::move(column));
   }
 
-  Comparison result() && { return std::move(result_); }
-
- private:
-  std::vector<Tensor> measure(const Subject& subject, Calls calls, Column& column) const {
+  RunResults measure(const Subject& subject, Calls calls, Column& column) const {
     using Seconds = std::chrono::duration<double>;
     ExecutorOptions settings = options_.executor;
     settings.calls = calls;
@@ -198,14 +244,16 @@ class Comparer {
     }
     const PreparedRun prepared = executor.prepare(fed, subject.fetches, spec.targets);
     std::vector<double> times;
+    State state;
     const auto run = [&](Observer* observer) {
-      State state = start;
+      state = start;
       const auto began = std::chrono::steady_clock::now();
       std::vector<Tensor> results = prepared(feeds, options_for(state, observer));
       times.push_back(Seconds(std::chrono::steady_clock::now() - began).count());
       return results;
     };
-    std::vector<Tensor> results = run(nullptr);
+    RunResults results{run(nullptr)};
+    results.note_variables(spec.graph, start, state);
     column.peak_memory = executor.peak_memory();
     // A short run is repeated, since the first warms the caches.
     constexpr double enough_seconds = 0.1;
@@ -221,7 +269,7 @@ class Comparer {
   }
 
   const CompareOptions& options_;
-  std::vector<Tensor> expected_;
+  std::vector<RunResults> results_;
   Comparison result_;
 };
 

@@ -42,6 +42,13 @@ std::vector<Row> rows_of(const Comparison& comparison) {
   return rows;
 }
 
+std::string verdict_of(const Comparison& comparison) {
+  if (comparison.disagreement)
+    return fmt::format("The columns disagree: {}.", *comparison.disagreement);
+  const std::size_t count = comparison.tensors.size();
+  return fmt::format("The columns agree on {} tensor{}.", count, count == 1 ? "" : "s");
+}
+
 }  // namespace
 
 std::string to_string(const Comparison& comparison) {
@@ -57,7 +64,7 @@ std::string to_string(const Comparison& comparison) {
       text += fmt::format("   {:>{}}", row[i], widths[i]);
     text += '\n';
   }
-  return text;
+  return text + verdict_of(comparison) + '\n';
 }
 
 std::ostream& operator<<(std::ostream& out, const Comparison& comparison) {

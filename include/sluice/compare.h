@@ -39,7 +39,8 @@ struct CompareOptions {
   RunOptions run = {};
 };
 
-/// What compare() found. It converts to true if all the columns agree, and prints as a table.
+/// What compare() found. It converts to true if all the columns agree, and prints as a table
+/// that ends with a verdict.
 struct Comparison {
   /// One way to compute the tensors.
   struct Column {
@@ -59,11 +60,12 @@ struct Comparison {
     /// The median time of a run, once it has been planned.
     double seconds = 0;
     /// For each tensor, how far an element is at most from the first column's. It is infinite if
-    /// the types or the shapes differ.
+    /// the types or the shapes differ, or only one of the two has the variable.
     std::vector<double> differences = {};
   };
 
-  /// The fetches, and then the gradients, as in "d loss / d x".
+  /// The fetches; the gradients, as in "d loss / d x"; and then the variables that any column's run
+  /// changed, as in "variable w".
   std::vector<std::string> tensors;
   std::vector<Column> columns;
   /// A sentence on the first tensor that does not agree, if any.
@@ -77,7 +79,8 @@ std::ostream& operator<<(std::ostream& out, const Comparison& comparison);
 
 /// Derives both forms from a graph in either, and runs them on the same feeds. The columns are the
 /// v1 form, the functional form lowered, and the functional form run as strict calls. Throws Error
-/// if a conversion, a gradient or a run does.
+/// if a conversion, a gradient or a run does, or if there is no fetch, gradient or changed
+/// variable.
 Comparison compare(const RunSpec& run, const CompareOptions& options = {});
 
 /// Likewise, for two graphs as they are, whose tensors are paired by position and named as in the
