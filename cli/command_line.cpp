@@ -29,7 +29,7 @@ void declare_option(CLI::App& command, const Option& option) {
 }
 
 Arguments arguments_given(const CLI::App& command, const Verb& verb) {
-  Arguments arguments;
+  Arguments arguments(verb.name);
   for (const Option& option : verb.options) {
     const auto& values =
         command.get_option(option.name.substr(0, option.name.find(',')))->results();

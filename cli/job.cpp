@@ -1,5 +1,7 @@
 #include "job.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include <sluice/error.h>
@@ -46,25 +48,36 @@ RunOptions read_run_options(const Arguments& arguments, const Console& console) 
 
 std::vector<Fetch> read_fetches(const Arguments& arguments) {
   std::vector<Fetch> fetches;
-  for (const std::string& word : arguments.all("--fetch")) {
-    const Assignment fetch = read_assignment("--fetch", word);
-    if (fetch.value == "") throw UsageError("--fetch " + word + " names no file");
-    fetches.push_back({fetch.name, fetch.value.value_or("")});
-  }
+  for (const std::string& word : arguments.all("--fetch")) fetches.push_back(read_fetch(word));
   return fetches;
 }
 
-std::string read_save_prefix(const Arguments& arguments) {
-  if (!arguments.has("--save")) return "";
-  const std::filesystem::path prefix = arguments.one("--save");
-  if (!prefix.has_filename()) throw UsageError("--save takes a prefix such as folder/model.ckpt");
-  // Training may take hours, so this is not left for the writing to find.
-  if (std::error_code absent;
-      prefix.has_parent_path() && !std::filesystem::is_directory(prefix.parent_path(), absent)) {
-    throw Error(fmt::format("cannot write '{}': its folder does not exist", prefix.string()))
-        .with_fix("make the folder");
+/// What decides the runs that a rank makes, and their order. The paths of files, the limits and the
+/// number of threads may differ from one machine to the next.
+std::vector<Setting> shared_settings(const Arguments& arguments, std::int64_t steps) {
+  std::vector<Setting> settings = {
+      {"the verb", arguments.verb()},
+      {"the number of steps (--steps, --stream)", std::to_string(steps)}};
+  const auto add = [&](const char* option, const std::vector<std::string>& words) {
+    std::string value;
+    for (const std::string& word : words) value += (value.empty() ? "" : " ") + shell_quoted(word);
+    settings.push_back({option, words.empty() ? "not given" : value});
+  };
+  for (const char* option :
+       {"--init", "--target", "--place", "--signature", "--random-feeds", "--shape"}) {
+    add(option, arguments.all(option));
   }
-  return prefix.extension() == ".index" ? prefix.parent_path() / prefix.stem() : prefix;
+  for (const char* option : {"--fetch", "--feed", "--stream"}) {
+    std::vector<std::string> names = arguments.all(option);
+    for (std::string& name : names) name = read_assignment(option, name).name;
+    std::sort(names.begin(), names.end());
+    add(option, names);
+  }
+  for (const char* option : {"--save", "--checkpoint", "--profile"}) {
+    settings.push_back({option, arguments.all_if_declared(option).empty() ? "not given" : "given"});
+  }
+  settings.push_back({"--calls", arguments.has("--calls") ? arguments.one("--calls") : "inline"});
+  return settings;
 }
 
 Error in_step(std::int64_t step, const Error& failure) {
@@ -75,6 +88,20 @@ Error in_step(std::int64_t step, const Error& failure) {
 }
 
 }  // namespace
+
+Fetch read_fetch(const std::string& word) {
+  const Assignment fetch = read_assignment("--fetch", word);
+  if (fetch.value == "") throw UsageError("--fetch " + word + " names no file");
+  return {fetch.name, fetch.value.value_or("")};
+}
+
+std::string read_save_prefix(const std::string& word) {
+  const std::filesystem::path prefix = word;
+  if (!prefix.has_filename() || word == "-") {
+    throw UsageError("--save takes a prefix such as folder/model.ckpt");
+  }
+  return prefix.extension() == ".index" ? prefix.parent_path() / prefix.stem() : prefix;
+}
 
 std::vector<Option> job_options() {
   return source_options({
@@ -109,12 +136,13 @@ Job::Job(const Arguments& arguments, const Console& console)
       fetches_(read_fetches(arguments)),
       request_(arguments),
       steps_(arguments),
-      save_prefix_(read_save_prefix(arguments)),
-      ranks_(arguments.has("--mpi")),
+      save_prefix_(arguments.has("--save") ? read_save_prefix(arguments.one("--save")) : ""),
+      ranks_(arguments.has("--mpi"), run_options_),
       source_(arguments, {.max_memory = executor_options_.max_memory}) {
   executor_options_.rendezvous = ranks_.rendezvous();
   resolve_names(arguments);
   feeds_ = steps_.open_streams(source_);
+  ranks_.expect_same(shared_settings(arguments, steps_.count()));
   for (Feed& feed : request_.given_feeds(source_)) feeds_.push_back(std::move(feed));
   if (!request_.wants_random_feeds()) return;
   std::vector<Value> wanted;

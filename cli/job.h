@@ -28,6 +28,10 @@ struct Fetch {
   Value value = {};
 };
 
+/// The word after --fetch, and that after --save. Both throw UsageError if it is malformed.
+Fetch read_fetch(const std::string& word);
+std::string read_save_prefix(const std::string& word);
+
 /// A model that has been loaded, with what the command line asks of it.
 class Job {
  public:

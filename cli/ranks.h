@@ -1,12 +1,21 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <string>
+#include <vector>
 
+#include <sluice/executor.h>
 #include <sluice/state.h>
 
 #include "mpi/world.h"
 
 namespace sluice::cli {
+
+/// Something that must be the same on every rank, as "--init", and its value on this one.
+struct Setting {
+  std::string name, value;
+};
 
 /// The processes that share a job: those that mpirun started, or else just this one.
 ///
@@ -14,7 +23,8 @@ namespace sluice::cli {
 class Ranks {
  public:
   /// Throws Error if MPI is wanted, but the command's module for it cannot be loaded.
-  explicit Ranks(bool uses_mpi);
+  /// The timeout and the stop token of `limits` end each wait between runs.
+  Ranks(bool uses_mpi, const RunOptions& limits);
   /// Waits for the others, unless an exception is on its way.
   ~Ranks();
 
@@ -25,13 +35,23 @@ class Ranks {
 
   // Every rank must call these, between runs.
 
+  /// Throws Error, naming the setting, if one differs from the first rank's.
+  void expect_same(const std::vector<Setting>& settings) const;
   /// The first rank's opinion.
-  bool agree(bool opinion) const { return world_ ? world_->broadcast(opinion) : opinion; }
+  bool agree(bool opinion) const { return broadcast(opinion ? "yes" : "no") == "yes"; }
   /// Brings to the first rank's `state` the variables that the others have changed since `start`.
   void gather(const State& start, State& state) const;
 
  private:
+  /// The first rank's message.
+  std::string broadcast(const std::string& message) const;
+  std::string next_message() const;
+  /// A barrier, which also keeps the messages here apart from those of the next run.
+  void wait_for_all() const;
+  void wait_until(const std::function<bool()>& is_done) const;
+
   std::unique_ptr<World> world_;
+  RunOptions limits_;
 };
 
 }  // namespace sluice::cli

@@ -34,12 +34,19 @@ struct Option {
 /// What the user gave each of a verb's options, by the option's name.
 class Arguments {
  public:
+  explicit Arguments(std::string verb) : verb_(std::move(verb)) {}
+
+  const std::string& verb() const { return verb_; }
   void set(const std::string& option, std::vector<std::string> values) {
     values_[option] = std::move(values);
   }
 
   const std::vector<std::string>& all(const std::string& option) const {
     return values_.at(option);
+  }
+  /// Likewise, for an option that not every verb has.
+  std::vector<std::string> all_if_declared(const std::string& option) const {
+    return values_.contains(option) ? all(option) : std::vector<std::string>();
   }
   bool has(const std::string& option) const { return !all(option).empty(); }
   const std::string& one(const std::string& option) const { return all(option).at(0); }
@@ -51,6 +58,7 @@ class Arguments {
   }
 
  private:
+  std::string verb_;
   std::map<std::string, std::vector<std::string>> values_;
 };
 

@@ -68,11 +68,6 @@ class MpiWorld final : public World {
     return is_complete(barrier_);
   }
 
-  bool broadcast(bool value) override {
-    MPI_Bcast(&value, 1, MPI_C_BOOL, 0, MPI_COMM_WORLD);
-    return value;
-  }
-
   void leave() override { MPI_Finalize(); }
 
  private:

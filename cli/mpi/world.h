@@ -10,8 +10,6 @@ namespace sluice::cli {
 /// The processes that mpirun started. The messages of each come in the order in which it sent them.
 class World : public Rendezvous {
  public:
-  /// Gives every rank the value of rank 0, and waits for it.
-  virtual bool broadcast(bool value) = 0;
   /// Waits for every rank to leave. Nothing may be called afterwards.
   virtual void leave() = 0;
 };

@@ -115,6 +115,33 @@ BOOST_FIXTURE_TEST_CASE(a_rank_that_is_killed_ends_the_other, SharedLoop) {
                          {"signal 9", "rank 0: stopped"}));
 }
 
+BOOST_FIXTURE_TEST_CASE(ranks_with_different_options_fail_and_name_the_option, SharedLoop) {
+  const std::string options =
+      "loop.pb --mpi --fetch total=total.npy --feed trips=1 --feed zero_at=3";
+  const std::string first = mpirun(1) + "sluice run " + options + " : -n 1 sluice ";
+  const std::vector<std::pair<std::string, std::string>> seconds = {
+      {"bench " + options, "the verb: it is bench here, but run on rank 0"},
+      {"run " + options + " --steps 2", "the number of steps"},
+      {"run " + options + " --init Const", "--init"},
+      {"run " + options + " --save saved", "--save"},
+      {"run " + options + " --fetch trips", "--fetch"}};
+  for (const auto& [second, words] : seconds) {
+    BOOST_TEST(ends_saying(first + second, {"rank 1: the ranks differ in " + words}));
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(the_time_limit_ends_a_wait_between_runs, SharedLoop) {
+  // Rank 1 never gets its graph, since nothing writes to the pipe.
+  BOOST_TEST(ends_saying(
+      "mkfifo pipe; " + mpirun(1) + run + for_ever + "--timeout 0.1 : -n 1 sluice run pipe --mpi",
+      {"waiting 0.1 s for another rank"}));
+}
+
+BOOST_FIXTURE_TEST_CASE(the_time_limit_ends_the_wait_for_a_rank_that_never_joins, SharedLoop) {
+  BOOST_TEST(ends_saying("mkfifo pipe; " + mpirun(1) + run + "--timeout 0.1 : -n 1 sluice run pipe",
+                         {"give every rank --mpi"}));
+}
+
 BOOST_FIXTURE_TEST_CASE(a_task_without_a_rank_is_an_error, SharedLoop) {
   BOOST_TEST(ends_saying(mpirun(1) + run + "--feed trips=1 --feed zero_at=3",
                          {"it is on task 1, but the last rank is 0"}));
