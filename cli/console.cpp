@@ -1,9 +1,9 @@
 #include "console.h"
 
+#include <atomic>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
 #include <mutex>
 #include <system_error>
@@ -11,41 +11,80 @@
 
 #include <sluice/error.h>
 
+#include "words.h"
+
 namespace sluice::cli {
 
 namespace {
-
-/// Null unless mpirun started this process.
-const char* launched_rank() { return std::getenv("OMPI_COMM_WORLD_RANK"); }
 
 /// The signals that end the command in an orderly way.
 sigset_t watched_signals() {
   sigset_t signals;
   sigemptyset(&signals);
-  struct sigaction inherited {};
-  sigaction(SIGINT, nullptr, &inherited);
-  // A shell has a job in the background ignore it.
-  if (inherited.sa_handler != SIG_IGN) sigaddset(&signals, SIGINT);
-  if (launched_rank() != nullptr) sigaddset(&signals, SIGTERM);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction inherited {};
+    sigaction(number, nullptr, &inherited);
+    // A shell has a job in the background ignore SIGINT, and nohup has it ignore SIGHUP.
+    if (inherited.sa_handler != SIG_IGN) sigaddset(&signals, number);
+  }
   return signals;
+}
+
+/// Ends the process by a signal's default action, so that its parent sees that signal as the cause.
+[[noreturn]] void die_by(int number) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, number);
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+  std::raise(number);
+  std::_Exit(128 + number);  // A container's first process is immune to default actions.
 }
 
 }  // namespace
 
+std::optional<std::string> launched_rank() {
+  const char* rank = std::getenv("OMPI_COMM_WORLD_RANK");
+  return rank != nullptr ? std::optional<std::string>(rank) : std::nullopt;
+}
+
 void say(const std::string& message) {
-  const char* rank = launched_rank();
-  const std::string speaker = rank != nullptr ? std::string("sluice: rank ") + rank : "sluice";
+  const auto rank = launched_rank();
+  const std::string speaker = rank ? "sluice: rank " + *rank : "sluice";
   std::fputs((speaker + ": " + message + "\n").c_str(), stderr);
 }
 
+void warn(const std::string& message) { say("warning: " + printable(message)); }
+
 struct Console::Shared {
   std::stop_source stop;
+  std::atomic<int> received = SIGINT;
+  /// Held while there are temporary files. It guards `has_written`.
   std::mutex writing;
+  bool has_written = false;
 
-  [[noreturn]] void exit(const char* reason = "interrupted", int status = exit_interrupted) {
-    const std::scoped_lock lock(writing);
-    say(reason);
-    std::_Exit(status);
+  void handle(int number) {
+    using namespace std::chrono_literals;
+    received = number;
+    stop.request_stop();
+    std::this_thread::sleep_for(100ms);
+    if (const std::scoped_lock lock(writing); !has_written) exit_unwritten();
+    // The command is all but done, unless nothing reads what it prints.
+    std::this_thread::sleep_for(5s);
+    say("the files are written, but the command was stopped before it had finished");
+    die_by(number);
+  }
+
+  /// The caller holds `writing`.
+  [[noreturn]] void exit_unwritten() const {
+    if (received == SIGINT) {
+      say("interrupted");
+      std::_Exit(exit_interrupted);
+    }
+    if (received == SIGTERM && launched_rank()) {
+      say("stopped, because another rank has failed or mpirun was ended");
+      std::_Exit(exit_terminated);
+    }
+    die_by(received);
   }
 };
 
@@ -59,12 +98,7 @@ Console::Console() : shared_(std::make_shared<Shared>()) {
   std::thread([signals, shared = shared_] {
     int received = 0;
     sigwait(&signals, &received);
-    if (received == SIGTERM) {
-      shared->exit("stopped, because another rank has failed or mpirun was ended", exit_terminated);
-    }
-    shared->stop.request_stop();
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    shared->exit();
+    shared->handle(received);
   }).detach();
 }
 
@@ -74,13 +108,18 @@ void Console::deliver(const std::string& text, const std::vector<FileToWrite>& f
   {
     const std::scoped_lock lock(shared_->writing);
     if (shared_->stop.stop_requested()) throw Error("interrupted", Error::Kind::stopped);
-    write_files(files);
+    write_files(files, stop_token());
+    shared_->has_written = !files.empty();
   }
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+  if (std::fwrite(text.data(), 1, text.size(), text_stream_) != text.size() ||
+      std::fflush(text_stream_) != 0) {
     throw Error("cannot write to standard output: " + std::generic_category().message(errno));
   }
 }
 
-void Console::exit_as_interrupted() { shared_->exit(); }
+void Console::exit_as_interrupted() {
+  const std::scoped_lock lock(shared_->writing);
+  shared_->exit_unwritten();
+}
 
 }  // namespace sluice::cli

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdio>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -14,28 +16,37 @@ inline constexpr int exit_usage = 2;
 inline constexpr int exit_interrupted = 130;
 inline constexpr int exit_terminated = 143;
 
+/// The rank, if mpirun started this process.
+std::optional<std::string> launched_rank();
+
 /// Writes a line to standard error, after "sluice: " and, under mpirun, the rank.
 void say(const std::string& message);
+/// Likewise, after "warning: ".
+void warn(const std::string& message);
 
-/// The command's dealings with its user: Ctrl-C, and the results.
+/// Handles signals, and delivers the results.
 ///
-/// Ctrl-C stops a run through stop_token(). Work that has no token to watch, such as loading, gets
-/// a moment to end, and then the process exits; but never while files are being written. The
-/// same holds when mpirun ends the process because another has failed.
+/// SIGINT, SIGTERM and SIGHUP stop a run, or the writing of files, through stop_token(). Work that
+/// has no token to watch, such as loading, gets a moment to end, and then the process exits; but
+/// never while it has temporary files. Once a file has been replaced, the command finishes.
 class Console {
  public:
-  /// Must be made before any other thread is started, which then leaves the signal to it.
+  /// Must be made before any other thread is started, which then leaves the signals to it.
   Console();
 
   std::stop_token stop_token() const;
-  /// Writes the files, all or none, and then `text` to standard output. After Ctrl-C it throws.
+  /// Where text is printed: standard output, unless that has to be kept for a file's bytes.
+  std::FILE* text_stream() const { return text_stream_; }
+  void print_to_standard_error() { text_stream_ = stderr; }
+  /// Writes the files, all or none, and then prints `text`. It throws if a signal comes first.
   void deliver(const std::string& text, const std::vector<FileToWrite>& files = {});
-  /// Says "interrupted" and ends the process.
+  /// Ends the process, in the way that suits the signal that stopped it.
   [[noreturn]] void exit_as_interrupted();
 
  private:
   struct Shared;
   std::shared_ptr<Shared> shared_;
+  std::FILE* text_stream_ = stdout;
 };
 
 }  // namespace sluice::cli

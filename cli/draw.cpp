@@ -1,6 +1,7 @@
 #include <sluice/distributed.h>
 #include <sluice/viewer.h>
 
+#include "outputs.h"
 #include "source.h"
 
 namespace sluice::cli {
@@ -10,7 +11,7 @@ void draw(const Arguments& arguments, Console& console) {
   if (!arguments.has("-o")) throw UsageError("-o is required");
   const std::filesystem::path out = arguments.one("-o");
   const bool is_svg = out.extension() == ".svg";
-  if (!is_svg && out.extension() != ".dot" && out.extension() != ".gv") {
+  if (!is_svg && out.extension() != ".dot" && out.extension() != ".gv" && out != standard_output) {
     throw UsageError("-o must end in .svg or .dot, but is '" + out.string() + "'");
   }
   Source source(arguments, {.restore = false});
@@ -26,7 +27,7 @@ Verb draw_verb() {
   return {.name = "draw",
           .summary = "Draw a graph, with its loops, branches and functions as boxes",
           .options = source_options(
-              {{"-o", "OUT", "An .svg file, which takes Graphviz, or a .dot file"},
+              {{"-o", "OUT", "An .svg file, which takes Graphviz, or a .dot file; - prints DOT"},
                {"--partition", "",
                 "Draw the tasks that the nodes' devices name, as --place does too"}}),
           .examples = {"sluice draw model.pb -o model.svg", "sluice draw model.pb -o model.dot"},

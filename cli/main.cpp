@@ -3,6 +3,7 @@
 
 #include <sluice/error.h>
 
+#include "outputs.h"
 #include "verb.h"
 #include "words.h"
 
@@ -19,7 +20,8 @@ int perform_command(int argc, const char* const* argv, Console& console) {
                                    convert_verb(), extract_verb(), compare_verb(),
                                    bench_verb(),   draw_verb(),    view_verb()};
   try {
-    if (const auto invocation = parse_command_line(argc, argv, verbs)) {
+    if (auto invocation = parse_command_line(argc, argv, verbs)) {
+      prepare_outputs(invocation->arguments, console);
       invocation->verb->perform(invocation->arguments, console);
     }
     return 0;

@@ -77,8 +77,7 @@ class Watch : public Observer {
   }
 
   void warn_if_idle() const {
-    if (!has_fired_)
-      std::fputs(printable("sluice: warning: '" + name_ + "' never fired.\n").c_str(), stderr);
+    if (!has_fired_) warn("'" + name_ + "' never fired.");
   }
 
  private:
@@ -98,10 +97,9 @@ class Watch : public Observer {
   bool has_fired_ = false;
 };
 
-std::vector<Watch> read_watches(const Arguments& arguments) {
+std::vector<Watch> read_watches(const Arguments& arguments, std::FILE* stream) {
   std::vector<Watch> watches;
-  for (const std::string& name : arguments.all("--watch"))
-    watches.emplace_back(name, arguments.has("--json") ? stderr : stdout);
+  for (const std::string& name : arguments.all("--watch")) watches.emplace_back(name, stream);
   return watches;
 }
 
@@ -134,10 +132,12 @@ std::vector<Option> observed_job_options(const std::vector<Option>& more) {
   return options;
 }
 
-Observation::Observation(const Arguments& arguments)
-    : arguments_(arguments), record_options_{.title = title_for(arguments.one("GRAPH"))} {
+Observation::Observation(const Arguments& arguments, const Console& console)
+    : arguments_(arguments),
+      watch_stream_(arguments.has("--json") ? stderr : console.text_stream()),
+      record_options_{.title = title_for(arguments.one("GRAPH"))} {
   constexpr std::int64_t most_events = 2'000'000;  // More would not fit a browser's memory.
-  read_watches(arguments);  // So that bad usage is found before any file is read.
+  read_watches(arguments, watch_stream_);  // So that bad usage is found before any file is read.
   if (arguments.has("--mpi") && (arguments.has("--watch") || arguments.has("--trace"))) {
     throw UsageError("--watch and --trace need every task here: use --partition for --mpi");
   }
@@ -151,7 +151,7 @@ Outcome Observation::run(const Job& job, Observer* observer) const {
   const Executor executor = job.make_executor();
   const PreparedRun prepared = job.prepare(executor);
   job.initialise(executor);
-  std::vector<Watch> watches = read_watches(arguments_);
+  std::vector<Watch> watches = read_watches(arguments_, watch_stream_);
   NumericsCheck numerics;
   Outcome outcome;
   // The recorders come first, so that they have the firing at which a check fails.
@@ -170,21 +170,25 @@ Outcome Observation::run(const Job& job, Observer* observer) const {
 
   if (arguments_.has("--trace")) {
     Recording trace = record_trace([&](Observer& tracer) { run_steps(&tracer); }, record_options_);
-    if (trace.failure) throw Error(*trace.failure);
+    if (trace.failure) outcome = {.text = "", .files = {}, .failure = trace.failure};
     if (trace.is_cut) warn_of_cut(arguments_.one("--trace"), record_options_);
     outcome.files.push_back({arguments_.one("--trace"), std::move(trace.text)});
   } else {
     run_steps(nullptr);
   }
+  if (outcome.failure) return outcome;
   for (const Watch& watch : watches) watch.warn_if_idle();
   return outcome;
 }
 
+std::runtime_error failure_shown_in(const std::string& file, const Error& failure) {
+  return std::runtime_error(
+      fmt::format("{}\n  '{}' shows the run that failed.", failure.what(), file));
+}
+
 void warn_of_cut(const std::string& file, const RecordOptions& options) {
-  const std::string warning =
-      fmt::format("sluice: warning: '{}' is cut after {} events; --max-events raises the limit.\n",
-                  file, options.max_events);
-  std::fputs(printable(warning).c_str(), stderr);
+  warn(fmt::format("'{}' is cut after {} events; --max-events raises the limit.", file,
+                   options.max_events));
 }
 
 }  // namespace sluice::cli

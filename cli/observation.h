@@ -2,6 +2,9 @@
 
 /// The options that look into a run as it goes: --watch, --check-numerics and --trace.
 
+#include <cstdio>
+#include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -18,12 +21,14 @@ std::vector<Option> observed_job_options(const std::vector<Option>& more = {});
 struct Outcome {
   std::string text;
   std::vector<FileToWrite> files;
+  /// Why a traced run failed. The trace is then the only file.
+  std::optional<Error> failure;
 };
 
 class Observation {
  public:
   /// Throws UsageError for a malformed option.
-  explicit Observation(const Arguments& arguments);
+  Observation(const Arguments& arguments, const Console& console);
 
   const RecordOptions& record_options() const { return record_options_; }
   /// Runs the job. Its steps are observed only if an option asks for it or `observer` is not null.
@@ -31,8 +36,12 @@ class Observation {
 
  private:
   const Arguments& arguments_;
+  std::FILE* watch_stream_;
   RecordOptions record_options_;
 };
+
+/// The failure of a run, with a line that points to its recording.
+std::runtime_error failure_shown_in(const std::string& file, const Error& failure);
 
 /// Says on standard error that a file holds only the start of a run.
 void warn_of_cut(const std::string& file, const RecordOptions& options);

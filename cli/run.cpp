@@ -4,10 +4,11 @@ namespace sluice::cli {
 namespace {
 
 void run(const Arguments& arguments, Console& console) {
-  const Observation observation(arguments);
+  const Observation observation(arguments, console);
   const Job job(arguments, console);
   const Outcome outcome = observation.run(job);
   console.deliver(outcome.text, outcome.files);
+  if (outcome.failure) throw failure_shown_in(arguments.one("--trace"), *outcome.failure);
 }
 
 }  // namespace

@@ -18,20 +18,22 @@ void view(const Arguments& given, Console& console) {
   arguments.set("--mpi", {});
   // One thread gives the same order every time.
   if (!arguments.has("--threads")) arguments.set("--threads", {"1"});
-  const Observation observation(arguments);
+  const Observation observation(arguments, console);
   const Job job(arguments, console);
   RecordOptions options = observation.record_options();
   options.stop_when_cut = !needs_whole_run(arguments, job);
   Outcome outcome;
-  Recording page =
-      record_page([&](Observer& recorder) { outcome = observation.run(job, &recorder); }, options);
+  const auto observed_run = [&](Observer& recorder) {
+    outcome = observation.run(job, &recorder);
+    if (outcome.failure) throw Error(*outcome.failure);
+  };
+  Recording page = record_page(observed_run, options);
 
   const std::string& out = arguments.one("-o");
   outcome.files.push_back({out, std::move(page.text)});
   console.deliver(outcome.text, outcome.files);
   if (page.is_cut) warn_of_cut(out, options);
-  if (!page.failure) return;
-  throw std::runtime_error(page.failure->what() + ("\n  '" + out + "' shows the run that failed."));
+  if (page.failure) throw failure_shown_in(out, *page.failure);
 }
 
 std::vector<Option> view_options() {
