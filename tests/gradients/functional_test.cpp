@@ -1,3 +1,4 @@
+#include "gradients/saved_types.h"
 #include "gradients/support.h"
 #include "graph_text.h"
 
@@ -125,7 +126,9 @@ BOOST_AUTO_TEST_CASE(a_handle_that_the_gradient_reads_is_traced_and_must_be_inva
   const Executor executor(graph);
   executor.run({}, {}, {a.initializer()});
   BOOST_TEST(same(executor.run({}, {slope})[0], 6.0));
-  BOOST_TEST(list_nodes(graph).find("element_dtype=resource") == std::string::npos);
+  const std::vector<DType> saved = saved_types(graph);
+  BOOST_TEST(std::count(saved.begin(), saved.end(), DType::boolean) == 1);  // The predicate.
+  BOOST_TEST(std::count(saved.begin(), saved.end(), DType::resource) == 0);
   BOOST_TEST(fails_with("variable's handle",
                         [&] { gradient(total(true), a.handle(), {.rules = &rules}); }));
 }

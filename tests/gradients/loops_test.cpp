@@ -1,5 +1,6 @@
 /// What holds of the gradients of loops and branches in both forms.
 
+#include "gradients/saved_types.h"
 #include "gradients/support.h"
 #include "random_programs.h"
 
@@ -139,8 +140,7 @@ BOOST_AUTO_TEST_CASE(constants_invariants_and_handles_are_not_saved) {
     gradient(repeat(5, y, add_shift, form), shift.handle());
     // All that is left is the shape of what was read, which an assignment may change.
     BOOST_TEST(count_of("TensorListPushBack", graph) <= 1U);
-    BOOST_TEST(list_nodes(graph).find("element_dtype=float64") == std::string::npos);
-    BOOST_TEST(list_nodes(graph).find("element_dtype=resource") == std::string::npos);
+    BOOST_TEST(saved_types(graph) == std::vector{DType::int32}, boost::test_tools::per_element());
   });
 }
 
