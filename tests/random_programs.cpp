@@ -2,33 +2,17 @@
 
 #include <array>
 #include <ostream>
-#include <random>
 
 #include <sluice/control_flow.h>
 #include <sluice/registry.h>
+
+#include "random_dice.h"
+#include "random_storage.h"
 
 namespace sluice::testing {
 namespace {
 
 constexpr int width = 3;
-
-/// Random choices that are the same with every standard library. A copy repeats them.
-class Dice {
- public:
-  explicit Dice(std::uint_fast32_t seed) {
-    std::seed_seq scrambled{seed};
-    engine_.seed(scrambled);
-  }
-
-  int below(std::size_t limit) { return static_cast<int>(engine_() / 16 % limit); }
-  bool one_in(int odds) { return below(odds) == 0; }
-  /// In (-1, 1), and never 0.
-  double number() { return (below(200) - 99.5) / 100; }
-  Dice fork() { return Dice(engine_()); }
-
- private:
-  std::minstd_rand engine_;
-};
 
 /// An int32 scalar in [0, 3]. Only a program that is being unrolled knows what it will hold.
 struct Count {
@@ -36,12 +20,19 @@ struct Count {
   int known = 0;
 };
 
+/// A bool scalar, and what it will hold.
+struct Flag {
+  Value value;
+  bool is_set;
+};
+
 /// What every block of a program shares.
 struct Inputs {
   Forms forms;
   Value vector, rows, no_rows;
-  Value flag;
-  bool flag_is_set;
+  std::vector<Flag> flags;
+  /// Only a wide program has one.
+  std::optional<RandomVariable> variable = {};
 };
 
 /// A stretch of a program. A body gets a copy, with dice of its own, so it makes the same choices
@@ -57,6 +48,10 @@ class Writer {
 
   Value loss() {
     const auto first = std::ssize(floats_);
+    if (is_wide()) {
+      token_ = inputs_->variable->write(graph().constant(0.0), graph().constant(dice_.number()));
+      add_table();
+    }
     for (int left = 1 + dice_.below(2); left > 0; --left) {
       keep({formula()});
       keep(construct());
@@ -65,15 +60,35 @@ class Writer {
     for (const Value value : std::span(floats_).subspan(first)) {
       if (!dice_.one_in(4)) total = total + value * dice_.number();
     }
+    // Every write is needed, so that no form prunes one that another keeps.
+    if (is_wide()) total = total + inputs_->variable->read(token_).first;
     return sum(sin(total));
   }
 
  private:
   Graph& graph() const { return inputs_->vector.graph(); }
   bool is_unrolled() const { return inputs_->forms == Forms::unrolled; }
+  bool is_wide() const { return inputs_->variable.has_value(); }
   void keep(const Values& values) { floats_.insert(floats_.end(), values.begin(), values.end()); }
 
-  Writer inner() { return {*inputs_, dice_.fork(), depth_ - 1, floats_, counts_}; }
+  Writer inner() {
+    Writer writer = *this;
+    writer.dice_ = dice_.fork();
+    --writer.depth_;
+    return writer;
+  }
+
+  /// The variable's token goes in and out of a construct after its other values.
+  Values with_token(Values values) const {
+    if (token_) values.push_back(token_);
+    return values;
+  }
+  Values take_token(Values values) {
+    if (!token_) return values;
+    token_ = values.back();
+    values.pop_back();
+    return values;
+  }
 
   /// Mostly a recent value, so that chains are long.
   Value pick() {
@@ -99,7 +114,54 @@ class Writer {
     return {name, pick_form(), std::array{1, 2, 10}[dice_.below(3)]};
   }
 
+  Flag pick_flag() { return inputs_->flags[is_wide() ? dice_.below(inputs_->flags.size()) : 0]; }
+
+  void add_table() {
+    using Kind = RandomTable::Kind;
+    Kind kind = std::array{Kind::gathered, Kind::sliced, Kind::list, Kind::array}[dice_.below(4)];
+    if (kind == Kind::array && inputs_->forms != Forms::v1) kind = Kind::list;
+    std::optional<LoopOptions> loop = loop_options("fill");
+    if (dice_.one_in(2)) loop.reset();
+    const Value base = pick() + inputs_->vector;
+    const auto row = [&](Value i) { return sin(base + cast(i, DType::float64)); };
+    tables_.emplace_back(graph(), is_unrolled() ? Kind::unrolled : kind, row, loop);
+  }
+
+  Value read_table() {
+    const RandomTable& table =
+        tables_[dice_.one_in(2) ? tables_.size() - 1 : dice_.below(tables_.size())];
+    const Count index = pick_count();
+    return table.read(index.value, index.known);
+  }
+
+  /// No gradient passes through a write, so what is written depends on no float input.
+  Value update_variable() {
+    const auto [value, token] = inputs_->variable->read(token_);
+    const Value shift = cast(cast(pick_count().value, DType::int64), DType::float64);
+    token_ = dice_.one_in(4) ? token : inputs_->variable->write(token, sin(value * 2.0 + shift));
+    return value;
+  }
+
+  /// The value of x, with the gradient of its casts. Rounding would spoil finite differences.
+  Value through_casts(Value x) {
+    Value narrow = cast(x, DType::float32);
+    if (dice_.one_in(4)) narrow = cast(cast(narrow, DType::complex64), DType::float32);
+    const Value rounded = cast(narrow, DType::float64);
+    return rounded + stop_gradient(x - rounded);
+  }
+
+  Value wide_formula() {
+    const Value a = pick();
+    const int choice = dice_.below(8);
+    if (choice == 0) return through_casts(a);
+    if (choice == 1) return after({pick()}, a);
+    if (choice < 5 && token_) return a * update_variable();
+    if (choice == 5) add_table();
+    return sin(a + read_table());
+  }
+
   Value formula() {
+    if (is_wide() && !dice_.one_in(3)) return wide_formula();
     const Value a = pick();
     const Value b = pick();
     const double c = dice_.number();
@@ -136,22 +198,22 @@ class Writer {
   }
 
   Values construct() {
-    switch (dice_.below(9)) {
+    switch (dice_.below(is_wide() ? 10 : 9)) {
       case 0:
       case 1:
       case 2:
         return loop();
       case 3:
       case 4:
-        return two_way_branch();
+        return take_token(two_way_branch());
       case 5:
-        return three_way_branch();
+        return take_token(three_way_branch());
       case 6:
         return scan_rows(1 + dice_.below(2));
       case 7:
         return scan_rows(0);
       default:
-        return function_call();
+        return take_token(function_call());
     }
   }
 
@@ -187,30 +249,33 @@ class Writer {
     const auto step = [body = inner()](Count i, const Values& state) {
       Writer writer = body;
       writer.counts_.push_back(i);
-      return writer.next_state(state);
+      return writer.with_token(writer.next_state(writer.take_token(state)));
     };
 
-    Values state = pick(1 + dice_.below(3));
+    Values state = with_token(pick(1 + dice_.below(3)));
     if (!is_unrolled()) {
-      return std::get<1>(while_loop(
+      return take_token(std::get<1>(while_loop(
           std::tuple{graph().constant(0), state},
           [&](Value i, const Values& /*now*/) { return i < trips.value; },
           [&](Value i, const Values& now) {
             return std::tuple{i + 1, step({i}, now)};
           },
-          options));
+          options)));
     }
     for (int i = 0; i < std::min(trips.known, limit); ++i) {
       state = step({graph().constant(i), i}, state);
     }
-    return state;
+    return take_token(state);
   }
 
   std::vector<std::function<Values()>> bodies(int count) {
     const int results = 1 + dice_.below(2);
     std::vector<std::function<Values()>> made;
     while (std::ssize(made) < count) {
-      made.emplace_back([body = inner(), results] { return Writer(body).block(results); });
+      made.emplace_back([body = inner(), results] {
+        Writer writer = body;
+        return writer.with_token(writer.block(results));
+      });
     }
     return made;
   }
@@ -220,9 +285,9 @@ class Writer {
     const BranchOptions options{.form = pick_form()};
     const Count count = pick_count();
     const bool by_flag = dice_.one_in(3);
-    if (is_unrolled())
-      return sides[(by_flag ? inputs_->flag_is_set : count.known % 2 == 0) ? 0 : 1]();
-    return cond(by_flag ? inputs_->flag : equal(count.value % 2, 0), sides[0], sides[1], options);
+    const Flag flag = pick_flag();
+    if (is_unrolled()) return sides[(by_flag ? flag.is_set : count.known % 2 == 0) ? 0 : 1]();
+    return cond(by_flag ? flag.value : equal(count.value % 2, 0), sides[0], sides[1], options);
   }
 
   /// The index may be out of range.
@@ -252,15 +317,17 @@ class Writer {
   Values scan_rows(int variables) {
     const auto [rows, length] = pick_rows();
     const LoopOptions options = loop_options(variables > 0 ? "scan" : "map");
-    const auto step = [body = inner()](const Values& state, Value row) {
+    const auto step = [body = inner()](const Values& carried, Value row) {
       Writer writer = body;
+      if (carried.empty()) writer.token_ = {};  // Nothing orders the iterations of a map.
+      const Values state = writer.take_token(carried);
       writer.keep({row});
       const Values next = state.empty() ? state : writer.next_state(state);
       const Value y = state.empty() ? writer.block(1)[0] : writer.pick();
-      return std::pair(next, sin(y + row));  // The row gives every y one shape.
+      return std::pair(writer.with_token(next), sin(y + row));  // The row gives every y one shape.
     };
 
-    Values state = pick(variables);
+    Values state = variables > 0 ? with_token(pick(variables)) : Values();
     Value ys = rows;
     if (is_unrolled()) {
       Values steps(length);
@@ -272,6 +339,7 @@ class Writer {
       const auto each = [&](Value row) { return step({}, row).second; };
       ys = map(rows, each, options);
     }
+    if (variables > 0) state = take_token(state);
     // Each y is weighted by its row, so that their order matters.
     state.push_back(sum(reshape(ys, {-1, width}) * rows, {0}) / 3.0);
     return state;
@@ -282,12 +350,34 @@ class Writer {
   int depth_;
   Values floats_;
   std::vector<Count> counts_;
+  std::vector<RandomTable> tables_;
+  /// Empty where the variable may not be used.
+  Value token_;
 };
 
 Value add_input(RandomProgram& program, const char* name, const Tensor& value, bool has_shape) {
   const PartialShape shape = has_shape ? value.shape() : PartialShape();
   program.feeds.push_back({name, value});
   return program.graph.placeholder(name, value.dtype(), shape);
+}
+
+/// A Const, or an Identity of one, that a feed overrides.
+Value add_fed_constant(RandomProgram& program, const char* name, const Tensor& written,
+                       const Tensor& fed, bool is_identity) {
+  program.feeds.push_back({name, fed});
+  Graph& graph = program.graph;
+  return is_identity ? identity(graph.constant(written), name) : graph.constant(written, name);
+}
+
+void widen(RandomProgram& program, Dice& dice, Inputs& inputs, std::vector<Count>& counts) {
+  const int count = dice.below(4);
+  counts.push_back({add_fed_constant(program, "k", 3 - count, count, dice.one_in(2)), count});
+  const bool flag = dice.one_in(2);
+  inputs.flags.push_back({add_fed_constant(program, "p", !flag, flag, dice.one_in(2)), flag});
+
+  using Kind = RandomVariable::Kind;
+  const Kind kind = dice.one_in(2) && inputs.forms == Forms::v1 ? Kind::ref : Kind::resource;
+  inputs.variable.emplace(program.graph, inputs.forms == Forms::unrolled ? Kind::unrolled : kind);
 }
 
 }  // namespace
@@ -312,10 +402,11 @@ RandomProgram random_program(int seed, const ProgramOptions& options) {
   const Values variables = {floats("s", {}), floats("x", {width}), floats("w", {width})};
   const Value rows = floats("rows", {2, width});
   const Value no_rows = floats("no_rows", {0, width});
-  const std::vector<Count> counts = {count("m", dice.below(4)), count("n", 2 + dice.below(2))};
+  std::vector<Count> counts = {count("m", dice.below(4)), count("n", 2 + dice.below(2))};
   const bool flag = dice.one_in(2);
-  const Inputs inputs{
-      options.forms, variables[1], rows, no_rows, add_input(program, "flag", flag, true), flag};
+  Inputs inputs{
+      options.forms, variables[1], rows, no_rows, {{add_input(program, "flag", flag, true), flag}}};
+  if (options.wide) widen(program, dice, inputs, counts);
   program.loss = identity(Writer(inputs, dice, options.depth, variables, counts).loss(), "loss");
   return program;
 }

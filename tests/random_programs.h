@@ -30,6 +30,10 @@ struct ProgramOptions {
   bool static_shapes = true;
   /// How deeply constructs may nest.
   int depth = 3;
+  /// Adds a variable, control edges, casts, constants that are fed, and rows that are read by index
+  /// from matrices and lists. Forms::v1 also has TensorArrays and reference variables. Each run
+  /// sets the variable first. Gradients pass through float32, so they have only its precision.
+  bool wide = false;
 };
 
 struct RandomProgram {
@@ -42,7 +46,7 @@ struct RandomProgram {
   Value loss = {};
 };
 
-/// A seed and a depth give the same function of the same feeds, whatever the other options are.
+/// A seed, a depth and `wide` give one function of the same feeds, whatever the other options are.
 RandomProgram random_program(int seed, const ProgramOptions& options = {});
 
 }  // namespace sluice::testing
