@@ -1,98 +1,217 @@
-/// Whatever loads as a model can be described, frozen, converted, differentiated, written, and run
-/// within limits.
+/// A graph that loads can be run, converted and differentiated; what is written can be read back;
+/// and a graph without effects gives one result in both schedules and both forms.
+///
+/// An input is a listing. Its value "y" is fetched, after its node "init" has run, if it has one.
+/// To be quick, each input gets just one of the checks, chosen by its hash.
 
 #include <algorithm>
+#include <cmath>
+#include <iostream>
+#include <optional>
 
 #include <sluice/sluice.h>
 
 #include "fuzzer.h"
-#include "message_mutator.h"
+#include "graph_mutator.h"
+#include "samples.h"
 
 namespace sluice::fuzz {
 namespace {
 
-/// A time limit cannot stop a kernel under way, so this must keep every kernel short.
-constexpr std::size_t max_memory = 1 << 18;
+/// Many mutants loop for ever.
+constexpr std::chrono::milliseconds time_limit(2);
 
-const OpRegistry& fuzzed_ops() {
-  static const OpRegistry ops = standard_ops();
-  return ops;
-}
-
-/// Small numbers, in a tensor that fits the value and has 2 for each size that is not known.
-Tensor sample_for(Value value) {
-  Shape shape;
-  for (const std::int64_t size : value.shape().sizes()) shape.push_back(size < 0 ? 2 : size);
-  if (shape.element_count() > 1000) throw Error("the input is too large");
-  Tensor sample = Tensor::zeros(DType::uint8, shape);
-  int next = 0;
-  for (std::uint8_t& x : sample.mutable_values<std::uint8_t>()) x = ++next % 2;
-  return is_plain(value.dtype()) ? sample.converted(value.dtype())
-                                 : Tensor::zeros(value.dtype(), shape);
-}
-
-void run_each_output(const Graph& graph, const Summary& summary, std::size_t variety) {
-  const Executor executor(graph,
-                          {.threads = 1,
-                           .schedule = variety % 2 == 0 ? Schedule::sequential : Schedule::dataflow,
-                           .calls = variety / 2 % 2 == 0 ? Calls::inlined : Calls::strict,
-                           .max_memory = max_memory});
-  const RunOptions limits{.deadline =
-                              std::chrono::steady_clock::now() + std::chrono::milliseconds(100)};
-  for (const Node* node : summary.initialisers) {
-    succeeds([&] { executor.run({}, {}, {*node}, limits); });
-  }
-  constexpr std::size_t most_outputs = 8;
-  for (std::size_t i = 0; i < std::min(summary.outputs.size(), most_outputs); ++i) {
-    const Value output = summary.outputs[(variety + i) % summary.outputs.size()];
-    succeeds([&] {
-      std::vector<Feed> feeds;
-      for (const Value input : missing_feeds(graph, {}, {output})) {
-        feeds.push_back({input, sample_for(input)});
-      }
-      to_string(executor.run(feeds, {output}, {}, limits)[0], 10);
+/// Tells whether a listing mentions an op whose results may depend on the order of a run.
+bool has_effects(std::string_view listing) {
+  static const std::vector<std::string> stateful = [] {
+    std::vector<std::string> names = fuzzed_ops().names();
+    std::erase_if(names, [](const std::string& name) {
+      const OpDef& op = *fuzzed_ops().find(name);
+      return !op.stateful || !op.kernel;
     });
+    return names;
+  }();
+  return std::any_of(stateful.begin(), stateful.end(), [&](const std::string& name) {
+    return listing.find(name) != std::string_view::npos;
+  });
+}
+
+/// An input, and the run that it asks for.
+struct Subject {
+  Graph graph;
+  bool is_pure;
+  /// For the choices that a check has.
+  std::size_t variety;
+  std::vector<Feed> feeds = {};
+  std::vector<Name> fetches = {result_name};
+
+  bool next_choice() { return std::exchange(variety, variety / 2) % 2 == 0; }
+};
+
+std::vector<Feed> feeds_for(const Graph& graph, bool are_zeros) {
+  std::vector<Feed> feeds;
+  for (const Node* node : graph.nodes()) {
+    if (node->op() != "Placeholder" && node->attrs().find(fed_attr) == nullptr) continue;
+    const Tensor sample = sample_for(node->output());
+    const bool is_zero = are_zeros && !is_floating(sample.dtype());
+    feeds.push_back({*node, is_zero ? Tensor::zeros(sample.dtype(), sample.shape()) : sample});
+  }
+  return feeds;
+}
+
+/// The fetched tensors, or nothing if the run fails. Throws Error if it reaches a limit.
+std::optional<std::vector<Tensor>> outcome_of(const Graph& graph, const Subject& subject,
+                                              Schedule schedule, Calls calls = Calls::inlined) {
+  const Executor executor(
+      graph, {.threads = 1, .schedule = schedule, .calls = calls, .max_memory = max_memory});
+  std::vector<Name> names;
+  std::vector<Tensor> values;
+  for (const Feed& feed : subject.feeds) {
+    names.push_back(feed.name);
+    values.push_back(feed.value);
+  }
+  try {
+    if (graph.find("init") != nullptr) {
+      executor.prepare({}, {}, {"init"})({}, {.timeout = time_limit});
+    }
+    return executor.prepare(names, subject.fetches)(std::move(values), {.timeout = time_limit});
+  } catch (const Error& failure) {
+    if (failure.kind() != Error::Kind::invalid) throw;
+    return std::nullopt;
   }
 }
 
-void freeze_samples(const Model& model, const Summary& summary) {
-  State state;
-  for (const Value variable : summary.variables) {
-    const ValueType type = declared_type(variable);
-    const auto& name = variable.node().attr<std::string>("shared_name");
-    state.set(name.empty() ? variable.node().name() : name, Tensor::zeros(type.dtype, {2}));
-  }
-  succeeds([&] { model.checkpoint(state); });
-  encode_graph(freeze(model.graph(), state, {summary.outputs.begin(), summary.outputs.end()}));
+/// A NaN's sign and payload depend on the order of the operands, which a compiler may choose.
+bool same_but_for_nans(const Tensor& a, const Tensor& b) {
+  if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
+  if (a.dtype() == DType::variant || a.dtype() == DType::resource || identical(a, b)) return true;
+  return to_string(a, unabridged).find("nan") != std::string::npos &&
+         to_string(b, unabridged).find("nan") != std::string::npos;
 }
 
-/// The graph in either form, or with the gradients of an output. One of these is enough for each
-/// input, since they are slow.
-Graph transformed(const Graph& graph, const Summary& summary, std::size_t variety) {
-  if (variety % 3 == 0) return to_v1(graph);
-  if (variety % 3 == 1 || summary.outputs.empty()) return to_functional(graph);
-  Graph copy = graph;
+void require_readable(const Graph& graph) {
+  const std::string bytes = encode_graph(graph);
+  try {
+    decode_graph(bytes, fuzzed_ops(), {.max_memory = 64 * max_memory});
+  } catch (const Error& failure) {
+    throw std::logic_error(std::string("what was written cannot be read: ") + failure.what());
+  }
+}
+
+Graph converted(Subject& subject) {
+  std::vector<Name> keep;
+  if (subject.next_choice()) {
+    keep = subject.fetches;
+    for (const Feed& feed : subject.feeds) keep.push_back(feed.name);
+  }
+  // Most mutants of a listing are in one form, and the other conversion has little to do.
+  const auto nodes = subject.graph.nodes();
+  const bool has_v1 = std::any_of(nodes.begin(), nodes.end(),
+                                  [](const Node* node) { return node->op().ends_with("Switch"); });
+  const bool raises = has_v1 != (subject.next_choice() && subject.next_choice());
+  return raises ? to_functional(subject.graph, keep) : to_v1(subject.graph, keep);
+}
+
+/// Adds the gradients of the float feeds and the variables, and has the run fetch those.
+void differentiate(Subject& subject) {
   std::vector<Value> sources;
-  for (const Value input : summary.inputs) {
-    if (is_floating(input.dtype())) sources.push_back(copy.value(input.name()));
+  for (const Feed& feed : subject.feeds) {
+    if (is_floating(feed.value.dtype())) sources.push_back(subject.graph.value(feed.name.text()));
   }
-  gradients({copy.value(summary.outputs.back().name())}, sources);
-  return copy;
+  for (const Node* node : subject.graph.nodes()) {
+    if (node->op() == "VarHandleOp" || node->op() == "VariableV2")
+      sources.push_back(node->output());
+  }
+  static const GradientRules rules = standard_gradient_rules();
+  const Gradients slopes = gradients(
+      {subject.graph.value(subject.fetches.at(0).text())}, sources,
+      {.unconnected = Unconnected::zeros, .use_optionals = subject.next_choice(), .rules = &rules});
+  if (!slopes.empty()) subject.fetches.assign(slopes.begin(), slopes.end());
+}
+
+// The checks.
+
+void run_once(Subject& subject) {
+  const Schedule schedule = subject.next_choice() ? Schedule::sequential : Schedule::dataflow;
+  outcome_of(subject.graph, subject, schedule,
+             subject.next_choice() ? Calls::inlined : Calls::strict);
+}
+
+void compare_schedules(Subject& subject) {
+  if (!subject.is_pure) return run_once(subject);
+  const auto first = outcome_of(subject.graph, subject, Schedule::sequential);
+  const auto second = outcome_of(subject.graph, subject, Schedule::dataflow);
+  require(first.has_value() == second.has_value(), "a run fails in both schedules or in neither");
+  require(!first || same_but_for_nans(first->at(0), second->at(0)), "the schedules agree");
+}
+
+void write_conversion(Subject& subject) { require_readable(converted(subject)); }
+
+void compare_forms(Subject& subject) {
+  const Graph other = converted(subject);
+  const auto after = outcome_of(other, subject, Schedule::dataflow);
+  if (!subject.is_pure || !after) return;
+  const auto before = outcome_of(subject.graph, subject, Schedule::dataflow);
+  require(!before || same_but_for_nans(before->at(0), after->at(0)), "the forms agree");
+}
+
+void write_gradient(Subject& subject) {
+  differentiate(subject);
+  require_readable(subject.graph);
+}
+
+void run_gradient(Subject& subject) {
+  differentiate(subject);
+  run_once(subject);
+}
+
+void differentiate_twice(Subject& subject) {
+  differentiate(subject);
+  differentiate(subject);
+}
+
+/// A check's share of the inputs is smaller the more it costs.
+void check(Subject& subject, std::size_t lot) {
+  constexpr std::array<std::pair<void (*)(Subject&), std::size_t>, 7> shares = {{
+      {run_once, 16},
+      {compare_schedules, 16},
+      {write_conversion, 12},
+      {compare_forms, 8},
+      {write_gradient, 6},
+      {run_gradient, 5},
+      {differentiate_twice, 1},
+  }};
+  for (;;) {
+    for (const auto& [action, share] : shares) {
+      if (lot < share) return action(subject);
+      lot -= share;
+    }
+  }
+}
+
+/// Applies an edit to the graph in `input`, and puts the result in `output` if it fits.
+template <class Edit>
+std::size_t edited(std::span<const std::uint8_t> input, std::span<std::uint8_t> output,
+                   unsigned seed, Edit edit) {
+  static const Signatures signatures(fuzzed_ops());
+  EditableGraph graph = parse_editable(std::string(input.begin(), input.end()));
+  GraphMutator mutator(graph, signatures, seed);
+  edit(mutator);
+  const std::string text = to_listing(graph);
+  if (text.size() > output.size()) return 0;
+  std::copy(text.begin(), text.end(), output.begin());
+  return text.size();
 }
 
 }  // namespace
 
 void try_input(std::string_view bytes) {
-  const Model model = decode_model(bytes, fuzzed_ops(), {.max_memory = max_memory});
-  const Summary summary = summarize(model.graph());
-  succeeds([&] { list_nodes(model.graph()); });
-  succeeds([&] { encode_graph(model.graph()); });
-  if (!summary.variables.empty()) succeeds([&] { freeze_samples(model, summary); });
-  run_each_output(model.graph(), summary, bytes.size());
-
-  const Graph other = transformed(model.graph(), summary, bytes.size());
-  succeeds([&] { encode_graph(other); });
-  run_each_output(other, summarize(other), bytes.size());
+  std::cerr.setstate(std::ios::failbit);  // The library warns of many mutants.
+  const std::size_t hash = std::hash<std::string_view>()(bytes);
+  Subject subject{decode_graph(bytes, fuzzed_ops(), {.max_memory = max_memory}),
+                  !has_effects(bytes), hash / 256};
+  subject.feeds = feeds_for(subject.graph, subject.next_choice() && subject.next_choice());
+  check(subject, hash % 256);
 }
 
 }  // namespace sluice::fuzz
@@ -100,6 +219,18 @@ void try_input(std::string_view bytes) {
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
                                                std::size_t max_size, unsigned seed) {
-  static const std::vector<std::string> op_names = sluice::fuzz::fuzzed_ops().names();
-  return sluice::fuzz::MessageMutator(op_names, seed).mutate(data, size, max_size);
+  return sluice::fuzz::edited({data, size}, {data, max_size}, seed,
+                              [](auto& mutator) { mutator.mutate(); });
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" std::size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* data, std::size_t size,
+                                                 const std::uint8_t* other, std::size_t other_size,
+                                                 std::uint8_t* out, std::size_t max_size,
+                                                 unsigned seed) {
+  // libFuzzer crosses over half the time, but each crossover makes an input larger and slower.
+  if (seed % 16 != 0) return 0;
+  return sluice::fuzz::edited({data, size}, {out, max_size}, seed, [&](auto& mutator) {
+    mutator.splice(sluice::fuzz::parse_editable(std::string(other, other + other_size)));
+  });
 }
