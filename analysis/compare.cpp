@@ -13,6 +13,7 @@
 #include <sluice/summary.h>
 
 #include "core/errors.h"
+#include "core/names.h"
 #include "core/variable.h"
 
 namespace sluice {
@@ -130,9 +131,9 @@ Subject subject_of(const RunSpec& spec, Graph&& graph) {
   if (spec.of) {
     std::vector<Value> sources;
     sources.reserve(spec.wrt.size());
-    for (const Name& source : spec.wrt) sources.push_back(graph.value(source.text()));
+    for (const Name& source : spec.wrt) sources.push_back(value_named(graph, source));
     const Gradients found =
-        gradients({graph.value(spec.of->text())}, sources, {.unconnected = Unconnected::zeros});
+        gradients({value_named(graph, *spec.of)}, sources, {.unconnected = Unconnected::zeros});
     fetches.insert(fetches.end(), found.begin(), found.end());
   }
   return {spec, extract(graph, names_with(fetches, spec)), fetches};

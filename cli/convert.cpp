@@ -16,9 +16,10 @@ void convert(const Arguments& arguments, Console& console) {
     keep.emplace_back(source.graph_name(name));
     kept.emplace_back(source.node(name));
   }
-  const Graph graph = source.standalone(kept);
+  const Graph graph = source.frozen(kept);
   const Graph converted = lowers ? to_v1(graph, keep) : to_functional(graph, keep);
   console.deliver("", {graph_to_write(converted, arguments.one("-o"))});
+  say_how_to_start(converted);
 }
 
 }  // namespace

@@ -19,9 +19,10 @@ void extract_part(const Arguments& arguments, Console& console) {
   for (const std::string& name : arguments.all("--keep"))
     keep.emplace_back(source.graph_name(name));
 
-  // The cut comes first, since it may remove the writes that would stand in the way of freezing.
+  // The cut comes first, since it may remove the writes that would keep a variable from being
+  // frozen.
   Graph graph = extract(source.graph(), keep, options);
-  if (source.has_restored_variables()) {
+  if (const State variables = source.starting_variables(); !variables.names().empty()) {
     Dependencies ends;
     for (const Node* node : graph.nodes()) {
       if (node->op() == "Placeholder") ends.emplace_back(*node);
@@ -29,9 +30,10 @@ void extract_part(const Arguments& arguments, Console& console) {
     for (const std::string& name : arguments.all("--keep")) {
       if (const Node* node = graph.find(source.node(name).name())) ends.emplace_back(*node);
     }
-    graph = freeze(graph, source.model().variables(), ends);
+    graph = freeze_unwritten(graph, variables, ends);
   }
   console.deliver("", {graph_to_write(graph, arguments.one("-o"))});
+  say_how_to_start(graph);
 }
 
 }  // namespace

@@ -1,10 +1,15 @@
 #include "source.h"
 
+#include <fmt/core.h>
+
 #include <sluice/error.h>
+#include <sluice/executor.h>
 #include <sluice/registry.h>
 #include <sluice/summary.h>
 
+#include "console.h"
 #include "placing.h"
+#include "words.h"
 
 namespace sluice::cli {
 namespace {
@@ -18,6 +23,23 @@ Model load_source(const Arguments& arguments, ModelOptions options, const std::s
   Model model = load_model(arguments.one(positional), standard_ops(), options);
   if (!rules.empty()) place_by_rules(model.graph(), rules);
   return model;
+}
+
+/// Warns of the training ops that a graph's outputs did not need.
+void warn_of_dropped_training(const Graph& original, const Graph& frozen) {
+  constexpr int most_named = 5;
+  std::string names;
+  int count = 0;
+  for (const Node* node : training_ops(original)) {
+    if (frozen.find(node->name()) != nullptr || ++count > most_named) continue;
+    names += fmt::format("{}'{}'", count > 1 ? ", " : "", node->name());
+  }
+  if (count == 0) return;
+  if (count > most_named) names += fmt::format(" and {} more", count - most_named);
+  say(
+      printable(fmt::format("warning: the outputs need no training op, so these are dropped: {}. "
+                            "To keep one, name it and the outputs with --keep.",
+                            names)));
 }
 
 }  // namespace
@@ -64,13 +86,43 @@ std::vector<NamedValue> Source::outputs() const {
   return outputs;
 }
 
-Graph Source::standalone(const Dependencies& keep) const {
-  if (!has_restored_variables()) return graph();
-  Dependencies kept = keep;
-  if (keep.empty()) {
-    for (const NamedValue& output : outputs()) kept.emplace_back(output.value);
+State Source::starting_variables() const {
+  State state = model_.variables();
+  if (const Node* initialiser = model_.initialiser()) {
+    Executor(graph()).run({}, {}, {*initialiser}, {.state = &state});
   }
-  return freeze(graph(), model_.variables(), kept);
+  return state;
+}
+
+Graph Source::frozen(const Dependencies& keep) const {
+  const State variables = starting_variables();
+  if (variables.names().empty()) return graph();
+  if (!keep.empty()) return freeze_unwritten(graph(), variables, keep);
+  Dependencies kept;
+  for (const NamedValue& output : outputs()) kept.emplace_back(output.value);
+  Graph result = freeze_unwritten(graph(), variables, kept);
+  if (signature().outputs.empty()) warn_of_dropped_training(graph(), result);
+  return result;
+}
+
+Graph Source::standalone(const Dependencies& keep) const {
+  Dependencies kept = keep;
+  for (const auto& [key, name] : signature().inputs) {
+    const Value input = graph().value(name);
+    if (!keep.empty() && input.node().op() == "Placeholder") kept.emplace_back(input);
+  }
+  Graph result = frozen(kept);
+  say_how_to_start(result);
+  return result;
+}
+
+void say_how_to_start(const Graph& graph) {
+  const std::string node = tensorflow_initialiser(graph);
+  if (node.empty()) return;
+  say(
+      fmt::format("some variables stay variables, and carry their saved values. Sluice starts from "
+                  "those; in TensorFlow, run the node '{}' first.",
+                  node));
 }
 
 }  // namespace sluice::cli

@@ -43,15 +43,21 @@ class Source {
   std::vector<NamedValue> outputs() const;
 
   bool has_restored_variables() const { return !model_.variables().names().empty(); }
-  /// A graph that needs no checkpoint, for a verb to transform or to write. If variables were
-  /// restored, they are frozen into just what `keep` needs, or else outputs(); if not, it is a
-  /// copy. A verb that may cut writes out of the graph does that first, and then calls freeze()
-  /// itself.
+  /// The values with which a run starts: those restored, once the model's initialiser has run.
+  State starting_variables() const;
+  /// A graph that needs no checkpoint. If any variables have values, it is just what `keep` needs,
+  /// or else outputs(), as freeze_unwritten() gives it; if none has, it is a copy.
+  Graph frozen(const Dependencies& keep) const;
+  /// Likewise, for a verb that will write all of the result. The signature's inputs stay beside
+  /// `keep`, so that the model's feeds still fit, and say_how_to_start() is called.
   Graph standalone(const Dependencies& keep) const;
 
  private:
   Model model_;
   std::string signature_key_;
 };
+
+/// Says which node TensorFlow must run first, if the graph that is to be written needs one.
+void say_how_to_start(const Graph& graph);
 
 }  // namespace sluice::cli

@@ -3,6 +3,7 @@
 include(CMakeFindDependencyMacro)
 find_dependency(fmt)
 find_dependency(Protobuf)
+find_dependency(Snappy)
 find_dependency(TBB)
 
 include(${CMAKE_CURRENT_LIST_DIR}/SluiceTargets.cmake)

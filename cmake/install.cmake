@@ -33,6 +33,6 @@ if(PROJECT_IS_TOP_LEVEL AND NOT SLUICE_NATIVE)
   set(CPACK_DEBIAN_PACKAGE_SECTION science)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   # Only programs that link the library need these.
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libfmt-dev, libprotobuf-dev, libtbb-dev")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libfmt-dev, libprotobuf-dev, libsnappy-dev, libtbb-dev")
   include(CPack)
 endif()

@@ -68,7 +68,7 @@ std::vector<Value> find_sinks(const Graph& graph, const Uses& uses,
 std::set<std::string> unsupported_functions(const Graph& graph) {
   std::multimap<std::string, std::string> callers;
   std::vector<std::string> pending;
-  for (const std::string& name : functions_used_by(graph)) {
+  for (const std::string& name : functions_called_by(graph)) {
     for (const Node* node : find_function(data_of(graph).library(), name).body.nodes()) {
       if (is_unsupported(*node)) pending.push_back(name);
       for (const FunctionName& callee : callees_of(*node)) callers.emplace(callee.name, name);

@@ -3,6 +3,7 @@
 #include <sluice/executor.h>
 
 #include "core/errors.h"
+#include "core/names.h"
 #include "executor/execution.h"
 #include "executor/plan_cache.h"
 
@@ -11,10 +12,10 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-Names texts_of(const std::vector<Name>& names) {
+Names texts_in(const Graph& graph, const std::vector<Name>& names) {
   Names texts;
   texts.reserve(names.size());
-  for (const Name& name : names) texts.push_back(name.text());
+  for (const Name& name : names) texts.push_back(text_in(graph, name));
   return texts;
 }
 
@@ -51,10 +52,7 @@ struct detail::ExecutorData {
     std::vector<Value> fetched = values_named(graph, fetches);
     expect_distinct(fed);
     std::vector<const Node*> nodes;
-    for (const std::string& name : targets) {
-      nodes.push_back(name.find(':') == std::string::npos ? &graph.node(name)
-                                                          : &graph.value(name).node());
-    }
+    for (const std::string& name : targets) nodes.push_back(&node_named(graph, name));
     return planner.plan_run(std::move(fed), std::move(fetched), nodes);
   }
 
@@ -69,20 +67,23 @@ Executor::Executor(const Graph& graph, const ExecutorOptions& options)
 std::vector<Tensor> Executor::run(const std::vector<Feed>& feeds, const std::vector<Name>& fetches,
                                   const std::vector<Name>& targets,
                                   const RunOptions& options) const {
+  const Graph& graph = data_->planner.graph();
   Names names;
   std::vector<Tensor> values;
   for (const Feed& feed : feeds) {
-    names.push_back(feed.name.text());
+    names.push_back(text_in(graph, feed.name));
     values.push_back(feed.value);
   }
   const PlanCache::Entry run =
-      data_->planned({std::move(names), texts_of(fetches), texts_of(targets)});
+      data_->planned({std::move(names), texts_in(graph, fetches), texts_in(graph, targets)});
   return execute(*run, data_->resources, std::move(values), options);
 }
 
 PreparedRun Executor::prepare(const std::vector<Name>& feeds, const std::vector<Name>& fetches,
                               const std::vector<Name>& targets) const {
-  PlanCache::Entry run = data_->planned({texts_of(feeds), texts_of(fetches), texts_of(targets)});
+  const Graph& graph = data_->planner.graph();
+  PlanCache::Entry run =
+      data_->planned({texts_in(graph, feeds), texts_in(graph, fetches), texts_in(graph, targets)});
   return PreparedRun(std::make_shared<const detail::PreparedData>(
       detail::PreparedData{{data_, &data_->resources}, std::move(run)}));
 }

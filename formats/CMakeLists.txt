@@ -1,6 +1,7 @@
 find_package(Protobuf REQUIRED)
+find_package(Snappy REQUIRED)
 
-sluice_add_folder(formats USES sluice_core protobuf::libprotobuf)
+sluice_add_folder(formats USES sluice_core protobuf::libprotobuf Snappy::snappy)
 
 protobuf_generate_cpp(generated_sources generated_headers sluice_graph.proto sluice_model.proto)
 target_sources(sluice_formats PRIVATE ${generated_sources} ${generated_headers})

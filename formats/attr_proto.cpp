@@ -33,9 +33,6 @@ Attr read_list(const proto::Attr& message) {
 
 Attr read_tensor_attr(const proto::Attr& message, MemoryBudget& budget) {
   const DType dtype = read_dtype(message.tensor().dtype());
-  if (dtype == DType::string && !message.tensor().tensor_content().empty()) {
-    return opaque(message, "a tensor of packed strings");
-  }
   if (is_plain(dtype) || dtype == DType::string) return read_tensor(message.tensor(), budget);
   return opaque(message, fmt::format("a tensor of {}", dtype));
 }

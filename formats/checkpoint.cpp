@@ -3,18 +3,22 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include <sluice/checkpoint.h>
 
 #include "core/errors.h"
 #include "core/storage.h"
+#include "core/warnings.h"
 #include "formats/attr_proto.h"
 #include "formats/checksum.h"
 #include "formats/files.h"
+#include "formats/folder_lock.h"
 #include "formats/packing.h"
 #include "formats/parts.h"
 #include "formats/recognise.h"
 #include "formats/table.h"
+#include "formats/whole_checkpoint.h"
 #include "sluice_model.pb.h"
 
 namespace sluice {
@@ -54,6 +58,30 @@ void expect_checksum(const Checksum& checksum, std::uint32_t stored) {
   if (checksum.stored() != stored) throw damaged_checkpoint("its checksum does not match");
 }
 
+/// A tensor of a type that Sluice lacks, as it was saved. Its checksums go with it unverified, so
+/// that whoever can read it still finds any damage.
+struct OpaqueEntry final : Object {
+  static constexpr DType dtype = DType::variant;
+  static constexpr const char* kind = "a saved tensor";
+
+  struct Row {
+    proto::IndexEntry entry;
+    std::string bytes = {};
+  };
+
+  std::string describe() const override {
+    return fmt::format("saved tensor of {}", read_dtype(whole.entry.dtype()));
+  }
+
+  Row whole;
+  std::vector<std::pair<Box, Row>> parts;
+};
+
+bool can_be_saved(DType dtype) { return is_plain(dtype) || dtype == DType::string; }
+
+/// What becomes of the tensors of types that Sluice lacks.
+enum class OtherTypes { left_out, left_out_with_warning, opaque };
+
 class CheckpointReader {
  public:
   /// Gives the bytes of one of so many shards, which must last as long as the reader.
@@ -71,19 +99,29 @@ class CheckpointReader {
     }
   }
 
-  Checkpoint read(const Shards& shards) {
+  Checkpoint read(const Shards& shards, OtherTypes other_types) {
     Checkpoint checkpoint;
+    std::vector<std::string> left_out;
     for (const auto& [key, row] : table_) {
       if (key.empty() || key[0] == '\0') continue;  // The header, or a part.
       try {
         const auto entry = parsed_row<proto::IndexEntry>(row);
-        const DType dtype = read_dtype(entry.dtype());
-        if (!is_plain(dtype) && dtype != DType::string) continue;
-        checkpoint[key] =
-            entry.parts().empty() ? read_whole(entry, shards) : join(key, entry, shards);
+        if (can_be_saved(read_dtype(entry.dtype()))) {
+          checkpoint[key] =
+              entry.parts().empty() ? read_whole(entry, shards) : join(key, entry, shards);
+        } else if (other_types == OtherTypes::opaque) {
+          checkpoint[key] = read_opaque(key, entry, shards);
+        } else {
+          left_out.push_back(key);
+        }
       } catch (const Error& failure) {
         throw in_context(fmt::format("tensor '{}'", key), failure);
       }
+    }
+    if (other_types == OtherTypes::left_out_with_warning && !left_out.empty()) {
+      warn(fmt::format(
+          "the checkpoint's tensors of types that Sluice lacks are left out: '{}'{}", left_out[0],
+          left_out.size() > 1 ? fmt::format(" and {} more", left_out.size() - 1) : ""));
     }
     return checkpoint;
   }
@@ -95,8 +133,11 @@ class CheckpointReader {
     return shape.sizes();
   }
 
-  Tensor join(const std::string& key, const proto::IndexEntry& entry, const Shards& shards) {
-    std::vector<TensorPart> parts;
+  /// The box of each part that an entry lists, and the part's own entry.
+  std::vector<std::pair<Box, proto::IndexEntry>> parts_of(const std::string& key,
+                                                          const proto::IndexEntry& entry) const {
+    std::vector<std::pair<Box, proto::IndexEntry>> parts;
+    std::set<std::string> seen;
     for (const proto::IndexEntry::Part& part : entry.parts()) {
       Box box{shape_of(entry), {}, {}};
       for (const auto& extent : part.extents()) {
@@ -105,30 +146,59 @@ class CheckpointReader {
       }
       const auto row = table_.find(box.key_of_part(key));
       if (row == table_.end()) throw damaged_checkpoint("a part of it is missing");
-      parts.push_back({box, read_whole(parsed_row<proto::IndexEntry>(row->second), shards)});
+      if (!seen.insert(row->first).second) throw damaged_checkpoint("it has one part twice");
+      parts.emplace_back(box, parsed_row<proto::IndexEntry>(row->second));
+    }
+    return parts;
+  }
+
+  Tensor join(const std::string& key, const proto::IndexEntry& entry, const Shards& shards) {
+    std::vector<TensorPart> parts;
+    for (const auto& [box, part] : parts_of(key, entry)) {
+      parts.push_back({box, read_whole(part, shards)});
     }
     return join_parts(parts, budget_.get());
   }
 
-  Tensor read_whole(const proto::IndexEntry& entry, const Shards& shards) {
+  Tensor read_opaque(const std::string& key, const proto::IndexEntry& entry, const Shards& shards) {
+    const auto read_row = [&](const proto::IndexEntry& row) {
+      return with_bytes_of(row, shards, [&](std::string_view bytes) {
+        text_charges_.emplace_back(budget_.get(), bytes.size());
+        return OpaqueEntry::Row{row, std::string(bytes)};
+      });
+    };
+    Tensor tensor = make_object<OpaqueEntry>();
+    auto& opaque = object_of<OpaqueEntry>(tensor);
+    opaque.whole = entry.parts().empty() ? read_row(entry) : OpaqueEntry::Row{entry};
+    for (const auto& [box, part] : parts_of(key, entry)) {
+      opaque.parts.emplace_back(box, read_row(part));
+    }
+    return tensor;
+  }
+
+  /// Returns read(bytes), for the bytes that an entry points to. An Error names their shard.
+  template <class F>
+  std::invoke_result_t<F, std::string_view> with_bytes_of(const proto::IndexEntry& entry,
+                                                          const Shards& shards, F read) const {
     if (entry.shard() < 0 || entry.shard() >= shard_count_) {
       throw damaged_checkpoint(fmt::format("it is in shard {} of {}", entry.shard(), shard_count_));
     }
-    const std::string_view shard = shards(entry.shard(), shard_count_);
+    Unpacker shard(shards(entry.shard(), shard_count_));
     try {
-      return read_from_shard(entry, Unpacker(shard));
+      shard.take(entry.offset());
+      return read(shard.take(entry.size()));
     } catch (const Error& failure) {
       throw in_context(fmt::format("in '{}'", shard_suffix(entry.shard(), shard_count_)), failure);
     }
   }
 
-  Tensor read_from_shard(const proto::IndexEntry& entry, Unpacker shard) {
-    shard.take(entry.offset());
-    const std::string_view bytes = shard.take(entry.size());
-    const DType dtype = read_dtype(entry.dtype());
-    if (dtype == DType::string) return read_strings(bytes, shape_of(entry), entry.checksum());
-    expect_checksum(Checksum().add(bytes), entry.checksum());
-    return read_content(bytes, dtype, shape_of(entry), *budget_);
+  Tensor read_whole(const proto::IndexEntry& entry, const Shards& shards) {
+    return with_bytes_of(entry, shards, [&](std::string_view bytes) {
+      const DType dtype = read_dtype(entry.dtype());
+      if (dtype == DType::string) return read_strings(bytes, shape_of(entry), entry.checksum());
+      expect_checksum(Checksum().add(bytes), entry.checksum());
+      return read_content(bytes, dtype, shape_of(entry), *budget_);
+    });
   }
 
   Tensor read_strings(std::string_view bytes, Shape shape, std::uint32_t stored_checksum) {
@@ -172,6 +242,30 @@ Checksum append_tensor(std::string& shard, const Tensor& tensor) {
   return checksum.add(std::string_view(shard).substr(first));
 }
 
+void add_tensor_entry(const std::string& key, const Tensor& tensor, Table& table,
+                      std::string& shard) {
+  proto::IndexEntry entry;
+  entry.set_dtype(type_number(tensor.dtype()));
+  write_shape(tensor.shape(), *entry.mutable_shape());
+  entry.set_offset(std::ssize(shard));
+  entry.set_checksum(append_tensor(shard, tensor).stored());
+  entry.set_size(std::ssize(shard) - entry.offset());
+  table[key] = entry.SerializeAsString();
+}
+
+void add_opaque_entry(const std::string& key, const OpaqueEntry& opaque, Table& table,
+                      std::string& shard) {
+  const auto add_row = [&](const std::string& row_key, const OpaqueEntry::Row& row) {
+    proto::IndexEntry entry = row.entry;
+    entry.set_shard(0);
+    entry.set_offset(row.bytes.empty() ? 0 : std::ssize(shard));
+    shard += row.bytes;
+    table[row_key] = entry.SerializeAsString();
+  };
+  add_row(key, opaque.whole);
+  for (const auto& [box, row] : opaque.parts) add_row(box.key_of_part(key), row);
+}
+
 /// The prefix of the checkpoint that a user means by a path.
 fs::path prefix_meant_by(const fs::path& path) {
   std::error_code absent;
@@ -193,19 +287,10 @@ fs::path prefix_meant_by(const fs::path& path) {
   return path;
 }
 
-}  // namespace
-
-Checkpoint decode_checkpoint(std::string_view index, const std::vector<std::string_view>& shards,
-                             const LoadOptions& options) {
-  return CheckpointReader(index, options).read([&](int shard, int count) {
-    if (count != std::ssize(shards))
-      throw error("expected {} shards, not {}", count, shards.size());
-    return shards[shard];
-  });
-}
-
-Checkpoint load_checkpoint(const fs::path& path, const LoadOptions& options) {
+Checkpoint read_checkpoint_files(const fs::path& path, const LoadOptions& options,
+                                 OtherTypes other_types) {
   const fs::path prefix = prefix_meant_by(path);
+  const FolderLock lock(index_path(prefix), FolderLock::Mode::shared);
   const std::size_t limit = default_memory_limit() / 2;  // What is read is held twice.
   std::map<int, std::string> shards;
   const auto read_shard = [&](int shard, int count) -> std::string_view {
@@ -222,11 +307,34 @@ Checkpoint load_checkpoint(const fs::path& path, const LoadOptions& options) {
     }
   };
   try {
-    return CheckpointReader(read_file(index_path(prefix), limit), options).read(read_shard);
+    return CheckpointReader(read_file(index_path(prefix), limit), options)
+        .read(read_shard, other_types);
   } catch (...) {
     throw failure_to_read(index_path(prefix));
   }
 }
+
+}  // namespace
+
+Checkpoint decode_checkpoint(std::string_view index, const std::vector<std::string_view>& shards,
+                             const LoadOptions& options) {
+  const auto given_shard = [&](int shard, int count) {
+    if (count != std::ssize(shards))
+      throw error("expected {} shards, not {}", count, shards.size());
+    return shards[shard];
+  };
+  return CheckpointReader(index, options).read(given_shard, OtherTypes::left_out);
+}
+
+Checkpoint load_checkpoint(const fs::path& path, const LoadOptions& options) {
+  return read_checkpoint_files(path, options, OtherTypes::left_out_with_warning);
+}
+
+Checkpoint load_whole_checkpoint(const fs::path& path, const LoadOptions& options) {
+  return read_checkpoint_files(path, options, OtherTypes::opaque);
+}
+
+bool is_opaque_entry(const Tensor& entry) { return object_if<OpaqueEntry>(entry) != nullptr; }
 
 std::vector<FileToWrite> encode_checkpoint(const Checkpoint& checkpoint, const fs::path& prefix) {
   if (!prefix.has_filename()) {
@@ -239,17 +347,15 @@ std::vector<FileToWrite> encode_checkpoint(const Checkpoint& checkpoint, const f
   Table table = {{"", header.SerializeAsString()}};
   std::string shard;
   for (const auto& [key, tensor] : checkpoint) {
-    if (key.empty() || key[0] == '\0' ||
-        (!is_plain(tensor.dtype()) && tensor.dtype() != DType::string)) {
+    const OpaqueEntry* opaque = object_if<OpaqueEntry>(tensor);
+    if (key.empty() || key[0] == '\0' || (opaque == nullptr && !can_be_saved(tensor.dtype()))) {
       throw error("a checkpoint cannot hold {} under the key '{}'", describe(tensor), key);
     }
-    proto::IndexEntry entry;
-    entry.set_dtype(type_number(tensor.dtype()));
-    write_shape(tensor.shape(), *entry.mutable_shape());
-    entry.set_offset(std::ssize(shard));
-    entry.set_checksum(append_tensor(shard, tensor).stored());
-    entry.set_size(std::ssize(shard) - entry.offset());
-    table[key] = entry.SerializeAsString();
+    if (opaque != nullptr) {
+      add_opaque_entry(key, *opaque, table, shard);
+    } else {
+      add_tensor_entry(key, tensor, table, shard);
+    }
   }
   std::vector<FileToWrite> files;
   files.push_back({index_path(prefix), encode_table(table)});

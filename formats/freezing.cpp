@@ -12,6 +12,7 @@
 #include "core/shape_inference.h"
 #include "core/traversal.h"
 #include "core/variable.h"
+#include "formats/aliases.h"
 
 namespace sluice {
 namespace {
@@ -36,6 +37,8 @@ struct FrozenFunction {
 struct Freezing {
   const Library& library;
   const State& variables;
+  /// Those of them that stay variables, and carry their values.
+  const std::set<std::string>& unfrozen;
   Graph& result;
   /// By the original's name and the types of its arguments.
   std::map<std::pair<std::string, std::vector<DType>>, FrozenFunction> functions = {};
@@ -45,13 +48,6 @@ struct Freezing {
 
 const FrozenFunction& frozen_function(Freezing& freezing, const std::string& name,
                                       const std::vector<Carried>& args);
-
-bool only_passes_on(const Node& node) {
-  const Role role = role_of(node);
-  return role == Role::identity || role == Role::marker || role == Role::switch_ ||
-         role == Role::merge || role == Role::enter || role == Role::exit ||
-         role == Role::next_iteration || node.op() == "IdentityN";
-}
 
 Error mixed_variables(const Node& node) {
   return error_at(node, "it chooses between a restored variable and one that is not like it")
@@ -90,10 +86,6 @@ class BodyFreezer {
   }
 
  private:
-  static bool is_handle(Value value) {
-    return value.type().is_ref || value.dtype() == DType::resource;
-  }
-
   const std::string* variable_in(Value value) const {
     const auto found = variables_.find(value);
     return found != variables_.end() ? found->second : nullptr;
@@ -103,20 +95,14 @@ class BodyFreezer {
   Value first_frozen_input(const Node& node) const {
     const auto inputs = node.inputs();
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (variable_in(inputs[i]) == nullptr) continue;
-      if (!inputs[i].type().is_ref || role_of(node) == Role::unknown) return inputs[i];
-      // No op takes a ref unless its first input is one.
-      if (op_of(node).def().inputs[0].find("Ref(") == std::string::npos) continue;
-      if (op_of(node).input_types(node.attrs(), inputs.size())[i].is_ref) return inputs[i];
+      if (variable_in(inputs[i]) != nullptr && takes_handle(node, i)) return inputs[i];
     }
     return {};
   }
 
   void freeze(const Node& node) {
     if (is_variable(node) && freezing_.variables.contains(variable_name(node))) {
-      const std::string& name = *freezing_.variable_names.insert(variable_name(node)).first;
-      replace_by_constant(node, freezing_.variables.get(name));
-      variables_[node.output()] = &name;
+      give_value(node);
     } else if (is_functional(role_of(node))) {
       freeze_call(node);
     } else if (const Value frozen = first_frozen_input(node); !frozen) {
@@ -125,6 +111,19 @@ class BodyFreezer {
       pass_value_on(node, frozen);
     } else {
       read_value(node, *variable_in(frozen));
+    }
+  }
+
+  void give_value(const Node& variable) {
+    const std::string& name = *freezing_.variable_names.insert(variable_name(variable)).first;
+    const Tensor value = freezing_.variables.get(name);
+    if (freezing_.unfrozen.contains(name)) {
+      Attrs attrs = variable.attrs();
+      attrs.set(initial_value_attr, value);
+      to_.redefine(copier_.copy(variable, variable.name()), {}, std::move(attrs));
+    } else {
+      replace_by_constant(variable, value);
+      variables_[variable.output()] = &name;
     }
   }
 
@@ -186,7 +185,7 @@ class BodyFreezer {
     } else {
       throw error_at(node, "it {} the variable '{}', which therefore cannot be frozen",
                      op.empty() || !op_of(node).def().stateful ? "may write" : "writes", variable)
-          .with_fix("keep only results that do not need this node");
+          .with_fix("keep only results that do not need this node, or use freeze_unwritten()");
     }
   }
 
@@ -273,19 +272,49 @@ const FrozenFunction& frozen_function(Freezing& freezing, const std::string& nam
   return frozen;
 }
 
-}  // namespace
-
-Graph freeze(const Graph& graph, const State& variables, const Dependencies& keep) {
+std::vector<const Node*> nodes_to_keep(const Graph& graph, const Dependencies& keep) {
   std::vector<const Node*> roots;
   for (const Dependency& kept : keep) {
     if (&kept.node().graph() != &graph) throw error_at(kept.node(), "it is of another graph");
     roots.push_back(&kept.node());
   }
+  return roots;
+}
+
+/// Values can take the place of handles that are only read, if there is one of the same type for
+/// every variable that a handle may stand for.
+bool can_freeze(const AliasClass& aliases, const State& variables) {
+  std::set<DType> dtypes;
+  for (const Node* variable : aliases.variables) {
+    if (!variables.contains(variable_name(*variable))) return false;
+    dtypes.insert(variables.get(variable_name(*variable)).dtype());
+  }
+  return !aliases.escapes && dtypes.size() == 1;
+}
+
+Graph freeze_all_but(const std::set<std::string>& unfrozen, const Graph& graph,
+                     const State& variables, std::vector<const Node*> roots) {
   Graph result = empty_like(graph);
-  Freezing freezing{data_of(graph).library(), variables, result};
+  Freezing freezing{data_of(graph).library(), variables, unfrozen, result};
   BodyFreezer(freezing, graph, result).freeze_ancestors_of(std::move(roots));
   infer_shapes(result);
   return result;
+}
+
+}  // namespace
+
+Graph freeze(const Graph& graph, const State& variables, const Dependencies& keep) {
+  return freeze_all_but({}, graph, variables, nodes_to_keep(graph, keep));
+}
+
+Graph freeze_unwritten(const Graph& graph, const State& variables, const Dependencies& keep) {
+  std::vector<const Node*> roots = nodes_to_keep(graph, keep);
+  std::set<std::string> unfrozen;
+  for (const AliasClass& aliases : find_alias_classes(graph, mark_ancestors(graph, roots))) {
+    if (can_freeze(aliases, variables)) continue;
+    for (const Node* variable : aliases.variables) unfrozen.insert(variable_name(*variable));
+  }
+  return freeze_all_but(unfrozen, graph, variables, std::move(roots));
 }
 
 }  // namespace sluice

@@ -9,6 +9,7 @@
 #include "formats/function_catalogue.h"
 #include "formats/graph_proto.h"
 #include "formats/hints.h"
+#include "formats/initial_values.h"
 #include "formats/wiring.h"
 
 namespace sluice {
@@ -213,7 +214,7 @@ class GraphReader {
 }  // namespace
 
 Graph read_graph(const proto::Graph& message, const OpRegistry& ops, const LoadOptions& options) {
-  return GraphReader(message, ops, options).read();
+  return with_initial_values(GraphReader(message, ops, options).read());
 }
 
 }  // namespace sluice

@@ -11,6 +11,7 @@
 #include "formats/files.h"
 #include "formats/graph_proto.h"
 #include "formats/hints.h"
+#include "formats/initial_values.h"
 #include "formats/output_names.h"
 
 namespace sluice {
@@ -244,6 +245,7 @@ void write_graph(const Graph& graph, proto::Graph& message) {
   const int producer = provenance.producer_version;
   message.mutable_versions()->set_producer(producer > 0 ? producer
                                                         : version_with_scalar_placeholders);
+  store_initial_values(graph, message);
 }
 
 }  // namespace sluice

@@ -180,7 +180,9 @@ class LineReader {
       } else if (depth > 0 && scanner_.take(']')) {
         --depth;
       } else if (depth == 0 || !scanner_.take(',')) {
+        const bool is_enclosed = scanner_.take('(');
         const std::string_view word = scanner_.word();
+        if (is_enclosed) expect(')');
         if (word.empty()) throw unexpected(depth > 0 ? "a value or ']'" : "a value");
         if (word == "...") throw abridged();
       }

@@ -9,8 +9,10 @@
 #include "core/errors.h"
 #include "core/memory.h"
 #include "core/shape_inference.h"
+#include "core/warnings.h"
 #include "formats/draft.h"
 #include "formats/listing_line.h"
+#include "formats/misspelt_attrs.h"
 
 namespace sluice {
 namespace {
@@ -196,7 +198,10 @@ class ListingReader {
       : graph_(ops),
         top_(ops),
         budget_(MemoryBudget::create(options.max_memory != 0 ? options.max_memory
-                                                             : default_memory_limit())) {}
+                                                             : default_memory_limit())) {
+    data_of(graph_).set_provenance(
+        std::make_shared<detail::Provenance>(detail::Provenance{.is_from_file = true}));
+  }
 
   Graph read(std::string_view text) && {
     for (std::size_t number = 1; !text.empty(); ++number) {
@@ -234,6 +239,7 @@ class ListingReader {
     }
     if (line.kind == Kind::node) {
       count_constants(line.spec.attrs);
+      warn_of_misspelt_attrs(line.spec, number);
       (open_ != nullptr ? open_->body : top_).add_node(std::move(line), number);
     } else if (line.kind == Kind::function) {
       open_ = &functions_.emplace_back(
@@ -244,6 +250,15 @@ class ListingReader {
       open_->body.set_results(std::move(line), number);
     } else {
       open_ = nullptr;
+    }
+  }
+
+  void warn_of_misspelt_attrs(const NodeSpec& node, std::size_t number) const {
+    const OpDef* op = graph_.ops().find(node.op);
+    if (op == nullptr) return;
+    for (const auto& [given, meant] : find_misspelt_attrs(*op, node.attrs)) {
+      warn(fmt::format("line {}: {} has no attr '{}', so that is ignored; did you mean '{}'?",
+                       number, node.op, given, meant));
     }
   }
 

@@ -1,9 +1,11 @@
-/// Tensors written as text: 3, true, [[1, 2.5]].
+/// Tensors written as text: 3, true, 1+2j, [[1, 2.5]].
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <optional>
 
+#include <sluice/complex.h>
 #include <sluice/formats.h>
 
 #include "core/errors.h"
@@ -36,6 +38,29 @@ Tensor widest_scalar(std::string_view word, DType wanted) {
   return *number;
 }
 
+bool has_imaginary_part(std::string_view word) {
+  return word.ends_with('j') || word.ends_with('J');
+}
+
+/// Reads 3, 2j or 1-2j.
+std::complex<float> complex_in(std::string_view word) try {
+  const auto part = [](std::string_view text) {
+    return widest_scalar(text, DType::float32).converted(DType::float32).item<float>();
+  };
+  if (!has_imaginary_part(word)) return part(word);
+  const std::string_view parts = word.substr(0, word.size() - 1);
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    const bool is_in_exponent = parts[i - 1] == 'e' || parts[i - 1] == 'E';
+    if ((parts[i] == '+' || parts[i] == '-') && !is_in_exponent) {
+      return {part(parts.substr(0, i)), part(parts.substr(i))};
+    }
+  }
+  return {0, part(parts)};
+} catch (const Error&) {
+  throw error("'{}' is not a complex number that Sluice can read", word)
+      .with_fix("write it as 1+2j, -0.5j or 3, without spaces");
+}
+
 /// Undoes the escapes that to_string() makes, and the usual ones for white space.
 std::string unquoted(std::string_view word) {
   if (!is_quoted(word)) throw error("{} is not a string in quotes", word);
@@ -64,6 +89,7 @@ std::string unquoted(std::string_view word) {
 DType type_that_suits(const std::vector<std::string_view>& words) {
   if (words.empty()) return DType::float32;
   if (is_quoted(words[0])) return DType::string;
+  if (std::any_of(words.begin(), words.end(), has_imaginary_part)) return DType::complex64;
   DType dtype = DType::boolean;
   for (const std::string_view word : words) {
     const DType found = widest_scalar(word, DType::unknown).dtype();
@@ -89,7 +115,14 @@ class NestedLists {
  private:
   void read(int axis) {
     if (axis == shape_.rank()) {
-      if (words_.emplace_back(scanner_.word()).empty()) throw unexpected("a value");
+      // Python prints a complex number in parentheses.
+      const bool is_enclosed = scanner_.take('(');
+      const std::string_view word = words_.emplace_back(scanner_.word());
+      if (word.empty()) throw unexpected("a value");
+      if (is_enclosed && !(has_imaginary_part(word) && scanner_.take(')'))) {
+        throw Error("parentheses hold something other than a complex number")
+            .with_fix("write a tensor as [1, 2], and a complex number as (1+2j)");
+      }
       return;
     }
     if (!scanner_.take('[')) throw unexpected("'['");
@@ -127,6 +160,8 @@ Tensor parse_tensor(std::string_view literal, DType dtype) {
   for (const std::string_view word : lists.words()) {
     if (dtype == DType::string) {
       tensor.mutable_values<std::string>()[index++] = unquoted(word);
+    } else if (dtype == DType::complex64) {
+      tensor.mutable_values<std::complex<float>>()[index++] = complex_in(word);
     } else {
       const Tensor scalar = widest_scalar(word, dtype).converted(dtype);
       std::memcpy(static_cast<char*>(tensor.mutable_data()) + index++ * size_of(dtype),

@@ -1,8 +1,11 @@
 /// A model's signatures, and its variables to and from checkpoints.
 
 #include "core/errors.h"
+#include "core/variable.h"
+#include "core/warnings.h"
 #include "formats/files.h"
 #include "formats/model_data.h"
+#include "formats/whole_checkpoint.h"
 
 namespace sluice {
 namespace {
@@ -51,6 +54,20 @@ Tensor value_for(const Node& variable, const SavedPlace& place, const Tensor& sa
   throw failure.at_node(variable.name(), variable.op());
 }
 
+/// The first of a variable's places that a checkpoint has, or null.
+const SavedPlace* place_in(const Checkpoint& checkpoint, const SavedVariable& variable) {
+  for (const SavedPlace& place : variable.places) {
+    if (checkpoint.contains(place.key)) return &place;
+  }
+  return nullptr;
+}
+
+Error holds_no_variable(const Checkpoint& checkpoint, const SavedVariable& example) {
+  return error("the checkpoint holds none of the graph's variables, such as '{}'",
+               example.places.empty() ? example.name : example.places[0].key)
+      .with_fix("use the one that was saved with this graph; this has " + quoted_keys(checkpoint));
+}
+
 }  // namespace
 
 Model::Model(Graph graph) : data_(std::make_unique<detail::ModelData>(std::move(graph))) {}
@@ -63,7 +80,7 @@ const Graph& Model::graph() const { return data_->graph; }
 const std::map<std::string, Model::Signature>& Model::signatures() const {
   return data_->signatures;
 }
-const Node* Model::initialiser() const { return data_->initialiser; }
+const Node* Model::initialiser() const { return data_->initialiser.runnable; }
 const State& Model::variables() const { return data_->variables; }
 
 const Model::Signature& Model::signature(std::string_view key) const {
@@ -86,48 +103,57 @@ Value Model::output(std::string_view name, std::string_view signature_key) const
 }
 
 void Model::restore(const Checkpoint& checkpoint) {
-  const std::map<std::string, std::string> keys = keys_by_variable_name(checkpoint);
-  std::vector<SavedVariable> variables = find_saved_variables(graph(), data_->restore);
+  const std::vector<SavedVariable> variables =
+      find_saved_variables(graph(), data_->restore, keys_by_variable_name(checkpoint));
   State values;
+  std::map<std::string, Tensor> withheld;
   std::map<std::string, SavedPlace> restored_from;
   Checkpoint leftovers = checkpoint;
-  for (SavedVariable& variable : variables) {
-    if (const auto key = keys.find(variable.node->name()); key != keys.end()) {
-      variable.places.push_back({key->second});
-    }
-    for (const SavedPlace& place : variable.places) {
-      const auto saved = checkpoint.find(place.key);
-      if (saved == checkpoint.end()) continue;
-      values.set(variable.name, value_for(*variable.node, place, saved->second));
-      restored_from[variable.name] = place;
-      leftovers.erase(place.key);
-      break;
+  for (const SavedVariable& variable : variables) {
+    const SavedPlace* place = place_in(checkpoint, variable);
+    if (place == nullptr) continue;
+    restored_from[variable.name] = *place;
+    const Tensor& saved = checkpoint.at(place->key);
+    if (is_opaque_entry(saved)) continue;
+    leftovers.erase(place->key);
+    const Tensor value = value_for(*variable.node, *place, saved);
+    if (data_->initialiser.unset_variables.contains(variable.name)) {
+      withheld[variable.name] = value.owned();
+    } else {
+      VariableTable::of(values).assign(variable.name, value);
     }
   }
-  if (restored_from.empty() && !variables.empty()) {
-    throw error("the checkpoint holds none of the graph's variables, such as '{}'",
-                variables[0].places[0].key)
-        .with_fix("use the one that was saved with this graph; this has " +
-                  quoted_keys(checkpoint));
+  if (restored_from.empty() && !variables.empty())
+    throw holds_no_variable(checkpoint, variables[0]);
+  if (!withheld.empty()) {
+    warn(
+        "a part of the model's initialiser needs a feed or an op that Sluice lacks, so the "
+        "variables that it would set have no value: " +
+        quoted_keys(withheld));
   }
   data_->variables = std::move(values);
+  data_->withheld = std::move(withheld);
   data_->restored_from = std::move(restored_from);
   data_->leftovers = std::move(leftovers);
 }
 
 Checkpoint Model::checkpoint(const State& state) const {
+  std::map<std::string, Tensor> values = data_->withheld;
+  for (const std::string& name : state.names()) values[name] = state.get(name);
   std::map<std::string, SavedPlace> places = data_->restored_from;
   for (const SavedVariable& variable : find_saved_variables(graph(), data_->restore)) {
-    places.emplace(variable.name, variable.places[0]);
+    if (!variable.places.empty()) places.emplace(variable.name, variable.places[0]);
+    // TensorFlow does not restore this one, and its name is another variable's key.
+    if (!places.contains(variable.name)) values.erase(variable.name);
   }
   Checkpoint checkpoint = data_->leftovers;
   std::map<std::string, std::vector<TensorPart>> partitioned;
-  for (const std::string& name : state.names()) {
+  for (const auto& [name, value] : values) {
     const SavedPlace& place = places.try_emplace(name, SavedPlace{name}).first->second;
     if (place.box) {
-      partitioned[place.key].push_back({*place.box, state.get(name)});
+      partitioned[place.key].push_back({*place.box, value});
     } else {
-      checkpoint[place.key] = state.get(name);
+      checkpoint[place.key] = value;
     }
   }
   for (const auto& [key, parts] : partitioned) {

@@ -3,6 +3,7 @@
 #include <sluice/model.h>
 
 #include "formats/saver.h"
+#include "formats/upkeep.h"
 
 namespace sluice::detail {
 
@@ -13,13 +14,15 @@ struct ModelData {
 
   Graph graph;
   std::map<std::string, Model::Signature> signatures;
-  const Node* initialiser = nullptr;
+  Initialiser initialiser;
   /// The node by which TensorFlow restores the variables, if the file says.
   const Node* restore = nullptr;
   State variables;
   /// Where the restored checkpoint held each variable, by its name, and what else it held.
   std::map<std::string, SavedPlace> restored_from;
   Checkpoint leftovers;
+  /// The saved values, by name, that the initialiser would have replaced if it could run.
+  std::map<std::string, Tensor> withheld;
 };
 
 }  // namespace sluice::detail

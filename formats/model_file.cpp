@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "core/copier.h"
 #include "core/errors.h"
 #include "formats/files.h"
 #include "formats/graph_file.h"
 #include "formats/graph_proto.h"
 #include "formats/meta_graph_gradients.h"
 #include "formats/model_data.h"
+#include "formats/whole_checkpoint.h"
 #include "sluice_model.pb.h"
 
 namespace sluice {
@@ -38,23 +38,6 @@ const Node* node_named(const Graph& graph, std::string_view name) {
   return graph.find(name.substr(0, name.find(':')));
 }
 
-/// The node, if it needs no feed and only ops that are registered; otherwise null.
-const Node* if_self_sufficient(const Graph& graph, const Node* root) {
-  if (root == nullptr) return nullptr;
-  Graph owner(graph.ops());
-  data_of(owner).set_library(data_of(graph).library());
-  const Function part = extract_function(graph, {}, {}, {&root, 1}, owner);
-  const auto is_complete = [](const Graph& body) {
-    return std::none_of(body.nodes().begin(), body.nodes().end(), [](const Node* node) {
-      return role_of(*node) == Role::unknown || role_of(*node) == Role::placeholder;
-    });
-  };
-  for (const std::string& name : functions_used_by(part.body)) {
-    if (!is_complete(find_function(data_of(graph).library(), name).body)) return nullptr;
-  }
-  return is_complete(part.body) ? root : nullptr;
-}
-
 Model read_meta_graph(const proto::MetaGraph& message, const OpRegistry& ops,
                       const LoadOptions& options) {
   Model model(read_graph(message.graph_def(), ops, options));
@@ -77,7 +60,9 @@ Model read_meta_graph(const proto::MetaGraph& message, const OpRegistry& ops,
       add_port(out.key(), out.value(), signature.outputs);
     }
   }
-  data.initialiser = if_self_sufficient(data.graph, node_named(data.graph, initialiser));
+  if (const Node* root = node_named(data.graph, initialiser)) {
+    data.initialiser = split_initialiser(data.graph, *root);
+  }
   return model;
 }
 
@@ -106,22 +91,27 @@ Model read_model(const GraphFile& file, const OpRegistry& ops, const LoadOptions
   return Model(file.read_graph_def(ops, options));
 }
 
-bool has_saved_variables(Model& model) {
+/// Tells whether a SavedModel has variables to restore from its own checkpoint.
+bool has_saved_variables(Model& model, const std::filesystem::path& prefix) {
   const Node* restore = ModelData::of(model).restore;
-  if (restore == nullptr) return false;
   const std::vector<SavedVariable> variables = find_saved_variables(model.graph(), restore);
+  if (std::error_code absent; restore == nullptr) {  // A Hub module has no saver.
+    return !variables.empty() && std::filesystem::exists(prefix.string() + ".index", absent);
+  }
   return std::any_of(variables.begin(), variables.end(),
                      [](const SavedVariable& variable) { return variable.is_traced; });
 }
 
-/// A SavedModel's own checkpoint is expected only if its graph has variables to restore.
+/// Sets `checkpoint`, if it is empty, to that of a SavedModel that has one.
 Model read_model_file(const std::filesystem::path& path, const OpRegistry& ops,
                       const LoadOptions& options, std::filesystem::path& checkpoint) try {
   const std::string bytes = read_file(path, max_graph_bytes);
   const GraphFile file(bytes);
   Model model = read_model(file, ops, options);
-  if (checkpoint.empty() && file.kind() == FileKind::saved_model && has_saved_variables(model)) {
-    checkpoint = path.parent_path() / "variables" / "variables";
+  const std::filesystem::path own = path.parent_path() / "variables" / "variables";
+  if (checkpoint.empty() && file.kind() == FileKind::saved_model &&
+      has_saved_variables(model, own)) {
+    checkpoint = own;
   }
   return model;
 } catch (...) {
@@ -139,7 +129,8 @@ Model load_model(const std::filesystem::path& path, const OpRegistry& ops,
   const LoadOptions limits{.max_memory = options.max_memory};
   std::filesystem::path checkpoint = options.checkpoint;
   Model model = read_model_file(graph_file_at(path), ops, limits, checkpoint);
-  if (options.restore && !checkpoint.empty()) model.restore(load_checkpoint(checkpoint, limits));
+  if (options.restore && !checkpoint.empty())
+    model.restore(load_whole_checkpoint(checkpoint, limits));
   return model;
 }
 

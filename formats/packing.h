@@ -1,6 +1,6 @@
 #pragma once
 
-/// The numbers in a checkpoint's files, to and from their bytes.
+/// The numbers in a checkpoint's files and in packed strings, to and from their bytes.
 
 #include <cstdint>
 #include <cstring>

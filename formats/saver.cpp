@@ -1,5 +1,6 @@
 #include "formats/saver.h"
 
+#include <algorithm>
 #include <set>
 
 #include "core/function.h"
@@ -49,6 +50,7 @@ class RestoreTracer {
   }
 
   std::vector<SavedPlace> places_of(const std::string& variable) { return places_[variable]; }
+  bool is_traced(const std::string& key) const { return keys_.contains(key); }
 
  private:
   /// The variable that each argument of a function stands for.
@@ -77,7 +79,9 @@ class RestoreTracer {
                node.inputs().size() == 2) {
       const Node* variable = variable_behind(node.input(0), passed);
       std::optional<SavedPlace> place = place_read_by(node.input(1));
-      if (variable && place) places_[variable_name(*variable)].push_back(std::move(*place));
+      if (variable == nullptr || !place) return;
+      keys_.insert(place->key);
+      places_[variable_name(*variable)].push_back(std::move(*place));
     }
   }
 
@@ -85,25 +89,43 @@ class RestoreTracer {
   std::set<const Function*> called_;
   std::vector<Call> pending_;
   std::map<std::string, std::vector<SavedPlace>> places_;
+  std::set<std::string> keys_;
 };
+
+SavedVariable saved_variable(const Node& node, RestoreTracer& tracer, bool has_saver,
+                             const std::map<std::string, std::string>& keys_by_name) {
+  SavedVariable variable{&node, variable_name(node), tracer.places_of(variable_name(node))};
+  std::vector<SavedPlace>& places = variable.places;
+  variable.is_traced = !places.empty();
+  // Without a saver to go by, a traced key may be one from which training was warm-started.
+  if (!has_saver && places.size() > 1) {
+    const auto is_own = [&](const SavedPlace& place) { return place.key == node.name(); };
+    if (!tracer.is_traced(node.name()) || std::any_of(places.begin(), places.end(), is_own)) {
+      places.insert(places.begin(), {node.name()});
+    }
+  }
+  std::vector<std::string> keys = {node.name(), variable.name};
+  if (const auto key = keys_by_name.find(node.name()); key != keys_by_name.end()) {
+    keys.push_back(key->second);
+  }
+  for (const std::string& key : keys) {
+    if (!tracer.is_traced(key)) places.push_back({key});
+  }
+  return variable;
+}
 
 }  // namespace
 
-std::vector<SavedVariable> find_saved_variables(const Graph& graph, const Node* restore) {
+std::vector<SavedVariable> find_saved_variables(
+    const Graph& graph, const Node* restore,
+    const std::map<std::string, std::string>& keys_by_name) {
   RestoreTracer tracer(graph, restore);
   std::vector<SavedVariable> variables;
   std::set<std::string> seen;
   const auto add_those_in = [&](const Graph& body) {
     for (const Node* node : body.nodes()) {
       if (!is_variable(*node) || !seen.insert(variable_name(*node)).second) continue;
-      SavedVariable variable{node, variable_name(*node), tracer.places_of(variable_name(*node))};
-      variable.is_traced = !variable.places.empty();
-      // Without a saver to go by, a traced key may be one from which training was warm-started.
-      const bool prefers_name = restore == nullptr && variable.places.size() > 1;
-      variable.places.insert(prefers_name ? variable.places.begin() : variable.places.end(),
-                             {node->name()});
-      variable.places.push_back({variable.name});
-      variables.push_back(std::move(variable));
+      variables.push_back(saved_variable(*node, tracer, restore != nullptr, keys_by_name));
     }
   };
   add_those_in(graph);
@@ -114,7 +136,8 @@ std::vector<SavedVariable> find_saved_variables(const Graph& graph, const Node* 
 std::map<std::string, std::string> keys_by_variable_name(const Checkpoint& checkpoint) {
   const auto found = checkpoint.find("_CHECKPOINTABLE_OBJECT_GRAPH");
   proto::ObjectGraph objects;
-  if (found == checkpoint.end() || !objects.ParseFromString(found->second.item<std::string>())) {
+  if (found == checkpoint.end() || found->second.dtype() != DType::string ||
+      !objects.ParseFromString(found->second.item<std::string>())) {
     return {};
   }
   std::map<std::string, std::string> keys;

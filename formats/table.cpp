@@ -1,5 +1,7 @@
 #include "formats/table.h"
 
+#include <snappy.h>
+
 #include "formats/checksum.h"
 #include "formats/packing.h"
 #include "formats/recognise.h"
@@ -8,6 +10,9 @@ namespace sluice {
 namespace {
 
 constexpr std::size_t footer_bytes = 48;
+/// The byte after a block says how it is compressed.
+constexpr char plain_block = 0;
+constexpr char snappy_block = 1;
 
 class TableReader {
  public:
@@ -27,14 +32,15 @@ class TableReader {
   }
 
  private:
-  /// Keys share their starts, and blocks might overlap, so a few bytes could stand for very many.
+  /// Keys share their starts, and blocks are compressed and might overlap, so a few bytes could
+  /// stand for very many.
   void spend(std::size_t bytes) {
     if (bytes > spare_bytes_) throw damaged_checkpoint("it repeats itself beyond reason");
     spare_bytes_ -= bytes;
   }
 
   /// The block whose offset and size come next in `place`.
-  std::string_view checked_block(Unpacker& place) {
+  std::string checked_block(Unpacker& place) {
     Unpacker rest(file_);
     rest.take(place.take_varint());
     const std::string_view block = rest.take(place.take_varint());
@@ -43,11 +49,20 @@ class TableReader {
     if (rest.take_fixed32() != Checksum().add(block).add(compression).stored()) {
       throw damaged_checkpoint("its checksum does not match");
     }
-    if (compression[0] != 0) {
-      throw Error("it is compressed, which a checkpoint's index never is")
-          .with_fix("check that this is the file you meant");
+    if (compression[0] == plain_block) return std::string(block);
+    if (compression[0] == snappy_block) return uncompressed(block);
+    throw Error("it is compressed in another way than with Snappy")
+        .with_fix("check that this is the file you meant");
+  }
+
+  std::string uncompressed(std::string_view block) {
+    std::size_t size = 0;
+    if (snappy::GetUncompressedLength(block.data(), block.size(), &size)) {
+      spend(size);
+      std::string bytes(size, '\0');
+      if (snappy::RawUncompress(block.data(), block.size(), bytes.data())) return bytes;
     }
-    return block;
+    throw damaged_checkpoint("a block of it cannot be uncompressed");
   }
 
   void add_rows(std::string_view block, Table& table) {
@@ -92,7 +107,7 @@ std::string append_block(std::string& file, const Table& rows) {
   std::string place;
   put_varint(place, file.size());
   put_varint(place, block.size());
-  block += '\0';  // It is not compressed.
+  block += plain_block;
   put_fixed32(file.append(block), Checksum().add(block).stored());
   return place;
 }

@@ -1,7 +1,8 @@
 #pragma once
 
 /// A checkpoint's index is a sorted table in LevelDB's layout: blocks of rows, a block that lists
-/// those blocks, and a footer that says where the list is. Each block ends in a checksum.
+/// those blocks, and a footer that says where the list is. Each block ends in a checksum, and
+/// may be compressed with Snappy.
 
 #include <map>
 #include <string>

@@ -8,6 +8,7 @@
 #include "core/errors.h"
 #include "core/storage.h"
 #include "formats/attr_proto.h"
+#include "formats/packing.h"
 
 namespace sluice {
 namespace {
@@ -67,6 +68,22 @@ void read_listed_numbers(const proto::Tensor& message, Tensor& tensor) {
           [&]<class Narrow>() { fill_from_list(list, tensor.mutable_values<Narrow>()); });
     }
   });
+}
+
+/// Packed strings are all their lengths, as varints, and then all their text.
+std::vector<std::string_view> unpack_strings(std::string_view content, const Shape& shape) try {
+  Unpacker unpacker(content);
+  std::vector<std::uint64_t> lengths;
+  for (std::int64_t i = shape.element_count(); i > 0; --i)
+    lengths.push_back(unpacker.take_varint());
+  std::vector<std::string_view> strings;
+  strings.reserve(lengths.size());
+  for (const std::uint64_t length : lengths) strings.push_back(unpacker.take(length));
+  if (!unpacker.rest().empty()) throw Error("it goes on after the last string");
+  return strings;
+} catch (const Error& failure) {
+  throw error("a tensor of string{} has damaged content: {}", shape, failure.problem())
+      .with_fix("the file is damaged: copy or export it again");
 }
 
 /// How many elements must be listed, given that the last of them repeats.
@@ -134,6 +151,9 @@ Tensor read_tensor(const proto::Tensor& message, MemoryBudget& budget) {
   Tensor tensor = allocate_tensor(dtype, shape.sizes(), &budget);
   if (dtype != DType::string) {
     read_listed_numbers(message, tensor);
+  } else if (!message.tensor_content().empty()) {
+    const auto strings = unpack_strings(message.tensor_content(), tensor.shape());
+    std::copy(strings.begin(), strings.end(), tensor.mutable_values<std::string>().begin());
   } else if (!message.string_val().empty()) {
     // The copies of a last string that repeats count towards the limit too.
     const auto repeats = std::max<std::int64_t>(tensor.size() - message.string_val_size(), 0);

@@ -32,7 +32,7 @@ install_packages() {
 # Installs what building the command needs, and any other packages named.
 install_build_packages() {
   install_packages g++ cmake ninja-build ccache libboost-dev libtbb-dev libeigen3-dev libfmt-dev \
-    libasio-dev libprotobuf-dev protobuf-compiler libcli11-dev nlohmann-json3-dev "$@"
+    libasio-dev libprotobuf-dev protobuf-compiler libsnappy-dev libcli11-dev nlohmann-json3-dev "$@"
 }
 
 # What the tests need besides.

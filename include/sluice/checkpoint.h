@@ -18,9 +18,9 @@ using Checkpoint = std::map<std::string, Tensor>;
 
 /// Reads the checkpoint of that prefix, or to which that file belongs, and verifies its checksums.
 /// A tensor that was saved in parts comes back whole. One of a type that a Tensor cannot hold, such
-/// as float16, is left out.
+/// as float16, is left out, with a warning; load_model() keeps those for Model::checkpoint().
 Checkpoint load_checkpoint(const std::filesystem::path& path, const LoadOptions& options = {});
-/// Likewise, from the bytes of the index and of each shard in order.
+/// Likewise, without the warning, from the bytes of the index and of each shard in order.
 Checkpoint decode_checkpoint(std::string_view index, const std::vector<std::string_view>& shards,
                              const LoadOptions& options = {});
 

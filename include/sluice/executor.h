@@ -140,7 +140,8 @@ class Executor {
   ~Executor() = default;
 
   /// Returns the fetched values, having also run the targets for their effects. A fetch that turns
-  /// out dead is an Error; a dead target is not. The plan is kept for runs with the same names.
+  /// out dead is an Error; a dead target is not. The 128 plans that were used last are kept, for
+  /// runs with the same names.
   std::vector<Tensor> run(const std::vector<Feed>& feeds, const std::vector<Name>& fetches,
                           const std::vector<Name>& targets = {},
                           const RunOptions& options = {}) const;

@@ -9,6 +9,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <sluice/checkpoint.h>
 #include <sluice/graph.h>
@@ -48,8 +49,9 @@ class Model {
   Value input(std::string_view name, std::string_view signature_key = {}) const;
   Value output(std::string_view name, std::string_view signature_key = {}) const;
 
-  /// The node that a SavedModel asks to have run once its variables are restored. Null if there is
-  /// none, or if it needs a feed or an op that is not registered, as a lookup table does.
+  /// The node that a SavedModel asks to have run once its variables are restored, or null. Parts
+  /// that need a feed or an op that is not registered, as a lookup table does, are left out of it,
+  /// and the variables that those would write are not restored.
   const Node* initialiser() const;
 
   /// The values that have been restored. Give a copy to each executor, or to each stream of runs.
@@ -58,7 +60,8 @@ class Model {
   /// Throws Error, and changes nothing, if a tensor does not fit its variable, or if none is found.
   void restore(const Checkpoint& checkpoint);
   /// The variables of `state` under the keys by which TensorFlow restores this model, with whatever
-  /// else the restored checkpoint held.
+  /// else the restored checkpoint held. What load_model() read of a type that Sluice lacks is a
+  /// variant here, which only encode_checkpoint() and save_checkpoint() can use.
   Checkpoint checkpoint(const State& state) const;
 
  private:
@@ -86,5 +89,16 @@ Model decode_model(std::string_view bytes, const OpRegistry& ops, const LoadOpti
 /// that has a value in `variables`. Nodes keep their names. Throws Error, naming the node, if one
 /// that is needed may write such a variable.
 Graph freeze(const Graph& graph, const State& variables, const Dependencies& keep);
+/// Likewise, but a variable that may be written stays a variable, and carries its value: a run
+/// starts from that if its State has none.
+Graph freeze_unwritten(const Graph& graph, const State& variables, const Dependencies& keep);
+
+/// The name of the node that saving a graph adds, if its variables carry values; otherwise empty.
+/// TensorFlow must run that node first, to assign them.
+std::string tensorflow_initialiser(const Graph& graph);
+
+/// The targets that train a graph: nodes that no other needs, and whose work is to update
+/// variables. Savers and initialisers are not among them.
+std::vector<const Node*> training_ops(const Graph& graph);
 
 }  // namespace sluice

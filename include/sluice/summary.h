@@ -58,7 +58,8 @@ struct Summary {
 
 Summary summarize(const Graph& graph);
 
-/// A value's type; but for a variable or an input pipeline, what it was declared to hold or give.
+/// A value's type; but for a variable, a PlaceholderWithDefault or an input pipeline, what it was
+/// declared to hold or give.
 ValueType declared_type(Value value);
 
 /// What a run would have to be fed besides `fed`: the placeholders that it needs, and the outputs

@@ -84,8 +84,47 @@ BOOST_AUTO_TEST_CASE(a_graph_that_is_written_stands_alone) {
   output_of("sluice grad sharded.meta --checkpoint sharded --of loss --wrt weight -o slope.pb");
   BOOST_TEST(output_of("sluice run slope.pb --feed goal=5") ==
              "loss: float32[] = 9\ngrad/weight: float32[] = 6\n");
-  BOOST_TEST(refuses("sluice grad tf2 --signature add --of sum --wrt x -o out.pb", 1,
-                     "writes the variable 'total'"));
+}
+
+BOOST_AUTO_TEST_CASE(a_variable_that_is_written_carries_its_value_into_each_verbs_output) {
+  for (const std::string verb :
+       {"convert tf2 --to v1", "grad tf2 --of sum --wrt x", "extract tf2 --keep sum"}) {
+    const Outcome outcome = type("sluice " + verb + " --signature add -o out.pb");
+    BOOST_TEST(outcome.status == 0);
+    BOOST_TEST(outcome.err.find("run the node 'restore_variables' first") != std::string::npos);
+    BOOST_TEST(output_of("sluice run out.pb --feed add_x=2 --steps 2 --fetch "
+                         "StatefulPartitionedCall") ==
+               "StatefulPartitionedCall: float32[] = 104\n");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_written_graph_starts_from_what_the_models_initialiser_leaves) {
+  for (const std::string verb :
+       {"convert tf1 --to v1", "grad tf1 --of x --wrt x", "extract tf1 --keep x"}) {
+    output_of("sluice " + verb + " --signature shift -o out.pb");
+    BOOST_TEST(output_of("sluice run out.pb --feed 'features=[[1, 2]]' --fetch add") ==
+               "add: float32[1, 2] = [[11, 12]]\n");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_gradient_still_takes_the_signatures_inputs_that_it_does_not_need) {
+  output_of("sluice grad tf2 --of serving_default_x --wrt x -o out.pb");
+  BOOST_TEST(output_of("sluice run out.pb --feed serving_default_x=1 --feed serving_default_n=3 "
+                       "--fetch grad/x") == "grad/x: float32[] = 1\n");
+}
+
+BOOST_AUTO_TEST_CASE(convert_names_the_training_ops_that_it_drops) {
+  const std::string start = "sluice convert sharded.meta --checkpoint sharded --to v1 -o out.pb";
+  const Outcome outcome = type(start);
+  BOOST_TEST(outcome.status == 0);
+  BOOST_TEST(outcome.err.find("dropped: 'train'. ") != std::string::npos, outcome.err);
+  BOOST_TEST(outcome.err.find("--keep") != std::string::npos);
+  output_of(start + " --keep loss");
+  output_of("sluice convert tf2 --to v1 -o out.pb");
+
+  BOOST_TEST(type(start + " --keep loss --keep train").status == 0);
+  output_of("sluice run out.pb --feed goal=0 --target train --steps 2 --save next");
+  BOOST_TEST(same(load_checkpoint(path("next")).at("weight"), 2.0f));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -90,6 +90,24 @@ def sharded_checkpoint(prefix: Path) -> None:
         saver.save(session, str(prefix), write_state=False, strip_default_attrs=True)
 
 
+def checkpoint_of_other_types(prefix: Path) -> None:
+    """Halves in two parts, and an iterator's state, which is a variant, beside a float."""
+    with tf.Graph().as_default(), v1.Session() as session:
+        v1.get_variable(
+            "halves",
+            shape=[4],
+            dtype=tf.float16,
+            initializer=v1.constant_initializer(1.5),
+            partitioner=v1.fixed_size_partitioner(2),
+        )
+        v1.Variable(2.0, name="single")
+        iterator = v1.data.make_one_shot_iterator(tf.data.Dataset.range(3))
+        position = tf.data.experimental.make_saveable_from_iterator(iterator)
+        session.run(v1.global_variables_initializer())
+        saver = v1.train.Saver([*v1.global_variables(), position])
+        saver.save(session, str(prefix), write_state=False, write_meta_graph=False)
+
+
 def fuzzing_seeds() -> None:
     for kind in ("checkpoint", "npy"):
         (SEEDS / kind).mkdir(parents=True, exist_ok=True)
@@ -109,6 +127,7 @@ def main() -> None:
     saved_model_of_tensorflow_1(HERE / "tf1")
     saved_model_of_tensorflow_2(HERE / "tf2", HERE / "later")
     sharded_checkpoint(HERE / "sharded")
+    checkpoint_of_other_types(HERE / "other_types")
     fuzzing_seeds()
 
 

@@ -1,0 +1,37 @@
+/// Files that Sluice 0.1.0 wrote. They are never made again, since users have others like them.
+
+#include <sluice/executor.h>
+#include <sluice/model.h>
+#include <sluice/registry.h>
+
+#include "checks.h"
+#include "models.h"
+
+namespace sluice::testing {
+
+BOOST_AUTO_TEST_SUITE(released_files)
+
+BOOST_AUTO_TEST_CASE(a_gradient_in_either_form_or_as_a_listing_gives_its_values) {
+  for (const std::string ending : {"v1.pb", "functional.pb", "listing"}) {
+    const std::string said = warnings_from([&] {
+      const Executor executor(
+          load_graph(saved("released/power_gradient." + ending), standard_ops()));
+      const std::vector<Tensor> found = executor.run({{"x", 2.0}, {"n", 3}}, {"out0", "grad/x"});
+      BOOST_TEST(same(found[0], 8.0));
+      BOOST_TEST(same(found[1], 12.0));
+    });
+    BOOST_TEST(said == "");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_checkpoint_restores_the_model_that_was_trained) {
+  const Model model =
+      load_model(saved("sharded.meta"), standard_ops(), {saved("released/trained")});
+  BOOST_TEST(same(model.variables().get("weight"), 4.0f));
+  BOOST_TEST(same(model.variables().get("words"), Tensor::of<std::string>({"", "sluice"})));
+  BOOST_TEST(model.variables().get("parts/part_1").values<int>()[65] == 195);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace sluice::testing
