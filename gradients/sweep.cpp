@@ -217,7 +217,8 @@ class Sweep {
 
   /// Returns the gradients of its inputs, but for those that went into running sums.
   Gradients visit_functional_op(const Node& node, Tape& tape, const Gradients& incoming) {
-    const std::span<const Value> args = args_of(node);
+    const Values args(args_of(node).begin(), args_of(node).end());  // The op may gain inputs.
+    const std::size_t first_arg = node.inputs().size() - args.size();
     const Guard guard = structure_.firing_guard(node);
     FunctionalOp op{node,
                     tape,
@@ -236,7 +237,6 @@ class Sweep {
       }
     }
     Gradients outgoing = functional_gradient(context_, op);
-    const std::size_t first_arg = node.inputs().size() - args.size();
     for (std::size_t i = 0; first_arg + i < outgoing.size(); ++i) {
       Value& gradient = outgoing[first_arg + i];
       if (!op.running_sums[i] || !gradient) continue;
