@@ -84,6 +84,20 @@ BOOST_AUTO_TEST_CASE(a_default_need_not_fit_the_declared_shape_but_a_feed_must) 
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_value_of_another_graph_is_refused_though_its_name_is_known) {
+  Graph graph = new_graph();
+  Graph other = new_graph();
+  const Value own = graph.constant(1);
+  const Value foreign = other.constant(2);
+  BOOST_TEST_REQUIRE(foreign.name() == own.name());
+  const Executor executor(graph);
+  BOOST_TEST(fails_with("another graph", [&] { executor.run({}, {foreign}); }));
+  BOOST_TEST(fails_with("another graph", [&] { executor.run({{foreign, 3}}, {own}); }));
+  BOOST_TEST(fails_with("another graph", [&] { executor.prepare({}, {}, {foreign.node()}); }));
+  BOOST_TEST(same(executor.run({}, {foreign.name()})[0], 1));
+  BOOST_TEST(same(Executor(Graph(graph)).run({}, {own})[0], 1));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace sluice::testing

@@ -181,9 +181,9 @@ BOOST_AUTO_TEST_CASE(a_function_names_outputs_by_argument_and_may_reuse_an_argum
   BOOST_TEST(
       list_nodes(read(calling_f(function("f", body, "pick:output:0", "is_stateful: true")))) ==
       "a: float32[] = Placeholder()\n"
-      "call: float32[] = StatefulPartitionedCall(a) {Tout = [float32], f = @f}\n"
+      "call: float32[] = StatefulPartitionedCall(a) {Tout = [float32], f = @f_1}\n"
       "\n"
-      "function @f(x_arg: float32) {\n"
+      "function @f_1(x_arg: float32) {\n"
       "  yes: bool = Const() {value = bool[] true}\n"
       "  x: float32, float32 = Switch(x_arg, yes)\n"
       "  pick: float32 = Identity(x:1)\n"

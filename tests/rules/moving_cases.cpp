@@ -30,6 +30,7 @@ std::vector<RuleCase> rearranging_cases() {
            {"any 2 3", "int32 [0, 0, -1]", "int32 [0, 0, 0]", "int32 [1, 1, 1]"},
            masks},
           {"StridedSliceGrad", {"int32 [4]", "int32 [1]", "int32 [4]", "int32 [2]", "any 2"}},
+          {"TensorStridedSliceUpdate", {"any 4", "int32 [1]", "int32 [4]", "int32 [2]", "any 2"}},
           {"Pad", {"any 2 2", "int64 [[1, 0], [2, 1]]"}},
           {"PadV2", {"any 2 1", "int32 [[0, 1], [1, 1]]", "any"}},
           {"MirrorPad", {"any 3 2", "int32 [[2, 1], [0, 1]]"}, {{"mode", "REFLECT"}}},

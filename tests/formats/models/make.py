@@ -64,6 +64,38 @@ def saved_model_of_tensorflow_2(folder: Path, later: Path) -> None:
     tf.train.Checkpoint(model=module).write(later)
 
 
+class Custom(tf.Module):
+    def __init__(self) -> None:
+        self.gain = tf.Variable(5.0, trainable=False)
+
+    @tf.function(input_signature=[tf.TensorSpec([], tf.float32)])
+    def compute(self, x: tf.Tensor) -> dict[str, tf.Tensor]:
+        @tf.custom_gradient
+        def negate(x: tf.Tensor) -> tuple[tf.Tensor, object]:
+            factor = self.gain * x * x
+            return -x, lambda dy: dy * factor
+
+        return {"y": negate(x)}
+
+
+def saved_model_with_custom_gradient(folder: Path) -> None:
+    """y = -x, whose gradient is said to be 5 x^2."""
+    flags.config().saved_model_fingerprinting.reset(False)
+    module = Custom()
+    tf.saved_model.save(module, folder, module.compute)
+
+
+def loop_without_back_prop(path: Path) -> None:
+    """y = x^4 times x, where the power comes from a v1 loop that passes no gradient."""
+    v1.disable_control_flow_v2()
+    with tf.Graph().as_default():
+        x = v1.placeholder(tf.float32, [], name="x")
+        loop = v1.while_loop(lambda i, _: i < 3, lambda i, p: (i + 1, p * x), (0, x), back_prop=False)
+        tf.multiply(loop[1], x, name="y")
+        v1.train.export_meta_graph(str(path))
+    v1.enable_control_flow_v2()
+
+
 def sharded_checkpoint(prefix: Path) -> None:
     """A training graph whose variables lie on two devices, some in parts, some of odd types."""
     config = v1.ConfigProto(device_count={"CPU": 2})
@@ -122,10 +154,12 @@ def fuzzing_seeds() -> None:
 
 
 def main() -> None:
-    for name in ("tf1", "tf2"):
+    for name in ("tf1", "tf2", "custom"):
         shutil.rmtree(HERE / name, ignore_errors=True)
     saved_model_of_tensorflow_1(HERE / "tf1")
     saved_model_of_tensorflow_2(HERE / "tf2", HERE / "later")
+    saved_model_with_custom_gradient(HERE / "custom")
+    loop_without_back_prop(HERE / "no_back_prop.meta")
     sharded_checkpoint(HERE / "sharded")
     checkpoint_of_other_types(HERE / "other_types")
     fuzzing_seeds()
