@@ -8,6 +8,7 @@
 #include "gradients/algebra.h"
 #include "gradients/hidden_edges.h"
 #include "gradients/open_scope.h"
+#include "gradients/lost_gradients.h"
 #include "gradients/preparation.h"
 #include "gradients/sketch.h"
 #include "gradients/sweep.h"
@@ -160,6 +161,7 @@ Gradients gradients_in(const std::vector<GradientLayout>& layouts, const Values&
   Gradients results = differentiate(scope, context, request, pivot);
   adopt_new_nodes();
   transaction.commit();
+  warn_of_lost_gradients(context.lost_gradients);
   return results;
 }
 

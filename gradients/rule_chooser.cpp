@@ -59,6 +59,11 @@ bool RuleChooser::passes_gradients(const Node& node) const {
   return has_pullback(node) || rule == nullptr || !rule->is_none();
 }
 
+bool RuleChooser::lacks_declared_rule(const Node& node) const {
+  const std::string& name = rule_name(node);
+  return !has_pullback(node) && name != node.op() && rules_.find(name) == nullptr;
+}
+
 const GradientRule& RuleChooser::rule_for(const Node& node) const {
   if (is_v1_primitive(node)) {
     throw Error("it declares a gradient, but that of control flow cannot be replaced")

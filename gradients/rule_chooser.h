@@ -19,6 +19,10 @@ class RuleChooser {
   /// Tells whether a gradient may pass through a node. One without a rule counts, so that a
   /// gradient that comes to it is an Error and not a silent zero.
   bool passes_gradients(const Node& node) const;
+  /// Tells whether a node declares a rule that is not to be had, and has not been waived.
+  bool lacks_declared_rule(const Node& node) const;
+  /// The rule of a node's op, whatever the node declares; or null.
+  const GradientRule* rule_of_op(const Node& node) const { return rules_.find(node.op()); }
   /// Throws Error if there is no rule, or if it does not suit the node.
   const GradientRule& rule_for(const Node& node) const;
 

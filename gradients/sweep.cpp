@@ -7,6 +7,7 @@
 #include "core/errors.h"
 #include "gradients/algebra.h"
 #include "gradients/functional/functional_gradient.h"
+#include "gradients/lost_gradients.h"
 #include "gradients/sketch.h"
 #include "gradients/v1/state_manager.h"
 
@@ -257,14 +258,19 @@ class Sweep {
     return layouts;
   }
 
-  const GradientRule& rule_for(const Node& node) const {
+  const GradientRule& rule_for(const Node& node, const Gradients& incoming) {
+    if (context_.rules.lacks_declared_rule(node) && context_.rules.rule_of_op(node) != nullptr &&
+        wraps_differentiable_block(node, incoming, active_, context_.influence)) {
+      context_.lost_gradients.push_back(node.name());
+      return *context_.rules.rule_of_op(node);
+    }
     const bool gives_rows =
         !context_.rules.is_custom(node) && tables_.contains(node.input(0)) && gathers_rows(node);
     return gives_rows ? rows_rule_ : context_.rules.rule_for(node);
   }
 
   Gradients apply_rule(const Node& node, Tape& tape, Gradients incoming) {
-    const GradientRule& rule = rule_for(node);
+    const GradientRule& rule = rule_for(node, incoming);
     Sketch sketch(tape, structure_.firing_guard(node), name_for(node));
     const Node& stand_in = sketch.forward(node);
     for (const Value output : node.outputs()) {

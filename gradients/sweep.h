@@ -23,6 +23,8 @@ struct Differentiation {
   SliceAnalysis slices;
   /// The functions that are being differentiated.
   std::set<std::string> open_functions = {};
+  /// The names of the nodes that went without their custom gradients. See lost_gradients.h.
+  std::vector<std::string> lost_gradients = {};
 };
 
 /// One question about one graph or function. All of its values are outside the loops.

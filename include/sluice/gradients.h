@@ -87,7 +87,7 @@ struct GradientOptions {
   const GradientRules* rules = nullptr;
   /// Whether a node that declares a rule which is not among those, such as a custom gradient that
   /// was left behind in Python, takes that of its op. If not, a gradient that comes to it is an
-  /// Error.
+  /// Error; or only a warning, around a differentiable block such as tf.recompute_grad wraps.
   bool ignore_missing_gradients = false;
 };
 

@@ -63,6 +63,29 @@ BOOST_AUTO_TEST_CASE(a_rule_that_stayed_in_python_is_refused_unless_it_is_given_
   BOOST_TEST(slope_at(3.0, graph, {.rules = &rules}) == 10.0);
 }
 
+BOOST_AUTO_TEST_CASE(a_lost_custom_gradient_is_refused_if_it_can_only_have_changed_the_gradient) {
+  const Value s = x + 1.0;
+  const Value quantised = apply_op("Floor", {x * s}) / s * 2.0;
+  for (const Value y : {x, identity(x), relu(x)}) {
+    const Value wrapped = declaring("CustomGradient-7", "IdentityN", {y, x});
+    BOOST_TEST(fails_with("which the file does not hold", [&] { gradient(wrapped, x); }));
+  }
+  const Value wrapped = declaring("CustomGradient-7", "IdentityN", {quantised, x, s});
+  BOOST_TEST(fails_with("which the file does not hold", [&] { gradient(wrapped, x); }));
+}
+
+BOOST_AUTO_TEST_CASE(a_recomputed_block_gets_its_true_derivative_and_a_warning) {
+  in_both_forms([&](Form form) {
+    const auto step = [](Value /*i*/, Value p) {
+      return declaring("CustomGradient-7", "IdentityN", {square(p) * p, p});
+    };
+    Value slope;
+    const std::string said = warnings_from([&] { slope = gradient(repeat(2, x, step, form), x); });
+    BOOST_TEST(said.find("custom gradient") != std::string::npos);
+    BOOST_TEST(number(slope, {{x, 2.0}}) == 9 * 256);
+  });
+}
+
 BOOST_AUTO_TEST_CASE(a_missing_rule_to_which_no_gradient_comes_is_no_obstacle) {
   identity(x * declaring("CustomGradient-7", "Square", {graph.constant(3.0)}), "y");
   BOOST_TEST(slope_at(1.0, graph) == 9.0);
