@@ -17,6 +17,8 @@ namespace {
 
 bool is_ref(Value value) { return value.type().is_ref; }
 
+bool is_ref_variable(const Node& node) { return is_variable(node) && is_ref(node.output()); }
+
 /// Tells whether a node takes the variable itself, and not its value.
 bool wants_ref(const Node& node, int input) {
   // Every op of TensorFlow's that changes a variable takes it first.
@@ -59,11 +61,14 @@ class RefRewrite {
 
  private:
   /// Finds the nodes that give or take a ref that is used inside a loop or a branch, and those that
-  /// share a ref with one of them.
+  /// share a ref or a variable with one of them. TensorFlow keeps refs and resources apart, even
+  /// under one name.
   void find_members() {
     const Structure structure(graph_);
     std::vector<const Node*> pending;
+    std::unordered_map<std::string, std::vector<const Node*>> namesakes;
     for (const Node* node : graph_.nodes()) {
+      if (is_ref_variable(*node)) namesakes[variable_name(*node)].push_back(node);
       const bool is_inside = structure.frames().frame_of(*node) != Frame::root ||
                              structure.firing_guard(*node) != Guard::always;
       for (int i = 0; i < std::ssize(node->inputs()); ++i) {
@@ -76,6 +81,10 @@ class RefRewrite {
       const Node& node = *pending.back();
       pending.pop_back();
       if (!members_.insert(&node).second) continue;
+      if (is_ref_variable(node)) {
+        std::ranges::copy(std::exchange(namesakes[variable_name(node)], {}),
+                          std::back_inserter(pending));
+      }
       for (int i = 0; i < std::ssize(node.inputs()); ++i) {
         if (is_ref(node.input(i)) && wants_ref(node, i)) pending.push_back(&node.input(i).node());
       }

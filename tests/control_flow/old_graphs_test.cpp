@@ -104,6 +104,20 @@ BOOST_AUTO_TEST_CASE(a_merge_of_refs_whose_index_is_used_is_raised_to_a_readable
   trial.check(decode_graph(encode_graph(raised), graph.ops()), {10, 1});
 }
 
+BOOST_AUTO_TEST_CASE(all_the_nodes_of_one_variable_become_resources_together) {
+  const Graph graph = listed(R"(
+    p: bool[] = Placeholder()
+    v: &int32 = VariableV2() {dtype = int32, shape = shape[]}
+    five: int32 = Const() {value = int32[] 5}
+    init: &int32 = Assign(v, five)
+    again: &int32 = VariableV2() {dtype = int32, shape = shape[], shared_name = "v"}
+    sides: &int32, &int32 = RefSwitch(again, p)
+    added: &int32 = AssignAdd(sides:1, five)
+    y: int32, int32 = Merge(sides, added))");
+  const Graph raised = check_round_trip(graph, {{{"p", true}}, {"y"}, {"init"}}, {10});
+  BOOST_TEST(count_ops(raised, {"VariableV2"}) == 0);
+}
+
 BOOST_AUTO_TEST_CASE(raising_nested_do_while_loops_copies_no_body) {
   constexpr int depth = 8;
   Graph graph(standard_ops());
