@@ -71,3 +71,4 @@ target_link_libraries(sluice_install_test PRIVATE sluice_core Eigen3::Eigen)
 
 add_subdirectory(conformance)
 add_subdirectory(docs)
+add_subdirectory(tensorflow)

@@ -54,10 +54,7 @@ class BranchTape final : public FunctionTape {
     Function& function = functions().forward;
     for (const Value example : branches_.examples) {
       const auto own = saved_.find(static_cast<int>(function.results.size()));
-      const NodeSpec stand_in =
-          branches_.values_per_optional > 0 ? NodeSpec{"OptionalNone"} : fake_of(example.type());
-      function.results.push_back(
-          own != saved_.end() ? own->second : data_of(function.body).append(stand_in).output());
+      function.results.push_back(own != saved_.end() ? own->second : stand_in_for(example));
     }
   }
 
@@ -66,6 +63,12 @@ class BranchTape final : public FunctionTape {
   struct Tuple {
     const Node *pack = nullptr, *unpack = nullptr;
   };
+
+  Value stand_in_for(Value example) {
+    return branches_.values_per_optional > 0
+               ? forward().add({"OptionalNone"}, Guard::always).output()
+               : add_fake(forward(), example.type(), Guard::always);
+  }
 
   Value outer_value(Value value) override {
     if (const auto position = position_of_arg(value)) return args_of(node())[*position];

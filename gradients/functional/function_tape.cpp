@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/shape_inference.h"
+#include "gradients/history.h"
 #include "gradients/preparation.h"
 #include "gradients/sketch.h"
 
@@ -127,13 +128,18 @@ Value FunctionTape::arg_for_output(int port, const ValueType& type) {
 Value FunctionTape::always_live(Value value) {
   return forward_.widen({{value, guard_of(value)}}, Guard::always, "saved/Merge",
                         [&](const Values& live, Guard side) {
-                          return live.empty() ? forward_.add(fake_of(value.type()), side).output()
-                                              : live[0];
+                          return live.empty() ? add_fake(forward_, value.type(), side) : live[0];
                         });
 }
 
-NodeSpec fake_of(const ValueType& type) {
-  return {"FakeParam", {}, {{"dtype", type.dtype}, {"shape", type.shape}}};
+Value add_fake(Site& site, const ValueType& type, Guard guard) {
+  if (type.dtype != DType::variant) {
+    const Attrs attrs = {{"dtype", type.dtype}, {"shape", type.shape}};
+    return site.add({"FakeParam", {}, attrs}, guard).output();
+  }
+  // A second derivative needs zeros like it, which TensorFlow cannot make of a variant FakeParam.
+  const DType held = type.held_dtype != DType::unknown ? type.held_dtype : DType::float32;
+  return new_history(site, {held, type.held_shape}, "fake", guard);
 }
 
 Attr shapes_attr(const std::vector<ValueType>& types) {

@@ -78,8 +78,8 @@ class FunctionTape : public NestedTape {
   std::map<std::size_t, Value> captured_args_;
 };
 
-/// A node that gives a value of the given type, which will never be read.
-NodeSpec fake_of(const ValueType& type);
+/// Adds a value of the given type, which will never be read.
+Value add_fake(Site& site, const ValueType& type, Guard guard);
 
 /// Makes a forward op call other functions, with more inputs, and more outputs of the given types.
 void extend(const Node& node, const std::vector<FunctionName>& callees, const Values& more_inputs,
