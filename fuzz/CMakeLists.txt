@@ -17,11 +17,13 @@ function(sluice_add_fuzzer name runs)
   target_link_libraries(${target} PRIVATE Sluice::sluice Boost::headers protobuf::libprotobuf)
   target_link_options(${target} PRIVATE -fsanitize=fuzzer)
 
-  # libFuzzer writes what it finds into the first folder that it is given.
+  # libFuzzer writes what it finds into the first folder that it is given. Its entropic schedule
+  # would take most of the time, with as many edges as the library has.
   set(found ${CMAKE_CURRENT_BINARY_DIR}/${name}_corpus)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE seeds)
   add_test(NAME fuzz_${name} COMMAND sh -c [[rm -rf "$1" && mkdir "$1" && exec "$0" "$@"]]
-    $<TARGET_FILE:${target}> ${found} ${seeds} -seed=1 -runs=${runs} -max_len=16384 -timeout=60)
+    $<TARGET_FILE:${target}> ${found} ${seeds} -seed=1 -runs=${runs} -max_len=16384 -timeout=60
+    -entropic=0)
 endfunction()
 
 sluice_add_fuzzer(graph 10000 fuzz/seeds/graph)
