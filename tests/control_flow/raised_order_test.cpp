@@ -102,6 +102,65 @@ BOOST_AUTO_TEST_CASE(the_last_case_of_two_does_not_decide_a_case_of_three_in_a_l
   check(switch_case(x, {[&] { return x; }, loop}), 30);
 }
 
+BOOST_AUTO_TEST_CASE(an_effect_on_the_way_out_of_a_loop_happens_though_no_result_waits_for_it) {
+  const Value i = v1::header(v1::enter(x, "loop"));
+  const auto [last, inside] = v1::switch_on(i, i > v1::constant(0, i));
+  v1::next_iteration(i, inside - v1::constant(1, identity(inside)));
+  const Node& reset = write_in_loop("AssignVariableOp", v1::constant(7, identity(last)));
+  check(total.read({v1::exit(v1::constant(0, reset))}), 7);
+}
+
+BOOST_AUTO_TEST_CASE(a_branch_is_stateful_if_any_of_its_sides_is) {
+  for (const bool writes_if : {false, true}) {
+    const auto side = [&](bool taken) {
+      return [&, taken] { return taken == writes_if ? after({total.assign(x)}, x) : -x; };
+    };
+    const Value y = cond(x > 0, side(true), side(false));
+    BOOST_TEST(count_ops(to_functional(graph, {y}), {"If"}) == 1);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_switch_waits_for_what_its_own_copy_of_the_predicate_waits_for) {
+  const Value is_positive = x > 0;
+  const Value late = after({total.assign(delayed(x))}, is_positive);
+  const v1::Switched first = v1::switch_on(x, is_positive);
+  const v1::Switched second = v1::switch_on(total.handle(), late);
+  const Value seen = apply_op("ReadVariableOp", {second.if_true}, {{"dtype", DType::int32}});
+  check(v1::merge({first.if_false, seen + first.if_true}).value, 6);
+}
+
+BOOST_AUTO_TEST_CASE(a_read_that_waits_for_a_loop_constant_waits_for_the_effect_behind_it) {
+  const Value written = constant_of_loop(after({total.assign(delayed(x))}, x));
+  const Value i = v1::header(v1::enter(graph.constant(1), "loop"));
+  const auto [last, inside] = v1::switch_on(i, i < v1::constant(2, i));
+  v1::next_iteration(i, inside + read_in_loop(constant_of_loop(total.handle()), written));
+  check(v1::exit(last), 4);
+}
+
+BOOST_AUTO_TEST_CASE(a_do_while_around_another_loop_keeps_the_effects_of_its_last_pass) {
+  const Value now = v1::header(v1::enter(x, "loop"));
+  const Value inner = v1::header(v1::enter(now, "inner"));
+  const auto [worked, rising] = v1::switch_on(inner, inner < v1::constant(5, inner));
+  v1::next_iteration(inner, rising + v1::constant(1, identity(rising)));
+  const Value next = v1::exit(worked) + v1::constant(1, now);
+  const Node& counted = write_in_loop("AssignAddVariableOp", v1::constant(1, next));
+  const auto [last, again] = v1::switch_on(next, after({counted}, next < v1::constant(8, now)));
+  v1::next_iteration(now, again);
+  check(total.read({v1::exit(last)}), 3);
+}
+
+BOOST_AUTO_TEST_CASE(a_branch_keeps_pure_work_that_is_waited_for_after_an_effect) {
+  const auto [other, taken] = v1::switch_on(x, x > 0);
+  const Value handle = v1::switch_on(total.handle(), x > 0).if_true;
+  const Node& written = graph.add({"AssignVariableOp", {handle, taken}});
+  const Value checked =
+      graph.add({.op = "FloorDiv", .inputs = {taken, taken - taken}, .after = {written}}).output();
+  const Value y = total.read({v1::control_trigger({checked}), v1::merge({other, taken}).value});
+  const Trial trial{{{"x", 3}}, {y}, {total.initializer()}};
+  BOOST_TEST(fails_with("zero", [&] { trial.run(graph); }));
+  BOOST_TEST(fails_with("zero", [&] { trial.run(to_functional(graph, trial.names())); }));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace sluice::testing

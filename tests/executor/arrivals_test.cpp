@@ -70,6 +70,27 @@ BOOST_AUTO_TEST_CASE(an_invariant_lasts_until_a_branch_first_needs_it_in_a_later
   check_in_every_way(repeat(3, graph.constant(0), step), {{x, Tensor::of({1, 2, 3})}}, 12);
 }
 
+BOOST_AUTO_TEST_CASE(what_a_starved_node_holds_is_released_when_its_iteration_ends) {
+  Graph graph = new_graph();
+  const auto inside = [&](const Tensor& value) {
+    return v1::enter(graph.constant(value), "loop",
+                     {.is_constant = true, .parallel_iterations = 1});
+  };
+  const Value once = v1::enter(graph.constant(0.0), "loop", {.parallel_iterations = 1});
+  const Value i = v1::header(v1::enter(graph.constant(0), "loop", {.parallel_iterations = 1}));
+  const auto [last, body] = v1::switch_on(i, i < inside(4));
+  constexpr int size = 100'000;
+  const Value large =
+      apply_op("Fill", {after({identity(body)}, inside(Tensor::of({size}))), inside(1.0)});
+  const Value starved = large + once;  // From the second iteration on.
+  v1::next_iteration(i, after({large}, body + inside(1)));
+  const Value unread = v1::exit(v1::switch_on(starved, inside(false)).if_true);
+  const Value count = v1::exit(last);
+  const Executor executor(graph, {1, Schedule::dataflow});
+  BOOST_TEST(same(executor.run({}, {count}, {unread.node()})[0], 4));
+  BOOST_TEST(executor.peak_memory() < 3 * size * sizeof(double) / 2);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace sluice::testing

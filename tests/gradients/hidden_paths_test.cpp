@@ -127,7 +127,7 @@ BOOST_AUTO_TEST_CASE(a_failed_derivative_leaves_the_graph_as_it_was) {
     const Value y = power_by_loop(blocked, 3, form);
     const std::string before = list_nodes(graph);
     BOOST_CHECK_THROW(gradient(y, x), Error);
-    BOOST_CHECK_THROW(jacobian(reshape(y, {1}), x), Error);
+    BOOST_CHECK_THROW(jacobian(y, x), Error);
     BOOST_CHECK_THROW(hessian(y, x), Error);
     BOOST_TEST(list_nodes(graph) == before);
     BOOST_TEST(number(gradient(y, blocked), {{x, 2.0}}) == 48.0);

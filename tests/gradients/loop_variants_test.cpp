@@ -102,6 +102,47 @@ BOOST_AUTO_TEST_CASE(a_gradient_that_would_repeat_the_last_read_of_a_do_while_is
   BOOST_TEST(fails_with("not a loop variable", [&] { gradient(y, x); }));
 }
 
+BOOST_AUTO_TEST_CASE(a_ref_that_the_loop_writes_counts_as_it_was_read) {
+  Graph graph = decode_graph(R"(
+    x: float64[] = Placeholder()
+    v: &float64 = VariableV2() {dtype = float64, shape = shape[]}
+    one: float64 = Const() {value = float64[] 1}
+    init: &float64 = Assign(v, one)
+    ref: &float64 = RefEnter(v, ^init) {frame_name = "loop", is_constant = true}
+    enter: float64 = Enter(x) {frame_name = "loop"}
+    now: float64, int32 = Merge(enter, next)
+    limit: float64 = Const(^now) {value = float64[] 20}
+    below: bool = Less(now, limit)
+    test: float64, float64 = Switch(now, below)
+    inside: float64 = Identity(test:1)
+    factor: float64 = Square(ref, ^inside)
+    step: float64 = Const(^factor) {value = float64[] 1}
+    raise: &float64 = AssignAdd(ref, step)
+    product: float64 = Mul(inside, factor)
+    next: float64 = NextIteration(product, ^raise)
+    y: float64 = Exit(test))",
+                             standard_ops());
+  BOOST_TEST(number(gradient(graph.value("y"), graph.value("x")), {{"x", 1.0}}) == 1 * 4 * 9);
+}
+
+BOOST_AUTO_TEST_CASE(a_merge_that_takes_one_value_twice_passes_its_gradient_once) {
+  Graph graph = new_graph();
+  const Value x = graph.placeholder<double>("x", Shape{});
+  const Value y = square(x);
+  BOOST_TEST(number(gradient(v1::merge({y, y}).value, x), {{x, 3.0}}) == 6.0);
+}
+
+BOOST_AUTO_TEST_CASE(a_table_that_a_function_takes_twice_has_one_running_sum) {
+  Graph graph = new_graph();
+  const Value x = graph.placeholder<double>("x", Shape{2});
+  const auto step = [&](Value i, Value total) {
+    const Value copy = identity(x);
+    return total + call(graph, [&] { return gather(x, i) * gather(copy, 1 - i); });
+  };
+  const Value y = repeat(2, graph.constant(0.0), step, Form::v1);
+  BOOST_TEST(same(fetch({gradient(y, x)}, {{x, doubles("[3, 5]")}})[0], doubles("[10, 6]")));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace sluice::testing
