@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "control_flow/late_enters.h"
 #include "control_flow/structure.h"
 #include "core/function.h"
 
@@ -164,6 +165,19 @@ std::string to_string(Region::Kind kind) {
   return kind == Region::Kind::loop ? "loop" : "branch";
 }
 
-Regions find_regions(const Graph& graph) { return RegionFinder(graph).find(); }
+Regions find_regions(const Graph& graph) {
+  Regions regions = RegionFinder(graph).find();
+  if (!regions.fault) return regions;
+  // A late Enter is no fault, since a run releases it. That only adds nodes, so ids stay as they
+  // are.
+  Graph released = graph;
+  try {
+    if (release_late_enters(released)) regions = RegionFinder(released).find();
+  } catch (const Error&) {
+    return regions;  // The frames are too malformed to say.
+  }
+  regions.is_outermost.resize(graph.nodes().size());
+  return regions;
+}
 
 }  // namespace sluice

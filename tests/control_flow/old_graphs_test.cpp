@@ -59,6 +59,7 @@ BOOST_AUTO_TEST_CASE(an_enter_may_wait_for_an_exit_of_its_own_loop) {
     BOOST_TEST(same(found[1], 10));
   });
   check_round_trip(graph, trial, {1024, 10});
+  BOOST_TEST(!summarize(graph).fault);
 }
 
 BOOST_AUTO_TEST_CASE(an_enter_that_needs_the_value_of_its_own_exit_is_refused) {
