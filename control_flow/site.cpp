@@ -42,6 +42,7 @@ std::optional<Guard> Site::guard_of(Value value) const {
 }
 
 const Node* Site::pivot_unless_tied(const Values& inputs, Guard guard) {
+  if (guard == Guard::never) return nullptr;  // Only work on a dead value has this guard.
   const auto ties = [&](Value input) { return guard_of(input) == local(guard); };
   return std::any_of(inputs.begin(), inputs.end(), ties) ? nullptr : pivot(local(guard));
 }

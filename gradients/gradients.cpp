@@ -53,14 +53,6 @@ void check_source(Value source) {
       .with_fix("choose a float32 or float64 tensor, or a variable");
 }
 
-void check_is_outside_loops(Value value, const Frames& frames) {
-  const int frame = frames.output_frame_of(value.node());
-  if (frame == Frame::root) return;
-  throw error_at(value.node(), "it is inside frame '{}', and has a value in each iteration",
-                 frames[frame].name)
-      .with_fix("choose a tensor from before or after the loop");
-}
-
 /// The gradient with which a target starts: its seed, broadcast to its shape, or else ones.
 Value starting_gradient(Tape& tape, Value target, Value seed, const std::string& prefix) {
   const Guard guard = tape.guard_of(target);

@@ -45,7 +45,8 @@ void check_fits_op(const Node& node, const std::string& name) try {
 
 const std::string& RuleChooser::rule_name(const Node& node) const {
   const std::string* declared = declared_rule(node);
-  const bool counts = declared != nullptr && (!ignores_missing_ || rules_.find(*declared));
+  const bool counts =
+      declared != nullptr && (!ignores_missing_ || rules_.find(*declared) != nullptr);
   return counts ? *declared : node.op();
 }
 

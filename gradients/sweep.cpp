@@ -172,10 +172,9 @@ class Sweep {
     for (const Value output : outputs) incoming.push_back(passing(output));
     if (incoming == Gradients(incoming.size())) return;
 
-    if (is_custom) {
-      visit_op(node, incoming);
-    } else if (role == Role::identity || role == Role::switch_ ||
-               (role == Role::ordinary && copies_table(node))) {
+    if (is_custom) return visit_op(node, incoming);
+    if (role == Role::identity || role == Role::switch_ ||
+        (role == Role::ordinary && copies_table(node))) {
       for (const Value output : outputs)
         send(node.input(0), {incoming[output.port()], structure_.guard_of(output)});
     } else if (role == Role::merge) {
@@ -390,6 +389,14 @@ class Sweep {
 };
 
 }  // namespace
+
+void check_is_outside_loops(Value value, const Frames& frames) {
+  const int frame = frames.output_frame_of(value.node());
+  if (frame == Frame::root) return;
+  throw error_at(value.node(), "it is inside frame '{}', and has a value in each iteration",
+                 frames[frame].name)
+      .with_fix("choose a tensor from before or after the loop");
+}
 
 Gradients sweep(Differentiation& context, Tape& tape, const SweepRequest& request) {
   return Sweep(context, tape, request).run();

@@ -41,6 +41,9 @@ struct SweepRequest {
   std::vector<std::pair<Value, Value>> running_sums = {};
 };
 
+/// Throws Error if a value is inside a loop, and so cannot be a target or a source.
+void check_is_outside_loops(Value value, const Frames& frames);
+
 /// The reverse sweep, for both forms: visits the nodes between the sources and the targets, last
 /// first, and builds their gradients in the tape's backward pass.
 ///

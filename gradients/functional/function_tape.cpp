@@ -47,7 +47,9 @@ FunctionPair::FunctionPair(const FunctionName& name, const std::vector<ValueType
     : original_name(name.name),
       forward(specialised(name, arg_types, graph)),
       backward(name.name + "_grad", graph),
-      structure(forward.body) {}
+      structure(forward.body) {
+  for (const Value result : forward.results) check_is_outside_loops(result, structure.frames());
+}
 
 FunctionTape::FunctionTape(const FunctionalOp& op, FunctionPair& functions, CaptureList& captures,
                            Runs runs)

@@ -9,7 +9,7 @@
 namespace sluice::testing::text {
 namespace {
 
-Tensor slope_in(Graph graph, const std::string& y, const std::string& x, const Tensor& at) {
+Tensor slope_in(const Graph& graph, const std::string& y, const std::string& x, const Tensor& at) {
   return fetch({gradient(graph.value(y), graph.value(x))}, {{x, at}})[0];
 }
 

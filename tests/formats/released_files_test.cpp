@@ -1,6 +1,7 @@
 /// Files that Sluice 0.1.0 wrote. They are never made again, since users have others like them.
 
 #include <sluice/executor.h>
+#include <sluice/gradients.h>
 #include <sluice/model.h>
 #include <sluice/registry.h>
 
@@ -22,6 +23,12 @@ BOOST_AUTO_TEST_CASE(a_gradient_in_either_form_or_as_a_listing_gives_its_values)
     });
     BOOST_TEST(said == "");
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_custom_gradient_takes_its_argument_its_result_and_what_it_captured) {
+  const Graph graph = load_graph(saved("released/custom_gradient.listing"), standard_ops());
+  const Value slope = gradient(graph.value("y"), graph.value("x"));
+  BOOST_TEST(same(Executor(graph).run({{"x", 3.0}, {"k", 100.0}}, {slope})[0], 100.0 + 3 + 9));
 }
 
 BOOST_AUTO_TEST_CASE(a_checkpoint_restores_the_model_that_was_trained) {

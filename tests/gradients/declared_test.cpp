@@ -9,8 +9,8 @@ Value declaring(const std::string& rule, const std::string& op, const Values& in
   return apply_op(op, inputs, {{"_gradient_op_type", rule}});
 }
 
-/// The derivative of "y" by "x" in a copy of a graph.
-double slope_at(double x, Graph graph, const GradientOptions& options = {}) {
+/// Adds the derivative of "y" by "x", and runs it.
+double slope_at(double x, const Graph& graph, const GradientOptions& options = {}) {
   return number(gradient(graph.value("y"), graph.value("x"), options), {{"x", x}});
 }
 

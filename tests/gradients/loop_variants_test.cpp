@@ -143,6 +143,31 @@ BOOST_AUTO_TEST_CASE(a_table_that_a_function_takes_twice_has_one_running_sum) {
   BOOST_TEST(same(fetch({gradient(y, x)}, {{x, doubles("[3, 5]")}})[0], doubles("[10, 6]")));
 }
 
+BOOST_AUTO_TEST_CASE(a_function_whose_result_never_leaves_its_loop_is_refused) {
+  const Graph graph = decode_graph(R"(
+    x: float64[] = Placeholder()
+    y: float64 = PartitionedCall(x) {f = @f}
+    function @f(a: float64) {
+      enter: float64 = Enter(a) {frame_name = "loop"}
+      now: float64, int32 = Merge(enter, next)
+      go: bool = Cast(now)
+      test: float64, float64 = Switch(now, go)
+      next: float64 = NextIteration(test:1)
+      return (test)
+    })",
+                                   standard_ops());
+  BOOST_TEST(
+      fails_with("inside frame 'loop'", [&] { gradient(graph.value("y"), graph.value("x")); }));
+}
+
+BOOST_AUTO_TEST_CASE(a_source_that_is_never_live_has_a_gradient_that_is_never_live) {
+  Graph graph = new_graph();
+  const Value x = graph.placeholder<double>("x");
+  const auto [one_side, other_side] = v1::switch_on(x, sum(x) > 0.0);
+  const Value slope = gradient(square(x), one_side + other_side);
+  BOOST_TEST(fails_with("dead", [&] { number(slope, {{x, 1.0}}); }));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace sluice::testing

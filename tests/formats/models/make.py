@@ -90,7 +90,9 @@ def loop_without_back_prop(path: Path) -> None:
     v1.disable_control_flow_v2()
     with tf.Graph().as_default():
         x = v1.placeholder(tf.float32, [], name="x")
-        loop = v1.while_loop(lambda i, _: i < 3, lambda i, p: (i + 1, p * x), (0, x), back_prop=False)
+        loop = v1.while_loop(
+            lambda i, _: i < 3, lambda i, p: (i + 1, p * x), (0, x), back_prop=False
+        )
         tf.multiply(loop[1], x, name="y")
         v1.train.export_meta_graph(str(path))
     v1.enable_control_flow_v2()
