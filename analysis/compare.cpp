@@ -12,9 +12,9 @@
 #include <sluice/observer.h>
 #include <sluice/summary.h>
 
-#include "core/errors.h"
-#include "core/names.h"
-#include "core/variable.h"
+#include "core/graph/names.h"
+#include "core/graph/variable_nodes.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 namespace {

@@ -7,14 +7,14 @@
 #include <sluice/summary.h>
 
 #include "analysis/specialising.h"
-#include "control_flow/call_graph.h"
-#include "control_flow/frames.h"
-#include "control_flow/transform.h"
-#include "core/copier.h"
-#include "core/errors.h"
-#include "core/names.h"
-#include "core/shape_inference.h"
-#include "core/traversal.h"
+#include "control_flow/analysis/call_graph.h"
+#include "control_flow/analysis/frames.h"
+#include "control_flow/rewrites/transform.h"
+#include "core/edit/copier.h"
+#include "core/graph/names.h"
+#include "core/graph/traversal.h"
+#include "core/ops/shape_inference.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 namespace {

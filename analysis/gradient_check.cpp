@@ -4,8 +4,8 @@
 
 #include <sluice/gradient_check.h>
 
-#include "core/errors.h"
-#include "core/variable.h"
+#include "core/graph/variable_nodes.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 namespace {

@@ -8,10 +8,10 @@
 
 #include <sluice/executor.h>
 
-#include "control_flow/folding.h"
-#include "core/copier.h"
-#include "core/declared_gradient.h"
-#include "core/errors.h"
+#include "control_flow/rewrites/folding.h"
+#include "core/edit/copier.h"
+#include "core/graph/declared_gradient.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 namespace {

@@ -3,14 +3,14 @@
 
 #include <sluice/convert.h>
 
-#include "control_flow/arrays.h"
-#include "control_flow/late_enters.h"
-#include "control_flow/lowering.h"
+#include "control_flow/lowering/lowering.h"
 #include "control_flow/raising/raising.h"
-#include "control_flow/transform.h"
-#include "core/copier.h"
-#include "core/errors.h"
-#include "core/traversal.h"
+#include "control_flow/rewrites/arrays.h"
+#include "control_flow/rewrites/late_enters.h"
+#include "control_flow/rewrites/transform.h"
+#include "core/edit/copier.h"
+#include "core/graph/traversal.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 namespace {

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "control_flow/guards.h"
-#include "core/digraph.h"
+#include "control_flow/analysis/guards.h"
+#include "core/support/digraph.h"
 
 namespace sluice {
 

@@ -1,7 +1,7 @@
 #include "executor/calls.h"
 
-#include "core/dispatch.h"
-#include "core/errors.h"
+#include "core/support/errors.h"
+#include "core/values/dispatch.h"
 
 namespace sluice {
 namespace {

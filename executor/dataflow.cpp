@@ -5,7 +5,7 @@
 
 #include <oneapi/tbb/spin_mutex.h>
 
-#include "core/errors.h"
+#include "core/support/errors.h"
 #include "executor/exchange.h"
 #include "executor/tokens.h"
 #include "executor/waits.h"

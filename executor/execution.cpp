@@ -1,7 +1,7 @@
 #include "executor/execution.h"
 
-#include "core/errors.h"
-#include "core/tensor_buffer.h"
+#include "core/support/errors.h"
+#include "core/values/tensor_buffer.h"
 
 namespace sluice {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <sluice/executor.h>
 
-#include "core/errors.h"
-#include "core/names.h"
+#include "core/graph/names.h"
+#include "core/support/errors.h"
 #include "executor/execution.h"
 #include "executor/plan_cache.h"
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "control_flow/guards.h"
+#include "control_flow/analysis/guards.h"
 #include "executor/program.h"
 
 namespace sluice {

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "core/errors.h"
-#include "core/tensor_buffer.h"
+#include "core/support/errors.h"
+#include "core/values/tensor_buffer.h"
 
 namespace sluice {
 namespace {

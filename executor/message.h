@@ -9,7 +9,7 @@
 
 #include <sluice/tensor.h>
 
-#include "core/memory.h"
+#include "core/values/memory.h"
 
 namespace sluice {
 

@@ -1,6 +1,6 @@
 #include "executor/operation.h"
 
-#include "core/errors.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 

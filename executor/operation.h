@@ -10,8 +10,8 @@
 
 #include <sluice/registry.h>
 
-#include "core/kernel_traits.h"
-#include "core/op.h"
+#include "core/graph/op.h"
+#include "core/ops/kernel_traits.h"
 
 namespace sluice {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/digraph.h"
-#include "core/traversal.h"
+#include "core/graph/traversal.h"
+#include "core/support/digraph.h"
 #include "executor/plan.h"
 
 namespace sluice {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "control_flow/partition/partition.h"
-#include "core/errors.h"
-#include "core/variable.h"
+#include "core/support/errors.h"
+#include "core/values/variable.h"
 #include "executor/dataflow.h"
 #include "executor/run.h"
 #include "executor/sequencer.h"

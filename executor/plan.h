@@ -8,8 +8,8 @@
 
 #include <sluice/executor.h>
 
-#include "control_flow/structure.h"
-#include "core/function.h"
+#include "control_flow/analysis/structure.h"
+#include "core/graph/function.h"
 #include "executor/operation.h"
 #include "executor/overlap.h"
 #include "executor/pool.h"

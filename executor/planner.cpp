@@ -4,8 +4,8 @@
 #include <sluice/summary.h>
 
 #include "control_flow/partition/partition.h"
-#include "core/copier.h"
-#include "core/errors.h"
+#include "core/edit/copier.h"
+#include "core/support/errors.h"
 #include "executor/preparation.h"
 
 namespace sluice {

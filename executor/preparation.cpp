@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <map>
 
-#include "control_flow/late_enters.h"
-#include "control_flow/lowering.h"
-#include "control_flow/refs.h"
-#include "core/copier.h"
-#include "core/errors.h"
-#include "core/shape_inference.h"
+#include "control_flow/lowering/lowering.h"
+#include "control_flow/rewrites/late_enters.h"
+#include "control_flow/rewrites/refs.h"
+#include "core/edit/copier.h"
+#include "core/ops/shape_inference.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 namespace {

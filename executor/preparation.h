@@ -2,7 +2,7 @@
 
 #include <sluice/executor.h>
 
-#include "core/function.h"
+#include "core/graph/function.h"
 
 namespace sluice {
 

@@ -1,6 +1,6 @@
 #include <sluice/async.h>
 
-#include "core/errors.h"
+#include "core/support/errors.h"
 #include "executor/dataflow.h"
 #include "executor/execution.h"
 

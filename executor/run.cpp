@@ -4,7 +4,7 @@
 
 #include <sluice/profile.h>
 
-#include "core/errors.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 namespace {

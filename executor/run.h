@@ -8,7 +8,7 @@
 #include <sluice/observer.h>
 #include <sluice/registry.h>
 
-#include "core/run_context.h"
+#include "core/ops/run_context.h"
 #include "executor/pool.h"
 #include "executor/variable_names.h"
 #include "executor/workers.h"

@@ -3,7 +3,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "core/traversal.h"
+#include "core/graph/traversal.h"
 #include "executor/listing.h"
 #include "executor/passes/passes.h"
 #include "executor/plan.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/storage.h"
+#include "core/values/storage.h"
 #include "executor/wiring.h"
 
 namespace sluice {

@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-#include "core/errors.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 namespace {

@@ -2,7 +2,7 @@
 
 /// The steps that are the executor's own.
 
-#include "core/step.h"
+#include "core/ops/step.h"
 
 namespace sluice {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/errors.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 

@@ -1,8 +1,9 @@
 #include "executor/variable_names.h"
 
-#include "core/errors.h"
-#include "core/function.h"
-#include "core/warnings.h"
+#include "core/graph/function.h"
+#include "core/graph/variable_nodes.h"
+#include "core/support/errors.h"
+#include "core/support/warnings.h"
 
 namespace sluice {
 

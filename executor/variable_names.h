@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "core/variable.h"
+#include "core/values/variable.h"
 
 namespace sluice {
 

@@ -4,7 +4,7 @@
 #include <deque>
 #include <mutex>
 
-#include "core/errors.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "control_flow/frames.h"
-#include "core/function.h"
+#include "control_flow/analysis/frames.h"
+#include "core/graph/function.h"
 
 namespace sluice {
 

@@ -1,17 +1,18 @@
 #include <sluice/gradients.h>
 #include <sluice/ops.h>
 
-#include "control_flow/call_graph.h"
-#include "core/errors.h"
-#include "core/marks.h"
-#include "core/transaction.h"
-#include "gradients/algebra.h"
-#include "gradients/hidden_edges.h"
-#include "gradients/lost_gradients.h"
-#include "gradients/open_scope.h"
-#include "gradients/preparation.h"
-#include "gradients/sketch.h"
-#include "gradients/sweep.h"
+#include "control_flow/analysis/call_graph.h"
+#include "core/graph/annotations.h"
+#include "core/graph/transaction.h"
+#include "core/support/errors.h"
+#include "gradients/activity/lost_gradients.h"
+#include "gradients/activity/open_scope.h"
+#include "gradients/functional/functional_gradient.h"
+#include "gradients/rules/algebra.h"
+#include "gradients/sweep/hidden_edges.h"
+#include "gradients/sweep/preparation.h"
+#include "gradients/sweep/sweep.h"
+#include "gradients/tape/rule_tracer.h"
 
 namespace sluice {
 namespace {
@@ -57,12 +58,12 @@ void check_source(Value source) {
 Value starting_gradient(Tape& tape, Value target, Value seed, const std::string& prefix) {
   const Guard guard = tape.guard_of(target);
   if (guard == Guard::never || target.dtype() == DType::variant) return seed;
-  Sketch sketch(tape, guard, prefix + "/seed");
-  const Value y = sketch.forward(target);
-  const Value given = seed ? sketch.backward(seed, seed.type())
+  RuleTracer tracer(tape, guard, prefix + "/seed");
+  const Value y = tracer.forward(target);
+  const Value given = seed ? tracer.backward(seed, seed.type())
                            : y.graph().constant(Tensor(1).converted(y.dtype()));
-  if (y.shape().is_complete() && y.shape() == given.shape()) return sketch.commit(given);
-  return sketch.commit(seed ? apply_op("BroadcastTo", {given, sizes_of(y)})
+  if (y.shape().is_complete() && y.shape() == given.shape()) return tracer.commit(given);
+  return tracer.commit(seed ? apply_op("BroadcastTo", {given, sizes_of(y)})
                             : apply_op("Fill", {sizes_of(y), given}));
 }
 
@@ -109,7 +110,7 @@ Gradients differentiate(Scope& scope, Differentiation& context, SweepRequest req
   for (const Values* values : {&request.seeds, &results}) {
     for (const Value value : *values) {
       if (value && value.node().name().starts_with(context.prefix + "/")) {
-        set_mark(value.node(), gradient_scope_mark, context.prefix);
+        annotate(value.node(), gradient_scope_annotation, context.prefix);
       }
     }
   }
@@ -132,14 +133,15 @@ Gradients gradients_in(const std::vector<GradientLayout>& layouts, const Values&
       options.use_optionals,
       {[&](const Node& node) { return rules.passes_gradients(node); }, rules, library},
       {[&](const Node& node) { return is_copy(node) && !rules.is_custom(node); }, rules, library},
-      {rules, library}};
+      {rules, library},
+      functional_gradient};
 
   // What a body captures stays captured, so that comes before the transaction.
   const SweepRequest request = request_in(scope, layouts, targets, sources, options);
   Transaction transaction(graph);
   CallGraph(graph, library).check_limits();
   rewrite_arrays_in_functions(graph);
-  check_captured_sources(scope, sources, request.targets, context.influence);
+  check_captured_sources(scope, sources, request.targets, context.activity);
   const bool is_in_v1_scope = scope.parent() != nullptr && &scope.parent()->graph() == &graph;
   const Node* pivot =
       is_in_v1_scope ? &scope.add({.op = "NoOp", .name = options.name + "/start"}) : nullptr;

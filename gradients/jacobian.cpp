@@ -2,10 +2,10 @@
 #include <sluice/nest.h>
 #include <sluice/ops.h>
 
-#include "core/errors.h"
-#include "core/scope.h"
-#include "core/transaction.h"
-#include "gradients/algebra.h"
+#include "core/graph/scope.h"
+#include "core/graph/transaction.h"
+#include "core/support/errors.h"
+#include "gradients/rules/algebra.h"
 
 namespace sluice {
 namespace {

@@ -1,5 +1,5 @@
-#include "kernels/complex.h"
-#include "kernels/families.h"
+#include "kernels/math/complex.h"
+#include "kernels/support/families.h"
 
 namespace sluice {
 

@@ -1,4 +1,4 @@
-sluice_add_folder(viewer USES sluice_core sluice_control_flow)
+sluice_add_folder(viewer USES sluice_core sluice_control_flow sluice_analysis)
 
 # The page's files become one string. Its modules are simply joined, main.js last, so their
 # top-level names must differ, and none may rename what it imports.

@@ -6,8 +6,8 @@
 #include <sluice/viewer.h>
 
 #include "control_flow/partition/partition.h"
-#include "core/errors.h"
-#include "core/function.h"
+#include "core/graph/function.h"
+#include "core/support/errors.h"
 #include "viewer/scene.h"
 #include "viewer/text.h"
 

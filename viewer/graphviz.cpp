@@ -16,7 +16,7 @@
 #include <sluice/summary.h>
 #include <sluice/viewer.h>
 
-#include "core/errors.h"
+#include "core/support/errors.h"
 #include "viewer/text.h"
 
 namespace sluice {

@@ -4,7 +4,7 @@
 
 #include <sluice/viewer.h>
 
-#include "core/errors.h"
+#include "core/support/errors.h"
 #include "viewer/text.h"
 
 namespace sluice {

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "core/errors.h"
-#include "core/graph_data.h"
+#include "core/graph/graph_data.h"
+#include "core/support/errors.h"
 #include "viewer/text.h"
 
 namespace sluice {

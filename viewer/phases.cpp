@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/marks.h"
+#include "core/graph/annotations.h"
 
 namespace sluice {
 namespace {
@@ -13,7 +13,8 @@ class GradientScopes {
  public:
   explicit GradientScopes(const Graph& graph) {
     for (const Node* node : graph.nodes()) {
-      if (const std::string* scope = find_mark(*node, gradient_scope_mark)) scopes_.insert(*scope);
+      if (const std::string* scope = find_annotation(*node, gradient_scope_annotation))
+        scopes_.insert(*scope);
     }
   }
 
@@ -64,7 +65,7 @@ std::vector<Phase> find_phases(const Graph& graph, const Frames& frames, const U
 }
 
 const Node* forward_switch_of(const Node& node) {
-  const std::string* name = find_mark(node, forward_switch_mark);
+  const std::string* name = find_annotation(node, forward_switch_annotation);
   if (name == nullptr) return nullptr;
   // Inlining a function puts the same prefix on both names.
   for (std::size_t end = node.name().size(); end > 0;) {

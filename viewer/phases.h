@@ -1,12 +1,13 @@
 #pragma once
 
-/// Which nodes belong to a gradient. That is told from names, and from the attrs in core/marks.h.
+/// Which nodes belong to a gradient. That is told from names, and from the attrs in
+/// core/graph/annotations.h.
 
 #include <cstdint>
 #include <vector>
 
-#include "control_flow/frames.h"
-#include "core/traversal.h"
+#include "control_flow/analysis/frames.h"
+#include "core/graph/traversal.h"
 
 namespace sluice {
 

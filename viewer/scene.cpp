@@ -5,11 +5,11 @@
 #include <map>
 #include <optional>
 
+#include "control_flow/analysis/structure.h"
 #include "control_flow/partition/devices.h"
 #include "control_flow/partition/partition.h"
-#include "control_flow/structure.h"
-#include "core/errors.h"
-#include "core/graph_data.h"
+#include "core/graph/graph_data.h"
+#include "core/support/errors.h"
 #include "viewer/text.h"
 
 namespace sluice {

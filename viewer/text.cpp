@@ -4,9 +4,9 @@
 
 #include <boost/locale/encoding_utf.hpp>
 
-#include "core/errors.h"
-#include "core/optional.h"
-#include "core/tensor_list.h"
+#include "core/support/errors.h"
+#include "core/values/optional.h"
+#include "core/values/tensor_list.h"
 
 namespace sluice {
 namespace {

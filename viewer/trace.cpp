@@ -3,8 +3,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "core/errors.h"
-#include "core/graph_data.h"
+#include "core/graph/graph_data.h"
+#include "core/support/errors.h"
 #include "viewer/recorder.h"
 #include "viewer/text.h"
 

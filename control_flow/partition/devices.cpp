@@ -6,9 +6,9 @@
 
 #include <sluice/distributed.h>
 
-#include "core/errors.h"
-#include "core/function.h"
-#include "core/traversal.h"
+#include "core/graph/function.h"
+#include "core/graph/traversal.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 namespace {

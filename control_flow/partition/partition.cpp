@@ -10,12 +10,12 @@
 #include <sluice/distributed.h>
 
 #include "control_flow/partition/devices.h"
-#include "control_flow/refs.h"
-#include "control_flow/transform.h"
-#include "core/copier.h"
-#include "core/errors.h"
-#include "core/marks.h"
-#include "core/traversal.h"
+#include "control_flow/rewrites/refs.h"
+#include "control_flow/rewrites/transform.h"
+#include "core/edit/copier.h"
+#include "core/graph/annotations.h"
+#include "core/graph/traversal.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 namespace {
@@ -112,7 +112,7 @@ class Partitioner {
     if (role_of(node) != Role::enter) return;
     const int frame = frames_.output_frame_of(node);
     data_.redefine(twin, {twin.input(0)}, entering(frame, task, node.attrs()));
-    if (!structure_.loop(frame)) set_mark(twin, irregular_frame_mark, "");
+    if (!structure_.loop(frame)) annotate(twin, irregular_frame_annotation, "");
   }
 
   Attrs entering(int frame, int task, Attrs attrs = {}) const {

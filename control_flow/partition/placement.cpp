@@ -4,10 +4,10 @@
 #include <deque>
 
 #include "control_flow/partition/devices.h"
-#include "core/digraph.h"
-#include "core/errors.h"
-#include "core/traversal.h"
-#include "core/variable.h"
+#include "core/graph/traversal.h"
+#include "core/graph/variable_nodes.h"
+#include "core/support/digraph.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 namespace {

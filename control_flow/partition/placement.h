@@ -14,8 +14,8 @@
 #include <string>
 #include <vector>
 
-#include "control_flow/structure.h"
-#include "core/function.h"
+#include "control_flow/analysis/structure.h"
+#include "core/graph/function.h"
 
 namespace sluice {
 

@@ -5,10 +5,10 @@
 #include <memory>
 #include <set>
 
-#include "control_flow/builders.h"
-#include "control_flow/function_scope.h"
+#include "control_flow/build/builders.h"
+#include "control_flow/build/function_scope.h"
 #include "control_flow/raising/blocks.h"
-#include "core/shape_inference.h"
+#include "core/ops/shape_inference.h"
 
 namespace sluice {
 namespace {

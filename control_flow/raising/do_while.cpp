@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "control_flow/analysis/structure.h"
 #include "control_flow/raising/flat_loop.h"
-#include "control_flow/structure.h"
-#include "core/traversal.h"
+#include "core/graph/traversal.h"
 
 namespace sluice {
 namespace {

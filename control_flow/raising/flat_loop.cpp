@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "control_flow/folding.h"
-#include "control_flow/function_scope.h"
+#include "control_flow/build/function_scope.h"
 #include "control_flow/raising/raising.h"
-#include "core/copier.h"
-#include "core/errors.h"
-#include "core/traversal.h"
+#include "control_flow/rewrites/folding.h"
+#include "core/edit/copier.h"
+#include "core/graph/traversal.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 namespace {

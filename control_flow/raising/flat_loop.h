@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/function.h"
+#include "core/graph/function.h"
 
 namespace sluice {
 

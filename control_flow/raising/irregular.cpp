@@ -4,8 +4,8 @@
 #include <map>
 
 #include "control_flow/raising/raising.h"
-#include "core/errors.h"
-#include "core/traversal.h"
+#include "core/graph/traversal.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 namespace {

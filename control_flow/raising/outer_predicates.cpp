@@ -4,9 +4,9 @@
 #include <map>
 #include <unordered_map>
 
-#include "control_flow/folding.h"
 #include "control_flow/raising/raising.h"
-#include "core/traversal.h"
+#include "control_flow/rewrites/folding.h"
+#include "core/graph/traversal.h"
 
 namespace sluice {
 namespace {

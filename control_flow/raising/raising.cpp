@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/copier.h"
-#include "core/errors.h"
-#include "core/shape_inference.h"
-#include "core/variable.h"
+#include "core/edit/copier.h"
+#include "core/graph/variable_nodes.h"
+#include "core/ops/shape_inference.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 namespace {

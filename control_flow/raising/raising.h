@@ -9,8 +9,8 @@
 
 #include <functional>
 
-#include "control_flow/structure.h"
-#include "core/function.h"
+#include "control_flow/analysis/structure.h"
+#include "core/graph/function.h"
 
 namespace sluice {
 

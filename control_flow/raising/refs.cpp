@@ -1,16 +1,16 @@
 /// A ref cannot be passed to a function, but a resource can.
 
-#include "control_flow/refs.h"
+#include "control_flow/rewrites/refs.h"
 
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "control_flow/raising/raising.h"
-#include "core/declared_gradient.h"
-#include "core/errors.h"
-#include "core/traversal.h"
-#include "core/variable.h"
+#include "core/graph/declared_gradient.h"
+#include "core/graph/traversal.h"
+#include "core/graph/variable_nodes.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 namespace {

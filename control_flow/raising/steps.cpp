@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "control_flow/raising/places.h"
-#include "core/traversal.h"
+#include "core/graph/traversal.h"
 
 namespace sluice {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <boost/container/static_vector.hpp>
 
-#include "core/ranges.h"
-#include "core/storage.h"
+#include "core/support/ranges.h"
+#include "core/values/storage.h"
 #include "executor/run.h"
 
 namespace sluice {

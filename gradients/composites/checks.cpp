@@ -1,7 +1,7 @@
 #include "gradients/composites/checks.h"
 
-#include "core/errors.h"
-#include "core/graph_data.h"
+#include "core/graph/graph_data.h"
+#include "core/support/errors.h"
 #include "gradients/rules/support.h"
 
 namespace sluice::checks {

@@ -1,6 +1,6 @@
 #include <sluice/composite.h>
 
-#include "core/errors.h"
+#include "core/support/errors.h"
 #include "gradients/composites/checks.h"
 
 namespace sluice {

@@ -2,7 +2,7 @@
 
 #include <sluice/masked.h>
 
-#include "core/errors.h"
+#include "core/support/errors.h"
 #include "gradients/composites/checks.h"
 
 namespace sluice {

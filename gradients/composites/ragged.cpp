@@ -1,6 +1,6 @@
 #include <sluice/ragged.h>
 
-#include "core/errors.h"
+#include "core/support/errors.h"
 #include "gradients/composites/checks.h"
 #include "gradients/rules/support.h"
 

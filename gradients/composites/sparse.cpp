@@ -2,10 +2,10 @@
 
 #include <sluice/sparse.h>
 
-#include "core/errors.h"
+#include "core/support/errors.h"
 #include "gradients/composites/checks.h"
-#include "gradients/layout.h"
 #include "gradients/rules/support.h"
+#include "gradients/tape/layout.h"
 
 namespace sluice {
 namespace {

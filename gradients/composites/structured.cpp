@@ -2,8 +2,8 @@
 
 #include <sluice/structured.h>
 
-#include "core/errors.h"
-#include "gradients/algebra.h"
+#include "core/support/errors.h"
+#include "gradients/rules/algebra.h"
 
 namespace sluice {
 namespace {

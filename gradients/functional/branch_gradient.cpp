@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <deque>
 
-#include "control_flow/function_scope.h"
-#include "core/errors.h"
-#include "core/shape_inference.h"
-#include "gradients/algebra.h"
+#include "control_flow/build/function_scope.h"
+#include "core/ops/shape_inference.h"
+#include "core/support/errors.h"
 #include "gradients/functional/function_tape.h"
+#include "gradients/rules/algebra.h"
 
 namespace sluice {
 namespace {

@@ -1,10 +1,10 @@
 #include "gradients/functional/function_tape.h"
 
-#include "core/errors.h"
-#include "core/shape_inference.h"
-#include "gradients/history.h"
-#include "gradients/preparation.h"
-#include "gradients/sketch.h"
+#include "core/ops/shape_inference.h"
+#include "core/support/errors.h"
+#include "gradients/sweep/preparation.h"
+#include "gradients/tape/history.h"
+#include "gradients/tape/rule_tracer.h"
 
 namespace sluice {
 namespace {
@@ -128,20 +128,21 @@ Value FunctionTape::arg_for_output(int port, const ValueType& type) {
 }
 
 Value FunctionTape::always_live(Value value) {
-  return forward_.widen({{value, guard_of(value)}}, Guard::always, "saved/Merge",
-                        [&](const Values& live, Guard side) {
-                          return live.empty() ? add_fake(forward_, value.type(), side) : live[0];
-                        });
+  return forward_.merge_out({{value, guard_of(value)}}, Guard::always, "saved/Merge",
+                            [&](const Values& live, Guard side) {
+                              return live.empty() ? add_fake(forward_, value.type(), side)
+                                                  : live[0];
+                            });
 }
 
-Value add_fake(Site& site, const ValueType& type, Guard guard) {
+Value add_fake(GuardedBuilder& builder, const ValueType& type, Guard guard) {
   if (type.dtype != DType::variant) {
     const Attrs attrs = {{"dtype", type.dtype}, {"shape", type.shape}};
-    return site.add({"FakeParam", {}, attrs}, guard).output();
+    return builder.add({"FakeParam", {}, attrs}, guard).output();
   }
   // A second derivative needs zeros like it, which TensorFlow cannot make of a variant FakeParam.
   const DType held = type.held_dtype != DType::unknown ? type.held_dtype : DType::float32;
-  return new_history(site, {held, type.held_shape}, "fake", guard);
+  return new_history(builder, {held, type.held_shape}, "fake", guard);
 }
 
 Attr shapes_attr(const std::vector<ValueType>& types) {

@@ -39,8 +39,8 @@ struct FunctionPair {
 /// The tape between a function and its gradient. What is recalled becomes an argument of that.
 class FunctionTape : public NestedTape {
  public:
-  Site& forward() final { return forward_; }
-  Site& backward() final { return backward_; }
+  GuardedBuilder& forward() final { return forward_; }
+  GuardedBuilder& backward() final { return backward_; }
 
   /// Gives the gradient function an argument for the gradient of a result, which is like `model`.
   void add_seed(int result, Value model);
@@ -72,14 +72,14 @@ class FunctionTape : public NestedTape {
   const FunctionalOp& op_;
   FunctionPair& functions_;
   CaptureList& captures_;
-  Site forward_, backward_;
+  GuardedBuilder forward_, backward_;
   SweepRequest request_;
   std::unordered_map<Value, std::size_t> arg_positions_;
   std::map<std::size_t, Value> captured_args_;
 };
 
 /// Adds a value of the given type, which will never be read.
-Value add_fake(Site& site, const ValueType& type, Guard guard);
+Value add_fake(GuardedBuilder& builder, const ValueType& type, Guard guard);
 
 /// Makes a forward op call other functions, with more inputs, and more outputs of the given types.
 void extend(const Node& node, const std::vector<FunctionName>& callees, const Values& more_inputs,

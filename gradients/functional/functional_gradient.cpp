@@ -5,7 +5,7 @@ namespace sluice {
 Mask needed_args(Differentiation& context, const FunctionalOp& op) {
   Mask has_gradient;
   for (const Value gradient : op.incoming) has_gradient.push_back(static_cast<bool>(gradient));
-  return context.influence.across(op.node, Influence::Direction::backward, has_gradient);
+  return context.activity.across(op.node, ActivityAnalysis::Direction::backward, has_gradient);
 }
 
 Gradients spread_outputs(const Node& backward, int first, const Mask& chosen) {

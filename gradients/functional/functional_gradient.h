@@ -2,27 +2,9 @@
 
 #include <string>
 
-#include "gradients/sweep.h"
+#include "gradients/sweep/sweep.h"
 
 namespace sluice {
-
-/// An If, Case, While or call, as the sweep finds it.
-struct FunctionalOp {
-  const Node& node;
-  /// Those of the frame around it.
-  Tape& tape;
-  Guard guard;
-  /// The name for its gradient.
-  std::string name;
-  /// The gradients of its outputs, of which some may be empty.
-  Gradients incoming;
-  /// Which of its arguments have gradients.
-  Mask active;
-  /// That of each argument's gradient.
-  std::vector<GradientLayout> layouts;
-  /// For each argument, a running sum to which its gradient is to be added, or an empty Value.
-  Gradients running_sums;
-};
 
 /// Adds an op of the same kind that computes the gradient of each input, and returns those.
 ///

@@ -1,12 +1,12 @@
 /// The gradient of a While is a While over (counter, maximum iterations, forward trips, gradients,
 /// captures), whose body is the gradient of the forward body.
 
-#include "control_flow/function_scope.h"
-#include "core/graph_data.h"
-#include "gradients/algebra.h"
+#include "control_flow/build/function_scope.h"
+#include "core/graph/graph_data.h"
 #include "gradients/functional/function_tape.h"
-#include "gradients/history.h"
-#include "gradients/sketch.h"
+#include "gradients/rules/algebra.h"
+#include "gradients/tape/history.h"
+#include "gradients/tape/rule_tracer.h"
 
 namespace sluice {
 namespace {
@@ -16,9 +16,9 @@ enum Position { counter, maximum_iterations, trip_count, first_gradient };
 
 ValueType count_type() { return {DType::int32, Shape{}}; }
 
-Value plus_one(Site& site, Value count) {
-  const Value one = site.constant(1, "counter/one", Guard::always);
-  return site.add({"AddV2", {count, one}, {}, "counter/next"}, Guard::always).output();
+Value plus_one(GuardedBuilder& builder, Value count) {
+  const Value one = builder.constant(1, "counter/one", Guard::always);
+  return builder.add({"AddV2", {count, one}, {}, "counter/next"}, Guard::always).output();
 }
 
 /// Tells whether a loop variable is an int32 scalar that goes up by one in each iteration.
@@ -114,7 +114,7 @@ class BodyTape final : public FunctionTape {
 
 /// The variables that have gradients in some iteration.
 Mask active_variables(Differentiation& context, const FunctionalOp& op) {
-  Mask active = context.influence.across(op.node, Influence::Direction::forward, op.active);
+  Mask active = context.activity.across(op.node, ActivityAnalysis::Direction::forward, op.active);
   const Mask needed = needed_args(context, op);
   for (std::size_t i = 0; i < active.size(); ++i) active[i] = active[i] && needed[i];
   return active;
@@ -176,10 +176,10 @@ const Node& add_backward_loop(const FunctionalOp& op, Function body, Values inpu
 Gradients while_gradient(Differentiation& context, const FunctionalOp& op) {
   const Mask active = active_variables(context, op);
   if (active == Mask(active.size())) return {};
-  Site& site = op.tape.backward();
+  GuardedBuilder& builder = op.tape.backward();
   Values inputs(first_gradient);
-  inputs[counter] = site.constant(0, op.name + "/counter", op.guard);
-  inputs[maximum_iterations] = site.constant(-1, op.name + "/maximum_iterations", op.guard);
+  inputs[counter] = builder.constant(0, op.name + "/counter", op.guard);
+  inputs[maximum_iterations] = builder.constant(-1, op.name + "/maximum_iterations", op.guard);
   Gradients incoming(active.size());
   for (int i = 0; i < std::ssize(active); ++i) {
     if (active[i]) inputs.push_back(incoming[i] = first_gradient_of(op, i));

@@ -4,7 +4,7 @@
 /// that length of the forward list. Whoever reads a gradient list says what shape an unset element
 /// has, so the elements may differ in shape.
 
-#include "core/errors.h"
+#include "core/support/errors.h"
 #include "gradients/rules/families.h"
 #include "gradients/rules/support.h"
 

@@ -1,4 +1,4 @@
-#include "core/errors.h"
+#include "core/support/errors.h"
 #include "gradients/rules/families.h"
 #include "gradients/rules/support.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/graph_data.h"
+#include "core/graph/graph_data.h"
 
 namespace sluice::rules {
 namespace {

@@ -11,7 +11,7 @@
 #include <sluice/gradients.h>
 #include <sluice/ops.h>
 
-#include "gradients/algebra.h"
+#include "gradients/rules/algebra.h"
 
 namespace sluice::rules {
 

@@ -2,11 +2,11 @@
 
 #include <unordered_set>
 
-#include "control_flow/structure.h"
-#include "core/graph_data.h"
-#include "core/traversal.h"
-#include "gradients/algebra.h"
-#include "gradients/tape.h"
+#include "control_flow/analysis/structure.h"
+#include "core/graph/graph_data.h"
+#include "core/graph/traversal.h"
+#include "gradients/rules/algebra.h"
+#include "gradients/tape/tape.h"
 
 namespace sluice {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <sluice/distributed.h>
 
-#include "core/errors.h"
-#include "core/graph_data.h"
-#include "core/marks.h"
-#include "gradients/algebra.h"
-#include "gradients/history.h"
-#include "gradients/sketch.h"
+#include "core/graph/annotations.h"
+#include "core/graph/graph_data.h"
+#include "core/support/errors.h"
+#include "gradients/rules/algebra.h"
+#include "gradients/tape/history.h"
+#include "gradients/tape/rule_tracer.h"
 
 namespace sluice {
 namespace {
@@ -27,8 +27,8 @@ LoopState::LoopState(Tape& outer, int frame, const std::string& prefix)
       loop_(structure().loop(frame).value()),
       body_(structure().guards().with(Guard::always, loop_.goes_on)),
       name_(data_of(outer.backward().graph()).unique_scope_name(prefix + "/" + frame_.name)),
-      forward_(LoopSite::of_frame(structure(), frame, outer.forward(), name_ + "/forward")),
-      backward_(Site(
+      forward_(FrameBuilder::of_frame(structure(), frame, outer.forward(), name_ + "/forward")),
+      backward_(GuardedBuilder(
                     outer.backward().graph(), structure().guards(), name_,
                     [this](Value predicate) { return recall(predicate); }, body_),
                 outer.backward(), {name_, frame_.parallel_iterations, loop_.guard, body_}) {
@@ -44,7 +44,7 @@ LoopState::LoopState(Tape& outer, int frame, const std::string& prefix)
 Value LoopState::build_forward_counter() {
   const std::string name = name_ + "/f_count";
   const Value zero = outer().forward().constant(0, name + "/zero", loop_.guard);
-  const LoopSite::Variable count = forward_.add_variable(zero, name, zero.type());
+  const FrameBuilder::Variable count = forward_.add_variable(zero, name, zero.type());
   const Node& pivot = forward_.add({"Identity", {count.inside}, {}, name + "/pivot"}, body_);
   forward_.set_pivot(Guard::always, *count.header);
   forward_.set_pivot(body_, pivot);
@@ -91,13 +91,13 @@ Value LoopState::save(Value value) {
   const Guard guard = backward_.local(guard_of(value));
 
   const Value empty = new_history(outer().forward(), value.type(), name, loop_.guard);
-  const LoopSite::Variable filling = forward_.add_variable(empty, name, empty.type());
+  const FrameBuilder::Variable filling = forward_.add_variable(empty, name, empty.type());
   const auto push = [&](Value list) { return push_history(forward_, list, value, name, guard); };
   forward_.close(*filling.header, forward_.update({filling.inside, body_}, guard, name, push));
   const Value full = outer().recall(forward_.exit(filling.leaving, name));
 
   const std::string back_name = name_ + "/b_history";
-  const LoopSite::Variable draining = backward_.add_variable(full, back_name, empty.type());
+  const FrameBuilder::Variable draining = backward_.add_variable(full, back_name, empty.type());
   Popped popped;
   const auto pop = [&](Value list) {
     return (popped = pop_history(backward_, list, value.type(), back_name, guard)).rest;
@@ -133,10 +133,10 @@ LoopState::SwitchGradients LoopState::visit_switch_from_exit(const Node& header,
     gradient = zeros_for(outer(), keeps_shape ? first_value_of(header) : last_value(header), layout,
                          loop_.guard, name);
   }
-  const LoopSite::Variable b_switch =
+  const FrameBuilder::Variable b_switch =
       backward_.add_variable(gradient, name, type_of_gradient(variable, gradient));
   switch_map_[&switch_of(header)] = b_switch.header;
-  set_mark(*b_switch.header, forward_switch_mark, switch_of(header).name());
+  annotate(*b_switch.header, forward_switch_annotation, switch_of(header).name());
   return {b_switch.inside, backward_.exit(b_switch.leaving, b_switch.header->name())};
 }
 
@@ -146,7 +146,7 @@ void LoopState::visit_switch_from_body(const Node& header, Value gradient) {
 
 void LoopState::post_process() {
   for (const auto& [forward_switch, b_switch] : switch_map_) {
-    if (!LoopSite::is_open(*b_switch)) continue;
+    if (!FrameBuilder::is_open(*b_switch)) continue;
     // Nothing in the body depends on this variable, whose shape may differ in each iteration.
     const Value variable = forward_switch->input(0);
     const DeviceScope device(variable.graph(), variable.node().device());
@@ -157,7 +157,7 @@ void LoopState::post_process() {
 }
 
 LoopState::Accumulator LoopState::open_accumulator(const Node& enter, Value start) {
-  const LoopSite::Variable sum =
+  const FrameBuilder::Variable sum =
       backward_.add_variable(start, name_ + "/b_acc", type_of_gradient(enter.output(), start));
   accumulators_[&enter] = sum.header;
   return {sum.inside, backward_.exit(sum.leaving, sum.header->name())};

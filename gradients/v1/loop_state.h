@@ -4,9 +4,9 @@
 #include <string>
 #include <unordered_map>
 
-#include "control_flow/loop_site.h"
-#include "gradients/layout.h"
-#include "gradients/tape.h"
+#include "control_flow/build/frame_builder.h"
+#include "gradients/tape/layout.h"
+#include "gradients/tape/tape.h"
 
 namespace sluice {
 
@@ -22,8 +22,8 @@ class LoopState final : public NestedTape {
   /// The frame must be a Loop. Builds the two counters.
   LoopState(Tape& outer, int frame, const std::string& prefix);
 
-  Site& forward() override { return forward_; }
-  Site& backward() override { return backward_; }
+  GuardedBuilder& forward() override { return forward_; }
+  GuardedBuilder& backward() override { return backward_; }
   /// When the loop runs, in the frame around it; and when its body does, in its own.
   Guard guard() const { return loop_.guard; }
   Guard body() const { return body_; }
@@ -66,7 +66,7 @@ class LoopState final : public NestedTape {
   Loop loop_;
   Guard body_;
   std::string name_;
-  LoopSite forward_, backward_;
+  FrameBuilder forward_, backward_;
   /// Each header's Switch, and each Switch's Exit, where they have one.
   std::unordered_map<const Node*, const Node*> switches_, exits_;
   /// From the Enter of each loop constant to the header of its b_acc.

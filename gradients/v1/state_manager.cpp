@@ -1,6 +1,6 @@
 #include "gradients/v1/state_manager.h"
 
-#include "core/errors.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 

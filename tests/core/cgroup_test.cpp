@@ -1,4 +1,4 @@
-#include "core/cgroup.h"
+#include "core/support/cgroup.h"
 
 #include "scratch.h"
 

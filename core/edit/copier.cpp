@@ -1,0 +1,104 @@
+#include "core/edit/copier.h"
+
+#include <unordered_set>
+
+#include "core/graph/traversal.h"
+#include "core/support/errors.h"
+
+namespace sluice {
+
+Value Copier::operator()(Value from) const {
+  const auto replacement = replaced_.find(from);
+  if (replacement != replaced_.end()) return replacement->second;
+  return (*this)(from.node()).output(from.port());
+}
+
+const Node& Copier::operator()(const Node& from) const {
+  const Node* twin = twins_[from.id()];
+  if (twin == nullptr) throw error_at(from, "it is needed, but has not been copied");
+  return *twin;
+}
+
+std::vector<Value> Copier::operator()(std::span<const Value> from) const {
+  std::vector<Value> values;
+  values.reserve(from.size());
+  for (const Value value : from) values.push_back((*this)(value));
+  return values;
+}
+
+std::vector<const Node*> Copier::operator()(std::span<const Node* const> from) const {
+  std::vector<const Node*> nodes;
+  nodes.reserve(from.size());
+  for (const Node* node : from) nodes.push_back(&(*this)(*node));
+  return nodes;
+}
+
+const Node& Copier::copy(const Node& node, std::string name, const Node* after) {
+  std::vector<Value> inputs;
+  inputs.reserve(node.inputs().size());
+  for (const Value input : node.inputs()) {
+    inputs.push_back(is_back_edge(input.node(), node) ? Value() : (*this)(input));
+  }
+  std::vector<const Node*> controls = (*this)(node.control_inputs());
+  if (after != nullptr) controls.push_back(after);
+  const Node& twin = to_.append_copy(node, std::move(name), std::move(inputs), std::move(controls));
+  if (is_header_merge(node)) open_headers_.emplace_back(&node, &twin);
+  map(node, twin);
+  return twin;
+}
+
+void Copier::close_back_edges() {
+  for (const auto& [header, twin] : std::exchange(open_headers_, {})) {
+    for (int i = 0; i < std::ssize(header->inputs()); ++i) {
+      if (!twin->input(i)) to_.set_input(*twin, i, (*this)(header->input(i)));
+    }
+  }
+}
+
+Graph empty_like(const Graph& graph) {
+  Graph empty(graph.ops());
+  data_of(empty).set_library(data_of(graph).library());
+  data_of(empty).set_provenance(data_of(graph).provenance());
+  return empty;
+}
+
+Function extract_function(const Graph& graph, std::span<const Value> args,
+                          std::span<const Value> results, std::span<const Node* const> effects,
+                          Graph& owner) {
+  const std::unordered_set<Value> cut(args.begin(), args.end());
+  const auto is_cut = [&](Value value) { return cut.contains(value); };
+  std::vector<const Node*> roots(effects.begin(), effects.end());
+  for (const Value result : results) {
+    if (!is_cut(result)) roots.push_back(&result.node());
+  }
+  std::vector<bool> needed = mark_ancestors(graph, std::move(roots), is_cut);
+
+  Function function("part", owner);
+  Copier copier(graph, function.body);
+  for (const Value arg : args) {
+    const Node& node = arg.node();
+    const bool replaces_node =
+        role_of(node) == Role::placeholder || role_of(node) == Role::argument;
+    if (replaces_node) needed[node.id()] = false;
+    // An argument keeps its node's name unless that is still needed.
+    const bool keeps_name = !needed[node.id()] && arg.port() == 0;
+    const std::string name =
+        keeps_name ? node.name() : fmt::format("{}/fed_{}", node.name(), arg.port());
+    copier.map(arg, function.add_arg(arg.type(), name));
+    if (replaces_node) copier.map(node, function.args.back().node());
+  }
+  for (const Node* node : topological_order(graph, needed)) copier.copy(*node, node->name());
+  copier.close_back_edges();
+  function.results = copier(results);
+  function.effects = copier(effects);
+  return function;
+}
+
+Function pruned(const Function& function, Graph& owner) {
+  Function result =
+      extract_function(function.body, function.args, function.results, function.effects, owner);
+  result.name = function.name;
+  return result;
+}
+
+}  // namespace sluice

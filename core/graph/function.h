@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/graph/graph_data.h"
+
+namespace sluice {
+
+/// A graph with arguments and results, which If, Case, While and calls name in their attrs. It is
+/// built, or copied and edited, in the open, and never changes once it is in a Library.
+struct Function {
+  /// An empty function that will join `graph`.
+  Function(std::string name, Graph& graph);
+  /// A copy of `original`, to be edited, that will join `graph`. Its nodes keep their ids.
+  Function(const Function& original, Graph& graph);
+
+  /// Adds an argument after the others.
+  Value add_arg(ValueType type, std::string arg_name = "arg");
+
+  std::string name;
+  Graph body;
+  std::vector<Value> args;
+  std::vector<Value> results;
+  /// The nodes that run whenever the function does: a file's control_ret.
+  std::vector<const Node*> effects;
+};
+
+/// The function of that name. Throws Error if there is none.
+const Function& find_function(const Library& library, std::string_view name);
+
+/// The functions that a node may call: If's else and then branches, in that order, which is that of
+/// a Switch's ports; Case's branches; While's cond and body; a call's function; none for the rest.
+std::vector<FunctionName> callees_of(const Node& node);
+/// The node's attrs, with the functions that callees_of() lists replaced.
+Attrs with_callees(const Node& node, const std::vector<FunctionName>& callees);
+
+/// The inputs of a functional op that it passes to its functions: all but a predicate or an index.
+std::span<const Value> args_of(const Node& node);
+
+/// Throws Error, naming the node, if one of its functions is missing or has other types than it.
+void check_callees(const Node& node, const Library& library);
+
+/// Tells whether a While's body returns a loop variable unchanged.
+bool is_invariant(const Function& body, std::size_t index);
+
+/// The names of the functions that a graph's nodes call, or name in any attr, directly or not.
+std::vector<std::string> functions_used_by(const Graph& graph);
+/// Those of them that a run may call, which leaves out pullbacks.
+std::vector<std::string> functions_called_by(const Graph& graph);
+
+}  // namespace sluice

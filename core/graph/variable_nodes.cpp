@@ -1,0 +1,45 @@
+#include "core/graph/variable_nodes.h"
+
+#include <sluice/summary.h>
+
+#include "core/graph/graph_data.h"
+
+namespace sluice {
+
+bool is_variable(const Node& node) {
+  return role_of(node) != Role::unknown && !is_anonymous_variable(node) &&
+         (node.op() == "VarHandleOp" || node.op() == "VariableV2" || node.op() == "Variable");
+}
+
+bool is_anonymous_variable(const Node& node) {
+  if (role_of(node) == Role::unknown || node.op() != "VarHandleOp") return false;
+  const Attr* attr = node.attrs().find("shared_name");
+  const auto* name = attr != nullptr ? attr->get_if<std::string>() : nullptr;
+  return name != nullptr && *name == "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+}
+
+std::string variable_name(const Node& node) {
+  const auto& container = node.attr<std::string>("container");
+  const auto& shared_name = node.attr<std::string>("shared_name");
+  const bool named_after_node = shared_name.empty() && node.output().type().is_ref;
+  return (container.empty() ? "" : container + "/") +
+         (named_after_node ? node.name() : shared_name);
+}
+
+ValueType declared_type(Value value) {
+  const Node& node = value.node();
+  const Attr* dtype = node.attrs().find("dtype");
+  const Attr* shape = node.attrs().find("shape");
+  ValueType type = value.type();
+  if (const Attr* listed = node.attrs().find("output_shapes");
+      listed && role_of(node) == Role::unknown) {
+    const auto* shapes = listed->get_if<std::vector<PartialShape>>();
+    if (shapes && value.port() < std::ssize(*shapes)) type.shape = (*shapes)[value.port()];
+  }
+  if (!is_variable(node) && node.op() != "PlaceholderWithDefault") return type;
+  if (dtype && dtype->get_if<DType>()) type.dtype = *dtype->get_if<DType>();
+  if (shape && shape->get_if<PartialShape>()) type.shape = *shape->get_if<PartialShape>();
+  return type;
+}
+
+}  // namespace sluice

@@ -1,0 +1,66 @@
+#include <map>
+
+#include "core/graph/op.h"
+#include "core/ops/run_context.h"
+#include "core/support/errors.h"
+#include "core/values/storage.h"
+
+namespace sluice {
+
+struct detail::OpTable {
+  std::map<std::string, std::shared_ptr<const Op>, std::less<>> by_name;
+};
+
+OpRegistry::OpRegistry() : table_(std::make_shared<detail::OpTable>()) { add_core_ops(*this); }
+
+void OpRegistry::add(OpDef op) {
+  if (!op.kernel) throw error("the op {} has no kernel", op.name).with_fix("set OpDef::kernel");
+  Op::add(*this, std::move(op), Role::ordinary);
+}
+
+const OpDef* OpRegistry::find(std::string_view name) const {
+  const auto op = Op::find(*this, name);
+  return op ? &op->def() : nullptr;
+}
+
+std::vector<std::string> OpRegistry::names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, op] : table_->by_name) names.push_back(name);
+  return names;
+}
+
+std::shared_ptr<const Op> Op::find(const OpRegistry& ops, std::string_view name) {
+  const auto found = ops.table_->by_name.find(name);
+  return found == ops.table_->by_name.end() ? nullptr : found->second;
+}
+
+void Op::add(OpRegistry& ops, OpDef def, Role role) {
+  if (def.name.empty() || ops.find(def.name) != nullptr) {
+    throw error("an op cannot be named '{}'", def.name).with_fix("give it a name that no op has");
+  }
+  auto op = std::make_shared<const Op>(std::move(def), role);
+  if (ops.table_.use_count() > 1) ops.table_ = std::make_shared<detail::OpTable>(*ops.table_);
+  ops.table_->by_name.emplace(op->def().name, op);
+}
+
+KernelMaker KernelMaker::always(Kernel kernel) {
+  return [kernel = std::move(kernel)](const Node& /*node*/) { return kernel; };
+}
+
+ShapeRule ShapeRule::for_every_output(std::function<PartialShape(const Node&)> shape) {
+  return [shape = std::move(shape)](const Node& node, std::span<ValueType> outputs) {
+    const PartialShape common = shape(node);
+    for (ValueType& output : outputs) output.shape = common;
+  };
+}
+
+Tensor KernelCall::allocate(DType dtype, Shape shape) const {
+  return allocate_tensor(dtype, std::move(shape), context_->memory());
+}
+
+void KernelCall::parallel_for(std::int64_t count,
+                              const std::function<void(std::int64_t)>& piece) const {
+  context_->parallel_for(count, piece);
+}
+
+}  // namespace sluice

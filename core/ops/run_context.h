@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include <sluice/state.h>
+
+#include "core/values/memory.h"
+
+namespace sluice {
+namespace detail {
+
+/// What the kernels of one run share. The executor provides it.
+class RunContext {
+ public:
+  RunContext(State& state, MemoryBudget* memory) : state_(&state), memory_(memory) {}
+  RunContext(const RunContext&) = delete;
+  RunContext& operator=(const RunContext&) = delete;
+  virtual ~RunContext() = default;
+
+  State& state() const { return *state_; }
+  MemoryBudget* memory() const { return memory_; }
+
+  /// See KernelCall::parallel_for.
+  virtual void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) = 0;
+
+ private:
+  State* state_;
+  MemoryBudget* memory_;
+};
+
+}  // namespace detail
+
+using detail::RunContext;
+
+}  // namespace sluice

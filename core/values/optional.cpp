@@ -1,0 +1,32 @@
+#include "core/values/optional.h"
+
+#include "core/support/errors.h"
+#include "core/values/tensor_buffer.h"
+
+namespace sluice {
+
+Tensor Optional::nothing() { return TensorAccess::wrap(dtype, new (nullptr, 0) Optional); }
+
+Tensor Optional::of(Components components, MemoryBudget* budget) {
+  return TensorAccess::wrap(dtype, new (budget, 0) Optional(std::move(components), budget));
+}
+
+Optional::Optional(Components&& components, MemoryBudget* budget)
+    : charge_(budget, components.size() > 1 ? components.size() * sizeof(Tensor) : 0),
+      components_(std::move(components)),
+      has_value_(true) {
+  for (Tensor& component : components_) {
+    admit(component);
+    compact(component, budget);
+  }
+}
+
+std::string Optional::describe() const {
+  if (!has_value_) return "empty optional";
+  std::vector<std::string> types;
+  types.reserve(components_.size());
+  for (const Tensor& component : components_) types.push_back(sluice::describe(component));
+  return fmt::format("optional of ({})", joined(types));
+}
+
+}  // namespace sluice

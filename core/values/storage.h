@@ -1,0 +1,103 @@
+#pragma once
+
+/// How tensors are stored, for the code that makes them or must be quick with them.
+
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <typeinfo>
+#include <utility>
+
+#include <sluice/tensor.h>
+
+#include "core/values/memory.h"
+
+namespace sluice {
+
+class Container;
+
+/// What a scalar of type resource or variant holds: a variable, a list, and so on. Each subclass T
+/// declares `static constexpr DType dtype` and `static constexpr const char* kind`, as "a list".
+class Object : public detail::Shared {
+ public:
+  /// For messages and printing: "list of 3 float32[2]".
+  virtual std::string describe() const = 0;
+  /// A dynamic_cast, but many times as quick.
+  virtual const Container* as_container() const { return nullptr; }
+};
+
+namespace detail {
+
+struct TensorAccess {
+  static Tensor allocate(DType dtype, Shape shape, MemoryBudget* budget);
+  static Tensor wrap(DType dtype, const Object* object);
+  static const Shared* owner(const Tensor& tensor) { return tensor.owner_; }
+  static bool is_borrowed(const Tensor& t) { return !t.is_local_ && t.owner_ == nullptr; }
+  static void set_shape(Tensor& tensor, Shape shape) { tensor.shape_ = std::move(shape); }
+
+  /// A plain scalar always lives in the tensor itself, so these need no indirection.
+  static std::uint64_t word(const Tensor& scalar) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, scalar.storage_.local.data(), sizeof word);
+    return word;
+  }
+  /// The tensor must be a plain scalar already, or have no value.
+  static void set_word(Tensor& scalar, DType dtype, std::uint64_t word) {
+    scalar.dtype_ = dtype;
+    std::memcpy(scalar.storage_.local.data(), &word, sizeof word);
+  }
+};
+
+}  // namespace detail
+
+using detail::TensorAccess;
+
+/// A tensor of numbers yet to be written, or of empty strings. Large ones start on a cache line.
+inline Tensor allocate_tensor(DType dtype, Shape shape, MemoryBudget* budget) {
+  return TensorAccess::allocate(dtype, std::move(shape), budget);
+}
+
+/// Tensor::reshaped() for a tensor that is given up, which so keeps its only owner.
+Tensor with_shape(Tensor tensor, Shape shape);
+
+/// A scalar that holds a new T.
+template <class T, class... Args>
+Tensor make_object(Args&&... args) {
+  return TensorAccess::wrap(T::dtype, new T(std::forward<Args>(args)...));
+}
+
+/// The T that a tensor holds, or null. A resource may be changed through the result, under its own
+/// lock; a variant only while the tensor is_writable().
+template <class T>
+T* object_if(const Tensor& tensor) {
+  if (tensor.dtype() != T::dtype) return nullptr;
+  const detail::Shared& held = *TensorAccess::owner(tensor);
+  return typeid(held) == typeid(T) ? const_cast<T*>(static_cast<const T*>(&held)) : nullptr;
+}
+
+[[noreturn]] void reject_object(const Tensor& tensor, const char* wanted);
+
+/// Likewise, but throws Error if the tensor holds something else.
+template <class T>
+T& object_of(const Tensor& tensor) {
+  T* object = object_if<T>(tensor);
+  if (object == nullptr) reject_object(tensor, T::kind);
+  return *object;
+}
+
+/// Converts between a scalar and the word that a ScalarKernel takes or returns.
+template <PlainElement T>
+T from_word(std::uint64_t word) {
+  T value;
+  std::memcpy(&value, &word, sizeof value);
+  return value;
+}
+
+template <PlainElement T>
+std::uint64_t to_word(T value) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, &value, sizeof value);
+  return word;
+}
+
+}  // namespace sluice

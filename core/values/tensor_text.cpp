@@ -1,0 +1,89 @@
+#include <ostream>
+
+#include "core/support/errors.h"
+#include "core/values/dispatch.h"
+#include "core/values/storage.h"
+
+namespace sluice {
+namespace {
+
+std::string quoted(const std::string& text) {
+  std::string result = "\"";
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    if (letter == '"' || letter == '\\') result += '\\';
+    result += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  }
+  return result + '"';
+}
+
+std::string element_text(const Tensor& tensor, std::int64_t index) {
+  if (tensor.dtype() == DType::string) return quoted(tensor.values<std::string>()[index]);
+  if (tensor.dtype() == DType::complex64) {
+    const float* parts = static_cast<const float*>(tensor.data()) + 2 * index;
+    return fmt::format("{}{:+}j", parts[0], parts[1]);
+  }
+  const std::string text = dispatch<PlainTypes>(
+      tensor.dtype(), [&]<class T>() { return fmt::format("{}", tensor.values<T>()[index]); });
+  return text == "-nan" ? "nan" : text;  // The sign of a NaN varies with the processor.
+}
+
+/// Writes nested lists, leaving out the middle of long axes if the tensor has too many elements.
+class Printer {
+ public:
+  Printer(const Tensor& tensor, std::int64_t limit)
+      : tensor_(tensor), remaining_(limit), abridged_(tensor.size() > limit) {}
+
+  /// The `count` elements from `first` on, which span the axes from `axis` on.
+  std::string text(int axis, std::int64_t first, std::int64_t count) {
+    if (axis == tensor_.rank()) {
+      --remaining_;
+      return element_text(tensor_, first);
+    }
+    const std::int64_t size = tensor_.shape()[axis];
+    std::string result = "[";
+    for (std::int64_t i = 0; i < size; ++i) {
+      if (i > 0) result += ", ";
+      if (remaining_ <= 0) return result + "...]";
+      if (abridged_ && i == kept_at_each_end && size > 2 * kept_at_each_end) {
+        result += "..., ";
+        i = size - kept_at_each_end;
+      }
+      result += text(axis + 1, first + i * (count / size), count / size);
+    }
+    return result + "]";
+  }
+
+ private:
+  static constexpr std::int64_t kept_at_each_end = 3;
+
+  const Tensor& tensor_;
+  std::int64_t remaining_;
+  bool abridged_;
+};
+
+}  // namespace
+
+std::string to_string(const Tensor& tensor, std::int64_t limit) {
+  if (!tensor.has_value()) return "(no value)";
+  if (tensor.dtype() == DType::resource || tensor.dtype() == DType::variant) {
+    return "<" + static_cast<const Object*>(TensorAccess::owner(tensor))->describe() + ">";
+  }
+  if (tensor.size() == 0) return "[]";
+  return Printer(tensor, limit).text(0, 0, tensor.size());
+}
+
+std::string describe(const Tensor& tensor) {
+  return tensor.has_value() ? fmt::format("{}{}", tensor.dtype(), tensor.shape()) : "no value";
+}
+
+std::ostream& operator<<(std::ostream& out, const Tensor& tensor) {
+  return out << to_string(tensor);
+}
+std::ostream& operator<<(std::ostream& out, const Shape& shape) { return out << to_string(shape); }
+std::ostream& operator<<(std::ostream& out, const PartialShape& shape) {
+  return out << to_string(shape);
+}
+std::ostream& operator<<(std::ostream& out, DType dtype) { return out << to_string(dtype); }
+
+}  // namespace sluice

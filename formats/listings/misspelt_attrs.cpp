@@ -1,0 +1,68 @@
+#include "formats/listings/misspelt_attrs.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/support/errors.h"
+
+namespace sluice {
+namespace {
+
+/// Tells whether an attr gives the type or the count of an argument, as in "values: Ref(N * T)".
+bool is_in_signature(const OpDef& op, const std::string& attr) {
+  const auto names_it = [&](const std::string& arg) {
+    std::string words = arg.substr(arg.find(':')) + ' ';
+    std::replace_if(
+        words.begin(), words.end(),
+        [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, ' ');
+    return words.find(' ' + attr + ' ') != std::string::npos;
+  };
+  return std::any_of(op.inputs.begin(), op.inputs.end(), names_it) ||
+         std::any_of(op.outputs.begin(), op.outputs.end(), names_it);
+}
+
+bool could_be_slip_for(const std::string& misspelt, const std::string& name) {
+  NearestName nearest(misspelt);
+  nearest.consider(name);
+  return !nearest.suggestion("").empty();
+}
+
+bool is_abbreviation_of(const std::string& given, const std::string& name) {
+  const auto agree = [](unsigned char a, unsigned char b) {
+    return std::tolower(a) == std::tolower(b);
+  };
+  return given.size() >= 3 && given.size() <= name.size() &&
+         std::equal(given.begin(), given.end(), name.begin(), agree);
+}
+
+/// The attr that was meant, or an empty string.
+std::string attr_meant_by(const std::string& given, const OpDef& op, const Attrs& attrs) {
+  NearestName nearest(given);
+  std::string meant;
+  for (const auto& [name, usual] : op.defaults) {
+    if (attrs.find(name) != nullptr) continue;
+    // The shorter name sets how far apart they may be: grad_x is no slip for adj_x.
+    const bool is_near = could_be_slip_for(given, name) && could_be_slip_for(name, given);
+    if (!is_near && !is_abbreviation_of(given, name)) continue;
+    const std::string former = nearest.suggestion("");
+    nearest.consider(name);
+    if (meant.empty() || nearest.suggestion("") != former) meant = name;
+  }
+  return meant;
+}
+
+}  // namespace
+
+std::vector<MisspeltAttr> find_misspelt_attrs(const OpDef& op, const Attrs& attrs) {
+  std::vector<MisspeltAttr> found;
+  for (const auto& [name, value] : attrs) {
+    if (name.starts_with('_') || op.defaults.find(name) != nullptr || is_in_signature(op, name)) {
+      continue;
+    }
+    std::string meant = attr_meant_by(name, op, attrs);
+    if (!meant.empty()) found.push_back({name, std::move(meant)});
+  }
+  return found;
+}
+
+}  // namespace sluice

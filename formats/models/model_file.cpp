@@ -1,0 +1,137 @@
+/// Models, from the bytes of their files.
+
+#include <algorithm>
+
+#include "core/support/errors.h"
+#include "formats/checkpoints/whole_checkpoint.h"
+#include "formats/graphs/graph_proto.h"
+#include "formats/io/files.h"
+#include "formats/models/graph_file.h"
+#include "formats/models/meta_graph_gradients.h"
+#include "formats/models/model_data.h"
+#include "sluice_model.pb.h"
+
+namespace sluice {
+namespace {
+
+using detail::ModelData;
+
+/// A SavedModel of TensorFlow 2 names its initialiser in a signature of this key.
+constexpr std::string_view initialiser_key = "__saved_model_init_op";
+
+/// A sparse or other composite tensor gives a name to each of its components.
+void add_port(const std::string& key, const proto::Interface::Port& port,
+              std::map<std::string, std::string>& names) {
+  if (!port.name().empty()) names[key] = port.name();
+  if (port.has_coo_sparse()) {
+    names[key + "/values"] = port.coo_sparse().values_tensor_name();
+    names[key + "/indices"] = port.coo_sparse().indices_tensor_name();
+    names[key + "/dense_shape"] = port.coo_sparse().dense_shape_tensor_name();
+  }
+  const auto& components = port.composite_tensor().components();
+  for (int i = 0; i < components.size(); ++i) {
+    names[fmt::format("{}/{}", key, i)] = components[i].name();
+  }
+}
+
+const Node* node_named(const Graph& graph, std::string_view name) {
+  return graph.find(name.substr(0, name.find(':')));
+}
+
+Model read_meta_graph(const proto::MetaGraph& message, const OpRegistry& ops,
+                      const LoadOptions& options) {
+  Model model(read_graph(message.graph_def(), ops, options));
+  apply_declared_gradients(message, model.graph());
+  ModelData& data = ModelData::of(model);
+  data.restore = node_named(data.graph, message.saver_def().restore_op_name());
+  std::string_view initialiser;
+  for (const auto& collection : message.collection_def()) {
+    if (collection.key() != "saved_model_main_op" && collection.key() != "legacy_init_op") continue;
+    for (const std::string& name : collection.value().node_list().value()) initialiser = name;
+  }
+  for (const auto& entry : message.signature_def()) {
+    if (entry.key() == initialiser_key) {
+      for (const auto& port : entry.value().outputs()) initialiser = port.value().name();
+      continue;
+    }
+    Model::Signature& signature = data.signatures[entry.key()];
+    for (const auto& in : entry.value().inputs()) add_port(in.key(), in.value(), signature.inputs);
+    for (const auto& out : entry.value().outputs()) {
+      add_port(out.key(), out.value(), signature.outputs);
+    }
+  }
+  if (const Node* root = node_named(data.graph, initialiser)) {
+    data.initialiser = split_initialiser(data.graph, *root);
+  }
+  return model;
+}
+
+/// The graph for serving, and on no special device if there is a choice; or else the first.
+const proto::MetaGraph& served_graph(const proto::SavedModel& message) {
+  if (message.meta_graphs().empty()) {
+    throw Error("it holds no graph").with_fix("copy or export the SavedModel again");
+  }
+  const auto unfitness = [](const proto::MetaGraph& graph) {
+    const auto& tags = graph.meta_info_def().tags();
+    return std::find(tags.begin(), tags.end(), "serve") != tags.end() ? tags.size() : INT32_MAX;
+  };
+  return *std::min_element(
+      message.meta_graphs().begin(), message.meta_graphs().end(),
+      [&](const auto& a, const auto& b) { return unfitness(a) < unfitness(b); });
+}
+
+Model read_model(const GraphFile& file, const OpRegistry& ops, const LoadOptions& options) {
+  google::protobuf::Arena arena;
+  if (file.kind() == FileKind::saved_model) {
+    return read_meta_graph(served_graph(file.parse<proto::SavedModel>(arena)), ops, options);
+  }
+  if (file.kind() == FileKind::meta_graph) {
+    return read_meta_graph(file.parse<proto::MetaGraph>(arena), ops, options);
+  }
+  return Model(file.read_graph_def(ops, options));
+}
+
+/// Tells whether a SavedModel has variables to restore from its own checkpoint.
+bool has_saved_variables(Model& model, const std::filesystem::path& prefix) {
+  const Node* restore = ModelData::of(model).restore;
+  const std::vector<SavedVariable> variables = find_saved_variables(model.graph(), restore);
+  if (std::error_code absent; restore == nullptr) {  // A Hub module has no saver.
+    return !variables.empty() && std::filesystem::exists(prefix.string() + ".index", absent);
+  }
+  return std::any_of(variables.begin(), variables.end(),
+                     [](const SavedVariable& variable) { return variable.is_traced; });
+}
+
+/// Sets `checkpoint`, if it is empty, to that of a SavedModel that has one.
+Model read_model_file(const std::filesystem::path& path, const OpRegistry& ops,
+                      const LoadOptions& options, std::filesystem::path& checkpoint) try {
+  const std::string bytes = read_file(path, max_graph_bytes);
+  const GraphFile file(bytes);
+  Model model = read_model(file, ops, options);
+  const std::filesystem::path own = path.parent_path() / "variables" / "variables";
+  if (checkpoint.empty() && file.kind() == FileKind::saved_model &&
+      has_saved_variables(model, own)) {
+    checkpoint = own;
+  }
+  return model;
+} catch (...) {
+  throw failure_to_read(path);
+}
+
+}  // namespace
+
+Model decode_model(std::string_view bytes, const OpRegistry& ops, const LoadOptions& options) {
+  return read_model(GraphFile(bytes), ops, options);
+}
+
+Model load_model(const std::filesystem::path& path, const OpRegistry& ops,
+                 const ModelOptions& options) {
+  const LoadOptions limits{.max_memory = options.max_memory};
+  std::filesystem::path checkpoint = options.checkpoint;
+  Model model = read_model_file(graph_file_at(path), ops, limits, checkpoint);
+  if (options.restore && !checkpoint.empty())
+    model.restore(load_whole_checkpoint(checkpoint, limits));
+  return model;
+}
+
+}  // namespace sluice

@@ -1,0 +1,155 @@
+#include "formats/models/saver.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/graph/function.h"
+#include "core/graph/traversal.h"
+#include "core/graph/variable_nodes.h"
+#include "sluice_model.pb.h"
+
+namespace sluice {
+namespace {
+
+/// An element of a constant vector of strings, or null.
+const std::string* constant_string(Value value, int index) {
+  const Tensor* tensor = constant_value(value);
+  if (tensor == nullptr || tensor->dtype() != DType::string || index >= tensor->size()) {
+    return nullptr;
+  }
+  return &tensor->values<std::string>()[index];
+}
+
+/// The place from which a RestoreV2 reads a value, if one does.
+std::optional<SavedPlace> place_read_by(Value value) {
+  value = through_identities(value);
+  const Node& node = value.node();
+  if (node.op() != "RestoreV2" || node.inputs().size() != 3) return std::nullopt;
+  const std::string* key = constant_string(node.input(1), value.port());
+  const std::string* box = constant_string(node.input(2), value.port());
+  if (key == nullptr || box == nullptr) return std::nullopt;
+  return SavedPlace{*key, box->empty() ? std::nullopt : std::optional(Box::parse(*box))};
+}
+
+/// Follows each RestoreV2 to the variables that it is assigned to. TensorFlow 1 does that in the
+/// graph itself, and TensorFlow 2 in a function, to which it passes the variables.
+class RestoreTracer {
+ public:
+  RestoreTracer(const Graph& graph, const Node* restore) : library_(data_of(graph).library()) {
+    const std::vector<bool> is_needed = restore != nullptr
+                                            ? mark_ancestors(graph, {restore})
+                                            : std::vector<bool>(graph.nodes().size(), true);
+    for (const Node* node : graph.nodes()) {
+      if (is_needed[node->id()]) visit(*node, {});
+    }
+    while (!pending_.empty()) {
+      const Call call = std::move(pending_.back());
+      pending_.pop_back();
+      for (const Node* node : call.function->body.nodes()) visit(*node, call.variables);
+    }
+  }
+
+  std::vector<SavedPlace> places_of(const std::string& variable) { return places_[variable]; }
+  bool is_traced(const std::string& key) const { return keys_.contains(key); }
+
+ private:
+  /// The variable that each argument of a function stands for.
+  using Passed = std::map<const Node*, const Node*>;
+  struct Call {
+    const Function* function;
+    Passed variables;
+  };
+
+  static const Node* variable_behind(Value value, const Passed& passed) {
+    const Node& source = through_identities(value).node();
+    if (is_variable(source)) return &source;
+    const auto found = passed.find(&source);
+    return found != passed.end() ? found->second : nullptr;
+  }
+
+  void visit(const Node& node, const Passed& passed) {
+    if (role_of(node) == Role::call) {
+      const Function& function = find_function(library_, callees_of(node)[0].name);
+      if (!called_.insert(&function).second) return;
+      Call& call = pending_.emplace_back(Call{&function, {}});
+      for (int i = 0; i < std::ssize(function.args); ++i) {
+        call.variables[&function.args[i].node()] = variable_behind(node.input(i), passed);
+      }
+    } else if ((node.op() == "Assign" || node.op() == "AssignVariableOp") &&
+               node.inputs().size() == 2) {
+      const Node* variable = variable_behind(node.input(0), passed);
+      std::optional<SavedPlace> place = place_read_by(node.input(1));
+      if (variable == nullptr || !place) return;
+      keys_.insert(place->key);
+      places_[variable_name(*variable)].push_back(std::move(*place));
+    }
+  }
+
+  const Library& library_;
+  std::set<const Function*> called_;
+  std::vector<Call> pending_;
+  std::map<std::string, std::vector<SavedPlace>> places_;
+  std::set<std::string> keys_;
+};
+
+SavedVariable saved_variable(const Node& node, RestoreTracer& tracer, bool has_saver,
+                             const std::map<std::string, std::string>& keys_by_name) {
+  SavedVariable variable{&node, variable_name(node), tracer.places_of(variable_name(node))};
+  std::vector<SavedPlace>& places = variable.places;
+  variable.is_traced = !places.empty();
+  // Without a saver to go by, a traced key may be one from which training was warm-started.
+  if (!has_saver && places.size() > 1) {
+    const auto is_own = [&](const SavedPlace& place) { return place.key == node.name(); };
+    if (!tracer.is_traced(node.name()) || std::any_of(places.begin(), places.end(), is_own)) {
+      places.insert(places.begin(), {node.name()});
+    }
+  }
+  std::vector<std::string> keys = {node.name(), variable.name};
+  if (const auto key = keys_by_name.find(node.name()); key != keys_by_name.end()) {
+    keys.push_back(key->second);
+  }
+  for (const std::string& key : keys) {
+    if (!tracer.is_traced(key)) places.push_back({key});
+  }
+  return variable;
+}
+
+}  // namespace
+
+std::vector<SavedVariable> find_saved_variables(
+    const Graph& graph, const Node* restore,
+    const std::map<std::string, std::string>& keys_by_name) {
+  RestoreTracer tracer(graph, restore);
+  std::vector<SavedVariable> variables;
+  std::set<std::string> seen;
+  const auto add_those_in = [&](const Graph& body) {
+    for (const Node* node : body.nodes()) {
+      if (!is_variable(*node) || !seen.insert(variable_name(*node)).second) continue;
+      variables.push_back(saved_variable(*node, tracer, restore != nullptr, keys_by_name));
+    }
+  };
+  add_those_in(graph);
+  for (const auto& [name, function] : data_of(graph).library()) add_those_in(function->body);
+  return variables;
+}
+
+std::map<std::string, std::string> keys_by_variable_name(const Checkpoint& checkpoint) {
+  const auto found = checkpoint.find("_CHECKPOINTABLE_OBJECT_GRAPH");
+  proto::ObjectGraph objects;
+  if (found == checkpoint.end() || found->second.dtype() != DType::string ||
+      !objects.ParseFromString(found->second.item<std::string>())) {
+    return {};
+  }
+  std::map<std::string, std::string> keys;
+  std::set<std::string> repeated;
+  for (const auto& object : objects.objects()) {
+    for (const auto& attribute : object.attributes()) {
+      const std::string& name = attribute.variable_name();
+      if (!keys.emplace(name, attribute.key()).second) repeated.insert(name);
+    }
+  }
+  for (const std::string& name : repeated) keys.erase(name);
+  return keys;
+}
+
+}  // namespace sluice

@@ -1,0 +1,43 @@
+#pragma once
+
+/// Under which key a checkpoint holds each variable of a graph.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/checkpoint.h>
+
+#include "formats/checkpoints/parts.h"
+
+namespace sluice {
+
+/// Where a checkpoint holds a variable's value.
+struct SavedPlace {
+  std::string key;
+  /// Set if the variable is only a part of that tensor.
+  std::optional<Box> box = {};
+};
+
+struct SavedVariable {
+  const Node* node = nullptr;
+  /// Its name in a State.
+  std::string name;
+  /// The places to look in, best first: those from which the graph itself restores it, and then
+  /// its names, unless they are keys from which it restores another variable. There may be none.
+  std::vector<SavedPlace> places;
+  /// Whether the graph itself restores it.
+  bool is_traced = false;
+};
+
+/// Each variable of a graph and its functions, once. The restoring nodes are traced from `restore`;
+/// if that is null, all of them are. The last place to look is in `keys_by_name`.
+std::vector<SavedVariable> find_saved_variables(
+    const Graph& graph, const Node* restore,
+    const std::map<std::string, std::string>& keys_by_name = {});
+
+/// The keys of a checkpoint that TensorFlow 2 wrote, by the names that their variables had. Names
+/// need not be unique there, and those that are not are left out.
+std::map<std::string, std::string> keys_by_variable_name(const Checkpoint& checkpoint);
+
+}  // namespace sluice

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <tuple>
+#include <unordered_set>
+#include <vector>
+
+#include <sluice/nest.h>
+
+#include "core/graph/function.h"
+#include "gradients/rules/rule_chooser.h"
+
+namespace sluice {
+
+using ValueSet = std::unordered_set<Value>;
+/// A choice among a node's inputs or outputs, or a function's arguments or results.
+using Mask = std::vector<bool>;
+
+/// Follows values through loops, functions and a choice of other nodes, but not through integers.
+class ActivityAnalysis {
+ public:
+  enum class Direction { forward, backward };
+
+  /// Tells whether a node leads from its inputs to its outputs. A functional op is asked about only
+  /// if its gradient is custom; otherwise the walk goes through its functions.
+  using Leads = std::function<bool(const Node&)>;
+
+  ActivityAnalysis(Leads leads, const RuleChooser& rules, const Library& library)
+      : leads_(std::move(leads)), rules_(rules), library_(library) {}
+
+  /// The values of one graph that depend on a source.
+  ValueSet downstream(const Values& sources);
+  /// Those on which a target depends. The stops count as depending on nothing.
+  ValueSet upstream(const Values& targets, const ValueSet& stops = {});
+  /// Those that are both.
+  ValueSet between(const Values& sources, const Values& targets, const ValueSet& stops = {});
+
+  /// For a functional op: going forward, the outputs that depend on the given arguments; going
+  /// backward, the arguments on which the given outputs depend.
+  Mask across(const Node& node, Direction direction, const Mask& given);
+
+ private:
+  class Spread;
+  enum class Runs { once, repeatedly };
+  Mask across(const FunctionName& name, Direction direction, Runs runs, const Mask& given);
+
+  Leads leads_;
+  const RuleChooser& rules_;
+  const Library& library_;
+  std::map<std::tuple<std::string, Direction, Runs, Mask>, Mask> known_;
+};
+
+/// Which of the values are in the set.
+Mask mask_of(std::span<const Value> values, const ValueSet& set);
+
+}  // namespace sluice

@@ -1,0 +1,167 @@
+#include "gradients/tape/tape.h"
+
+#include <algorithm>
+
+#include "core/graph/function.h"
+#include "core/support/errors.h"
+
+namespace sluice {
+namespace {
+
+/// A longer chain of invariant nodes is saved instead, which bounds the recursion.
+constexpr int max_recomputed_depth = 32;
+
+Value origin_within(Value value, const Library& library, int depth);
+
+/// The input that a functional op always returns at a port, if there is one.
+Value passed_through(Value output, const Library& library, int depth) {
+  if (depth == max_nesting) return {};
+  const Node& node = output.node();
+  const bool is_loop = role_of(node) == Role::while_;
+  const std::vector<FunctionName> callees = callees_of(node);
+  Value common;
+  for (const FunctionName& name : std::span(callees).subspan(is_loop ? 1 : 0)) {
+    const Function& function = find_function(library, name.name);
+    const Value result = origin_within(function.results.at(output.port()), library, depth + 1);
+    if (role_of(result) != Role::argument) return {};
+    const auto position = is_loop ? output.port()
+                                  : std::find(function.args.begin(), function.args.end(), result) -
+                                        function.args.begin();
+    const Value input = args_of(node)[position];
+    if (function.args[position] != result || (common && common != input)) return {};
+    common = input;
+  }
+  return common;
+}
+
+Value origin_within(Value value, const Library& library, int depth) {
+  for (;;) {
+    const Role role = role_of(value);
+    Value source;
+    if (role == Role::identity || role == Role::switch_) source = value.node().input(0);
+    if (is_functional(role)) source = passed_through(value, library, depth);
+    if (!source || source.type().is_ref != value.type().is_ref) return value;
+    value = source;
+  }
+}
+
+/// A variant may be a list on one side of a branch only, so it is measured where it was used.
+Value measured_origin_of(Value value) {
+  return value.dtype() == DType::variant ? through_identities(value) : origin_of(value);
+}
+
+}  // namespace
+
+bool is_measurement(const Node& node) {
+  const std::string& op = node.op();
+  return op == "Shape" || op == "Size" || op == "Rank" || op == "VariableShape" ||
+         op == "TensorListLength" || op == "TensorListElementShape";
+}
+
+Value origin_of(Value value) { return origin_within(value, data_of(value.graph()).library(), 0); }
+
+Value input_returned_as(Value output) {
+  return passed_through(output, data_of(output.graph()).library(), 0);
+}
+
+Guard Tape::guard_of(Value value) {
+  return forward().guard_of(value).value_or(structure_.guard_of(value));
+}
+
+Tape::MeasurementKey Tape::key_of(const Node& measurement, Value value) {
+  return {value.node().id(), value.port(), measurement.op(), measurement.output().dtype()};
+}
+
+Value Tape::apply(const Node& measurement, Value value, GuardedBuilder& builder, Guard guard) {
+  return builder.copy(measurement, builder.prefix() + "/" + measurement.op(), {value}, guard)
+      .output();
+}
+
+Value TopTape::measure(const Node& measurement, Value value) {
+  Value& result = measured_[key_of(measurement, value)];
+  if (!result) result = apply(measurement, value, builder_, guard_of(value));
+  return result;
+}
+
+NestedTape::NestedTape(Tape& outer, Structure& structure, int frame, Runs runs)
+    : Tape(structure), outer_(outer), runs_(runs) {
+  // These may have been saved already, for an earlier gradient.
+  for (const Node* node : structure.frames()[frame].nodes) {
+    if (!is_measurement(*node)) continue;
+    const Value value = measured_origin_of(node->input(0));
+    if (structure.firing_guard(*node) != structure.guard_of(value)) continue;
+    Value& known = forward_measurements_[key_of(*node, value)];
+    if (!known || node->id() < known.node().id()) known = node->output();
+  }
+}
+
+Value NestedTape::recall(Value value) {
+  value = origin_of(value);
+  if (const auto known = recalled_.find(value); known != recalled_.end()) return known->second;
+  const Value result = recall_anew(value);
+  return recalled_[value] = result;
+}
+
+Value NestedTape::recall_anew(Value value) {
+  if (can_recompute(value.node())) return recompute(value.node()).output(value.port());
+  if (const Value outside = outer_value(value)) return bring_in(outer_.recall(outside));
+  if (value.dtype() == DType::resource) {
+    throw error_at(value.node(),
+                   "the gradient needs this variable's handle, which does not come unchanged from "
+                   "outside its loop or function")
+        .with_fix("keep each handle in one position, or read the variable and pass its value");
+  }
+  return save(value);
+}
+
+bool NestedTape::can_recompute(const Node& node, int depth) {
+  if (role_of(node) == Role::constant) return true;
+  if (runs_ == Runs::once || role_of(node) != Role::ordinary || op_of(node).def().stateful ||
+      depth == max_recomputed_depth) {
+    return false;
+  }
+  if (const auto known = is_recomputable_.find(&node); known != is_recomputable_.end()) {
+    return known->second;
+  }
+  const bool result = std::all_of(node.inputs().begin(), node.inputs().end(), [&](Value input) {
+    const Value origin = origin_of(input);
+    return !input.type().is_ref && (outer_value(origin) || can_recompute(origin.node(), depth + 1));
+  });
+  return is_recomputable_[&node] = result;
+}
+
+const Node& NestedTape::recompute(const Node& node) {
+  Values inputs;
+  for (const Value input : node.inputs()) inputs.push_back(recall(input));
+  const Node& twin =
+      backward().copy(node, backward().prefix() + "/" + node.op(), inputs, guard_of(node.output()));
+  for (const Value output : node.outputs()) recalled_[output] = twin.output(output.port());
+  return twin;
+}
+
+Value NestedTape::measure(const Node& measurement, Value value) {
+  value = measured_origin_of(value);
+  const MeasurementKey key = key_of(measurement, value);
+  if (const auto known = measured_.find(key); known != measured_.end()) return known->second;
+  const Value result = measure_anew(measurement, value);
+  return measured_[key] = result;
+}
+
+Value NestedTape::measure_anew(const Node& measurement, Value value) {
+  const Guard guard = guard_of(value);
+  const Value origin = origin_of(value);
+  if (recalled_.contains(origin) || can_recompute(origin.node())) {
+    return apply(measurement, recall(origin), backward(), guard);
+  }
+  const bool is_in_branch =
+      runs_ == Runs::once || backward().local(guard) != backward().local(guard_of(origin));
+  const Value outside = outer_value(origin);
+  if (outside && !(is_in_branch && value.dtype() == DType::variant)) {
+    return bring_in(outer_.measure(measurement, outside));
+  }
+  Value& result = forward_measurements_[key_of(measurement, value)];
+  if (!result) result = apply(measurement, forward().note(value, guard), forward(), guard);
+  return recall(result);
+}
+
+}  // namespace sluice

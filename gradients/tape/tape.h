@@ -1,0 +1,102 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+
+#include "control_flow/analysis/structure.h"
+#include "control_flow/build/guarded_builder.h"
+
+namespace sluice {
+
+/// Tells whether a node reads no more of its input than a shape or a length.
+bool is_measurement(const Node& node);
+
+/// The value that `value` is a copy of, in the same frame: through Identity, Switch, and functional
+/// ops that return an input unchanged. Reading a ref makes a new value, not a copy.
+Value origin_of(Value value);
+/// The input that a functional op always returns as this output; empty if there is none.
+Value input_returned_as(Value output);
+
+/// Joins a forward frame or function to the one that holds its gradient, and gives the second the
+/// values that the first computed.
+class Tape {
+ public:
+  explicit Tape(Structure& structure) : structure_(structure) {}
+  Tape(const Tape&) = delete;
+  Tape& operator=(const Tape&) = delete;
+  virtual ~Tape() = default;
+
+  Structure& structure() const { return structure_; }
+  virtual GuardedBuilder& forward() = 0;
+  virtual GuardedBuilder& backward() = 0;
+  /// When a forward value is live, even one that was added for the gradient.
+  Guard guard_of(Value value);
+
+  /// A forward value, in the backward frame. It is live at least when the forward one was.
+  virtual Value recall(Value value) = 0;
+  /// Likewise, what a measurement, which may be in any graph, gives for a forward value.
+  virtual Value measure(const Node& measurement, Value value) = 0;
+
+ protected:
+  using MeasurementKey = std::tuple<int, int, std::string, DType>;
+  static MeasurementKey key_of(const Node& measurement, Value value);
+  /// Adds a copy of a measurement with a builder.
+  static Value apply(const Node& measurement, Value value, GuardedBuilder& builder, Guard guard);
+
+ private:
+  Structure& structure_;
+};
+
+/// Where the gradient was asked for: both passes share one frame, so nothing needs saving.
+class TopTape final : public Tape {
+ public:
+  TopTape(Graph& graph, Structure& structure, const std::string& prefix)
+      : Tape(structure), builder_(graph, structure.guards(), prefix) {}
+
+  GuardedBuilder& forward() override { return builder_; }
+  GuardedBuilder& backward() override { return builder_; }
+  Value recall(Value value) override { return value; }
+  Value measure(const Node& measurement, Value value) override;
+
+ private:
+  GuardedBuilder builder_;
+  std::map<MeasurementKey, Value> measured_;
+};
+
+/// The tape of a loop or a function. It saves a value only as a last resort: a constant is copied,
+/// what comes from outside is passed in again, and in a loop whatever follows from those two kinds
+/// alone is computed again.
+class NestedTape : public Tape {
+ public:
+  Value recall(Value value) final;
+  Value measure(const Node& measurement, Value value) final;
+
+ protected:
+  enum class Runs { once, repeatedly };
+  NestedTape(Tape& outer, Structure& structure, int frame, Runs runs);
+
+  Tape& outer() const { return outer_; }
+
+  /// The value of the outer forward frame that always equals this one, if there is any.
+  virtual Value outer_value(Value value) = 0;
+  /// Passes a value of the outer backward frame into this one.
+  virtual Value bring_in(Value outer) = 0;
+  /// Extends the forward pass to keep a value, and returns it as the backward pass gets it.
+  virtual Value save(Value value) = 0;
+
+ private:
+  Value recall_anew(Value value);
+  Value measure_anew(const Node& measurement, Value value);
+  bool can_recompute(const Node& node, int depth = 0);
+  const Node& recompute(const Node& node);
+
+  Tape& outer_;
+  Runs runs_;
+  std::unordered_map<Value, Value> recalled_;
+  std::unordered_map<const Node*, bool> is_recomputable_;
+  std::map<MeasurementKey, Value> measured_, forward_measurements_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,63 @@
+/// Ops that stop a run when a value is wrong.
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/support/arguments.h"
+#include "kernels/support/families.h"
+#include "kernels/support/sizes.h"
+
+namespace sluice {
+namespace {
+
+/// A message as it is, or else a tensor's first `limit` elements; all of them if that is negative.
+std::string summary_of(const Tensor& tensor, std::int64_t limit) {
+  if (tensor.dtype() == DType::string && tensor.rank() == 0) return tensor.item<std::string>();
+  if (tensor.rank() == 0 || limit < 0 || tensor.size() <= limit) {
+    return to_string(tensor, tensor.size());
+  }
+  return to_string(tensor.view(0, {limit}), limit) + "...";
+}
+
+Kernel make_assert_kernel(const Node& node) {
+  return [limit = node.attr<std::int64_t>("summarize")](KernelCall& call) {
+    if (call.input(0).size() != 1) expect_rank(call.input(0), 0, "the condition");
+    if (call.input(0).item<bool>()) return;
+    std::string message = "assertion failed:";
+    for (int i = 1; i < call.input_count(); ++i) message += " " + summary_of(call.input(i), limit);
+    throw Error(message);
+  };
+}
+
+Kernel make_check_numerics_kernel(const Node& node) {
+  return [message = node.attr<std::string>("message")](KernelCall& call) {
+    const Tensor& input = call.input(0);
+    dispatch<Floats>(input.dtype(), [&]<class T>() {
+      const auto values = input.values<T>();
+      const auto bad =
+          std::find_if(values.begin(), values.end(), [](T x) { return !std::isfinite(x); });
+      if (bad == values.end()) return;
+      throw error("{}: element {} of {} is {}", message, bad - values.begin(), describe(input),
+                  std::isnan(*bad) ? "NaN" : "infinite");
+    });
+    return call.take(0);
+  };
+}
+
+}  // namespace
+
+void add_assertion_ops(OpRegistry& ops) {
+  ops.add({.name = "Assert",
+           .inputs = {"condition: bool", "data: T..."},
+           .defaults = {{"summarize", 3}},
+           .stateful = true,
+           .kernel = make_assert_kernel});
+  ops.add({.name = "CheckNumerics",
+           .inputs = {"tensor: T"},
+           .outputs = {"output: T"},
+           .stateful = true,
+           .shape = first_input_shape,
+           .kernel = make_check_numerics_kernel});
+}
+
+}  // namespace sluice

@@ -1,0 +1,178 @@
+/// Ops that make a tensor from a few numbers.
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/graph/graph_data.h"
+#include "kernels/math/cast.h"
+#include "kernels/math/variants.h"
+#include "kernels/support/arguments.h"
+#include "kernels/support/copying.h"
+#include "kernels/support/families.h"
+#include "kernels/support/sizes.h"
+
+namespace sluice {
+namespace {
+
+Tensor fill_with_value(KernelCall& call) {
+  const Tensor& value = call.input(1);
+  if (value.size() != 1) throw error("the value must be a scalar, but is {}", describe(value));
+  return filled(call, read_sizes(call.input(0), "the shape"), value);
+}
+
+void zeros_like_type(const Node& node, std::span<ValueType> outputs) {
+  const ValueType& input = node.input(0).type();
+  outputs[0].shape = input.shape;
+  if (is_plain(input.dtype)) return;
+  outputs[0].held_dtype = input.held_dtype;
+  outputs[0].held_shape = input.held_shape;
+}
+
+Tensor zeros_like_input(KernelCall& call) { return zeros_like(call, call.input(0)); }
+
+Kernel make_ones_like_kernel(const Node& node) {
+  return [one = Tensor(1).converted(node.attr<DType>("T"))](KernelCall& call) {
+    return filled(call, call.input(0).shape(), one);
+  };
+}
+
+/// The smallest shape that fits the attr.
+PartialShape fake_param_shape(const Node& node) {
+  const DType dtype = node.attr<DType>("dtype");
+  if (dtype == DType::variant || dtype == DType::resource) return Shape{};
+  const auto& declared = node.attr<PartialShape>("shape");
+  if (!declared.has_rank()) return {0};
+  Shape sizes;
+  for (const std::int64_t size : declared.sizes()) sizes.push_back(size < 0 ? 0 : size);
+  return sizes;
+}
+
+Kernel make_fake_param_kernel(const Node& node) {
+  return [dtype = node.attr<DType>("dtype"), shape = fake_param_shape(node).sizes()](
+             KernelCall& call) { return zeros_of_any_type(call, dtype, shape); };
+}
+
+using RangeTypes = decltype(Floats{} + Indices{});
+
+template <class T>
+std::int64_t range_length(const Tensor& first, const Tensor& last, const Tensor& step) {
+  const T start = first.item<T>();
+  const T limit = last.item<T>();
+  const T delta = step.item<T>();
+  if (delta == 0 || (delta > 0 ? start > limit : start < limit)) {
+    throw error("steps of {} do not lead from {} to {}", delta, start, limit);
+  }
+  constexpr std::int64_t too_long = std::int64_t{1} << 62;
+  if constexpr (std::is_floating_point_v<T>) {
+    const T length = std::ceil(std::abs((limit - start) / delta));
+    if (length < static_cast<T>(too_long)) return static_cast<std::int64_t>(length);
+  } else {
+    const auto distance = [](std::int64_t a, std::int64_t b) {
+      return static_cast<std::uint64_t>(std::max(a, b)) -
+             static_cast<std::uint64_t>(std::min(a, b));
+    };
+    if (start == limit) return 0;
+    const std::uint64_t steps = (distance(start, limit) - 1) / distance(delta, 0);
+    if (steps < too_long) return static_cast<std::int64_t>(steps) + 1;
+  }
+  throw error("there are too many steps of {} from {} to {}", delta, start, limit);
+}
+
+PartialShape range_shape(const Node& node) {
+  const Tensor* start = constant_value(node.input(0));
+  const Tensor* limit = constant_value(node.input(1));
+  const Tensor* delta = constant_value(node.input(2));
+  if (start == nullptr || limit == nullptr || delta == nullptr) return {unknown_size};
+  return {dispatch<RangeTypes>(start->dtype(),
+                               [&]<class T>() { return range_length<T>(*start, *limit, *delta); })};
+}
+
+Tensor range_of_numbers(KernelCall& call) {
+  return dispatch<RangeTypes>(call.input(0).dtype(), [&]<class T>() {
+    const std::int64_t length = range_length<T>(call.input(0), call.input(1), call.input(2));
+    Tensor result = call.allocate(dtype_of<T>, {length});
+    // Integers wrap round on the way, though every result is in range.
+    using Number = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
+    const auto start = static_cast<Number>(call.input(0).item<T>());
+    const auto delta = static_cast<Number>(call.input(2).item<T>());
+    const std::span<T> values = result.mutable_values<T>();
+    for (std::int64_t i = 0; i < length; ++i) {
+      values[i] = static_cast<T>(start + static_cast<Number>(i) * delta);
+    }
+    return result;
+  });
+}
+
+PartialShape one_hot_shape(const Node& node) {
+  const PartialShape& indices = node.input(0).shape();
+  if (!indices.has_rank()) return {};
+  const int axis = checked_axis(node.attr<std::int64_t>("axis"), indices.rank() + 1);
+  return with_axis(indices.sizes(), axis, spelled_shape(node.input(1))[0]);
+}
+
+/// An index outside [0, depth) leaves its whole line off.
+Tensor one_hot_along(KernelCall& call, std::int64_t axis_attr) {
+  const Tensor& given = call.input(0);
+  const Tensor indices =
+      Indices::contains(given.dtype()) ? given : cast_tensor(call, given, DType::int64);
+  const std::int64_t depth = read_integer(call.input(1), "the depth");
+  if (depth < 0) throw error("the depth must not be negative, but is {}", depth);
+  expect_rank(call.input(2), 0, "on_value");
+  expect_rank(call.input(3), 0, "off_value");
+  const int axis = checked_axis(axis_attr, indices.rank() + 1);
+
+  Tensor result = filled(call, with_axis(indices.shape(), axis, depth), call.input(3));
+  const RunCopier turn_on(call.input(2), result);
+  const std::int64_t inner = count_in(indices.shape(), axis);
+  for (std::int64_t i = 0, count = indices.size(); i < count; ++i) {
+    const std::int64_t index = integer_at(indices, i);
+    if (index >= 0 && index < depth) turn_on(0, (i / inner * depth + index) * inner + i % inner, 1);
+  }
+  return result;
+}
+
+Kernel make_one_hot_kernel(const Node& node) {
+  const auto axis = node.attr<std::int64_t>("axis");
+  if (axis < -1) throw error("the attr 'axis' must be -1 or more, but is {}", axis);
+  if (!is_integer(node.attr<DType>("TI"))) reject_dtype(node.attr<DType>("TI"));
+  return [axis](KernelCall& call) { return one_hot_along(call, axis); };
+}
+
+}  // namespace
+
+void add_fill_ops(OpRegistry& ops) {
+  ops.add({.name = "Fill",
+           .inputs = {"dims: index_type", "value: T"},
+           .outputs = {"output: T"},
+           .defaults = {{"index_type", DType::int32}},
+           .shape = shape_in_input<0>,
+           .kernel = fill_with_value});
+  ops.add({.name = "ZerosLike",
+           .inputs = {"x: T"},
+           .outputs = {"y: T"},
+           .shape = zeros_like_type,
+           .kernel = zeros_like_input});
+  ops.add({.name = "OnesLike",
+           .inputs = {"x: T"},
+           .outputs = {"y: T"},
+           .shape = first_input_shape,
+           .kernel = make_ones_like_kernel});
+  ops.add({.name = "FakeParam",
+           .outputs = {"output: dtype"},
+           .shape = fake_param_shape,
+           .kernel = make_fake_param_kernel});
+  ops.add({.name = "Range",
+           .inputs = {"start: Tidx", "limit: Tidx", "delta: Tidx"},
+           .outputs = {"output: Tidx"},
+           .defaults = {{"Tidx", DType::int32}},
+           .shape = range_shape,
+           .kernel = range_of_numbers});
+  ops.add({.name = "OneHot",
+           .inputs = {"indices: TI", "depth: int32", "on_value: T", "off_value: T"},
+           .outputs = {"output: T"},
+           .defaults = {{"axis", -1}, {"TI", DType::int64}},
+           .shape = one_hot_shape,
+           .kernel = make_one_hot_kernel});
+}
+
+}  // namespace sluice

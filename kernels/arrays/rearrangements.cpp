@@ -1,0 +1,301 @@
+/// Ops that reorder, repeat or pad a tensor's elements.
+
+#include <array>
+
+#include "core/graph/graph_data.h"
+#include "kernels/support/arguments.h"
+#include "kernels/support/broadcast.h"
+#include "kernels/support/copying.h"
+#include "kernels/support/families.h"
+#include "kernels/support/sizes.h"
+
+namespace sluice {
+namespace {
+
+/// The shape of an op that keeps its first input's rank, if no more is known.
+PartialShape first_input_rank(const Node& node) {
+  const PartialShape& input = node.input(0).shape();
+  return input.has_rank() ? PartialShape::of_rank(input.rank()) : input;
+}
+
+/// The first input's sizes, or `rank` unknown ones if not even its rank is known.
+Shape first_input_sizes(const Node& node, int rank) {
+  const PartialShape& input = node.input(0).shape();
+  return input.has_rank() ? input.sizes() : PartialShape::of_rank(rank).sizes();
+}
+
+/// The axes, each made to lie in [0, rank). Throws Error if one is repeated.
+Shape distinct_axes(Shape axes, int rank) {
+  std::array<bool, Shape::max_rank> is_listed{};
+  for (int i = 0; i < axes.rank(); ++i) {
+    axes[i] = checked_axis(axes[i], rank);
+    if (std::exchange(is_listed[axes[i]], true)) throw error("axis {} is listed twice", axes[i]);
+  }
+  return axes;
+}
+
+Shape permuted(const Shape& values, const Shape& order) {
+  if (order.rank() != values.rank()) {
+    throw error("the permutation {} does not list {} axes", order, values.rank());
+  }
+  Shape result;
+  for (const std::int64_t axis : distinct_axes(order, values.rank())) {
+    result.push_back(values[static_cast<int>(axis)]);
+  }
+  return result;
+}
+
+PartialShape transpose_shape(const Node& node) {
+  const auto order = constant_integers(node, 1);
+  if (!order) return first_input_rank(node);
+  return permuted(first_input_sizes(node, order->rank()), *order);
+}
+
+Tensor transpose_axes(KernelCall& call) {
+  const Tensor& input = call.input(0);
+  const Shape order = read_integers(call.input(1), "the permutation");
+  const StridedRegion whole = StridedRegion::whole(input.shape());
+  const StridedRegion region{permuted(whole.sizes, order), permuted(whole.strides, order)};
+  return read_region(call, input, region, region.sizes);
+}
+
+Tensor reverse_axes(KernelCall& call) {
+  const Tensor& input = call.input(0);
+  StridedRegion region = StridedRegion::whole(input.shape());
+  for (const std::int64_t axis :
+       distinct_axes(read_integers(call.input(1), "axis"), input.rank())) {
+    const std::int64_t size = input.shape()[static_cast<int>(axis)];
+    region.narrow(static_cast<int>(axis), size - 1, size, -1);
+  }
+  return read_region(call, input, region, input.shape());
+}
+
+/// Reverses the start of each sequence in a batch, and keeps the rest as it is.
+Tensor reverse_sequences(KernelCall& call, int batch_axis, int sequence_axis) {
+  const Tensor& input = call.input(0);
+  const Tensor& lengths = call.input(1);
+  if (lengths.shape() != Shape{input.shape()[batch_axis]}) {
+    throw error("seq_lengths is {}, but the batch has the size {}", describe(lengths),
+                input.shape()[batch_axis]);
+  }
+  Tensor result = input;
+  make_writable(call, result);
+  for (std::int64_t i = 0; i < lengths.size(); ++i) {
+    const std::int64_t length = integer_at(lengths, i);
+    if (length < 0 || length > input.shape()[sequence_axis]) {
+      throw error("length {} is outside [0, {}]", length, input.shape()[sequence_axis]);
+    }
+    StridedRegion source = StridedRegion::whole(input.shape());
+    source.narrow(batch_axis, i, 1);
+    StridedRegion target = source;
+    source.narrow(sequence_axis, length - 1, length, -1);
+    target.narrow(sequence_axis, 0, length);
+    copy_region(input, source, result, target);
+  }
+  return result;
+}
+
+Kernel make_reverse_sequence_kernel(const Node& node) {
+  const Shape given = {node.attr<std::int64_t>("batch_dim"), node.attr<std::int64_t>("seq_dim")};
+  return [given](KernelCall& call) {
+    const Shape axes = distinct_axes(given, call.input(0).rank());
+    return reverse_sequences(call, static_cast<int>(axes[0]), static_cast<int>(axes[1]));
+  };
+}
+
+Shape tiled(Shape shape, const Shape& multiples) {
+  if (multiples.rank() != shape.rank()) {
+    throw error("the multiples {} do not list {} axes", multiples, shape.rank());
+  }
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    shape[axis] = multiply_sizes(shape[axis], multiples[axis]);
+  }
+  return shape;
+}
+
+PartialShape tile_shape(const Node& node) {
+  const PartialShape multiples = spelled_shape(node.input(1));
+  if (!multiples.has_rank()) return first_input_rank(node);
+  return tiled(first_input_sizes(node, multiples.rank()), multiples.sizes());
+}
+
+Tensor tile_input(KernelCall& call) {
+  const Tensor& input = call.input(0);
+  const Shape multiples = read_sizes(call.input(1), "multiples");
+  Shape shape = tiled(input.shape(), multiples);
+  if (shape.element_count() == 0) return call.allocate(input.dtype(), std::move(shape));
+  const StridedRegion whole = StridedRegion::whole(input.shape());
+  StridedRegion region;
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    if (multiples[axis] > 1) region.add_axis(multiples[axis], 0);
+    if (whole.sizes[axis] > 1) region.add_axis(whole.sizes[axis], whole.strides[axis]);
+  }
+  return read_region(call, input, region, std::move(shape));
+}
+
+Tensor broadcast_input(KernelCall& call) {
+  const Tensor& input = call.input(0);
+  Shape shape = read_sizes(call.input(1), "the shape");
+  if (try_broadcast(input.shape(), shape) != shape) {
+    throw error("{} cannot be broadcast to {}", describe(input), shape);
+  }
+  const StridedRegion whole = StridedRegion::whole(input.shape());
+  StridedRegion region;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const int own = axis - (shape.rank() - input.rank());
+    region.add_axis(shape[axis], own < 0 || whole.sizes[own] == 1 ? 0 : whole.strides[own]);
+  }
+  return read_region(call, input, region, std::move(shape));
+}
+
+/// How much is added at each end of each axis.
+struct Margins {
+  Margins(const Tensor& paddings, int rank) {
+    if (paddings.shape() != Shape{rank, 2}) {
+      throw error("paddings must have the shape [{}, 2], but is {}", rank, describe(paddings));
+    }
+    for (std::int64_t i = 0; i < paddings.size(); ++i) {
+      const std::int64_t margin = integer_at(paddings, i);
+      if (margin < 0) throw error("paddings must not be negative, but is {}", to_string(paddings));
+      (i % 2 == 0 ? before : after).push_back(margin);
+    }
+  }
+
+  Shape around(Shape shape) const {
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      shape[axis] = add_sizes(shape[axis], add_sizes(before[axis], after[axis]));
+    }
+    return shape;
+  }
+
+  /// Writes the input into the middle of a padded tensor, and tells where that is.
+  StridedRegion place(const Tensor& input, Tensor& padded) const {
+    StridedRegion middle = StridedRegion::whole(padded.shape());
+    for (int axis = 0; axis < input.rank(); ++axis) {
+      middle.narrow(axis, before[axis], input.shape()[axis]);
+    }
+    write_region(padded, middle, input);
+    return middle;
+  }
+
+  Shape before, after;
+};
+
+PartialShape pad_shape(const Node& node) {
+  const PartialShape& input = node.input(0).shape();
+  const Tensor* paddings = constant_value(node.input(1));
+  if (paddings == nullptr || !input.has_rank()) return first_input_rank(node);
+  return Margins(*paddings, input.rank()).around(input.sizes());
+}
+
+Tensor pad_with_constant(KernelCall& call) {
+  const Tensor& input = call.input(0);
+  const Margins margins(call.input(1), input.rank());
+  const bool has_constant = call.input_count() > 2;
+  if (has_constant) expect_rank(call.input(2), 0, "constant_values");
+  Shape shape = margins.around(input.shape());
+  if (shape == input.shape()) return call.take(0);
+  Tensor result = has_constant ? filled(call, std::move(shape), call.input(2))
+                               : allocate_zeros(call, input.dtype(), std::move(shape));
+  margins.place(input, result);
+  return result;
+}
+
+/// `skipped` is 1 if the mirror leaves out the outermost element, and 0 if it repeats it.
+Tensor pad_with_mirror(KernelCall& call, std::int64_t skipped) {
+  const Tensor& input = call.input(0);
+  const Margins margins(call.input(1), input.rank());
+  Tensor result = call.allocate(input.dtype(), margins.around(input.shape()));
+  // The part that has been written grows by one axis at a time, and is mirrored along the next.
+  StridedRegion done = margins.place(input, result);
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    const std::int64_t size = input.shape()[axis];
+    const auto mirror = [&](std::int64_t from, std::int64_t to, std::int64_t count) {
+      if (count == 0) return;
+      if (count > size - skipped) {
+        throw error("axis {} of {} is too short to mirror {} elements", axis, describe(input),
+                    count);
+      }
+      StridedRegion source = done;
+      StridedRegion target = done;
+      source.narrow(axis, from, count, -1);
+      target.narrow(axis, to, count);
+      copy_region(result, source, result, target);
+    };
+    const std::int64_t before = margins.before[axis];
+    mirror(before - 1 + skipped, -before, before);
+    mirror(size - 1 - skipped, size, margins.after[axis]);
+    done.narrow(axis, -before, result.shape()[axis]);
+  }
+  return result;
+}
+
+Kernel make_mirror_pad_kernel(const Node& node) {
+  const auto& mode = node.attr<std::string>("mode");
+  if (mode != "REFLECT" && mode != "SYMMETRIC") {
+    throw error("the attr 'mode' must be REFLECT or SYMMETRIC, but is '{}'", mode);
+  }
+  return [skipped = mode == "REFLECT" ? 1 : 0](KernelCall& call) {
+    return pad_with_mirror(call, skipped);
+  };
+}
+
+void add_pad_ops(OpRegistry& ops) {
+  const Attrs defaults = {{"Tpaddings", DType::int32}};
+  ops.add({.name = "Pad",
+           .inputs = {"input: T", "paddings: Tpaddings"},
+           .outputs = {"output: T"},
+           .defaults = defaults,
+           .shape = pad_shape,
+           .kernel = pad_with_constant});
+  ops.add({.name = "PadV2",
+           .inputs = {"input: T", "paddings: Tpaddings", "constant_values: T"},
+           .outputs = {"output: T"},
+           .defaults = defaults,
+           .shape = pad_shape,
+           .kernel = pad_with_constant});
+  ops.add({.name = "MirrorPad",
+           .inputs = {"input: T", "paddings: Tpaddings"},
+           .outputs = {"output: T"},
+           .defaults = defaults,
+           .shape = pad_shape,
+           .kernel = make_mirror_pad_kernel});
+}
+
+}  // namespace
+
+void add_rearrangement_ops(OpRegistry& ops) {
+  ops.add({.name = "Transpose",
+           .inputs = {"x: T", "perm: Tperm"},
+           .outputs = {"y: T"},
+           .defaults = {{"Tperm", DType::int32}},
+           .shape = transpose_shape,
+           .kernel = transpose_axes});
+  ops.add({.name = "ReverseV2",
+           .inputs = {"tensor: T", "axis: Tidx"},
+           .outputs = {"output: T"},
+           .defaults = {{"Tidx", DType::int32}},
+           .shape = first_input_shape,
+           .kernel = reverse_axes});
+  ops.add({.name = "ReverseSequence",
+           .inputs = {"input: T", "seq_lengths: Tlen"},
+           .outputs = {"output: T"},
+           .defaults = {{"batch_dim", 0}, {"Tlen", DType::int64}},
+           .shape = first_input_shape,
+           .kernel = make_reverse_sequence_kernel});
+  ops.add({.name = "Tile",
+           .inputs = {"input: T", "multiples: Tmultiples"},
+           .outputs = {"output: T"},
+           .defaults = {{"Tmultiples", DType::int32}},
+           .shape = tile_shape,
+           .kernel = tile_input});
+  ops.add({.name = "BroadcastTo",
+           .inputs = {"input: T", "shape: Tidx"},
+           .outputs = {"output: T"},
+           .defaults = {{"Tidx", DType::int32}},
+           .shape = shape_in_input<1>,
+           .kernel = broadcast_input});
+  add_pad_ops(ops);
+}
+
+}  // namespace sluice

@@ -1,0 +1,244 @@
+/// Ops that take a box of elements out of a tensor, or put one back.
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/support/arguments.h"
+#include "kernels/support/copying.h"
+#include "kernels/support/families.h"
+#include "kernels/support/sizes.h"
+
+namespace sluice {
+namespace {
+
+PartialShape slice_shape(const Node& node) {
+  const PartialShape& input = node.input(0).shape();
+  const PartialShape begin = spelled_shape(node.input(1));
+  const PartialShape size = spelled_shape(node.input(2));
+  if (!size.has_rank()) return input.has_rank() ? PartialShape::of_rank(input.rank()) : input;
+  Shape sizes = size.sizes();
+  if (!constant_integers(node, 2)) return sizes;
+  for (int axis = 0; axis < sizes.rank(); ++axis) {
+    if (sizes[axis] < 0 && begin[axis] >= 0 && input[axis] >= begin[axis]) {
+      sizes[axis] = input[axis] - begin[axis];
+    }
+  }
+  return sizes;
+}
+
+/// The size -1 reaches to the end of its axis.
+Tensor slice_box(KernelCall& call) {
+  const Tensor& input = call.input(0);
+  const Shape begin = read_sizes(call.input(1), "begin");
+  const Shape size = read_integers(call.input(2), "size");
+  StridedRegion region = StridedRegion::whole(input.shape());
+  bool fits = begin.rank() == input.rank() && size.rank() == input.rank();
+  for (int axis = 0; fits && axis < input.rank(); ++axis) {
+    const std::int64_t room = input.shape()[axis] - begin[axis];
+    const std::int64_t count = size[axis] == -1 ? room : size[axis];
+    fits = count >= 0 && count <= room;
+    if (fits) region.narrow(axis, begin[axis], count);
+  }
+  if (!fits) {
+    throw error("a slice of size {} from {} does not lie within {}", size, begin, describe(input));
+  }
+  return read_region(call, input, region, region.sizes);
+}
+
+/// Says, with a bit for each entry of a subscript, which are not plain ranges.
+struct SliceMasks {
+  explicit SliceMasks(const Node& node)
+      : open_begin(bits(node, "begin_mask")),
+        open_end(bits(node, "end_mask")),
+        ellipsis(bits(node, "ellipsis_mask")),
+        new_axis(bits(node, "new_axis_mask") & ~ellipsis),
+        single_index(bits(node, "shrink_axis_mask")) {
+    if (std::popcount(ellipsis) > 1) throw Error("the attr 'ellipsis_mask' has several bits set");
+  }
+
+  static std::uint32_t bits(const Node& node, const char* attr) {
+    return static_cast<std::uint32_t>(node.attr<std::int64_t>(attr));
+  }
+  static bool has(std::uint32_t mask, int entry) { return entry < 32 && (mask >> entry & 1) != 0; }
+
+  std::uint32_t open_begin, open_end, ellipsis, new_axis, single_index;
+};
+
+/// A subscript like `[1:, ..., None, 2, ::-1]`. To a shape rule, its bounds may be unknown.
+struct Subscript {
+  Shape begin, end, strides;
+  bool has_bounds = true;
+};
+
+/// The positions kept along one axis.
+struct AxisRange {
+  std::int64_t first = 0;
+  std::int64_t count = unknown_size;
+  std::int64_t step = 1;
+};
+
+AxisRange single_index_range(const Subscript& subscript, int entry, std::int64_t size) {
+  if (subscript.strides[entry] < 0) throw Error("a single index cannot have a negative stride");
+  if (size < 0 || !subscript.has_bounds) return {.count = 1};
+  const std::int64_t index = subscript.begin[entry];
+  if (index < -size || index >= size) {
+    throw error("index {} is outside an axis of size {}", index, size);
+  }
+  return {.first = index < 0 ? index + size : index, .count = 1};
+}
+
+AxisRange stepped_range(const Subscript& subscript, const SliceMasks& masks, int entry,
+                        std::int64_t size) {
+  const bool open_begin = SliceMasks::has(masks.open_begin, entry);
+  const bool open_end = SliceMasks::has(masks.open_end, entry);
+  if (size < 0 || !(subscript.has_bounds || (open_begin && open_end))) return {};
+  const std::int64_t step = subscript.strides[entry];
+  const std::int64_t low = step > 0 ? 0 : -1;
+  const std::int64_t high = low + size;
+  const auto clamped = [&](std::int64_t bound) {
+    return std::clamp(bound < 0 ? bound + size : bound, low, high);
+  };
+  const std::int64_t first = !open_begin ? clamped(subscript.begin[entry]) : step > 0 ? low : high;
+  const std::int64_t last = !open_end ? clamped(subscript.end[entry]) : step > 0 ? high : low;
+  if (step > 0 ? last <= first : last >= first) return {.count = 0};
+  return {first, (last - first + (step > 0 ? -1 : 1)) / step + 1, step};
+}
+
+/// The shape of a slice. Narrows the region too, if there is one: it starts as the whole input.
+Shape apply_subscript(const Subscript& subscript, const SliceMasks& masks, const Shape& input,
+                      StridedRegion* region) {
+  const int length = subscript.strides.rank();
+  if (subscript.begin.rank() != length || subscript.end.rank() != length) {
+    throw error("begin {}, end {} and strides {} differ in length", subscript.begin, subscript.end,
+                subscript.strides);
+  }
+  int spare_axes = input.rank();
+  for (int entry = 0; entry < length; ++entry) {
+    if (!SliceMasks::has(masks.ellipsis | masks.new_axis, entry)) --spare_axes;
+  }
+  if (spare_axes < 0) throw error("there are more indices than the shape {} has axes", input);
+
+  Shape shape;
+  int axis = 0;
+  for (int entry = 0; entry < length; ++entry) {
+    if (SliceMasks::has(masks.ellipsis, entry)) {
+      for (; spare_axes > 0; --spare_axes) shape.push_back(input[axis++]);
+    } else if (SliceMasks::has(masks.new_axis, entry)) {
+      shape.push_back(1);
+    } else {
+      if (subscript.strides[entry] == 0) throw error("stride {} is 0", entry);
+      const bool is_single = SliceMasks::has(masks.single_index, entry);
+      const AxisRange range = is_single ? single_index_range(subscript, entry, input[axis])
+                                        : stepped_range(subscript, masks, entry, input[axis]);
+      if (!is_single) shape.push_back(range.count);
+      if (region != nullptr) region->narrow(axis, range.first, range.count, range.step);
+      ++axis;
+    }
+  }
+  while (axis < input.rank()) shape.push_back(input[axis++]);
+  return shape;
+}
+
+/// From inputs 1 to 3.
+Subscript read_subscript(const KernelCall& call) {
+  return {read_integers(call.input(1), "begin"), read_integers(call.input(2), "end"),
+          read_integers(call.input(3), "strides")};
+}
+
+/// The part of a spelled shape that a subscript picks: `shape[0]`, `shape[1:]`.
+PartialShape sliced_spelling(const Subscript& subscript, const SliceMasks& masks,
+                             const Shape& spelled) {
+  StridedRegion region = StridedRegion::whole({spelled.rank()});
+  apply_subscript(subscript, masks, {spelled.rank()}, &region);
+  Shape picked;
+  for (std::int64_t i = 0; i < region.sizes[0]; ++i) {
+    picked.push_back(spelled[static_cast<int>(region.start + i * region.strides[0])]);
+  }
+  return picked;
+}
+
+void strided_slice_type(const Node& node, std::span<ValueType> outputs) {
+  const ValueType& input = node.input(0).type();
+  const auto strides = constant_integers(node, 3);
+  if (!input.shape.has_rank() || !strides) return;
+  const auto begin = constant_integers(node, 1);
+  const auto end = constant_integers(node, 2);
+  const Subscript subscript{begin.value_or(*strides), end.value_or(*strides), *strides,
+                            begin && end};
+  const SliceMasks masks(node);
+  outputs[0].shape = apply_subscript(subscript, masks, input.shape.sizes(), nullptr);
+  if (Indices::contains(input.dtype) && input.held_shape.has_rank() && input.shape.rank() == 1 &&
+      outputs[0].shape.rank() <= 1 && subscript.has_bounds) {
+    outputs[0].held_shape = sliced_spelling(subscript, masks, input.held_shape.sizes());
+  }
+}
+
+Kernel make_strided_slice_kernel(const Node& node) {
+  return [masks = SliceMasks(node)](KernelCall& call) {
+    const Tensor& input = call.input(0);
+    StridedRegion region = StridedRegion::whole(input.shape());
+    Shape shape = apply_subscript(read_subscript(call), masks, input.shape(), &region);
+    return read_region(call, input, region, std::move(shape));
+  };
+}
+
+/// Writes input 4 to the slice of a tensor that inputs 1 to 3 give.
+Tensor with_slice_written(const KernelCall& call, const SliceMasks& masks, Tensor tensor) {
+  const Tensor& values = call.input(4);
+  StridedRegion region = StridedRegion::whole(tensor.shape());
+  const Shape shape = apply_subscript(read_subscript(call), masks, tensor.shape(), &region);
+  if (values.shape() != shape) {
+    throw error("the values are {}, but the slice has the shape {}", describe(values), shape);
+  }
+  make_writable(call, tensor);
+  write_region(tensor, region, values);
+  return tensor;
+}
+
+Kernel make_strided_slice_grad_kernel(const Node& node) {
+  return [masks = SliceMasks(node)](KernelCall& call) {
+    const Shape sizes = read_sizes(call.input(0), "the shape");
+    return with_slice_written(call, masks, allocate_zeros(call, call.input(4).dtype(), sizes));
+  };
+}
+
+Kernel make_strided_slice_update_kernel(const Node& node) {
+  return [masks = SliceMasks(node)](KernelCall& call) {
+    return with_slice_written(call, masks, call.take(0));
+  };
+}
+
+}  // namespace
+
+void add_slice_ops(OpRegistry& ops) {
+  ops.add({.name = "Slice",
+           .inputs = {"input: T", "begin: Index", "size: Index"},
+           .outputs = {"output: T"},
+           .shape = slice_shape,
+           .kernel = slice_box});
+  const Attrs masks = {{"begin_mask", 0},
+                       {"end_mask", 0},
+                       {"ellipsis_mask", 0},
+                       {"new_axis_mask", 0},
+                       {"shrink_axis_mask", 0}};
+  ops.add({.name = "StridedSlice",
+           .inputs = {"input: T", "begin: Index", "end: Index", "strides: Index"},
+           .outputs = {"output: T"},
+           .defaults = masks,
+           .shape = strided_slice_type,
+           .kernel = make_strided_slice_kernel});
+  ops.add({.name = "StridedSliceGrad",
+           .inputs = {"shape: Index", "begin: Index", "end: Index", "strides: Index", "dy: T"},
+           .outputs = {"output: T"},
+           .defaults = masks,
+           .shape = shape_in_input<0>,
+           .kernel = make_strided_slice_grad_kernel});
+  ops.add({.name = "TensorStridedSliceUpdate",
+           .inputs = {"input: T", "begin: Index", "end: Index", "strides: Index", "value: T"},
+           .outputs = {"output: T"},
+           .defaults = masks,
+           .shape = first_input_shape,
+           .kernel = make_strided_slice_update_kernel});
+}
+
+}  // namespace sluice

@@ -1,0 +1,223 @@
+/// Arithmetic on two or more operands.
+
+#include "kernels/math/arithmetic.h"
+
+#include <cmath>
+
+#include "core/ops/shape_inference.h"
+#include "kernels/math/variants.h"
+#include "kernels/support/element_functions.h"
+#include "kernels/support/elementwise.h"
+#include "kernels/support/families.h"
+
+namespace sluice {
+namespace {
+
+[[noreturn]] void reject_zero_divisor() {
+  throw error("integer division by zero").with_fix("keep the divisor from being 0");
+}
+
+/// Tells whether an integer divisor is -1, by which the lowest integer cannot be divided in C++.
+template <class T>
+bool divisor_only_negates(T y) {
+  if (y == 0) reject_zero_divisor();
+  return std::is_signed_v<T> && y == static_cast<T>(-1);
+}
+
+/// Integers are rounded towards zero.
+constexpr auto quotient = []<class T>(T x, T y) {
+  if constexpr (std::is_integral_v<T>) {
+    if (divisor_only_negates(y)) return negative(x);
+  }
+  return static_cast<T>(x / y);
+};
+
+constexpr auto truncated_quotient = []<class T>(T x, T y) {
+  if constexpr (std::is_integral_v<T>) {
+    return quotient(x, y);
+  } else {
+    return std::trunc(x / y);
+  }
+};
+
+constexpr auto truncated_remainder = []<class T>(T x, T y) {
+  if constexpr (std::is_integral_v<T>) {
+    return divisor_only_negates(y) ? T{0} : static_cast<T>(x % y);
+  } else {
+    return std::fmod(x, y);
+  }
+};
+
+/// Tells whether the division that left this remainder rounded its quotient up.
+template <class T>
+bool rounded_up(T remainder, T y) {
+  return remainder != 0 && is_negative(remainder) != is_negative(y);
+}
+
+constexpr auto floored_quotient = []<class T>(T x, T y) {
+  if constexpr (std::is_integral_v<T>) {
+    return minus(quotient(x, y), static_cast<T>(rounded_up(truncated_remainder(x, y), y)));
+  } else {
+    return std::floor(x / y);
+  }
+};
+
+constexpr auto floored_remainder = []<class T>(T x, T y) {
+  const T remainder = truncated_remainder(x, y);
+  return rounded_up(remainder, y) ? plus(remainder, y) : remainder;
+};
+
+constexpr auto raised = []<class T>(T base, T exponent) {
+  if constexpr (std::is_integral_v<T>) {
+    if (is_negative(exponent)) {
+      throw error("an integer cannot be raised to the negative power {}", exponent)
+          .with_fix("cast the operands to a floating type");
+    }
+    T power = 1;
+    for (; exponent != 0; exponent /= 2, base = times(base, base)) {
+      if (exponent % 2 != 0) power = times(power, base);
+    }
+    return power;
+  } else {
+    return exponent == 2 ? base * base : std::pow(base, exponent);
+  }
+};
+
+Elementwise subtraction(DType dtype) { return elementwise<Numbers>(minus)(dtype); }
+
+Tensor combine_alike(const KernelCall& call, ElementwiseFamily family, Tensor a, Tensor b) {
+  expect_alike(a, b);
+  const Elementwise function = family(a.dtype());
+  Tensor fresh;
+  if (!a.is_writable() && !b.is_writable()) fresh = call.allocate(a.dtype(), a.shape());
+  Tensor& operand = a.is_writable() ? a : b;
+  Tensor& result = fresh.has_value() ? fresh : operand;
+  function.run(a.data(), b.data(), result.mutable_data(), a.size());
+  return std::move(result);
+}
+
+Tensor add_variant_inputs(KernelCall& call) {
+  Tensor sum = call.take(0);
+  for (int i = 1; i < call.input_count(); ++i)
+    sum = add_variants(call, std::move(sum), call.take(i));
+  return sum;
+}
+
+void add_n_type(const Node& node, std::span<ValueType> outputs) {
+  ValueType& sum = outputs[0];
+  sum.shape = common_input_shape(node);
+  if (sum.dtype != DType::variant) return;
+  ValueType any = node.input(0).type();
+  for (const Value input : node.inputs()) any = generalize(any, input.type());
+  sum.held_dtype = any.held_dtype;
+  sum.held_shape = any.held_shape;
+}
+
+Kernel add_n_kernel(const Node& node) {
+  if (node.inputs().empty()) throw error("it needs at least one input");
+  if (node.attr<DType>("T") == DType::variant) return add_variant_inputs;
+  const Elementwise add = addition(node.attr<DType>("T"));
+  const auto compute = [add](KernelCall& call) {
+    Tensor sum = call.take(0);
+    for (int i = 1; i < call.input_count(); ++i) {
+      expect_alike(sum, call.input(i));
+      sum = add.apply(call, std::move(sum), call.take(i));
+    }
+    return sum;
+  };
+  if (node.inputs().size() != 2) return compute;
+  return with_traits(compute, KernelTraits::of(add, OperandShapes::equal));
+}
+
+Kernel clip_kernel(const Node& node) {
+  const DType dtype = node.attr<DType>("T");
+  return [lower = minimum_function(dtype), raise = maximum_function(dtype)](KernelCall& call) {
+    for (const int bound : {1, 2}) {
+      if (call.input(bound).rank() != 0 && call.input(bound).shape() != call.input(0).shape()) {
+        throw error("a bound must be a scalar or have the shape {}, but is {}",
+                    call.input(0).shape(), describe(call.input(bound)));
+      }
+    }
+    Tensor clipped = call.take(0);
+    const Tensor least = call.take(1);
+    clipped = lower.apply(call, std::move(clipped), call.take(2));
+    return raise.apply(call, std::move(clipped), least);
+  };
+}
+
+void add_division_ops(OpRegistry& ops) {
+  ops.add(binary_op("Div", division));
+  ops.add(binary_op("RealDiv", division));
+  ops.add(binary_op("TruncateDiv", elementwise<Numbers, NoTypes>(truncated_quotient)));
+  ops.add(binary_op("FloorDiv", elementwise<Numbers, NoTypes>(floored_quotient)));
+  ops.add(binary_op("FloorMod", elementwise<Numbers, NoTypes>(floored_remainder)));
+  for (const char* name : {"Mod", "TruncateMod"}) {
+    ops.add(binary_op(name, elementwise<Numbers, NoTypes>(truncated_remainder)));
+  }
+}
+
+/// The ops in which a zero outweighs an infinity or a NaN.
+void add_zero_guarded_ops(OpRegistry& ops) {
+  ops.add(binary_op("DivNoNan",
+                    elementwise<Floats>([](auto x, auto y) { return y == 0 ? 0 : x / y; })));
+  ops.add(binary_op("MulNoNan",
+                    elementwise<Floats>([](auto x, auto y) { return y == 0 ? 0 : x * y; })));
+  ops.add(
+      binary_op("Xdivy", elementwise<Floats>([](auto x, auto y) { return x == 0 ? 0 : x / y; })));
+  ops.add(binary_op("Xlogy", elementwise<Floats, NoTypes>(
+                                 [](auto x, auto y) { return x == 0 ? 0 : x * std::log(y); })));
+  ops.add(binary_op("Xlog1py", elementwise<Floats, NoTypes>(
+                                   [](auto x, auto y) { return x == 0 ? 0 : x * std::log1p(y); })));
+}
+
+}  // namespace
+
+Elementwise addition(DType dtype) {
+  Elementwise function = elementwise<Numbers>(plus)(dtype);
+  function.is_addition = true;
+  return function;
+}
+
+Elementwise multiplication(DType dtype) { return elementwise<Numbers>(times)(dtype); }
+Elementwise division(DType dtype) { return elementwise<Numbers, Floats>(quotient)(dtype); }
+Elementwise maximum_function(DType dtype) { return elementwise<Numbers>(greater_of)(dtype); }
+Elementwise minimum_function(DType dtype) { return elementwise<Numbers>(lesser_of)(dtype); }
+
+Tensor add_tensors(KernelCall& call, Tensor a, Tensor b) {
+  return combine_alike(call, addition, std::move(a), std::move(b));
+}
+
+Tensor subtract_tensors(KernelCall& call, Tensor a, Tensor b) {
+  return combine_alike(call, subtraction, std::move(a), std::move(b));
+}
+
+void add_arithmetic_ops(OpRegistry& ops) {
+  ops.add(binary_op("Add", addition));
+  ops.add(binary_op("AddV2", addition));
+  ops.add(binary_op("Sub", subtraction));
+  ops.add(binary_op("Mul", multiplication));
+  ops.add(binary_op("Maximum", maximum_function));
+  ops.add(binary_op("Minimum", minimum_function));
+  ops.add(binary_op("Pow", elementwise<Numbers, NoTypes>(raised)));
+  ops.add(binary_op("SquaredDifference", elementwise<Numbers, Floats>([](auto x, auto y) {
+                      return times(minus(x, y), minus(x, y));
+                    })));
+  ops.add(elementwise_op(
+      "Atan2", {{"y: T", "x: T"}, "z: T"},
+      elementwise<Floats, NoTypes>([](auto y, auto x) { return std::atan2(y, x); })));
+  add_division_ops(ops);
+  add_zero_guarded_ops(ops);
+
+  ops.add({.name = "AddN",
+           .inputs = {"inputs: N * T"},
+           .outputs = {"sum: T"},
+           .shape = add_n_type,
+           .kernel = add_n_kernel});
+  ops.add({.name = "ClipByValue",
+           .inputs = {"t: T", "clip_value_min: T", "clip_value_max: T"},
+           .outputs = {"output: T"},
+           .shape = first_input_shape,
+           .kernel = clip_kernel});
+}
+
+}  // namespace sluice

@@ -1,0 +1,214 @@
+/// Ops that find the greatest or least elements. Of equal ones, the first counts.
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "kernels/math/cast.h"
+#include "kernels/math/reductions.h"
+#include "kernels/support/element_functions.h"
+#include "kernels/support/families.h"
+#include "kernels/support/scratch_memory.h"
+#include "kernels/support/sizes.h"
+
+namespace sluice {
+namespace {
+
+/// Throws Error unless the type can hold every position along an axis of that length.
+void check_position_type(DType dtype, std::int64_t length) {
+  dispatch<Integers>(dtype, [&]<class T>() {
+    if (length > 0 && !std::in_range<T>(length - 1)) {
+      throw error("{} cannot hold the positions along an axis of size {}", dtype, length)
+          .with_fix("ask for int64");
+    }
+  });
+}
+
+/// NaN is passed over, unless there is nothing else.
+template <class T>
+std::int64_t position_of_extreme(const T* line, const AxisView& view, bool greatest) {
+  std::int64_t position = 0;
+  T best = line[0];
+  for (std::int64_t i = 1; i < view.length; ++i) {
+    const T x = line[i * view.inner];
+    if ((greatest ? x > best : x < best) || (is_nan(best) && !is_nan(x))) {
+      best = x;
+      position = i;
+    }
+  }
+  return position;
+}
+
+Tensor find_extremes(const KernelCall& call, bool greatest, DType position_type) {
+  const Tensor& input = call.input(0);
+  const int axis = checked_axis(read_integer(call.input(1), "the axis"), input.rank());
+  const AxisView view = AxisView::of(input.shape(), axis, axis + 1);
+  if (view.length == 0) throw error("axis {} of {} is empty", axis, describe(input));
+  check_position_type(position_type, view.length);
+  Tensor result = call.allocate(DType::int64, without_axis(input.shape(), axis));
+  const std::span<std::int64_t> positions = result.mutable_values<std::int64_t>();
+  dispatch<PlainTypes>(input.dtype(), [&]<class T>() {
+    const T* elements = input.values<T>().data();
+    for (std::int64_t i = 0; i < std::ssize(positions); ++i) {
+      const T* line = elements + i / view.inner * view.length * view.inner + i % view.inner;
+      positions[i] = position_of_extreme(line, view, greatest);
+    }
+  });
+  return cast_tensor(call, std::move(result), position_type);
+}
+
+PartialShape extremes_shape(const Node& node) {
+  const PartialShape& input = node.input(0).shape();
+  if (input.rank() < 1) return {};
+  const std::optional<Shape> axis = constant_integers(node, 1);
+  if (!axis || axis->rank() != 1) return PartialShape::of_rank(input.rank() - 1);
+  return without_axis(input.sizes(), checked_axis((*axis)[0], input.rank()));
+}
+
+OpDef extremes_op(const char* name, bool greatest) {
+  return {.name = name,
+          .inputs = {"input: T", "dimension: Tidx"},
+          .outputs = {"output: output_type"},
+          .defaults = {{"Tidx", DType::int32}, {"output_type", DType::int64}},
+          .shape = extremes_shape,
+          .kernel = [greatest](const Node& node) {
+            const DType position_type = node.attr<DType>("output_type");
+            check_position_type(position_type, 0);
+            return [=](KernelCall& call) { return find_extremes(call, greatest, position_type); };
+          }};
+}
+
+/// An integer that orders as the number does, with NaN above all, so that one sort serves all
+/// types.
+template <class T>
+std::int64_t sort_key(T x) {
+  constexpr std::int64_t highest = std::numeric_limits<std::int64_t>::max();
+  if constexpr (std::is_floating_point_v<T>) {
+    const auto magnitude = std::bit_cast<std::int64_t>(std::abs(static_cast<double>(x)));
+    if (is_nan(x)) return highest;
+    return x < 0 ? -magnitude : magnitude;
+  } else if constexpr (std::is_same_v<T, std::uint64_t>) {
+    return static_cast<std::int64_t>(x - highest - 1);
+  } else {
+    return x;
+  }
+}
+
+/// Finds the k greatest of n keys in O(n + k log k) time on average, with O(k) memory. Candidates
+/// collect in a buffer of about 2k, which is cut back to the best k whenever it is full.
+class TopSelector {
+ public:
+  struct Candidate {
+    std::int64_t key, position;
+  };
+
+  /// k must be in [1, n].
+  TopSelector(const KernelCall& call, std::int64_t k, std::int64_t n)
+      : scratch_(call), k_(k), capacity_(std::min(n, 2 * k + least_spare)), candidates_(&scratch_) {
+    candidates_.reserve(capacity_);
+  }
+
+  /// The best k of a row, greatest first. They are good until the next call.
+  template <class T>
+  std::span<const Candidate> select(std::span<const T> row) {
+    candidates_.clear();
+    for (std::int64_t i = 0; i < capacity_; ++i) candidates_.push_back({sort_key(row[i]), i});
+    std::int64_t threshold = keep_best();
+    for (std::int64_t i = capacity_; i < std::ssize(row); ++i) {
+      const std::int64_t key = sort_key(row[i]);
+      if (key <= threshold) continue;
+      candidates_.push_back({key, i});
+      if (std::ssize(candidates_) == capacity_) threshold = keep_best();
+    }
+    return sorted_best();
+  }
+
+ private:
+  /// So that a small k does not cut the buffer back every few keys.
+  static constexpr std::int64_t least_spare = 32;
+  static constexpr auto is_better = [](const Candidate& a, const Candidate& b) {
+    return a.key != b.key ? a.key > b.key : a.position < b.position;
+  };
+
+  /// Returns the least key that is kept.
+  std::int64_t keep_best() {
+    std::nth_element(candidates_.begin(), candidates_.begin() + (k_ - 1), candidates_.end(),
+                     is_better);
+    candidates_.resize(k_);
+    return candidates_.back().key;
+  }
+
+  std::span<const Candidate> sorted_best() {
+    if (std::ssize(candidates_) > k_) keep_best();
+    std::sort(candidates_.begin(), candidates_.end(), is_better);
+    return candidates_;
+  }
+
+  ScratchMemory scratch_;
+  std::int64_t k_, capacity_;
+  std::pmr::vector<Candidate> candidates_;
+};
+
+void find_top(const KernelCall& call, const Tensor& input, Tensor& values, Tensor& positions) {
+  const std::int64_t length = input.shape()[input.rank() - 1];
+  TopSelector selector(call, values.shape()[input.rank() - 1], length);
+  std::int64_t* next_position = positions.mutable_values<std::int64_t>().data();
+  dispatch<Numbers>(input.dtype(), [&]<class T>() {
+    T* next_value = values.mutable_values<T>().data();
+    for (std::span<const T> rest = input.values<T>(); !rest.empty(); rest = rest.subspan(length)) {
+      for (const TopSelector::Candidate& best : selector.select(rest.first(length))) {
+        *next_value++ = rest[best.position];
+        *next_position++ = best.position;
+      }
+    }
+  });
+}
+
+/// The results are sorted even if the attr `sorted` does not ask for it.
+void top_k(KernelCall& call, DType position_type) {
+  const Tensor& input = call.input(0);
+  const Tensor& count = call.input(1);
+  const std::int64_t k = read_integer(cast_tensor(call, count, DType::int64), "k");
+  expect_rank_at_least(input, 1, "the input");
+  Shape shape = input.shape();
+  const std::int64_t length = std::exchange(shape[shape.rank() - 1], k);
+  if (k < 0 || k > length) throw error("k is {}, outside [0, {}]", k, length);
+  check_position_type(position_type, length);
+  Tensor values = call.allocate(input.dtype(), shape);
+  Tensor positions = call.allocate(DType::int64, shape);
+  if (values.size() > 0) find_top(call, input, values, positions);
+  call.set_output(0, std::move(values));
+  call.set_output(1, cast_tensor(call, std::move(positions), position_type));
+}
+
+PartialShape top_k_shape(const Node& node) {
+  if (node.input(0).shape().rank() < 1) return {};
+  Shape sizes = node.input(0).shape().sizes();
+  const std::optional<Shape> k =
+      Indices::contains(node.input(1).dtype()) ? constant_integers(node, 1) : std::nullopt;
+  const bool is_known = k && k->rank() == 1 && (*k)[0] >= 0;
+  sizes[sizes.rank() - 1] = is_known ? (*k)[0] : unknown_size;
+  return sizes;
+}
+
+}  // namespace
+
+void add_ranking_ops(OpRegistry& ops) {
+  ops.add(extremes_op("ArgMax", true));
+  ops.add(extremes_op("ArgMin", false));
+  ops.add({.name = "TopKV2",
+           .inputs = {"input: T", "k: Tk"},
+           .outputs = {"values: T", "indices: index_type"},
+           .defaults = {{"sorted", true}, {"Tk", DType::int32}, {"index_type", DType::int32}},
+           .shape = top_k_shape,
+           .kernel = [](const Node& node) {
+             const DType position_type = node.attr<DType>("index_type");
+             check_position_type(position_type, 0);
+             if (!is_integer(node.attr<DType>("Tk"))) reject_dtype(node.attr<DType>("Tk"));
+             return [position_type](KernelCall& call) { top_k(call, position_type); };
+           }});
+}
+
+}  // namespace sluice

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+
+#include "kernels/support/elementwise.h"
+
+namespace sluice {
+
+using AxisSet = std::bitset<Shape::max_rank>;
+
+/// A tensor seen as having three axes, of which the middle one is worked along.
+struct AxisView {
+  std::int64_t outer = 1;
+  std::int64_t length = 1;
+  std::int64_t inner = 1;
+
+  /// Merges the axes before `first`, those in [first, last), and the rest.
+  static AxisView of(const Shape& shape, int first, int last);
+};
+
+/// A way to combine any number of elements of one type. The order depends on the shape alone, and
+/// long sums are made of shorter ones, which keeps their rounding error small.
+struct Reduction {
+  Elementwise combine;
+  /// The result for no elements, as a scalar's word.
+  std::uint64_t identity = 0;
+  /// Combines `count` neighbouring elements into one at `out`.
+  void (*fold)(const void* elements, std::int64_t count, void* out) = nullptr;
+
+  /// Combines along some axes, which the result lacks.
+  Tensor over(const KernelCall& call, Tensor tensor, const AxisSet& axes) const;
+  /// Writes the identity `count` times.
+  void reset(void* out, std::int64_t count) const;
+};
+
+/// The reductions of Sum, Prod, Max and Min, for a type of number.
+Reduction summation(DType dtype);
+Reduction product_reduction(DType dtype);
+Reduction maximum_reduction(DType dtype);
+Reduction minimum_reduction(DType dtype);
+
+using ReductionFamily = Reduction (*)(DType);
+
+}  // namespace sluice

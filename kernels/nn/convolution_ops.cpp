@@ -1,0 +1,141 @@
+/// Conv2D, DepthwiseConv2dNative, and their gradients.
+
+#include <string>
+#include <vector>
+
+#include "kernels/nn/convolution.h"
+#include "kernels/support/arguments.h"
+#include "kernels/support/copying.h"
+#include "kernels/support/families.h"
+#include "kernels/support/sizes.h"
+
+namespace sluice {
+namespace {
+
+/// What a node's attrs say of its convolution. A filter is [rows, columns, inputs, outputs]; for a
+/// depthwise op, the outputs are those of each input channel.
+struct ConvolutionAttrs : WindowAttrs {
+  ConvolutionAttrs(const Node& node, bool depthwise) : WindowAttrs(node), is_depthwise(depthwise) {}
+
+  Window place_filter(const Shape& images, const Shape& filter) const {
+    if (filter.rank() != 4) {
+      throw error("the filter must have 4 axes, but has the shape {}", PartialShape(filter));
+    }
+    return place(images, filter[0], filter[1]);
+  }
+
+  /// Checks that images, with their channels last, suit a filter.
+  Convolution convolution(const Shape& images, const Shape& filter) const {
+    const Window window = place_filter(images, filter);
+    const std::int64_t groups = filter[2] == 0 ? 0 : images[3] / filter[2];
+    if (is_depthwise && images[3] == filter[2]) return {window, images[3], 1, filter[3]};
+    if (is_depthwise || groups == 0 || images[3] % filter[2] != 0 || filter[3] % groups != 0) {
+      throw error("the filter {} does not suit images with {} channels", filter, images[3])
+          .with_fix("make axis 2 of the filter as long as the images have channels");
+    }
+    return {window, groups, filter[2], filter[3] / groups};
+  }
+
+  bool is_depthwise;
+};
+
+PartialShape convolution_shape(const Node& node, bool depthwise) {
+  const ConvolutionAttrs attrs(node, depthwise);
+  const PartialShape& given = node.input(1).shape();
+  const Shape filter = (given.has_rank() ? given : PartialShape::of_rank(4)).sizes();
+  const Window window = attrs.place_filter(attrs.image_sizes(node.input(0).shape()), filter);
+  const std::int64_t channels = depthwise ? multiply_sizes(filter[2], filter[3]) : filter[3];
+  return from_channels_last(attrs.layout(), window.output_shape(channels));
+}
+
+/// The shape, with the channels last, that the sizes of an input state: all four, or only the
+/// numbers of rows and columns.
+Shape input_sizes(const Tensor& sizes, const ConvolutionAttrs& attrs, const Shape& filter,
+                  std::int64_t batch) {
+  if (sizes.shape() != Shape{2} || filter.rank() != 4) {
+    return attrs.image_sizes(read_four_sizes(sizes));
+  }
+  const Shape spatial = read_sizes(sizes, "the sizes");
+  return {batch, spatial[0], spatial[1], filter[2]};
+}
+
+template <class T>
+struct ConvolutionKernels {
+  static Tensor output(const KernelCall& call, const ConvolutionAttrs& attrs) {
+    const Tensor input = attrs.images(call, call.input(0));
+    const Tensor& filter = call.input(1);
+    const Convolution convolution = attrs.convolution(input.shape(), filter.shape());
+    Shape shape = convolution.window.output_shape(convolution.output_channels());
+    if (input.size() == 0 || shape.element_count() == 0) {
+      return allocate_zeros(call, dtype_of<T>, from_channels_last(attrs.layout(), shape));
+    }
+    Tensor result = call.allocate(dtype_of<T>, std::move(shape));
+    Convolver<T>::output(call, convolution, input.values<T>().data(), filter.values<T>().data(),
+                         result.mutable_values<T>().data());
+    return from_channels_last(call, attrs.layout(), std::move(result));
+  }
+
+  static Tensor input_gradient(const KernelCall& call, const ConvolutionAttrs& attrs) {
+    const Tensor& filter = call.input(1);
+    const Tensor gradient = attrs.images(call, call.input(2));
+    const Shape shape = input_sizes(call.input(0), attrs, filter.shape(), gradient.shape()[0]);
+    const Convolution convolution = attrs.convolution(shape, filter.shape());
+    expect_gradient_shape(gradient, convolution.window.output_shape(convolution.output_channels()));
+    Tensor result = allocate_zeros(call, dtype_of<T>, shape);
+    if (result.size() > 0 && gradient.size() > 0) {
+      Convolver<T>::input_gradient(call, convolution, filter.values<T>().data(),
+                                   gradient.values<T>().data(), result.mutable_values<T>().data());
+    }
+    return from_channels_last(call, attrs.layout(), std::move(result));
+  }
+
+  static Tensor filter_gradient(const KernelCall& call, const ConvolutionAttrs& attrs) {
+    const Tensor input = attrs.images(call, call.input(0));
+    Tensor result = allocate_zeros(call, dtype_of<T>, read_four_sizes(call.input(1)));
+    const Tensor gradient = attrs.images(call, call.input(2));
+    const Convolution convolution = attrs.convolution(input.shape(), result.shape());
+    expect_gradient_shape(gradient, convolution.window.output_shape(convolution.output_channels()));
+    if (input.size() > 0 && gradient.size() > 0) {
+      Convolver<T>::filter_gradient(call, convolution, input.values<T>().data(),
+                                    gradient.values<T>().data(), result.mutable_values<T>().data());
+    }
+    return result;
+  }
+};
+
+using ConvolutionKernel = Tensor (*)(const KernelCall&, const ConvolutionAttrs&);
+
+void add_convolution_family(OpRegistry& ops, const std::string& name, bool depthwise) {
+  const auto add = [&](OpDef op, ConvolutionKernel for_floats, ConvolutionKernel for_doubles) {
+    op.outputs = {"output: T"};
+    op.defaults = {{"data_format", "NHWC"},
+                   {"dilations", std::vector<std::int64_t>{1, 1, 1, 1}},
+                   {"explicit_paddings", std::vector<std::int64_t>{}}};
+    if (!depthwise) op.defaults.set("use_cudnn_on_gpu", true);
+    op.kernel = for_floats_with<ConvolutionAttrs>(for_floats, for_doubles, depthwise);
+    ops.add(std::move(op));
+  };
+  using Single = ConvolutionKernels<float>;
+  using Double = ConvolutionKernels<double>;
+  add({.name = name,
+       .inputs = {"input: T", "filter: T"},
+       .shape = [depthwise](const Node& node) { return convolution_shape(node, depthwise); }},
+      Single::output, Double::output);
+  add({.name = name + "BackpropInput",
+       .inputs = {"input_sizes: int32", "filter: T", "out_backprop: T"},
+       .shape = shape_stated_by(0)},
+      Single::input_gradient, Double::input_gradient);
+  add({.name = name + "BackpropFilter",
+       .inputs = {"input: T", "filter_sizes: int32", "out_backprop: T"},
+       .shape = shape_stated_by(1)},
+      Single::filter_gradient, Double::filter_gradient);
+}
+
+}  // namespace
+
+void add_convolution_ops(OpRegistry& ops) {
+  add_convolution_family(ops, "Conv2D", false);
+  add_convolution_family(ops, "DepthwiseConv2dNative", true);
+}
+
+}  // namespace sluice

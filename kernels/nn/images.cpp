@@ -1,0 +1,226 @@
+/// Ops that resample images, laid out as [batch, height, width, channels], and that select boxes.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "kernels/math/cast.h"
+#include "kernels/nn/resampling.h"
+#include "kernels/support/arguments.h"
+#include "kernels/support/copying.h"
+#include "kernels/support/families.h"
+#include "kernels/support/scratch_memory.h"
+#include "kernels/support/sizes.h"
+
+namespace sluice {
+namespace {
+
+/// The shape of `count` images resampled to a [height, width].
+Shape resampled_shape(const Tensor& images, std::int64_t count, const Tensor& size) {
+  expect_rank(images, 4, "the images");
+  if (images.shape()[1] == 0 || images.shape()[2] == 0) {
+    throw error("the images {} have no pixels", describe(images));
+  }
+  const Shape sizes = read_integers(size, "the size");
+  if (sizes.rank() != 2 || sizes[0] <= 0 || sizes[1] <= 0) {
+    throw error("the size must be a positive height and width, but is {}", sizes);
+  }
+  return {count, sizes[0], sizes[1], images.shape()[3]};
+}
+
+Shape resized_shape(const KernelCall& call) {
+  expect_rank(call.input(0), 4, "the images");
+  return resampled_shape(call.input(0), call.input(0).shape()[0], call.input(1));
+}
+
+/// Writes the channels of one pixel of an image of a batch of that shape.
+void interpolate_pixel(const float* image, const Shape& shape, const PixelSample& y,
+                       const PixelSample& x, float* pixel) {
+  const std::int64_t channels = shape[3];
+  const float* top = image + y.low * shape[2] * channels;
+  const float* bottom = image + y.high * shape[2] * channels;
+  const auto between = [](float a, float b, float fraction) { return a + (b - a) * fraction; };
+  for (std::int64_t c = 0; c < channels; ++c) {
+    const std::int64_t left = x.low * channels + c;
+    const std::int64_t right = x.high * channels + c;
+    pixel[c] = between(between(top[left], top[right], x.fraction),
+                       between(bottom[left], bottom[right], x.fraction), y.fraction);
+  }
+}
+
+Tensor resize_bilinear(const KernelCall& call, const ResizeGrid& grid) {
+  Tensor result = call.allocate(DType::float32, resized_shape(call));
+  if (result.size() == 0) return result;
+  const Tensor images = cast_tensor(call, call.input(0), DType::float32);
+  const Shape& from = images.shape();
+  const Shape& to = result.shape();
+  ScratchMemory scratch(call);
+  std::pmr::vector<PixelSample> columns(&scratch);
+  columns.reserve(to[2]);
+  for (std::int64_t x = 0; x < to[2]; ++x) columns.push_back(grid.sample(x, from[2], to[2]));
+
+  float* pixel = result.mutable_values<float>().data();
+  for (std::int64_t row = 0; row < to[0] * to[1]; ++row) {
+    const float* image = images.values<float>().data() + row / to[1] * count_in(from, 1);
+    const PixelSample y = grid.sample(row % to[1], from[1], to[1]);
+    for (const PixelSample& x : columns) {
+      interpolate_pixel(image, from, y, x, pixel);
+      pixel += to[3];
+    }
+  }
+  return result;
+}
+
+Tensor resize_nearest(const KernelCall& call, const ResizeGrid& grid) {
+  const Tensor& images = call.input(0);
+  Tensor result = call.allocate(images.dtype(), resized_shape(call));
+  if (result.size() == 0) return result;
+  const Shape& from = images.shape();
+  const Shape& to = result.shape();
+  const RunCopier copy(images, result);
+  for (std::int64_t row = 0; row < to[0] * to[1]; ++row) {
+    const std::int64_t source = row / to[1] * from[1] + grid.nearest(row % to[1], from[1], to[1]);
+    for (std::int64_t x = 0; x < to[2]; ++x) {
+      copy((source * from[2] + grid.nearest(x, from[2], to[2])) * to[3], (row * to[2] + x) * to[3],
+           to[3]);
+    }
+  }
+  return result;
+}
+
+OpDef resize_op(const char* name, const char* output,
+                Tensor (*resize)(const KernelCall&, const ResizeGrid&)) {
+  return {.name = name,
+          .inputs = {"images: T", "size: int32"},
+          .outputs = {output},
+          .defaults = {{"align_corners", false}, {"half_pixel_centers", false}},
+          .shape = resize_shape,
+          .kernel = [resize](const Node& node) -> Kernel {
+            return
+                [resize, grid = ResizeGrid(node)](KernelCall& call) { return resize(call, grid); };
+          }};
+}
+
+PartialShape crop_shape(const Node& node) {
+  const PartialShape size = spelled_shape(node.input(3));
+  return {node.input(2).shape()[0], size[0], size[1], node.input(0).shape()[3]};
+}
+
+struct CropSampler {
+  void crop(const float* image, const Shape& from, const float* box, const Shape& to,
+            float* pixel) const {
+    for (std::int64_t row = 0; row < to[1]; ++row) {
+      const auto y = crop_sample(box[0], box[2], row, to[1], from[1], is_nearest);
+      for (std::int64_t column = 0; column < to[2]; ++column, pixel += to[3]) {
+        const auto x = crop_sample(box[1], box[3], column, to[2], from[2], is_nearest);
+        if (!x || !y) {
+          std::fill_n(pixel, to[3], outside);
+        } else if (is_nearest) {
+          std::copy_n(image + (y->low * from[2] + x->low) * to[3], to[3], pixel);
+        } else {
+          interpolate_pixel(image, from, *y, *x, pixel);
+        }
+      }
+    }
+  }
+
+  bool is_nearest;
+  float outside;
+};
+
+Tensor crop_and_resize(const KernelCall& call, const CropSampler& sampler) {
+  expect_rank(call.input(0), 4, "the images");
+  expect_crops(call.input(1), call.input(2), call.input(0).shape());
+  const auto boxes = call.input(1).values<float>();
+  const auto sources = call.input(2).values<std::int32_t>();
+  Tensor result = call.allocate(DType::float32,
+                                resampled_shape(call.input(0), std::ssize(sources), call.input(3)));
+  if (result.size() == 0) return result;
+  const Tensor images = cast_tensor(call, call.input(0), DType::float32);
+  for (std::int64_t i = 0; i < std::ssize(sources); ++i) {
+    sampler.crop(&images.values<float>()[sources[i] * count_in(images.shape(), 1)], images.shape(),
+                 &boxes[4 * i], result.shape(),
+                 &result.mutable_values<float>()[i * count_in(result.shape(), 1)]);
+  }
+  return result;
+}
+
+Kernel make_crop_kernel(const Node& node) {
+  const CropSampler sampler{crops_to_nearest(node), node.attr<float>("extrapolation_value")};
+  return [sampler](KernelCall& call) { return crop_and_resize(call, sampler); };
+}
+
+/// The area that two boxes share, over the area that they cover. Corners come in either order.
+float overlap_ratio(const float* a, const float* b) {
+  float area_a = 1;
+  float area_b = 1;
+  float shared = 1;
+  for (int axis = 0; axis < 2; ++axis) {
+    const auto [low_a, high_a] = std::minmax(a[axis], a[axis + 2]);
+    const auto [low_b, high_b] = std::minmax(b[axis], b[axis + 2]);
+    area_a *= high_a - low_a;
+    area_b *= high_b - low_b;
+    shared *= std::max(std::min(high_a, high_b) - std::max(low_a, low_b), 0.0F);
+  }
+  return area_a <= 0 || area_b <= 0 ? 0 : shared / (area_a + area_b - shared);
+}
+
+/// Picks boxes from the best score down, leaving out those that overlap a picked one too much.
+Tensor suppress_non_maxima(KernelCall& call) {
+  expect_boxes(call.input(0), call.input(1), "the scores");
+  const float* boxes = call.input(0).values<float>().data();
+  const auto scores = call.input(1).values<float>();
+  const std::int64_t limit = read_integer(call.input(2), "max_output_size");
+  if (limit < 0) throw error("max_output_size must not be negative, but is {}", limit);
+  const auto max_overlap = call.input(3).item<float>();
+  const bool is_ratio = max_overlap >= 0 && max_overlap <= 1;
+  if (!is_ratio) throw error("iou_threshold must be in [0, 1], but is {}", max_overlap);
+  const float min_score =
+      call.input_count() > 4 ? call.input(4).item<float>() : std::numeric_limits<float>::lowest();
+
+  ScratchMemory scratch(call);
+  std::pmr::vector<std::int64_t> candidates(&scratch);
+  for (std::int64_t i = 0; i < std::ssize(scores); ++i) {
+    if (scores[i] > min_score) candidates.push_back(i);
+  }
+  std::sort(candidates.begin(), candidates.end(), [&](std::int64_t a, std::int64_t b) {
+    return scores[a] != scores[b] ? scores[a] > scores[b] : a < b;
+  });
+  std::pmr::vector<std::int64_t> picked(&scratch);
+  for (const std::int64_t candidate : candidates) {
+    if (std::ssize(picked) == limit) break;
+    const bool is_covered = std::any_of(picked.begin(), picked.end(), [&](std::int64_t other) {
+      return overlap_ratio(boxes + 4 * candidate, boxes + 4 * other) > max_overlap;
+    });
+    if (!is_covered) picked.push_back(candidate);
+  }
+  return integer_vector(call, DType::int32, picked);
+}
+
+}  // namespace
+
+void add_image_ops(OpRegistry& ops) {
+  ops.add(resize_op("ResizeBilinear", "resized_images: float32", resize_bilinear));
+  ops.add(resize_op("ResizeNearestNeighbor", "resized_images: T", resize_nearest));
+  ops.add({.name = "CropAndResize",
+           .inputs = {"image: T", "boxes: float32", "box_ind: int32", "crop_size: int32"},
+           .outputs = {"crops: float32"},
+           .defaults = {{"method", "bilinear"}, {"extrapolation_value", 0.0}},
+           .shape = crop_shape,
+           .kernel = make_crop_kernel});
+
+  OpDef suppression = {
+      .name = "NonMaxSuppressionV2",
+      .inputs = {"boxes: T", "scores: T", "max_output_size: int32", "iou_threshold: T_threshold"},
+      .outputs = {"selected_indices: int32"},
+      .defaults = {{"T", DType::float32}, {"T_threshold", DType::float32}},
+      .shape = some_vector_shape,
+      .kernel = suppress_non_maxima};
+  ops.add(suppression);
+  suppression.name = "NonMaxSuppressionV3";
+  suppression.inputs.emplace_back("score_threshold: T_threshold");
+  ops.add(std::move(suppression));
+}
+
+}  // namespace sluice

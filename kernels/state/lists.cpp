@@ -1,0 +1,419 @@
+/// The TensorList ops. A list's ValueType::held_shape is what is known of its element_shape(),
+/// which writes are checked against but never refine.
+
+#include <algorithm>
+
+#include "core/ops/kernel_traits.h"
+#include "core/ops/run_context.h"
+#include "core/values/tensor_buffer.h"
+#include "core/values/tensor_list.h"
+#include "kernels/math/variants.h"
+#include "kernels/support/arguments.h"
+#include "kernels/support/copying.h"
+#include "kernels/support/families.h"
+#include "kernels/support/rows.h"
+#include "kernels/support/sizes.h"
+
+namespace sluice {
+namespace {
+
+/// A shape operand is the scalar -1 for an unknown rank, or a vector with -1 for unknown sizes.
+PartialShape read_element_shape(const Tensor& operand) {
+  Shape sizes = read_integers(operand, "the element shape");
+  if (operand.rank() == 0 && sizes[0] == unknown_size) return {};
+  if (operand.rank() == 0 ||
+      std::any_of(sizes.begin(), sizes.end(), [](auto size) { return size < unknown_size; })) {
+    throw error("the element shape must be -1, or a vector of sizes and -1s, but is {}",
+                to_string(operand));
+  }
+  return sizes;
+}
+
+PartialShape static_element_shape(Value operand) {
+  return operand.shape().rank() == 1 ? spelled_shape(operand) : PartialShape();
+}
+
+/// The list in input 0, whose elements must be of that type.
+const TensorList& list_to_read(const KernelCall& call, DType dtype) {
+  const auto& list = object_of<TensorList>(call.input(0));
+  if (list.element_dtype() != dtype) throw error("a {} holds no {}", list.describe(), dtype);
+  return list;
+}
+
+/// What a list and its reader know of the elements' shape.
+PartialShape shape_for_reader(const TensorList& list, const Tensor& operand) {
+  return refine(list.element_shape(), read_element_shape(operand));
+}
+
+/// Likewise, completed if need be from the elements that are set.
+PartialShape shape_from_elements(const TensorList& list, const Tensor& operand) {
+  PartialShape shape = shape_for_reader(list, operand);
+  if (shape.is_complete()) return shape;
+  if (const Shape* common = list.common_shape()) return refine(shape, *common);
+  // Either no element is set, or this throws at the first whose shape differs.
+  list.for_each([&](std::int64_t, const Tensor& item) { shape = refine(shape, item.shape()); });
+  return shape;
+}
+
+Tensor unset_element(const KernelCall& call, DType dtype, const PartialShape& shape) {
+  if (dtype == DType::variant || dtype == DType::resource)
+    return zeros_of_any_type(call, dtype, {});
+  return allocate_zeros(call, dtype, shape_of_unwritten(shape));
+}
+
+void set_growing(const KernelCall& call, TensorList& list, std::int64_t index, Tensor element,
+                 Kept kept) {
+  if (index >= list.size()) list.resize(index + 1, call.context().memory());
+  list.set(index, std::move(element), call.context().memory(), kept);
+}
+
+// Making lists.
+
+Tensor make_empty_list(KernelCall& call, DType dtype) {
+  const std::int64_t capacity = read_integer(call.input(1), "max_num_elements");
+  return make_object<TensorList>(dtype, read_element_shape(call.input(0)),
+                                 capacity < 0 ? TensorList::max_size : capacity);
+}
+
+Tensor list_of_unset(DType dtype, const Tensor& element_shape, std::int64_t size) {
+  Tensor result = make_object<TensorList>(dtype, read_element_shape(element_shape));
+  TensorList::edit(result).resize(size, nullptr);
+  return result;
+}
+
+Tensor reserve_list(KernelCall& call, DType dtype) {
+  return list_of_unset(dtype, call.input(0), read_integer(call.input(1), "num_elements"));
+}
+
+Tensor list_from_tensor(KernelCall& call, DType dtype) {
+  expect_rank_at_least(call.input(0), 1, "the tensor");
+  Tensor source = call.input(0);
+  compact(source, call.context().memory());
+  const Shape row = axes_of(source.shape(), 1);
+  Tensor result = list_of_unset(dtype, call.input(1), source.shape()[0]);
+  TensorList& list = TensorList::edit(result);
+  if (!list.element_shape().is_compatible_with(row)) {
+    throw error("the rows of {} do not have the shape {}", describe(source), list.element_shape());
+  }
+  for (std::int64_t i = 0, row_size = count_in(row); i < list.size(); ++i) {
+    list.set(i, source.view(i * row_size, row), call.context().memory(), Kept::with_all_rows);
+  }
+  return result;
+}
+
+/// The list has the length num_elements, or without it the length that the indices need.
+Tensor scatter_to_new_list(KernelCall& call, DType dtype) {
+  const std::int64_t size =
+      call.input_count() > 3 ? read_integer(call.input(3), "num_elements") : -1;
+  Tensor result = list_of_unset(dtype, call.input(2), size == -1 ? 0 : size);
+  TensorList& list = TensorList::edit(result);
+  scatter_rows(call, call.input(0), call.input(1), [&](std::int64_t index, Tensor row) {
+    if (size == -1) return set_growing(call, list, index, std::move(row), Kept::with_all_rows);
+    list.set(index, std::move(row), call.context().memory(), Kept::with_all_rows);
+  });
+  return result;
+}
+
+Tensor split_to_list(KernelCall& call, DType dtype) {
+  Tensor result = list_of_unset(dtype, call.input(1), 0);
+  split_rows(call, call.input(0), call.input(2), [&](std::int64_t, Tensor part) {
+    TensorList::edit(result).push(std::move(part), call.context().memory(), Kept::with_all_rows);
+  });
+  return result;
+}
+
+template <int shape_input>
+void new_list_type(const Node& node, std::span<ValueType> outputs) {
+  outputs[0].shape = Shape{};
+  outputs[0].held_dtype = node.attr<DType>("element_dtype");
+  outputs[0].held_shape = static_element_shape(node.input(shape_input));
+}
+
+// Changing them.
+
+Tensor push_on_list(KernelCall& call) {
+  Tensor result = call.take(0);
+  TensorList::edit(result).push(call.take(1), call.context().memory());
+  return result;
+}
+
+void pop_from_list(KernelCall& call, DType dtype) {
+  list_to_read(call, dtype);
+  Tensor rest = call.take(0);
+  TensorList& list = TensorList::edit(rest);
+  Tensor element = list.pop(call.context().memory());
+  if (!element.has_value())
+    element = unset_element(call, dtype, shape_for_reader(list, call.input(1)));
+  call.set_output(0, std::move(rest));
+  call.set_output(1, std::move(element));
+}
+
+/// The step of a push or a pop; see KernelTraits::update.
+template <auto attempt>
+const Step* list_step(const Step* step, Tensor* slots) {
+  auto* const list = object_if<TensorList>(slots[step->a]);
+  Tensor& number = slots[step->b];
+  const bool is_done = list != nullptr && list->has_one_owner() && number.rank() == 0 &&
+                       (list->*attempt)(step->dtype, number);
+  return is_done ? run_next(step, slots) : step;
+}
+
+Kernel make_push_kernel(const Node& /*node*/) {
+  return with_traits(push_on_list, {.update = list_step<&TensorList::try_push>});
+}
+
+Kernel make_pop_kernel(const Node& node) {
+  const auto pop = [dtype = node.attr<DType>("element_dtype")](KernelCall& call) {
+    pop_from_list(call, dtype);
+  };
+  return with_traits(pop, {.update = list_step<&TensorList::try_pop>});
+}
+
+Kernel make_set_item_kernel(const Node& node) {
+  return [grows = node.attr<bool>("resize_if_index_out_of_bounds")](KernelCall& call) {
+    const std::int64_t index = read_integer(call.input(1), "the index");
+    Tensor result = call.take(0);
+    if (grows) {
+      set_growing(call, TensorList::edit(result), index, call.take(2), Kept::singly);
+    } else {
+      TensorList::edit(result).set(index, call.take(2), call.context().memory());
+    }
+    return result;
+  };
+}
+
+Tensor scatter_into_list(KernelCall& call) {
+  Tensor result = call.take(0);
+  TensorList& list = TensorList::edit(result);
+  scatter_rows(call, call.input(1), call.input(2), [&](std::int64_t index, Tensor row) {
+    set_growing(call, list, index, std::move(row), Kept::with_all_rows);
+  });
+  return result;
+}
+
+Tensor resize_list(KernelCall& call) {
+  Tensor result = call.take(0);
+  TensorList::edit(result).resize(read_integer(call.input(1), "the size"), call.context().memory());
+  return result;
+}
+
+/// The list comes first, and then the element that was popped, if any.
+void changed_list_type(const Node& node, std::span<ValueType> outputs) {
+  const ValueType& list = node.input(0).type();
+  outputs[0].shape = Shape{};
+  outputs[0].held_dtype = list.held_dtype;
+  outputs[0].held_shape = list.held_shape;
+  if (outputs.size() > 1) outputs[1].shape = list.held_shape;
+}
+
+// Reading them.
+
+Tensor list_length(KernelCall& call) {
+  return static_cast<std::int32_t>(object_of<TensorList>(call.input(0)).size());
+}
+
+void element_shape_type(const Node& node, std::span<ValueType> outputs) {
+  const PartialShape& held = node.input(0).type().held_shape;
+  if (!held.has_rank()) return;
+  outputs[0].shape = {held.rank()};
+  outputs[0].held_shape = held;
+}
+
+Tensor list_element_shape(KernelCall& call, DType dtype) {
+  const PartialShape& shape = object_of<TensorList>(call.input(0)).element_shape();
+  if (shape.has_rank()) return integer_vector(call, dtype, shape.sizes());
+  return with_shape(integer_vector(call, dtype, Shape{unknown_size}), {});
+}
+
+Tensor get_list_item(KernelCall& call, DType dtype) {
+  const TensorList& list = list_to_read(call, dtype);
+  if (const Tensor* item = list.at(read_integer(call.input(1), "the index"))) return *item;
+  return unset_element(call, dtype, shape_from_elements(list, call.input(2)));
+}
+
+/// What is known of the elements that an op with a shape operand stacks.
+PartialShape static_row_shape(const Node& node, int shape_input) {
+  return refine(held_element_shape(node), static_element_shape(node.input(shape_input)));
+}
+
+PartialShape stacked_list_shape(const Node& node) {
+  return stacked_shape(std::max(node.attr<std::int64_t>("num_elements"), unknown_size),
+                       static_row_shape(node, 1));
+}
+
+Kernel make_list_stack_kernel(const Node& node) {
+  return [dtype = node.attr<DType>("element_dtype"),
+          expected = node.attr<std::int64_t>("num_elements")](KernelCall& call) {
+    const TensorList& list = list_to_read(call, dtype);
+    if (expected != -1 && expected != list.size()) {
+      throw error("the attr 'num_elements' is {}, but this is a {}", expected, list.describe());
+    }
+    const PartialShape row = shape_from_elements(list, call.input(1));
+    RowStacker stacker(call, dtype, list.size(), shape_of_unwritten(row));
+    list.for_each([&](std::int64_t index, const Tensor& item) { stacker.put(index, item); });
+    return std::move(stacker).finish();
+  };
+}
+
+PartialShape gathered_list_shape(const Node& node) {
+  return stacked_shape(node.input(1).shape()[0], static_row_shape(node, 2));
+}
+
+Tensor gather_list_items(KernelCall& call, DType dtype) {
+  const TensorList& list = list_to_read(call, dtype);
+  const auto indices = read_row_indices(call.input(1));
+  PartialShape row = shape_for_reader(list, call.input(2));
+  for (std::size_t i = 0; i < indices.size() && !row.is_complete(); ++i) {
+    if (const Tensor* item = list.at(indices[i])) row = refine(row, item->shape());
+  }
+  RowStacker stacker(call, dtype, std::ssize(indices), shape_of_unwritten(row));
+  for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
+    if (const Tensor* item = list.at(indices[i])) stacker.put(i, *item);
+  }
+  return std::move(stacker).finish();
+}
+
+/// An unset element has the length that the list's shape gives, or else its entry in `lengths`, or
+/// else the length that all the set elements share.
+void concat_list(KernelCall& call, DType dtype, const PartialShape& element_shape,
+                 std::span<const std::int64_t> lengths) {
+  const TensorList& list = list_to_read(call, dtype);
+  PartialShape row = refine(row_shape(list.element_shape()), row_shape(element_shape));
+  std::optional<std::int64_t> shared_length;
+  list.for_each([&](std::int64_t, const Tensor& item) {
+    expect_rank_at_least(item, 1, "each element");
+    row = refine(row, axes_of(item.shape(), 1));
+    const std::int64_t length = item.shape()[0];
+    shared_length = shared_length.value_or(length) == length ? length : unknown_size;
+  });
+  concat_rows(call, dtype, list.size(), row, [&](std::int64_t index) {
+    if (const Tensor* item = list.at(index)) return *item;
+    std::int64_t length = list.element_shape()[0];
+    if (length < 0 && index < std::ssize(lengths)) length = lengths[index];
+    if (length < 0) length = shared_length.value_or(element_shape[0]);
+    return allocate_zeros(call, dtype, shape_of_unwritten(stacked_shape(length, row)));
+  });
+}
+
+Kernel make_list_concat_kernel(const Node& node) {
+  return [dtype = node.attr<DType>("element_dtype"),
+          shape = node.attr<PartialShape>("element_shape")](KernelCall& call) {
+    concat_list(call, dtype, shape, {});
+  };
+}
+
+void concat_list_with_lengths(KernelCall& call, DType dtype) {
+  concat_list(call, dtype, read_element_shape(call.input(1)), call.input(2).values<std::int64_t>());
+}
+
+void add_list_making_ops(OpRegistry& ops) {
+  ops.add({.name = "EmptyTensorList",
+           .inputs = {"element_shape: shape_type", "max_num_elements: int32"},
+           .outputs = {"handle: variant"},
+           .shape = new_list_type<0>,
+           .kernel = with_type_attr("element_dtype", make_empty_list)});
+  ops.add({.name = "TensorListReserve",
+           .inputs = {"element_shape: shape_type", "num_elements: int32"},
+           .outputs = {"handle: variant"},
+           .shape = new_list_type<0>,
+           .kernel = with_type_attr("element_dtype", reserve_list)});
+  ops.add({.name = "TensorListFromTensor",
+           .inputs = {"tensor: element_dtype", "element_shape: shape_type"},
+           .outputs = {"output_handle: variant"},
+           .shape = new_list_type<1>,
+           .kernel = with_type_attr("element_dtype", list_from_tensor)});
+  ops.add({.name = "TensorListSplit",
+           .inputs = {"tensor: element_dtype", "element_shape: shape_type", "lengths: int64"},
+           .outputs = {"output_handle: variant"},
+           .shape = new_list_type<1>,
+           .kernel = with_type_attr("element_dtype", split_to_list)});
+  OpDef scatter = {
+      .name = "TensorListScatter",
+      .inputs = {"tensor: element_dtype", "indices: int32", "element_shape: shape_type"},
+      .outputs = {"output_handle: variant"},
+      .shape = new_list_type<2>,
+      .kernel = with_type_attr("element_dtype", scatter_to_new_list)};
+  ops.add(scatter);
+  scatter.name = "TensorListScatterV2";
+  scatter.inputs.emplace_back("num_elements: int32");
+  ops.add(std::move(scatter));
+}
+
+void add_list_changing_ops(OpRegistry& ops) {
+  ops.add({.name = "TensorListPushBack",
+           .inputs = {"input_handle: variant", "tensor: element_dtype"},
+           .outputs = {"output_handle: variant"},
+           .shape = changed_list_type,
+           .kernel = make_push_kernel});
+  ops.add({.name = "TensorListPopBack",
+           .inputs = {"input_handle: variant", "element_shape: int32"},
+           .outputs = {"output_handle: variant", "tensor: element_dtype"},
+           .shape = changed_list_type,
+           .kernel = make_pop_kernel});
+  ops.add({.name = "TensorListSetItem",
+           .inputs = {"input_handle: variant", "index: int32", "item: element_dtype"},
+           .outputs = {"output_handle: variant"},
+           .defaults = {{"resize_if_index_out_of_bounds", false}},
+           .shape = changed_list_type,
+           .kernel = make_set_item_kernel});
+  ops.add({.name = "TensorListScatterIntoExistingList",
+           .inputs = {"input_handle: variant", "tensor: element_dtype", "indices: int32"},
+           .outputs = {"output_handle: variant"},
+           .shape = changed_list_type,
+           .kernel = scatter_into_list});
+  ops.add({.name = "TensorListResize",
+           .inputs = {"input_handle: variant", "size: int32"},
+           .outputs = {"output_handle: variant"},
+           .shape = changed_list_type,
+           .kernel = resize_list});
+}
+
+void add_list_reading_ops(OpRegistry& ops) {
+  ops.add({.name = "TensorListLength",
+           .inputs = {"input_handle: variant"},
+           .outputs = {"length: int32"},
+           .shape = scalar_shape,
+           .kernel = list_length});
+  ops.add({.name = "TensorListElementShape",
+           .inputs = {"input_handle: variant"},
+           .outputs = {"element_shape: shape_type"},
+           .shape = element_shape_type,
+           .kernel = with_type_attr("shape_type", list_element_shape)});
+  ops.add({.name = "TensorListGetItem",
+           .inputs = {"input_handle: variant", "index: int32", "element_shape: int32"},
+           .outputs = {"item: element_dtype"},
+           .shape = held_element_shape,
+           .kernel = with_type_attr("element_dtype", get_list_item)});
+  ops.add({.name = "TensorListStack",
+           .inputs = {"input_handle: variant", "element_shape: int32"},
+           .outputs = {"tensor: element_dtype"},
+           .defaults = {{"num_elements", -1}},
+           .shape = stacked_list_shape,
+           .kernel = make_list_stack_kernel});
+  ops.add({.name = "TensorListGather",
+           .inputs = {"input_handle: variant", "indices: int32", "element_shape: int32"},
+           .outputs = {"values: element_dtype"},
+           .shape = gathered_list_shape,
+           .kernel = with_type_attr("element_dtype", gather_list_items)});
+  ops.add({.name = "TensorListConcat",
+           .inputs = {"input_handle: variant"},
+           .outputs = {"tensor: element_dtype", "lengths: int64"},
+           .defaults = {{"element_shape", PartialShape()}},
+           .shape = concat_rows_types,
+           .kernel = make_list_concat_kernel});
+  ops.add({.name = "TensorListConcatV2",
+           .inputs = {"input_handle: variant", "element_shape: shape_type", "leading_dims: int64"},
+           .outputs = {"tensor: element_dtype", "lengths: int64"},
+           .shape = concat_rows_types,
+           .kernel = with_type_attr("element_dtype", concat_list_with_lengths)});
+}
+
+}  // namespace
+
+void add_list_ops(OpRegistry& ops) {
+  add_list_making_ops(ops);
+  add_list_changing_ops(ops);
+  add_list_reading_ops(ops);
+}
+
+}  // namespace sluice

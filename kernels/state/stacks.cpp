@@ -1,0 +1,124 @@
+/// The stack ops, in which old gradient graphs keep the values of a loop.
+
+#include <mutex>
+
+#include "core/ops/run_context.h"
+#include "core/values/container.h"
+#include "core/values/tensor_trie.h"
+#include "kernels/support/arguments.h"
+#include "kernels/support/families.h"
+#include "kernels/support/rows.h"
+
+namespace sluice {
+namespace {
+
+/// A stack that changes. Each method is atomic, and none waits for room or for an element.
+class TensorStack final : public Container {
+ public:
+  static constexpr DType dtype = DType::resource;
+  static constexpr const char* kind = "a stack";
+
+  /// A negative capacity is none.
+  TensorStack(DType element_dtype, std::int64_t capacity)
+      : Container(Handle::stack), element_dtype_(element_dtype), capacity_(capacity) {}
+
+  std::string describe() const override { return fmt::format("stack of {}", element_dtype_); }
+
+  void push(const Tensor& element, MemoryBudget* budget) {
+    const std::scoped_lock lock(mutex_);
+    expect_usable(element.dtype());
+    if (size_ == capacity_) {
+      throw error("the stack is full: it may hold {} elements", capacity_)
+          .with_fix("raise its max_size, or make that -1");
+    }
+    elements_.set(size_, kept_in(Handle::stack, element), budget);
+    ++size_;
+  }
+
+  Tensor pop(DType wanted, MemoryBudget* budget) {
+    const std::scoped_lock lock(mutex_);
+    expect_usable(wanted);
+    if (size_ == 0) throw Error("the stack is empty, so nothing can be popped");
+    return elements_.take(--size_, budget);
+  }
+
+  void close() {
+    const std::scoped_lock lock(mutex_);
+    is_closed_ = true;
+    elements_ = {};
+  }
+
+ private:
+  void expect_usable(DType wanted) const {
+    if (is_closed_) throw Error("the stack has been closed");
+    if (wanted != element_dtype_) throw error("a {} holds no {}", describe(), wanted);
+  }
+
+  const DType element_dtype_;
+  const std::int64_t capacity_;
+  std::mutex mutex_;
+  TensorTrie elements_;
+  std::int64_t size_ = 0;
+  bool is_closed_ = false;
+};
+
+Tensor new_stack(KernelCall& call, DType dtype) {
+  const std::int64_t capacity =
+      call.input_count() > 0 ? read_integer(call.input(0), "max_size") : -1;
+  return make_object<TensorStack>(dtype, capacity);
+}
+
+PartialShape pushed_shape(const Node& node) { return node.input(1).shape(); }
+
+Tensor push_on_stack(KernelCall& call) {
+  object_of<TensorStack>(call.input(0)).push(call.input(1), call.context().memory());
+  return call.take(1);
+}
+
+Tensor pop_from_stack(KernelCall& call, DType dtype) {
+  return object_of<TensorStack>(call.input(0)).pop(dtype, call.context().memory());
+}
+
+void close_stack(KernelCall& call) { object_of<TensorStack>(call.input(0)).close(); }
+
+/// Adds the ops that take a stack's handle. The first version's handle is a ref, which at run time
+/// holds an object just as a resource does.
+void add_stack_users(OpRegistry& ops, const std::string& version, const std::string& handle) {
+  ops.add({.name = "StackPush" + version,
+           .inputs = {handle, "elem: T"},
+           .outputs = {"output: T"},
+           .defaults = {{"swap_memory", false}},
+           .stateful = true,
+           .shape = pushed_shape,
+           .kernel = push_on_stack});
+  ops.add({.name = "StackPop" + version,
+           .inputs = {handle},
+           .outputs = {"elem: elem_type"},
+           .stateful = true,
+           .kernel = with_type_attr("elem_type", pop_from_stack)});
+  ops.add({.name = "StackClose" + version,
+           .inputs = {handle},
+           .stateful = true,
+           .kernel = close_stack});
+}
+
+}  // namespace
+
+void add_stack_ops(OpRegistry& ops) {
+  ops.add({.name = "Stack",
+           .outputs = {"handle: Ref(string)"},
+           .defaults = {{"stack_name", ""}},
+           .stateful = true,
+           .kernel = with_type_attr("elem_type", new_stack)});
+  add_stack_users(ops, "", "handle: Ref(string)");
+  ops.add({.name = "StackV2",
+           .inputs = {"max_size: int32"},
+           .outputs = {"handle: resource"},
+           .defaults = {{"stack_name", ""}},
+           .stateful = true,
+           .shape = scalar_shape,
+           .kernel = with_type_attr("elem_type", new_stack)});
+  add_stack_users(ops, "V2", "handle: resource");
+}
+
+}  // namespace sluice

@@ -1,0 +1,137 @@
+#include "kernels/state/tensor_array.h"
+
+#include <algorithm>
+
+#include "core/ops/run_context.h"
+#include "core/support/errors.h"
+#include "core/values/tensor_list.h"
+#include "kernels/math/arithmetic.h"
+#include "kernels/support/copying.h"
+#include "kernels/support/rows.h"
+#include "kernels/support/sizes.h"
+
+namespace sluice {
+
+std::string TensorArray::describe() const {
+  const std::scoped_lock lock(mutex_);
+  return fmt::format("TensorArray of {} {}{}", size_, options_.element_dtype,
+                     options_.element_shape);
+}
+
+std::int64_t TensorArray::size() const {
+  const auto lock = lock_open();
+  return size_;
+}
+
+bool TensorArray::grows() const {
+  const auto lock = lock_open();
+  return options_.grows;
+}
+
+PartialShape TensorArray::refine_shape(DType wanted, const PartialShape& shape) {
+  const auto lock = lock_open();
+  expect_dtype(wanted);
+  return options_.element_shape = refine(options_.element_shape, shape);
+}
+
+void TensorArray::write(KernelCall& call, std::int64_t index, Tensor value) {
+  value = kept_in(Handle::tensor_array, std::move(value));
+  const auto lock = lock_open();
+  expect_dtype(value.dtype());
+  if (!options_.element_shape.is_compatible_with(value.shape())) {
+    throw error("{} does not have the array's element shape {}", sluice::describe(value),
+                options_.element_shape);
+  }
+  if (options_.grows && index < TensorList::max_size) size_ = std::max(size_, index + 1);
+  Element& element = element_at(call, index);
+  if (element.was_read) throw error("element {} cannot be written after it has been read", index);
+  if (element.shape.has_rank() && !options_.is_gradient) {
+    throw error("element {} has been written already", index);
+  }
+  if (!element.shape.is_compatible_with(value.shape())) {
+    throw error("{} cannot be added to element {}, which has the shape {}", sluice::describe(value),
+                index, element.shape);
+  }
+  element.shape = value.shape();
+  if (options_.has_identical_shapes) options_.element_shape = element.shape;
+  element.value = element.value.has_value()
+                      ? add_tensors(call, std::move(element.value), std::move(value))
+                      : std::move(value);
+}
+
+Tensor TensorArray::read(const KernelCall& call, std::int64_t index, DType wanted) {
+  const auto lock = lock_open();
+  expect_dtype(wanted);
+  Element& element = element_at(call, index);
+  if (std::exchange(element.was_read, true) && options_.clears_after_read) {
+    throw error("element {} was cleared when it was first read", index)
+        .with_fix("set clear_after_read to false");
+  }
+  if (!element.value.has_value()) {
+    const PartialShape& shape = element.shape.has_rank() ? element.shape : options_.element_shape;
+    return allocate_zeros(call, wanted, shape_of_unwritten(shape));
+  }
+  if (options_.clears_after_read) return std::move(element.value);
+  return element.value;
+}
+
+Tensor TensorArray::gradient(const KernelCall& call, const std::string& source,
+                             const Shape& leading) {
+  const auto lock = lock_open();
+  if (options_.is_gradient) throw Error("a gradient array has no gradient array of its own");
+  for (const auto& [name, handle] : gradients_) {
+    if (name == source) return handle;
+  }
+  const auto behind_leading = [&](const PartialShape& shape) {
+    return shape.has_rank() ? chain(leading, shape.sizes()) : shape;
+  };
+  options_.grows = false;
+  Tensor handle =
+      make_object<TensorArray>(Options{.element_dtype = options_.element_dtype,
+                                       .element_shape = behind_leading(options_.element_shape),
+                                       .has_identical_shapes = options_.has_identical_shapes,
+                                       .is_gradient = true},
+                               size_);
+  auto& twin = object_of<TensorArray>(handle);
+  for (std::int64_t i = std::ssize(elements_) - 1; i >= 0; --i) {
+    twin.element_at(call, i).shape = behind_leading(elements_[i].shape);
+  }
+  gradients_.emplace_back(source, handle);
+  return handle;
+}
+
+void TensorArray::close() {
+  const std::scoped_lock lock(mutex_);
+  is_closed_ = true;
+  elements_ = std::vector<Element>();
+  charge_.reset();
+}
+
+std::unique_lock<std::mutex> TensorArray::lock_open() const {
+  std::unique_lock lock(mutex_);
+  if (is_closed_) throw Error("the TensorArray has been closed");
+  return lock;
+}
+
+void TensorArray::expect_dtype(DType wanted) const {
+  if (wanted == options_.element_dtype) return;
+  throw error("the TensorArray holds {}, not {}", options_.element_dtype, wanted);
+}
+
+TensorArray::Element& TensorArray::element_at(const KernelCall& call, std::int64_t index) {
+  if (index < 0 || index >= size_) {
+    throw error("index {} is outside a TensorArray of size {}", index, size_)
+        .with_fix("make the array larger, or set dynamic_size to let writes grow it");
+  }
+  const auto needed = static_cast<std::size_t>(index) + 1;
+  if (needed > elements_.capacity()) {
+    const std::size_t capacity = std::max(needed, 2 * elements_.capacity());
+    Charge larger(call.context().memory(), capacity * sizeof(Element));
+    elements_.reserve(capacity);
+    charge_.emplace(std::move(larger));
+  }
+  if (needed > elements_.size()) elements_.resize(needed);
+  return elements_[index];
+}
+
+}  // namespace sluice

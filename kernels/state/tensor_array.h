@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sluice/registry.h>
+
+#include "core/values/container.h"
+
+namespace sluice {
+
+/// An array of tensors that changes: each element is written once, and then read. Every method is
+/// atomic, and throws Error for a use that the array does not allow.
+class TensorArray final : public Container {
+ public:
+  static constexpr DType dtype = DType::resource;
+  static constexpr const char* kind = "a TensorArray";
+
+  struct Options {
+    DType element_dtype = DType::unknown;
+    PartialShape element_shape = {};
+    bool grows = false;
+    bool clears_after_read = true;
+    bool has_identical_shapes = false;  ///< The first write then fixes the element shape.
+    bool is_gradient = false;           ///< Repeated writes then add up.
+  };
+
+  /// It takes room only up to the last element that is used.
+  TensorArray(Options options, std::int64_t size)
+      : Container(Handle::tensor_array), options_(std::move(options)), size_(size) {}
+
+  std::string describe() const override;
+  std::int64_t size() const;
+  bool grows() const;
+  /// Refines the element shape by what a reader knows of it, and returns it.
+  PartialShape refine_shape(DType wanted, const PartialShape& shape);
+
+  /// The value must be fit to be kept: see compact().
+  void write(KernelCall& call, std::int64_t index, Tensor value);
+  /// An element that was not written reads as zeros, if its shape is known.
+  Tensor read(const KernelCall& call, std::int64_t index, DType wanted);
+  /// The handle of the gradient array for a source, made on first use: its elements have this
+  /// array's shapes behind `leading`. From then on this array does not grow.
+  Tensor gradient(const KernelCall& call, const std::string& source, const Shape& leading);
+  /// Frees the elements, and makes any further use an error.
+  void close();
+
+ private:
+  struct Element {
+    Tensor value;
+    PartialShape shape;  // Known once the element, or its forward twin, has been written.
+    bool was_read = false;
+  };
+
+  std::unique_lock<std::mutex> lock_open() const;
+  void expect_dtype(DType wanted) const;
+  Element& element_at(const KernelCall& call, std::int64_t index);
+
+  mutable std::mutex mutex_;
+  Options options_;
+  std::int64_t size_;
+  bool is_closed_ = false;
+  std::optional<Charge> charge_;
+  std::vector<Element> elements_;
+  std::vector<std::pair<std::string, Tensor>> gradients_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,179 @@
+/// The TensorArray ops. Their flow is a float that means nothing, and only puts them in order.
+
+#include "core/ops/run_context.h"
+#include "core/values/tensor_buffer.h"
+#include "kernels/state/tensor_array.h"
+#include "kernels/support/arguments.h"
+#include "kernels/support/families.h"
+#include "kernels/support/rows.h"
+#include "kernels/support/sizes.h"
+
+namespace sluice {
+namespace {
+
+constexpr float array_flow = 0;
+
+TensorArray& array_in(const KernelCall& call) { return object_of<TensorArray>(call.input(0)); }
+
+void new_array_types(const Node& node, std::span<ValueType> outputs) {
+  outputs[0].shape = outputs[1].shape = Shape{};
+  outputs[0].held_dtype = node.attr<DType>("dtype");
+  outputs[0].held_shape = node.attr<PartialShape>("element_shape");
+}
+
+Kernel make_new_array_kernel(const Node& node) {
+  const TensorArray::Options options = {
+      .element_dtype = node.attr<DType>("dtype"),
+      .element_shape = node.attr<PartialShape>("element_shape"),
+      .grows = node.attr<bool>("dynamic_size"),
+      .clears_after_read = node.attr<bool>("clear_after_read"),
+      .has_identical_shapes = node.attr<bool>("identical_element_shapes")};
+  return [options](KernelCall& call) {
+    const std::int64_t size = read_integer(call.input(0), "the size");
+    if (size < 0) throw error("the size must not be negative, but is {}", size);
+    call.set_output(0, make_object<TensorArray>(options, size));
+    call.set_output(1, array_flow);
+  };
+}
+
+Kernel make_gradient_array_kernel(const Node& node) {
+  return [source = node.attr<std::string>("source")](KernelCall& call) {
+    const Shape leading =
+        call.input_count() > 2 ? read_sizes(call.input(2), "shape_to_prepend") : Shape();
+    call.set_output(0, array_in(call).gradient(call, source, leading));
+    call.set_output(1, array_flow);
+  };
+}
+
+Tensor write_to_array(KernelCall& call) {
+  const std::int64_t index = read_integer(call.input(1), "the index");
+  Tensor value = call.take(2);
+  compact(value, call.context().memory());
+  array_in(call).write(call, index, std::move(value));
+  return array_flow;
+}
+
+Tensor scatter_to_array(KernelCall& call) {
+  TensorArray& array = array_in(call);
+  scatter_rows(call, call.input(2), call.input(1),
+               [&](std::int64_t index, Tensor row) { array.write(call, index, std::move(row)); });
+  return array_flow;
+}
+
+Tensor split_to_array(KernelCall& call) {
+  TensorArray& array = array_in(call);
+  if (call.input(2).size() < array.size() && !array.grows()) {
+    throw error("{} lengths are too few for a {}", call.input(2).size(), array.describe());
+  }
+  split_rows(call, call.input(1), call.input(2),
+             [&](std::int64_t index, Tensor part) { array.write(call, index, std::move(part)); });
+  return array_flow;
+}
+
+Tensor read_from_array(KernelCall& call, DType dtype) {
+  return array_in(call).read(call, read_integer(call.input(1), "the index"), dtype);
+}
+
+PartialShape gathered_array_shape(const Node& node) {
+  return stacked_shape(node.input(1).shape()[0],
+                       refine(held_element_shape(node), node.attr<PartialShape>("element_shape")));
+}
+
+Kernel make_array_gather_kernel(const Node& node) {
+  return [dtype = node.attr<DType>("dtype"),
+          declared = node.attr<PartialShape>("element_shape")](KernelCall& call) {
+    TensorArray& array = array_in(call);
+    const auto indices = read_row_indices(call.input(1));
+    const PartialShape known = array.refine_shape(dtype, declared);
+    if (indices.empty()) return call.allocate(dtype, with_axis(shape_of_unwritten(known), 0, 0));
+    const Tensor first = array.read(call, indices[0], dtype);
+    RowStacker stacker(call, dtype, std::ssize(indices), refine(known, first.shape()).sizes());
+    stacker.put(0, first);
+    for (std::int64_t i = 1; i < std::ssize(indices); ++i) {
+      stacker.put(i, array.read(call, indices[i], dtype));
+    }
+    return std::move(stacker).finish();
+  };
+}
+
+Kernel make_array_concat_kernel(const Node& node) {
+  return [dtype = node.attr<DType>("dtype"),
+          row = node.attr<PartialShape>("element_shape_except0")](KernelCall& call) {
+    TensorArray& array = array_in(call);
+    concat_rows(call, dtype, array.size(), refine(row, row_shape(array.refine_shape(dtype, {}))),
+                [&](std::int64_t index) { return array.read(call, index, dtype); });
+  };
+}
+
+Tensor size_of_array(KernelCall& call) { return static_cast<std::int32_t>(array_in(call).size()); }
+
+void close_array(KernelCall& call) { array_in(call).close(); }
+
+}  // namespace
+
+void add_tensor_array_ops(OpRegistry& ops) {
+  const auto add = [&](OpDef op) {
+    op.stateful = true;
+    ops.add(std::move(op));
+  };
+  add({.name = "TensorArrayV3",
+       .inputs = {"size: int32"},
+       .outputs = {"handle: resource", "flow: float32"},
+       .defaults = {{"element_shape", PartialShape()},
+                    {"dynamic_size", false},
+                    {"clear_after_read", true},
+                    {"identical_element_shapes", false},
+                    {"tensor_array_name", ""}},
+       .shape = new_array_types,
+       .kernel = make_new_array_kernel});
+  add({.name = "TensorArrayGradV3",
+       .inputs = {"handle: resource", "flow_in: float32"},
+       .outputs = {"grad_handle: resource", "flow_out: float32"},
+       .shape = scalar_shape,
+       .kernel = make_gradient_array_kernel});
+  add({.name = "TensorArrayGradWithShape",
+       .inputs = {"handle: resource", "flow_in: float32", "shape_to_prepend: int32"},
+       .outputs = {"grad_handle: resource", "flow_out: float32"},
+       .shape = scalar_shape,
+       .kernel = make_gradient_array_kernel});
+  add({.name = "TensorArrayWriteV3",
+       .inputs = {"handle: resource", "index: int32", "value: T", "flow_in: float32"},
+       .outputs = {"flow_out: float32"},
+       .shape = scalar_shape,
+       .kernel = write_to_array});
+  add({.name = "TensorArrayScatterV3",
+       .inputs = {"handle: resource", "indices: int32", "value: T", "flow_in: float32"},
+       .outputs = {"flow_out: float32"},
+       .shape = scalar_shape,
+       .kernel = scatter_to_array});
+  add({.name = "TensorArraySplitV3",
+       .inputs = {"handle: resource", "value: T", "lengths: int64", "flow_in: float32"},
+       .outputs = {"flow_out: float32"},
+       .shape = scalar_shape,
+       .kernel = split_to_array});
+  add({.name = "TensorArrayReadV3",
+       .inputs = {"handle: resource", "index: int32", "flow_in: float32"},
+       .outputs = {"value: dtype"},
+       .shape = held_element_shape,
+       .kernel = with_type_attr("dtype", read_from_array)});
+  add({.name = "TensorArrayGatherV3",
+       .inputs = {"handle: resource", "indices: int32", "flow_in: float32"},
+       .outputs = {"value: dtype"},
+       .defaults = {{"element_shape", PartialShape()}},
+       .shape = gathered_array_shape,
+       .kernel = make_array_gather_kernel});
+  add({.name = "TensorArrayConcatV3",
+       .inputs = {"handle: resource", "flow_in: float32"},
+       .outputs = {"value: dtype", "lengths: int64"},
+       .defaults = {{"element_shape_except0", PartialShape()}},
+       .shape = concat_rows_types,
+       .kernel = make_array_concat_kernel});
+  add({.name = "TensorArraySizeV3",
+       .inputs = {"handle: resource", "flow_in: float32"},
+       .outputs = {"size: int32"},
+       .shape = scalar_shape,
+       .kernel = size_of_array});
+  add({.name = "TensorArrayCloseV3", .inputs = {"handle: resource"}, .kernel = close_array});
+}
+
+}  // namespace sluice

@@ -1,0 +1,82 @@
+#pragma once
+
+/// Moving elements between tensors. Everything here goes by the size of an element, not its type.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string>
+
+#include <sluice/registry.h>
+
+#include "core/values/tensor_buffer.h"
+
+namespace sluice {
+
+/// Copies runs of elements between two tensors of one type, which must stay where they are. Throws
+/// Error for lists and handles, and if the text of strings would pass the memory limit.
+class RunCopier {
+ public:
+  RunCopier(const Tensor& from, Tensor& to)
+      : to_(static_cast<std::byte*>(to.mutable_data())),
+        from_(static_cast<const std::byte*>(from.data())),
+        element_bytes_(static_cast<std::int64_t>(size_of(to.dtype()))),
+        strings_(element_bytes_ == 0 ? &StringBuffer::of_writable(to) : nullptr) {}
+
+  void operator()(std::int64_t from, std::int64_t to, std::int64_t count) const {
+    if (element_bytes_ == 0) return copy_strings(from, to, count);
+    std::byte* target = to_ + to * element_bytes_;
+    const std::byte* source = from_ + from * element_bytes_;
+    // A copy of a fixed size is one instruction, and any other is a call.
+    const std::int64_t bytes = count * element_bytes_;
+    if (bytes == 4) {
+      std::memcpy(target, source, 4);
+    } else if (bytes == 8) {
+      std::memcpy(target, source, 8);
+    } else {
+      std::memcpy(target, source, bytes);
+    }
+  }
+
+ private:
+  void copy_strings(std::int64_t from, std::int64_t to, std::int64_t count) const;
+
+  std::byte* to_;
+  const std::byte* from_;
+  std::int64_t element_bytes_;
+  StringBuffer* strings_;
+};
+
+/// Some of a tensor's elements, seen as an array: the one at index (i, j, ...) is element
+/// `start + i * strides[0] + j * strides[1] + ...`. A stride may be zero or negative.
+struct StridedRegion {
+  Shape sizes = {};
+  Shape strides = {};
+  std::int64_t start = 0;
+
+  /// All the elements of a tensor of that shape.
+  static StridedRegion whole(const Shape& shape);
+  /// Keeps `count` positions along an axis, `step` apart, all of which must be in range.
+  void narrow(int axis, std::int64_t first, std::int64_t count, std::int64_t step = 1);
+  void add_axis(std::int64_t size, std::int64_t stride);
+};
+
+/// Copies between regions of equal sizes. They may be on one tensor if they do not overlap. Throws
+/// Error as RunCopier does.
+void copy_region(const Tensor& from, const StridedRegion& source, Tensor& to,
+                 const StridedRegion& target);
+/// The elements in a region, as a tensor of a shape with as many. It is a view if it can be.
+Tensor read_region(const KernelCall& call, const Tensor& tensor, const StridedRegion& region,
+                   Shape shape);
+/// Fills a region with the elements of `values`, of which there must be as many.
+void write_region(Tensor& tensor, const StridedRegion& region, const Tensor& values);
+
+/// A new tensor of copies of a scalar, or of zeros.
+Tensor filled(const KernelCall& call, Shape shape, const Tensor& scalar);
+Tensor allocate_zeros(const KernelCall& call, DType dtype, Shape shape);
+/// Replaces a tensor that is shared or borrowed by a copy, which counts towards the memory limit.
+/// So it does strings from outside the executor, whose text could otherwise grow uncounted.
+void make_writable(const KernelCall& call, Tensor& tensor);
+
+}  // namespace sluice

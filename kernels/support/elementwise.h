@@ -1,0 +1,131 @@
+#pragma once
+
+/// Ops that apply a function to each element. The function is written once, for one element, and
+/// all that is instantiated for it is a scalar kernel and, for the common types, its vector loops.
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "core/ops/kernel_traits.h"
+#include "core/values/storage.h"
+#include "kernels/support/arguments.h"
+#include "kernels/support/loops.h"
+
+namespace sluice {
+
+/// A function of one or two elements of one type, ready to apply to tensors.
+struct Elementwise : ElementFunction {
+  /// As a Loop, of which there need be none. A function of one element is given it as both `x` and
+  /// `y`.
+  void run(const void* x, const void* y, void* out, std::int64_t count,
+           Repeated repeated = neither) const {
+    if (loops[repeated] == nullptr) return run_one_by_one(x, y, out, count, repeated);
+    loops[repeated](x, y, out, count);
+  }
+
+  /// Applies the function to tensors of the operand type, which are broadcast together. An operand
+  /// that is_writable() may become the result.
+  Tensor apply(const KernelCall& call, Tensor x) const;
+  Tensor apply(const KernelCall& call, Tensor x, Tensor y) const;
+
+ private:
+  void run_one_by_one(const void* x, const void* y, void* out, std::int64_t count,
+                      Repeated repeated) const;
+};
+
+/// Gives a function for a type of operand. Throws Error if it is not defined for that type.
+using ElementwiseFamily = Elementwise (*)(DType);
+
+/// The types for which vector loops are worth their time to compile.
+using CommonTypes = Types<float, double, std::int32_t, std::int64_t, bool>;
+using NoTypes = Types<void>;
+
+/// The cost of a call through a pointer to a function that is not vectorised.
+inline constexpr int scalar_call_cost = 32;
+
+/// The forms of a stateless function F of one or two Ts.
+template <class F, class T>
+struct ElementwiseForms {
+  static constexpr bool is_unary = std::is_invocable_v<F, T>;
+
+  static auto compute(T x, [[maybe_unused]] T y) {
+    if constexpr (is_unary) {
+      return F{}(x);
+    } else {
+      return F{}(x, y);
+    }
+  }
+  using Result = decltype(compute(T{}, T{}));
+
+  static std::uint64_t scalar(std::uint64_t x, std::uint64_t y) {
+    return to_word(compute(from_word<T>(x), from_word<T>(is_unary ? x : y)));
+  }
+
+  template <Elementwise::Repeated repeated>
+  static void loop(const void* x, const void* y, void* out, std::int64_t count) {
+    const T* xs = static_cast<const T*>(x);
+    const T* ys = static_cast<const T*>(y);
+    auto* results = static_cast<Result*>(out);
+    if constexpr (repeated == Elementwise::first) {
+      simd_for(count, [=, one = *xs](std::int64_t i) { results[i] = compute(one, ys[i]); });
+    } else if constexpr (repeated == Elementwise::second) {
+      simd_for(count, [=, one = *ys](std::int64_t i) { results[i] = compute(xs[i], one); });
+    } else {
+      simd_for(count, [=](std::int64_t i) { results[i] = compute(xs[i], ys[i]); });
+    }
+  }
+
+  template <bool vectorized>
+  static Elementwise get() {
+    Elementwise function{{dtype_of<T>, dtype_of<Result>, scalar_kernel<scalar>}};
+    if constexpr (vectorized) {
+      function.loops[Elementwise::neither] = loop<Elementwise::neither>;
+    } else {
+      function.cost = scalar_call_cost;
+    }
+    if constexpr (vectorized && !is_unary) {
+      function.loops[Elementwise::first] = loop<Elementwise::first>;
+      function.loops[Elementwise::second] = loop<Elementwise::second>;
+    }
+    return function;
+  }
+};
+
+/// The family of `[]<class T>(T x) {...}` or `[]<class T>(T x, T y) {...}` for the types in a list.
+/// It must not throw for the types that are Vectorized.
+template <class TypeList, class Vectorized = CommonTypes, class F>
+constexpr ElementwiseFamily elementwise(F /*function*/) {
+  return [](DType dtype) {
+    return dispatch<TypeList>(dtype, []<class T>() {
+      return ElementwiseForms<F, T>::template get<Vectorized::contains(dtype_of<T>)>();
+    });
+  };
+}
+
+/// The kernel that applies a function to a node's one or two inputs.
+Kernel elementwise_kernel(const Elementwise& function);
+
+/// The names and types of an elementwise op's arguments, as in OpDef.
+struct Signature {
+  std::vector<std::string> inputs;
+  std::string output;
+};
+
+/// An op that applies a function to its one input, or to two that are broadcast together.
+OpDef elementwise_op(std::string_view name, const Signature& signature, ElementwiseFamily family);
+/// Likewise, but the inputs must have one shape.
+OpDef same_shape_op(std::string_view name, const Signature& signature, ElementwiseFamily family);
+/// The usual signatures: (x) -> y, and (x, y) -> z.
+OpDef unary_op(std::string_view name, ElementwiseFamily family);
+OpDef binary_op(std::string_view name, ElementwiseFamily family);
+
+/// The shape rule of an op whose inputs and output all have one shape.
+PartialShape common_input_shape(const Node& node);
+/// Throws Error unless two tensors have the same type and shape.
+void expect_alike(const Tensor& a, const Tensor& b);
+
+}  // namespace sluice

@@ -1,0 +1,19 @@
+#pragma once
+
+/// The two ways in which a kernel spreads a loop: over vector lanes and, by core/support/ranges.h,
+/// threads.
+
+#include <cstdint>
+
+#include "core/support/ranges.h"
+
+namespace sluice {
+
+/// Calls body(0) to body(count - 1), vectorised. No call may read what another writes.
+template <class F>
+[[gnu::always_inline]] inline void simd_for(std::int64_t count, F body) {
+#pragma omp simd
+  for (std::int64_t i = 0; i < count; ++i) body(i);
+}
+
+}  // namespace sluice
