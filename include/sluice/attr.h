@@ -18,7 +18,7 @@ struct FunctionName {
   std::string name;
 };
 
-/// An attr that Sluice cannot read, such as a tensor of halves. It is saved as it was loaded.
+/// An attr that Sluice cannot decode, such as a float16 tensor. It is written back byte for byte.
 struct OpaqueAttr {
   std::string encoded;
   std::string description;  ///< For messages: "a tensor of float16".
@@ -73,7 +73,7 @@ class Attr {
 
 std::string to_string(const Attr& attr);
 
-/// A node's attrs by name, in the order of their names.
+/// A node's attrs, sorted by name.
 class Attrs {
  public:
   struct Entry {

@@ -16,18 +16,18 @@ namespace sluice {
 /// Tensors by key. Model::restore() matches the keys to a graph's variables.
 using Checkpoint = std::map<std::string, Tensor>;
 
-/// Reads the checkpoint of that prefix, or to which that file belongs, and verifies its checksums.
-/// A tensor that was saved in parts comes back whole. One of a type that a Tensor cannot hold, such
-/// as float16, is left out, with a warning; load_model() keeps those for Model::checkpoint().
+/// Reads a checkpoint, given its prefix or any of its files, and verifies its checksums. A
+/// partitioned tensor is joined into one. A tensor of an unsupported type, such as float16, is left
+/// out with a warning; load_model() keeps those, so that they can be saved again.
 Checkpoint load_checkpoint(const std::filesystem::path& path, const LoadOptions& options = {});
 /// Likewise, without the warning, from the bytes of the index and of each shard in order.
 Checkpoint decode_checkpoint(std::string_view index, const std::vector<std::string_view>& shards,
                              const LoadOptions& options = {});
 
-/// The index and then the only shard of a checkpoint that TensorFlow can restore.
+/// The two files of a checkpoint that TensorFlow can restore: the index, and then one shard.
 std::vector<FileToWrite> encode_checkpoint(const Checkpoint& checkpoint,
                                            const std::filesystem::path& prefix);
-/// See write_files().
+/// Writes those files, all or nothing, as write_files() does.
 void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& prefix);
 
 }  // namespace sluice

@@ -21,7 +21,8 @@ struct RunSpec {
   std::vector<Name> targets = {};
   /// Nodes that run first, in order and without feeds.
   std::vector<Name> initialisers = {};
-  /// If these are given, each form is differentiated as it is, and the gradients are compared too.
+  /// If these are given, the gradients of `of` with respect to each of `wrt` are compared too. Each
+  /// column builds them in its own form.
   std::optional<Name> of = {};
   std::vector<Name> wrt = {};
   /// The variables with which every run starts. They are not changed.
@@ -45,11 +46,12 @@ struct Comparison {
   /// One way to compute the tensors.
   struct Column {
     std::string title;
-    /// What the run needs of the graph. The nodes include those of the functions.
+    /// The size of the pruned graph. The nodes include those in functions.
     std::size_t nodes = 0, functions = 0;
-    /// The times that a loop was started, and that one tested its condition.
+    /// How many times a loop was started, and how many times one tested its condition.
     std::int64_t frames = 0, iterations = 0;
-    /// The times that a node fired. These and the next two are counted in the dataflow schedule.
+    /// How many nodes fired live, and dead. These and the next two fields are counted in the
+    /// dataflow schedule.
     std::int64_t live_tokens = 0, dead_tokens = 0;
     /// The most iterations of one loop that were open at once.
     std::int64_t most_in_flight = 0;
@@ -59,8 +61,8 @@ struct Comparison {
     std::size_t peak_memory = 0;
     /// The median time of a run, once it has been planned.
     double seconds = 0;
-    /// For each tensor, how far an element is at most from the first column's. It is infinite if
-    /// the types or the shapes differ, or only one of the two has the variable.
+    /// For each tensor, the largest absolute difference from the first column. It is infinite if
+    /// the types or shapes differ, or if only one of the two columns has the variable.
     std::vector<double> differences = {};
   };
 
@@ -68,7 +70,7 @@ struct Comparison {
   /// changed, as in "variable w".
   std::vector<std::string> tensors;
   std::vector<Column> columns;
-  /// A sentence on the first tensor that does not agree, if any.
+  /// Describes the first tensor that differs, if any does.
   std::optional<std::string> disagreement;
 
   explicit operator bool() const { return !disagreement; }
@@ -77,14 +79,13 @@ struct Comparison {
 std::string to_string(const Comparison& comparison);
 std::ostream& operator<<(std::ostream& out, const Comparison& comparison);
 
-/// Derives both forms from a graph in either, and runs them on the same feeds. The columns are the
-/// v1 form, the functional form lowered, and the functional form run as strict calls. Throws Error
-/// if a conversion, a gradient or a run does, or if there is no fetch, gradient or changed
-/// variable.
+/// Converts a graph to both forms, and runs them on the same feeds. The three columns are the v1
+/// form, the functional form lowered to v1, and the functional form run as strict calls. Throws
+/// Error if a conversion, a gradient or a run fails, or if there is nothing to compare.
 Comparison compare(const RunSpec& run, const CompareOptions& options = {});
 
-/// Likewise, for two graphs as they are, whose tensors are paired by position and named as in the
-/// first. The columns are "first" and "second".
+/// Compares two graphs without converting them. Their tensors are paired by position, and named as
+/// in the first. The columns are "first" and "second".
 Comparison compare(const RunSpec& first, const RunSpec& second, const CompareOptions& options = {});
 
 }  // namespace sluice

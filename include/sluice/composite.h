@@ -21,18 +21,19 @@
 
 namespace sluice {
 
-/// Lets a type be a target, a source or a seed. A specialisation has two functions,
+/// A trait that lets a type be a target, a source or a seed of a gradient. Specialise it with two
+/// functions:
 ///
 ///     static Components components(const T& value);
 ///     static T with_gradients(const T& value, const Components& gradients);
 ///
-/// The first gives the parts that have gradients: a Value, another composite, or any vector, array,
-/// pair, tuple or map of those. The second returns a copy of the value with others in their place.
+/// The first returns the differentiable parts: a Value, another composite, or any vector, array,
+/// pair, tuple or map of those. The second returns a copy of `value` with those parts replaced.
 /// Neither may add nodes.
 template <class T>
 struct CompositeGradient {};
 
-/// A ready CompositeGradient, to derive from, for a type with values() and with_values().
+/// A base class that implements CompositeGradient for a type with values() and with_values().
 template <class T>
 struct GradientOfValues {
   static auto components(const T& value) { return value.values(); }
@@ -123,7 +124,7 @@ Values components_of(const T& whole) {
   return components;
 }
 
-/// A copy with other Values in their place, of which there must be as many.
+/// A copy in which those Values are replaced by as many others.
 template <class T>
 T with_components(const T& whole, const Values& components) {
   std::size_t next = 0;
@@ -132,7 +133,7 @@ T with_components(const T& whole, const Values& components) {
 
 namespace detail {
 
-/// How a mix of Values, composites and containers is put together. That of a Value is empty.
+/// The structure of a mix of Values, composites and containers, without the Values.
 struct Outline {
   const std::type_info* composite = nullptr;
   /// The keys of a container.
@@ -197,8 +198,8 @@ auto gradients(const Targets& targets, const Sources& sources,
   return detail::take_gradient(sources, next);
 }
 
-/// Likewise, starting from seeds, of which only the components count. Throws Error if they are not
-/// put together like the targets.
+/// Likewise, with a seed for each target. Throws Error unless the seeds have the structure of the
+/// targets.
 template <class Targets = Values, class Sources = Values, class Seeds>
 auto gradients(const Targets& targets, const Sources& sources, const Seeds& seeds,
                GradientOptions options = {}) {
@@ -207,7 +208,7 @@ auto gradients(const Targets& targets, const Sources& sources, const Seeds& seed
   return gradients(targets, sources, options);
 }
 
-/// Likewise, with zeros for whatever is unconnected, and so of the very type of the sources.
+/// Likewise, with zeros for unconnected sources, so that the result has the same type as `sources`.
 template <class Targets = Values, class Sources>
 Sources gradient(const Targets& targets, const Sources& sources, GradientOptions options = {}) {
   options.unconnected = Unconnected::zeros;

@@ -2,9 +2,10 @@
 
 /// Loops and branches, built from lambdas.
 ///
-/// Each lambda is called once, to build its part of the graph. It may use any Value from around it,
-/// and may hold further loops and branches, of either form. The Values that it makes can leave it
-/// only as its results. Variables and results may be a Value or any Nest of them.
+/// A lambda is called once, to add its nodes to the graph; it is not called when the graph runs. It
+/// may capture any Value of an enclosing scope, and may build further loops and branches of either
+/// form. A Value that it makes can be used outside only if it is returned. Loop variables and
+/// results may each be a Value or a Nest of Values.
 
 #include <functional>
 #include <optional>
@@ -53,7 +54,7 @@ Values build_call(Graph& graph, const Block& body, const std::string& name);
 std::pair<Values, Values> build_scan(const Values& start, const Values& sequences,
                                      const ScanStep& step, const LoopOptions& options);
 
-/// The Values of a nest that takes another's place. Throws Error if their parts differ in name.
+/// Returns the Values of `found`, after checking that it has the same keys as `model`.
 Values in_place_of(const Contents& model, Contents found);
 
 /// Calls f with the parts of a tuple, if it takes those, and otherwise with the whole.
@@ -65,7 +66,8 @@ template <class F, class... Ts>
 requires std::invocable<F&, const Ts&...>
 auto spread(F& f, const std::tuple<Ts...>& parts) { return std::apply(f, parts); }
 
-/// A Block that keeps what `f` returns, as the model for rebuilding the result.
+/// Wraps `f` as a Block, and stores its first result in `model`, so that the structure can be
+/// rebuilt.
 template <class F, class T>
 Block block(F& f, std::optional<T>& model) {
   return [&] {

@@ -13,13 +13,14 @@ Values attach_gradient(const Values& x, const Values& y, const Pullback& pullbac
                        const std::string& name);
 }  // namespace detail
 
-/// Builds y = f(x), whose gradient is pullback(x, y, dy) in place of that of f's own ops.
+/// Builds y = f(x), and gives it the gradient pullback(x, y, dy) in place of that of f's ops.
 ///
-/// x and y may be a Value or any Nest of them. The pullback gives a nest like x, in which an empty
-/// Value stands for zeros; it can itself be differentiated. No gradient goes to what f captures.
+/// x and y may each be a Value or a Nest of Values. The pullback returns a nest with the structure
+/// of x, in which an empty Value means zeros. It can itself be differentiated. Values that f
+/// captures get no gradient.
 ///
-/// The pullback is built at once and becomes part of the graph, so it holds inside loops and
-/// branches of either form, and after the graph has been saved or converted.
+/// The pullback is traced at once into a function of the graph. So it applies inside loops and
+/// branches of either form, and survives saving and conversion.
 template <Nested X, class F, class Pullback>
 auto custom_gradient(const X& x, F f, Pullback pullback, const std::string& name = "custom") {
   const auto y = f(x);

@@ -1,9 +1,9 @@
 #pragma once
 
-/// One graph, run as several tasks.
+/// Runs one graph as several tasks, in one process or in many.
 ///
-/// A node is placed on task K by a device that holds "/task:K". Devices matter only to an executor
-/// that is `partitioned`, which gives the same bits as one that is not.
+/// A node is placed on task K if its device string contains "/task:K". Only an executor with
+/// `partitioned` set looks at devices, and its results are bit-identical to those of one without.
 
 #include <functional>
 #include <optional>
@@ -14,8 +14,8 @@
 
 namespace sluice {
 
-/// While it lives, the nodes that are added to a graph, or to a body being built in it, get a
-/// device, unless they name their own. Their gradients get the same one, whenever they are built.
+/// Gives a device to every node that is added to the graph while this object lives, unless the node
+/// names its own. The gradient of such a node gets the same device, even if it is built later.
 class DeviceScope {
  public:
   DeviceScope(Graph& graph, std::string device);
@@ -30,26 +30,27 @@ class DeviceScope {
   std::string former_;
 };
 
-/// Places each node, in the graph and in its functions, for whose name `task_for` gives a task. A
-/// node that is named as the gradient of another, "PREFIX/NAME_grad/...", is first tried as NAME.
+/// Calls `task_for` with the name of each node, in the graph and in its functions, and places the
+/// node on the task that it returns. For a gradient node named "PREFIX/NAME_grad/...", NAME is
+/// tried first.
 void place(Graph& graph, const std::function<std::optional<int>(std::string_view name)>& task_for);
 
-/// What the graph becomes when it is cut into tasks, to be drawn or listed: lowered to v1, with a
-/// `_Send` and a `_Recv` for each edge that crosses, and a control loop in each share of a loop. It
-/// cannot be run. Throws Error as to_v1() does.
+/// The partitioned graph, for drawing or listing; it cannot be run. It is lowered to v1, with a
+/// `_Send` and a `_Recv` for each edge between tasks, and a control loop on each task that runs
+/// part of a loop. Throws Error as to_v1() does.
 Graph partition(const Graph& graph);
 
-/// Carries messages between processes, of which that of rank K runs task K.
+/// The transport between the processes of a distributed run. The process of rank K runs task K.
 ///
-/// Each process gives its end to an executor of the same graph, and all make the same runs, one at
-/// a time, with the same feeds. Rank 0 gets the fetches, and the others get no tensors. A variable
-/// is kept up to date only in the State of its own task.
+/// Each process gives its Rendezvous to an executor of the same graph. All must make the same runs,
+/// one at a time, with the same feeds. Only rank 0 gets the fetches. A variable is up to date only
+/// in the State of its own task.
 ///
-/// No run returns until it has succeeded everywhere. So if one throws, the caller must end the
-/// other processes, or leave them to their time limits; the executor will make no more runs.
+/// A run returns only once it has succeeded on every rank. If it throws on one, the caller must end
+/// the other processes or let them time out, and that executor cannot run again.
 ///
-/// The executor calls these one at a time, on any of its threads. None may wait for another
-/// process, and any may throw.
+/// The executor never calls two of these methods at once, but may call them from any of its
+/// threads. They must not block, and may throw.
 class Rendezvous {
  public:
   virtual ~Rendezvous() = default;
@@ -58,12 +59,12 @@ class Rendezvous {
   /// The number of processes.
   virtual int size() const = 0;
 
-  /// Starts a message on its way to a task, which may be this one.
+  /// Sends a message to a task, which may be this one, without waiting for it to arrive.
   virtual void send(int task, std::string message) = 0;
-  /// A message that has come, if any has. They may come in any order.
+  /// Returns a message that has arrived, if there is one. Messages may arrive in any order.
   virtual std::optional<std::string> receive() = 0;
-  /// A barrier, which is asked until it says that every process has come to it. Once it has, the
-  /// next call is for a new one.
+  /// A non-blocking barrier. The executor polls it until it returns true, which means that every
+  /// process has called it. The call after that starts a new barrier.
   virtual bool have_all_finished() = 0;
 };
 

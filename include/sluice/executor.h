@@ -25,11 +25,11 @@ struct Provenance;
 class ResumableRun;
 }  // namespace detail
 
-/// How the nodes of a frame are run. The results are the same bits either way.
+/// How the nodes of a frame (the top level, or one loop) are run. The results are bit-identical.
 enum class Schedule {
-  automatic,   ///< For each frame, whichever its measured costs favour.
+  automatic,   ///< Measures each frame as it runs, and picks the faster of the other two.
   dataflow,    ///< Tagged tokens: nodes and iterations overlap, on several threads.
-  sequential,  ///< One node after another, for every frame in which nothing can starve.
+  sequential,  ///< A compiled list of steps on one thread, for each well-formed frame.
 };
 
 /// How If, Case, While and function calls are run.
@@ -38,25 +38,25 @@ enum class Calls {
   strict,   ///< As calls, which wait for all their inputs and compute all their results.
 };
 
-/// What an executor does to be quicker. None of it changes a bit of any result.
+/// The executor's optimisations. None changes any result by a single bit.
 enum class Optimization {
-  recycling,     ///< The memory of a tensor that is done with is kept for the next of its size.
-  hoisting,      ///< What is the same in every iteration of a loop is computed only once.
-  packing,       ///< So is the layout, for the cache, of a matrix by which a loop multiplies.
-  accumulation,  ///< A matrix product is added to its sum in place.
-  fusion,        ///< Neighbouring elementwise ops make one pass over their elements.
+  recycling,     ///< Reuses a freed tensor's buffer for the next tensor of that size.
+  hoisting,      ///< Computes loop invariants only once.
+  packing,       ///< Packs a loop-invariant matrix for the matrix product only once.
+  accumulation,  ///< Computes C + A B in place, as one matrix product.
+  fusion,        ///< Runs a chain of elementwise ops in one pass over the data.
 };
 
 struct ExecutorOptions {
-  /// The most threads to work on one run, the caller's included; 0 for one on each core. With 1,
-  /// no thread is started.
+  /// The most threads for one run, counting the caller's; 0 means one for each core. With 1, no
+  /// thread is started.
   int threads = 0;
   Schedule schedule = Schedule::automatic;
   Calls calls = Calls::inlined;
-  /// The most bytes that the tensors made by runs may hold at once; 0 for 80% of what the process
-  /// may use.
+  /// The memory limit, in bytes, on the live tensors that runs have made; 0 means
+  /// default_memory_limit().
   std::size_t max_memory = 0;
-  /// Those to leave out, so as to see what they are worth.
+  /// Optimisations to turn off, for measuring what they are worth.
   std::vector<Optimization> without = {};
   /// Whether each run is cut into tasks, by its nodes' devices; see <sluice/distributed.h>.
   bool partitioned = false;
@@ -73,17 +73,18 @@ struct RunOptions {
   std::optional<std::chrono::duration<double>> timeout = {};
   std::optional<std::chrono::steady_clock::time_point> deadline = {};
   std::stop_token stop = {};
-  /// Is told of every token. An observed run uses the dataflow schedule throughout.
+  /// Called back for every firing and iteration. An observed run uses only the dataflow schedule.
   Observer* observer = nullptr;
-  /// Has the run's times added to it. No other run may be using it.
+  /// The run adds its timings to this. Two runs must not use one Profile at once.
   Profile* profile = nullptr;
 };
 
-/// The name of a value or a node: "node", "node:port", or the Value or Node itself.
+/// Names a value or a node, for a run or a conversion: "node", "node:port", a Value or a Node.
 ///
-/// A Value or a Node names its twin in a copy or a conversion of its graph. Using it with a graph
-/// that was built separately is an Error, since its name may stand for anything there; but a
-/// placeholder, and whatever is in or for a graph from a file, goes by its name alone.
+/// A Value or Node may also be used with a copy or a conversion of its graph, where it stands for
+/// the node of the same name. Using it with a graph that was built separately is an Error, since
+/// the same name could mean anything there. That check is skipped for placeholders, and if either
+/// graph was read from a file.
 class Name {
  public:
   Name(std::string text) : text_(std::move(text)) {}
@@ -139,18 +140,19 @@ class Executor {
   Executor& operator=(Executor&&) noexcept = default;
   ~Executor() = default;
 
-  /// Returns the fetched values, having also run the targets for their effects. A fetch that turns
-  /// out dead is an Error; a dead target is not. The 128 plans that were used last are kept, for
-  /// runs with the same names.
+  /// Returns the fetched values, and also runs the targets for their side effects. A fetch that is
+  /// dead, being in a branch that was not taken, is an Error; a dead target is not. Plans are
+  /// cached by these names, for the 128 most recent combinations.
   std::vector<Tensor> run(const std::vector<Feed>& feeds, const std::vector<Name>& fetches,
                           const std::vector<Name>& targets = {},
                           const RunOptions& options = {}) const;
 
-  /// Plans a run without making it. Throws Error if the part of the graph that it needs is invalid.
+  /// Plans a run, to be called later. Throws Error if the part of the graph that it needs is
+  /// invalid.
   PreparedRun prepare(const std::vector<Name>& feeds, const std::vector<Name>& fetches,
                       const std::vector<Name>& targets = {}) const;
 
-  /// The variables of the runs that are given no State of their own.
+  /// The default State, used by runs whose RunOptions name none.
   State& state() const;
   /// The most bytes that the tensors made by its runs have held at once; see max_memory.
   std::size_t peak_memory() const;

@@ -41,13 +41,13 @@ std::string encode_graph(const Graph& graph, Encoding encoding = Encoding::binar
 /// Writes a GraphDef, as text if the path ends in ".pbtxt". See write_files().
 void save_graph(const Graph& graph, const std::filesystem::path& path);
 
-/// The limit with which a listing holds all that is needed to read it back.
+/// A `limit` for list_nodes() that abridges nothing, so that the listing can be read back.
 inline constexpr std::int64_t unabridged = INT64_MAX;
-/// The graph and its functions, a node to a line: `y: float32[2] = Mul(x, w)`. A
+/// Lists the graph and its functions as text, one node to a line: `y: float32[2] = Mul(x, w)`. A
 /// constant with more than `limit` elements is abridged.
 std::string list_nodes(const Graph& graph, std::int64_t limit = 16);
 
-/// Reads a NumPy array, in any order, byte order and version. Halves become float32.
+/// Reads a .npy file of any version, byte order and memory order. float16 becomes float32.
 Tensor load_npy(const std::filesystem::path& path);
 Tensor decode_npy(std::string_view bytes);
 /// A NumPy array of version 1.0, little-endian and in row order.
@@ -68,15 +68,14 @@ struct FileToWrite {
 /// The file that save_graph() would write.
 FileToWrite graph_to_write(const Graph& graph, const std::filesystem::path& path);
 
-/// Writes files under temporary names, and renames them once all are complete, so that a failure to
-/// write any leaves what was there before. Two calls that write the same files of a folder do not
-/// mix.
+/// Writes files all or nothing: each goes to a temporary name, and all are renamed once all are
+/// complete. Concurrent calls for the same files take turns, so a reader never gets a mix.
 ///
-/// A link is followed, even if it dangles, and a read-only file is an Error. A pipe, a device or an
-/// open descriptor, such as /dev/stdout, is written directly.
+/// A symbolic link is followed, even if its target does not exist yet. A read-only file is an
+/// Error. A pipe, a device or an open descriptor, such as /dev/stdout, is written directly.
 void write_files(const std::vector<FileToWrite>& files);
-/// Likewise, but if it is asked to stop before the first rename, even while it waits for a pipe,
-/// it throws Error and leaves what was there. After that it finishes.
+/// Likewise, but can be cancelled. A stop request before the first rename throws Error and leaves
+/// the old files; a later one is ignored.
 void write_files(const std::vector<FileToWrite>& files, const std::stop_token& stop);
 /// Throws the Error that write_files() would for these paths, so that it can come before long work.
 void check_writable(const std::vector<std::filesystem::path>& paths);

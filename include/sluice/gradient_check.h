@@ -1,6 +1,6 @@
 #pragma once
 
-/// Holds gradients to finite differences: for a new rule, or for a result in doubt.
+/// Checks gradients against finite differences, to test a new rule or a result in doubt.
 
 #include <cstdint>
 #include <iosfwd>
@@ -14,8 +14,8 @@
 namespace sluice {
 
 struct GradientCheckOptions {
-  /// With 2, the gradients are themselves checked, as functions of the sources and of their seeds;
-  /// and so on.
+  /// The order of the derivatives to check. With 2, the first gradients are differentiated with
+  /// respect to both the sources and their seeds, and so on.
   int order = 1;
   /// By default both are 1e-6, or 5e-3 if any target or source is float32.
   std::optional<double> step = {};

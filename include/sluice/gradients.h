@@ -1,7 +1,7 @@
 #pragma once
 
-/// Derivatives, built as more nodes of the same graph, in its own form. They can be differentiated
-/// again, to any order.
+/// Reverse-mode differentiation. A gradient is added to the graph as more nodes, in the same form
+/// of control flow, so it can be saved or differentiated again.
 
 #include <concepts>
 #include <functional>
@@ -19,12 +19,14 @@ namespace sluice {
 /// A gradient for each input or output of a node. An empty Value stands for none.
 using Gradients = std::vector<Value>;
 
-/// Builds the gradients of a node's inputs from those of its outputs: a function of the Node and
-/// either the Gradients of all its outputs, some of which may be empty, or the one Value of its
-/// only output. It may return fewer than the node has inputs.
+/// Builds the gradients of a node's inputs from those of its outputs (a vector-Jacobian product).
 ///
-/// A rule only adds ops, and may use the node's inputs and outputs freely, inside a loop too:
-/// saving them is done for it, and whatever it builds that is not needed is dropped.
+/// It is made from a function of the Node and either the Gradients of all its outputs, some of
+/// which may be empty, or the one Value for its only output. Inputs past the end of the result get
+/// no gradient.
+///
+/// A rule only adds ops. It may use the node's inputs and outputs freely, even inside a loop:
+/// Sluice saves them for each iteration, and drops any ops that turn out not to be needed.
 class GradientRule {
  public:
   template <std::invocable<const Node&, const Gradients&> F>
@@ -78,16 +80,17 @@ struct GradientOptions {
   /// Values through which no gradient passes.
   std::vector<Value> stop_at = {};
   Unconnected unconnected = Unconnected::absent;
-  /// What the names of the new nodes start with.
+  /// The prefix of the new nodes' names.
   std::string name = "grad";
-  /// Whether what a functional branch saves for its gradient leaves it in an Optional. If not, it
-  /// leaves as it is, and the other branches give a FakeParam.
+  /// Whether an If or a Case returns the values that its gradient needs wrapped in Optionals. If
+  /// false, it returns them bare, and the other branches return a FakeParam, as XLA requires.
   bool use_optionals = true;
   /// The rules to use, in place of the standard ones. They must outlive the call.
   const GradientRules* rules = nullptr;
-  /// Whether a node that declares a rule which is not among those, such as a custom gradient that
-  /// was left behind in Python, takes that of its op. If not, a gradient that comes to it is an
-  /// Error; or only a warning, around a differentiable block such as tf.recompute_grad wraps.
+  /// A node may name a gradient rule that is not in `rules`, such as a custom gradient that was
+  /// left behind in Python. If this is true, it gets the rule of its op instead. If false, a
+  /// gradient through it is an Error, except around a differentiable block such as
+  /// tf.recompute_grad wraps, which gets a warning. See docs/gradients.md.
   bool ignore_missing_gradients = false;
 };
 

@@ -24,7 +24,8 @@ class Op;
 struct ValueType {
   DType dtype = DType::unknown;
   PartialShape shape = {};
-  /// A ref is a variable itself, which a consumer reads when it runs.
+  /// Whether this is a reference to a v1 variable, which each consumer reads at the time that it
+  /// runs.
   bool is_ref = false;
   /// For a variable's handle or a list, what it holds, as far as that is known.
   DType held_dtype = DType::unknown;
@@ -33,7 +34,7 @@ struct ValueType {
   friend bool operator==(const ValueType&, const ValueType&) = default;
 };
 
-/// One output of a node: a cheap handle, good for as long as its graph.
+/// One output of a node. It is a cheap handle, valid for as long as its graph lives.
 class Value {
  public:
   /// No value at all: converts to false.
@@ -60,7 +61,7 @@ class Value {
   int port_ = 0;
 };
 
-/// One use of an op. It belongs to its graph, and its address never changes.
+/// An op with its inputs and attrs. A node belongs to its graph, and its address never changes.
 class Node {
  public:
   Node(const Node&) = delete;
@@ -126,7 +127,7 @@ using Dependencies = std::vector<Dependency>;
 struct NodeSpec {
   std::string op;
   std::vector<Value> inputs = {};
-  /// Those that follow from the inputs, such as T and N, may be left out.
+  /// Attrs that can be inferred from the inputs, such as T and N, may be left out.
   Attrs attrs = {};
   /// The op's name by default. A name that is taken gets a suffix.
   std::string name = {};

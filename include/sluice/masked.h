@@ -9,8 +9,8 @@
 
 namespace sluice {
 
-/// A tensor in which only the elements whose mask is true count. The others may hold anything, NaN
-/// included: they reach no result of the functions here, and get a gradient of 0 from them.
+/// A tensor with a bool mask. Elements whose mask is false are ignored: they may hold anything,
+/// even NaN, without affecting the functions here, and their gradient is 0.
 ///
 /// As a Nest it is its values and its mask.
 class Masked {
@@ -25,10 +25,10 @@ class Masked {
   Value mask() const { return mask_; }
   /// The same mask over other values, which must have the same shape. Adds no node.
   Masked with_values(Value values) const;
-  /// Applies a function of each element. It sees 1 in place of those that do not count, which
-  /// become 0.
+  /// Applies an elementwise function. Masked-out elements are replaced by 1 before f, and are 0
+  /// after it.
   Masked map_values(const std::function<Value(Value)>& f) const;
-  /// Likewise, with another that it broadcasts against. An element counts if it does in both.
+  /// Likewise for two operands, which broadcast. The result is masked out wherever either is.
   Masked map_values(const Masked& other, const std::function<Value(Value, Value)>& f) const;
 
   Value to_dense(const Operand& fill = 0) const;
@@ -39,12 +39,13 @@ class Masked {
   Value values_, mask_;
 };
 
-/// Reductions of the elements that count, over every axis or over the given ones. None gives 0.
+/// Reductions of the unmasked elements, over every axis or over the given ones. If there are none,
+/// the result is 0.
 Value sum(const Masked& x);
 Value sum(const Masked& x, const std::vector<int>& axes, bool keep_dims = false);
 Value mean(const Masked& x);
 Value mean(const Masked& x, const std::vector<int>& axes, bool keep_dims = false);
-/// Along the last axis, over the elements that count. The others become 0.
+/// Softmax along the last axis, over the unmasked elements. The others become 0.
 Masked softmax(const Masked& x);
 
 template <>

@@ -14,8 +14,9 @@ namespace sluice {
 
 using Values = std::vector<Value>;
 
-/// Lets a type made of Values be a loop variable or a branch's result. It is ready for Value, and
-/// for tuples, pairs, arrays, vectors and maps of such types. A specialisation has one function,
+/// A trait that lets a structure of Values be a loop variable or a branch's result, like a pytree
+/// in JAX. It is defined for Value, and for tuples, pairs, arrays, vectors and maps of such types.
+/// For a type of your own, specialise it with one function,
 ///
 ///     template <class F> static T map(const T& nest, F& f);
 ///
@@ -30,7 +31,7 @@ concept Nested = requires(const T& nest, Value (&f)(Value)) {
 
 namespace detail {
 
-/// What a nest holds: its Values, and the names of those of its parts that have any.
+/// A flattened nest: its Values, and its keys, for checking that two nests match.
 struct Contents {
   Value operator()(Value value) { return values.emplace_back(value); }
 
@@ -46,7 +47,7 @@ std::string key_text(const Key& key) {
   return {};
 }
 
-/// Tells f the key of the part that comes next, if it wants to know.
+/// Passes the key of the next part to f, if f collects keys.
 template <class F, class Key>
 void announce(F& f, const Key& key) {
   if constexpr (std::same_as<F, Contents>) f.names.push_back(key_text(key));
@@ -123,7 +124,7 @@ Values flatten(const T& nest) {
   return detail::contents_of(nest).values;
 }
 
-/// A nest like `model` that holds `values`, of which there must be as many as it has.
+/// The inverse of flatten(): a nest with the structure of `model` that holds `values`.
 template <Nested T>
 T unflatten(const T& model, const Values& values) {
   auto next = [&values, index = std::size_t{0}](Value /*old*/) mutable {

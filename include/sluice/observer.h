@@ -8,8 +8,8 @@
 
 namespace sluice {
 
-/// A node firing once. A tensor without a value stands for a dead token, or for an input that a
-/// Merge did not wait for.
+/// One firing of a node. An empty Tensor is a dead token, or an input that a Merge did not wait
+/// for.
 struct Firing {
   /// A node of the graph as it is run: pruned, and lowered to v1.
   const Node& node;
@@ -32,12 +32,12 @@ struct Sending {
   std::span<const Tensor> outputs;
 };
 
-/// Watches a run. Its hooks are called one at a time, but on any of the run's threads, and their
-/// arguments are good only until they return. A hook that throws fails the run.
+/// Watches a run. The hooks are never called concurrently, but may be called on any of the run's
+/// threads. Their arguments are valid only during the call. A hook that throws fails the run.
 ///
-/// An observed run is not optimised, and on one thread its order is always the same. A function
-/// that runs as a call has nodes of its own, whose tags go on from the caller's with a frame that
-/// is named after the calling node.
+/// An observed run is not optimised, and on one thread its order is deterministic. In a function
+/// that runs as a strict call, a tag is the caller's tag followed by a frame named after the
+/// calling node.
 class Observer {
  public:
   virtual ~Observer() = default;
@@ -47,13 +47,14 @@ class Observer {
   virtual void run_began(const Graph& /*graph*/, std::span<const Value> /*fetches*/) {}
   /// An iteration of a loop has been opened. The tag ends with that iteration.
   virtual void iteration_began(const Tag& /*tag*/) {}
-  /// Nothing more can happen in an iteration.
+  /// An iteration has finished, and no more of its nodes will fire.
   virtual void iteration_ended(const Tag& /*tag*/) {}
   /// A node has fired. None of its consumers has yet.
   virtual void node_fired(const Firing& /*firing*/) {}
-  /// A node's tokens are going along its edges. That follows its firing at once, but a loop
-  /// constant is sent to each iteration as that opens, a NextIteration may have to wait for room or
-  /// be dropped, and a dead Exit is sent only if its loop ends without a live one.
+  /// A node's tokens are being delivered. This usually follows node_fired() at once, with three
+  /// exceptions. A loop constant is sent to each iteration as that opens. A NextIteration waits for
+  /// `parallel_iterations`, and is dropped if dead. A dead Exit is sent only when its loop ends
+  /// without a live one.
   virtual void tokens_sent(const Sending& /*sending*/) {}
 };
 

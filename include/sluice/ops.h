@@ -34,9 +34,9 @@ Value apply_op(std::string op, std::vector<Value> inputs, Attrs attrs = {});
 
 /// The same value, under a name by which it can be fetched from a saved graph.
 Value identity(Value x, std::string name = {});
-/// The same value, once the given nodes have run.
+/// A copy of x with control dependencies: it is available only once the given nodes have run.
 Value after(Dependencies dependencies, Value x);
-/// A node that does nothing but wait for others, of which there must be at least one.
+/// A NoOp that waits for the given nodes, of which there must be at least one.
 const Node& group(Dependencies dependencies, std::string name = {});
 Value stop_gradient(Value x);
 Value cast(Value x, DType dtype);
@@ -93,7 +93,7 @@ Value mean(Value x, const std::vector<int>& axes, bool keep_dims = false);
 Value shape_of(Value x);
 Value zeros_like(Value x);
 Value ones_like(Value x);
-/// One size may be -1, to take up the rest.
+/// One size may be -1, and is then inferred from the number of elements.
 Value reshape(Value x, const std::vector<int>& sizes);
 Value reshape(Value x, Value sizes);
 Value transpose(Value x, const std::vector<int>& permutation);
@@ -107,8 +107,9 @@ Value gather(Value x, const Operand& indices, int axis = 0);
 
 /// A resource variable, whose value lives in a State from one run to the next.
 ///
-/// Only edges order reads and writes, and only those that a fetch or a target depends on happen at
-/// all. So each method takes the nodes that must come first, and after() ties a write to a result.
+/// Reads and writes are ordered only by edges, and run only if a fetch or a target depends on them.
+/// So each method takes the nodes that must run first, and after() makes a result depend on a
+/// write.
 class Variable {
  public:
   /// Adds a variable. It has no value until its initializer() is run or its State is given one.

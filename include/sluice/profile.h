@@ -16,14 +16,14 @@ struct Profile {
     std::chrono::duration<double> time = {};
   };
   struct Frame {
-    /// The iterations that each schedule made. That in which a loop ends counts too.
+    /// How many iterations each schedule ran, counting the last test of the condition as one.
     std::int64_t sequential_iterations = 0;
     std::int64_t dataflow_iterations = 0;
-    /// That of its own ops, without the frames inside it.
+    /// The time in its own ops, not counting nested frames.
     std::chrono::duration<double> time = {};
   };
 
-  /// By type. Names in brackets are the executor's own: "(fused)", "(scalars and jumps)".
+  /// By op type. Names in parentheses are work of the executor: "(fused)", "(scalars and jumps)".
   std::map<std::string, Op, std::less<>> ops;
   /// By name; "" is what lies outside all loops.
   std::map<std::string, Frame, std::less<>> frames;

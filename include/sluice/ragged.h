@@ -10,9 +10,9 @@
 
 namespace sluice {
 
-/// Rows of different lengths. Row i holds the values from row_splits()[i] up to row_splits()[i +
-/// 1], each of which may have further axes. Rows may in turn be grouped into rows, to any depth:
-/// level 0 is the outermost, and the innermost holds the values.
+/// A ragged tensor: rows of different lengths, stored end to end in values(). Row i runs from
+/// splits[i] up to splits[i + 1]. A value may have further axes. Rows may in turn be grouped into
+/// rows, to any depth; level 0 is the outermost.
 ///
 /// As a Nest it is its values, and then the int32 splits of each level.
 class Ragged {
@@ -23,8 +23,8 @@ class Ragged {
   /// Groups the rows of another into rows.
   Ragged(const Ragged& rows, Value row_splits);
   static Ragged from_lengths(Value values, Value row_lengths);
-  /// Cuts each row of a padded tensor to its length. With more lengths, outermost first, each
-  /// vector has one for each item that the one before it kept.
+  /// Cuts each row of a padded tensor to its length. For several levels, give a vector of lengths
+  /// for each, outermost first, with one length for each item that the level before it kept.
   static Ragged from_dense(Value dense, const Values& lengths);
   /// Adds placeholders, named `name`/values and `name`/row_splits_0 and so on. `item` is the shape
   /// of one value.
@@ -34,7 +34,7 @@ class Ragged {
   Value values() const { return values_; }
   /// The same rows of other values, of which there must be as many. Adds no node.
   Ragged with_values(Value values) const;
-  /// Gives f all the values at once. A run fails unless it returns as many.
+  /// Applies f to the flat values. A run fails unless the result has as many.
   Ragged map_values(const std::function<Value(Value)>& f) const;
   /// Combines it with another. A run fails unless their rows are of the same lengths.
   Ragged map_values(const Ragged& other, const std::function<Value(Value, Value)>& f) const;
@@ -47,8 +47,8 @@ class Ragged {
   /// For each item of a level's rows, the row that it is in.
   Value row_ids(int level = 0) const;
 
-  /// Takes one value for each innermost row, as row_sums() gives, and groups them as those rows
-  /// are.
+  /// Given one value for each innermost row, as from row_sums(), returns a Ragged of one level
+  /// fewer.
   Ragged grouped(Value per_row) const;
 
   /// Pads the rows of each level to the length of the longest, with a scalar.

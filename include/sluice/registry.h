@@ -38,8 +38,8 @@ class KernelCall {
 
   int input_count() const { return static_cast<int>(inputs_.size()); }
   const Tensor& input(int index) const { return slots_[inputs_[index].index]; }
-  /// Takes an input over, after which input(index) must not be used. If nothing else needs the
-  /// tensor, the result is_writable(), and can become an output without being copied.
+  /// Moves an input out, after which input(index) must not be used. If no other node needs the
+  /// tensor, the result is_writable(), so a kernel can compute its output in place.
   Tensor take(int index) {
     Tensor& slot = slots_[inputs_[index].index];
     if (inputs_[index].is_last_use) return std::move(slot);
@@ -88,8 +88,9 @@ class Kernel {
   std::shared_ptr<const detail::KernelTraits> traits_;
 };
 
-/// Gives a node its kernel when a run is planned. It is either a function of the Node, which reads
-/// the attrs once and throws Error if it does not support them, or a kernel that needs none.
+/// Makes a node's kernel when a run is planned. Give it either a kernel, or a function of the Node
+/// that returns one. Such a function can read the attrs once, and throw Error if it does not
+/// support them.
 class KernelMaker {
  public:
   KernelMaker() = default;
@@ -107,9 +108,9 @@ class KernelMaker {
   std::function<Kernel(const Node&)> make_;
 };
 
-/// Works out what is known of a node's outputs from its attrs and the types of its inputs. It is a
-/// function of the Node that returns the shape of every output, or one that also takes the outputs'
-/// types and fills them in. It must claim nothing that a run could belie, and may throw Error.
+/// Infers the static shapes of a node's outputs from its attrs and its inputs' types. Give it a
+/// function of the Node that returns one shape for all the outputs, or one that also takes the
+/// outputs' types and fills them in. What it infers must hold in every run. It may throw Error.
 class ShapeRule {
  public:
   ShapeRule() = default;
@@ -141,8 +142,8 @@ struct OpDef {
   std::vector<std::string> outputs = {};
   /// The attrs that a node may leave out.
   Attrs defaults = {};
-  /// Whether the op reads or changes anything besides its inputs and outputs. Others may be
-  /// skipped, shared or repeated.
+  /// Whether the op reads or changes anything besides its inputs and outputs. A node that is not
+  /// stateful may be skipped, shared or computed again.
   bool stateful = false;
   /// Without one, nothing is known of the outputs' shapes.
   ShapeRule shape = {};

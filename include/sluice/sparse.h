@@ -47,10 +47,10 @@ Sparse operator+(const Sparse& a, const Sparse& b);
 /// Multiplies by element. The dense tensor must have the same shape.
 Sparse operator*(const Sparse& a, Value dense);
 Sparse transpose(const Sparse& x, const std::vector<int>& permutation);
-/// Products of matrices, which are dense.
+/// Matrix products with a dense matrix. The result is dense.
 Value matmul(const Sparse& a, Value b);
 Value matmul(Value a, const Sparse& b);
-/// Sums over every axis, or over the given ones, which are dense.
+/// Sums over every axis, or over the given ones. The result is dense.
 Value sum(const Sparse& x);
 Value sum(const Sparse& x, const std::vector<int>& axes);
 /// Likewise for means, in which the zeros count.
@@ -81,7 +81,7 @@ class IndexedSlices {
   IndexedSlices map_values(const IndexedSlices& other,
                            const std::function<Value(Value, Value)>& f) const;
 
-  /// The same tensor with each index once, as any function of it that is not linear needs.
+  /// Sums the rows that have equal indices. Do this before applying a non-linear function.
   IndexedSlices deduplicated() const;
   Value to_dense() const;
 
@@ -106,10 +106,10 @@ struct SparseGradients {
   Gradients of_others;
 };
 
-/// As gradients(), but that of each table, a float tensor or a variable, holds just the rows that
-/// were gathered from it along axis 0, in loops, branches and calls too. It then costs the same
-/// however many rows the table has. Each other use of a table adds all of its rows. A table that is
-/// unconnected gets no rows.
+/// As gradients(), but the gradient of each table (a float tensor or a variable) is IndexedSlices
+/// of just the rows that were gathered from it along axis 0, even inside loops, branches and calls.
+/// So its cost does not depend on the size of the table. Any other use of a table contributes all
+/// of its rows, and an unconnected table gets none.
 SparseGradients sparse_gradients(const Values& targets, const Values& tables,
                                  const Values& others = {}, const GradientOptions& options = {});
 /// Likewise for one target and one table.

@@ -13,12 +13,13 @@ namespace detail {
 class VariableTable;
 }
 
-/// The values of a graph's variables, by name. Give each stream of runs a State of its own.
+/// The values of a graph's variables, by name. Give each independent stream of runs its own State.
 ///
-/// A variable's name is its shared_name, or else its node's name if it is a reference variable,
-/// after "container/" if it has a container. A copy shares the tensors until either side changes
-/// one, so it costs nothing per element. It may be read, set and copied during runs; each read and
-/// write of one variable is atomic.
+/// A variable's name is its shared_name; a reference variable without one uses its node's name. If
+/// it has a container, "container/" comes first.
+///
+/// Copies are copy-on-write, so copying is cheap. A State is thread-safe, even during runs, and
+/// each read or write of one variable is atomic.
 class State {
  public:
   State();

@@ -1,6 +1,6 @@
 #pragma once
 
-/// What can be told of a graph without running it.
+/// Static facts about a graph, as `sluice inspect` prints them.
 
 #include <cstddef>
 #include <map>
@@ -31,39 +31,40 @@ struct Region {
 /// Gives "loop", "branch" or "call".
 std::string to_string(Region::Kind kind);
 
-/// Its Values are good for as long as the graph. The counts include the functions that are called.
+/// Its Values are valid for as long as the graph lives. The counts include called functions.
 struct Summary {
   std::size_t node_count = 0;
   std::size_t function_count = 0;
   /// The placeholders, with or without a default.
   std::vector<Value> inputs;
-  /// The sinks: tensors that are computed outside all loops and branches, by a node that no other
-  /// uses; but not constants, or what only looks after variables, unless there is nothing else.
+  /// The sinks: tensors outside all loops and branches whose node has no consumer. Constants,
+  /// savers and initialisers are left out, unless there is nothing else.
   std::vector<Value> outputs;
   /// The reference or handle of each variable.
   std::vector<Value> variables;
   /// The nodes that give the variables their first values, if they have TensorFlow's usual names.
   std::vector<const Node*> initialisers;
-  /// Each region, followed by those inside it. What lies in a function is listed at only one call.
+  /// The tree of regions, in preorder. Those in a function are listed under only its first call.
   std::vector<Region> regions;
   std::map<std::string, std::size_t> op_counts;
   /// Those ops that the graph's registry lacks.
   std::map<std::string, std::size_t> unsupported_op_counts;
-  /// Why some v1 loops and branches could not be made out, if they are malformed.
+  /// What is wrong with the v1 loops and branches, if they are malformed.
   std::optional<Error> fault;
-  /// A run that needs no unsupported op: it fetches the outputs, or what comes just before an
-  /// unsupported one, and feeds the inputs, or what comes just after. Empty if there is none.
+  /// A suggested run that avoids the unsupported ops. It fetches the outputs, or the values just
+  /// before such an op, and feeds the inputs, or the values just after. Both are empty if no run is
+  /// possible.
   std::vector<Value> sample_feeds, sample_fetches;
 };
 
 Summary summarize(const Graph& graph);
 
-/// A value's type; but for a variable, a PlaceholderWithDefault or an input pipeline, what it was
-/// declared to hold or give.
+/// The type to feed or expect for a value. For a variable, a PlaceholderWithDefault or an input
+/// pipeline, that is the type which its attrs declare.
 ValueType declared_type(Value value);
 
-/// What a run would have to be fed besides `fed`: the placeholders that it needs, and the outputs
-/// of unsupported ops that it uses.
+/// The values, besides `fed`, that a run must still be fed: the placeholders that it needs, and the
+/// outputs of unsupported ops that it uses.
 std::vector<Value> missing_feeds(const Graph& graph, const std::vector<Value>& fed,
                                  const std::vector<Value>& fetches,
                                  const Dependencies& targets = {});

@@ -19,7 +19,7 @@ namespace sluice {
 /// Names in this namespace are not part of the API, and may change in any release.
 namespace detail {
 
-/// The base of whatever tensors share: buffers, lists, variables. Starts with one owner.
+/// The reference-counted base class of buffers, lists and variables. The count starts at 1.
 class Shared {
  public:
   Shared() = default;
@@ -39,11 +39,11 @@ struct TensorAccess;
 
 }  // namespace detail
 
-/// An array of elements of one type, in row order.
+/// A dense array of elements of one type, in row-major order.
 ///
-/// A tensor is a value: copies share one buffer, and none ever sees another change. Copies may be
-/// used from different threads. Up to 16 bytes of numbers live in the tensor itself, so a span of
-/// its elements is good only until the tensor is moved or destroyed.
+/// A tensor has value semantics: copies share a buffer, which is copied on write. Copies may be
+/// used from different threads. Up to 16 bytes of numbers are stored inside the Tensor object, so a
+/// span of its elements is valid only until the tensor is moved or destroyed.
 class Tensor {
  public:
   /// No tensor at all: has_value() is false.

@@ -2,9 +2,9 @@
 
 /// The v1 primitives, for wiring loops and branches by hand.
 ///
-/// Nothing is added for you here. A value from outside a loop needs an enter(), and a constant
-/// inside one must come from v1::constant(), so `i + 1` will not do. The wiring is checked when a
-/// run is planned.
+/// These add exactly one node each. A value from outside a loop must pass through enter(), and a
+/// constant inside one must come from v1::constant(); so `i + 1` does not work. The wiring is
+/// checked when a run is planned.
 
 #include <string>
 #include <vector>
@@ -38,8 +38,8 @@ Value enter(Value data, const std::string& frame, EnterOptions options = {});
 /// The Merge at the head of a loop: it gives `entered` in the first iteration, and afterwards what
 /// next_iteration() sends it.
 Value header(Value entered, std::string name = {});
-/// Closes a header's back edge: `next` is its value in the next iteration, which a live token
-/// opens.
+/// Adds the NextIteration that closes a header's back edge. `next` is the header's value in the
+/// next iteration, which starts only if `next` is live.
 void next_iteration(Value header, Value next, std::string name = {});
 
 /// Marks the bool scalar that says whether a loop goes on.
@@ -47,8 +47,9 @@ Value loop_cond(Value predicate, std::string name = {});
 /// Takes a value out of its frame.
 Value exit(Value data, std::string name = {});
 
-/// A constant that is in the same frame as `pivot`, and live when that node is. All of a Switch is
-/// live whichever side it takes, so to follow one side, pass an identity() of that side.
+/// A constant with a control edge from `pivot`, which puts it in the same frame and makes it live
+/// only when that node is. A Switch node is live whichever side it takes, so to put a constant on
+/// one side, pass an identity() of that output.
 Value constant(const Tensor& value, Dependency pivot, std::string name = {});
 /// A node that waits for others, and is live even if they are dead.
 const Node& control_trigger(Dependencies after, std::string name = {});

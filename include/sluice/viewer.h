@@ -18,7 +18,7 @@ std::string draw_dot(const Graph& graph);
 /// that is missing, fails or takes over a minute. A large graph gets a quicker, rougher layout.
 std::string draw_svg(const Graph& graph);
 
-/// Makes a run, with the given observer in its RunOptions.
+/// A function that runs a graph, passing the given observer in its RunOptions.
 using ObservedRun = std::function<void(Observer&)>;
 
 struct RecordOptions {
@@ -37,8 +37,9 @@ struct Recording {
   std::optional<Error> failure;
 };
 
-/// Records a run as a web page that replays it token by token, and needs no other file. Of several
-/// runs it keeps the last. If no run begins, as when a graph cannot be planned, that throws Error.
+/// Records a run as a self-contained web page that replays it token by token. If `run` makes
+/// several runs, the last is kept. If none starts, as when the graph cannot be planned, this throws
+/// the Error.
 Recording record_page(const ObservedRun& run, const RecordOptions& options = {});
 
 /// Records runs as Chrome's trace events, in JSON, for Perfetto: a track for each thread, a flow
