@@ -11,14 +11,17 @@ using sluice::Value;
 
 // The steps that the Collatz sequence takes from `start` to 1.
 Value collatz_steps(Value start, Form form) {
-  const auto goes_on = [](Value n, Value /*steps*/) { return n > 1; };
-  const auto step = [&](Value n, Value steps) {
-    const auto halve = [&] { return n / 2; };
-    const auto triple = [&] { return 3 * n + 1; };
-    return std::tuple(cond(equal(n % 2, 0), halve, triple, {.form = form}), steps + 1);
+  // n = start; steps = 0; while (n > 1) { n = n % 2 == 0 ? n / 2 : 3 * n + 1; steps += 1; }
+  const auto condition = [](Value n, Value /*steps*/) { return n > 1; };
+  const auto body = [&](Value n, Value steps) {
+    const auto if_even = [&] { return n / 2; };
+    const auto if_odd = [&] { return 3 * n + 1; };
+    const Value next = cond(equal(n % 2, 0), if_even, if_odd, {.form = form});
+    return std::tuple(next, steps + 1);
   };
-  const std::tuple state(start, start.graph().constant(0));
-  return std::get<1>(while_loop(state, goes_on, step, {.name = "collatz", .form = form}));
+  const std::tuple first(start, start.graph().constant(0));
+  const auto [n, steps] = while_loop(first, condition, body, {.name = "collatz", .form = form});
+  return steps;
 }
 
 }  // namespace
