@@ -16,7 +16,8 @@ if(SLUICE_BUILD_COMMAND)
 endif()
 
 install(EXPORT Sluice NAMESPACE Sluice:: FILE SluiceTargets.cmake DESTINATION ${package_folder})
-write_basic_package_version_file(SluiceConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# A program that was written against one release works with every later one.
+write_basic_package_version_file(SluiceConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/SluiceConfig.cmake ${PROJECT_BINARY_DIR}/SluiceConfigVersion.cmake
   DESTINATION ${package_folder})
 

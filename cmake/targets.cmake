@@ -33,7 +33,7 @@ endfunction()
 function(sluice_add_folder name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
   set(target sluice_${name})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp */*/*.cpp)  # Not as deep as node_modules.
   add_library(${target} STATIC ${sources})
   sluice_configure(${target})
   target_include_directories(${target}

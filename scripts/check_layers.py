@@ -64,7 +64,7 @@ def main() -> int:
         path.relative_to(ROOT)
         for folder in USES
         for path in sorted((ROOT / folder).rglob("*"))
-        if path.suffix in (".h", ".cpp")
+        if path.suffix in (".h", ".cpp") and "node_modules" not in path.parts
     ]
     faults = [fault for source in sources for fault in wrong_includes(source)]
     for folder, count in Counter(source.parent for source in sources).items():

@@ -3,11 +3,11 @@
 
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 
-# Installs those of the named Debian or Ubuntu packages that are missing. On any other system it
-# does nothing, and CMake names what it cannot find.
+# Installs those of the named Debian or Ubuntu packages that are missing, and asks first if there is
+# a terminal. On any other system it does nothing, and CMake names what it cannot find.
 install_packages() {
   command -v dpkg-query >/dev/null || return 0
-  local states package missing=() as_root=()
+  local answer states package missing=() as_root=()
   states=$(dpkg-query --show --showformat '<${Package} ${db:Status-Status}>' "$@" 2>/dev/null || true)
   for package; do
     [[ $states == *"<$package installed>"* ]] || missing+=("$package")
@@ -21,7 +21,14 @@ install_packages() {
     fi
     as_root=(sudo)
   fi
-  echo "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}" >&2
+  echo "Sluice will install these with ${as_root[*]:+sudo }apt-get: ${missing[*]}" >&2
+  if [[ ${missing[*]} == *libboost1.81-dev* && -d /usr/include/boost ]]; then
+    echo "That removes the headers of Boost 1.74." >&2
+  fi
+  if [[ -t 0 && -t 2 ]]; then
+    read -r -p "Go on? [Y/n] " answer
+    [[ $answer =~ ^([Yy].*)?$ ]] || return 1
+  fi
   local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq
     -o DPkg::Lock::Timeout=600)
   # One unreachable source fails the update, though the others may have all that is needed.
@@ -29,21 +36,28 @@ install_packages() {
   "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" </dev/null >&2
 }
 
+# Debian 12's default Boost, 1.74, builds Sluice, but its Asio is too old for <sluice/asio.h>.
+boost=
+if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then boost=1.81; fi
+
 # Installs what building the command needs, and any other packages named.
 install_build_packages() {
-  install_packages g++ cmake ninja-build ccache libboost-dev libtbb-dev libeigen3-dev libfmt-dev \
-    libasio-dev libprotobuf-dev protobuf-compiler libsnappy-dev libcli11-dev nlohmann-json3-dev "$@"
+  [[ -d /usr/include/boost || " $* " == *" libboost$boost-dev "* ]] || set -- "libboost$boost-dev" "$@"
+  install_packages g++ cmake ninja-build ccache libtbb-dev libeigen3-dev libfmt-dev libprotobuf-dev \
+    protobuf-compiler libsnappy-dev libcli11-dev nlohmann-json3-dev "$@"
 }
 
 # What the tests need besides.
 # shellcheck disable=SC2034 # The scripts that source this file use it.
-test_packages=(libboost-test-dev libbenchmark-dev lld python3 graphviz libopenmpi-dev openmpi-bin)
+test_packages=("libboost$boost-dev" "libboost-test$boost-dev" libasio-dev libbenchmark-dev lld python3
+  graphviz libopenmpi-dev openmpi-bin)
 
-# Installs the tools that lint and test the viewer's page, in node_modules.
+# Installs the tools that lint and test the viewer's page, in its node_modules.
 install_node_tools() {
+  local page=$root/viewer/page
   command -v npm >/dev/null || install_packages nodejs npm
-  [[ $root/node_modules/.package-lock.json -nt $root/package-lock.json ]] ||
-    npm ci --prefix "$root" --ignore-scripts --no-audit --no-fund --loglevel error >&2
+  [[ $page/node_modules/.package-lock.json -nt $page/package-lock.json ]] ||
+    npm ci --prefix "$page" --ignore-scripts --no-audit --no-fund --loglevel error >&2
 }
 
 # Configures a preset, with any further arguments for CMake. Prints only warnings and errors.

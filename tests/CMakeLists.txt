@@ -60,7 +60,7 @@ target_compile_definitions(cli_tests PRIVATE
 sluice_add_tests(viewer nlohmann_json::nlohmann_json)
 if(SLUICE_TEST_IN_BROWSER)
   add_test(NAME viewer_page
-    COMMAND node ${CMAKE_CURRENT_SOURCE_DIR}/viewer/page_test.js $<TARGET_FILE:sluice_command>)
+    COMMAND node ${PROJECT_SOURCE_DIR}/viewer/page/tests/page_test.js $<TARGET_FILE:sluice_command>)
 endif()
 
 # scripts/check-install builds these files elsewhere. This target only shows them to the linters.

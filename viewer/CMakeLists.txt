@@ -3,7 +3,7 @@ sluice_add_folder(viewer USES sluice_core sluice_control_flow sluice_analysis)
 # The page's files become one string. Its modules are simply joined, main.js last, so their
 # top-level names must differ, and none may rename what it imports.
 file(GLOB modules CONFIGURE_DEPENDS page/*.js)
-list(FILTER modules EXCLUDE REGEX "/main\\.js$")
+list(FILTER modules EXCLUDE REGEX "/(main|eslint\\.config)\\.js$")
 list(APPEND modules page/main.js)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
   ${modules} page/index.html page/style.css)

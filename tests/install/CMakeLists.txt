@@ -8,7 +8,7 @@ if(SLUICE_REPOSITORY)
   FetchContent_Declare(Sluice GIT_REPOSITORY ${SLUICE_REPOSITORY} GIT_TAG ${SLUICE_COMMIT})
   FetchContent_MakeAvailable(Sluice)
 else()
-  find_package(Sluice 0.1 REQUIRED)
+  find_package(Sluice 0.0.1 REQUIRED) # Any later version must be accepted.
 endif()
 find_package(Eigen3 REQUIRED NO_MODULE)
 

@@ -27,7 +27,7 @@ function sluice(...words) {
 
 /** @param {string} name */
 function lesson(name) {
-  return fileURLToPath(new URL(`../../examples/${name}.txt`, import.meta.url));
+  return fileURLToPath(new URL(`../../../examples/${name}.txt`, import.meta.url));
 }
 
 /**

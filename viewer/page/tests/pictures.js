@@ -6,8 +6,8 @@ import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
-import { launchChromium, SCREEN } from "../tests/viewer/browser.js";
-import { Reader } from "../tests/viewer/reader.js";
+import { launchChromium, SCREEN } from "./browser.js";
+import { Reader } from "./reader.js";
 
 /** A picture's name, its page, and the firing that it shows. */
 const PICTURES = [
@@ -22,7 +22,7 @@ const PICTURES = [
   ["zeros_patch", "zeros", "grad_ops/set/b_switch", "grad_ops/set, iteration 1"],
 ];
 
-const FOLDER = fileURLToPath(new URL("../docs/pictures", import.meta.url));
+const FOLDER = fileURLToPath(new URL("../../../docs/pictures", import.meta.url));
 
 const gallery = process.argv[2];
 if (!gallery) throw new Error("Usage: node scripts/pictures.js GALLERY");
