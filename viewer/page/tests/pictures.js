@@ -1,4 +1,4 @@
-// Usage: node scripts/pictures.js GALLERY
+// Usage: node viewer/page/tests/pictures.js GALLERY
 //
 // Renews the pictures of the viewer in docs/pictures, from the pages that scripts/gallery wrote.
 
@@ -25,7 +25,7 @@ const PICTURES = [
 const FOLDER = fileURLToPath(new URL("../../../docs/pictures", import.meta.url));
 
 const gallery = process.argv[2];
-if (!gallery) throw new Error("Usage: node scripts/pictures.js GALLERY");
+if (!gallery) throw new Error("Usage: node viewer/page/tests/pictures.js GALLERY");
 const browser = await launchChromium();
 const reader = new Reader(await browser.newPage(SCREEN));
 for (const [picture, page, node, where] of PICTURES) {
