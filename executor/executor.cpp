@@ -4,8 +4,8 @@
 
 #include "core/graph/names.h"
 #include "core/support/errors.h"
-#include "executor/execution.h"
-#include "executor/plan_cache.h"
+#include "executor/plan/execution.h"
+#include "executor/plan/plan_cache.h"
 
 namespace sluice {
 namespace {

@@ -8,7 +8,7 @@
 
 #include <sluice/asio.h>
 
-#include "waiting.h"
+#include "executor/waiting.h"
 
 namespace sluice::testing {
 BOOST_AUTO_TEST_SUITE(runs_on_asio)

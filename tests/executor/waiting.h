@@ -2,7 +2,7 @@
 
 #include <sluice/async.h>
 
-#include "probes.h"
+#include "executor/probes.h"
 
 namespace sluice::testing {
 

@@ -1,0 +1,90 @@
+#include "executor/plan/overlap.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/graph/traversal.h"
+#include "core/support/digraph.h"
+#include "executor/plan/plan.h"
+
+namespace sluice {
+namespace {
+
+/// What dataflow spends on each node besides its kernel, and on waking a thread, in nanoseconds.
+constexpr double token_overhead = 100;
+constexpr double wake_overhead = 30'000;
+/// Dataflow must promise to take at most this share of the time, since the estimate is rough.
+constexpr double worthwhile_share = 0.75;
+
+bool is_always_cheap(const Operation& operation) {
+  if (operation.role != Role::ordinary) return true;
+  return operation.traits().scalar && operation.node->output().shape().rank() == 0;
+}
+
+}  // namespace
+
+std::optional<OverlapModel> OverlapModel::of(const Plan& plan, int frame) {
+  const Frames& frames = plan.frames();
+  const std::vector<const Node*>& nodes = frames[frame].nodes;
+  OverlapModel model;
+  model.is_loop_ = frame != Frame::root;
+  const auto costly = std::ssize(frames[frame].children) +
+                      std::count_if(nodes.begin(), nodes.end(), [&](const Node* node) {
+                        return !is_always_cheap(plan.operation(*node));
+                      });
+  if (costly < (model.is_loop_ ? 1 : 2)) return std::nullopt;
+
+  // A loop within the frame is one part, which stands for all its Exits and follows its last Enter.
+  std::unordered_map<const Node*, int> part_of;
+  std::unordered_map<int, std::size_t> entered;
+  Needs needs;
+  const auto add_part = [&](const Operation& operation) {
+    model.parts_.push_back({&operation});
+    return static_cast<int>(model.parts_.size()) - 1;
+  };
+  for (const Node* node : nodes) {
+    part_of[node] = add_part(plan.operation(*node));
+    if (role_of(*node) != Role::enter) continue;
+    const int child = frames.output_frame_of(*node);
+    if (++entered[child] < frames[child].enters.size()) continue;
+    const int part = add_part(plan.loop_operation(child));
+    for (const Node* enter : frames[child].enters) needs.emplace_back(part, part_of[enter]);
+    for (const Node* exit : frames[child].exits) part_of[exit] = part;
+  }
+  for (const Node* node : nodes) {
+    for_each_source(*node, [&](const Node& source) {
+      const auto found = part_of.find(&source);
+      if (found != part_of.end()) needs.emplace_back(part_of[node], found->second);
+    });
+  }
+
+  // Where iterations overlap, one waits for the last only along the cycles.
+  const bool overlaps = frames[frame].parallel_iterations > 1;
+  const std::vector<int> cycles = strong_components(static_cast<int>(model.parts_.size()), needs);
+  for (const auto& [later, earlier] : needs) {
+    if (overlaps && cycles[later] != cycles[earlier]) continue;
+    model.parts_[later].is_serial = model.parts_[earlier].is_serial = true;
+    if (earlier < later) model.parts_[later].needs.push_back(earlier);
+  }
+  return model;
+}
+
+bool OverlapModel::favours_dataflow(int threads) const {
+  double work = 0;
+  double longest_chain = 0;
+  std::vector<double> finish(parts_.size());
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    const Part& part = parts_[i];
+    const auto cost = static_cast<double>(
+        part.operation->cost.get().value_or(std::chrono::nanoseconds(0)).count());
+    work += cost;
+    for (const int earlier : part.needs) finish[i] = std::max(finish[i], finish[earlier]);
+    finish[i] += cost;
+    if (part.is_serial || !is_loop_) longest_chain = std::max(longest_chain, finish[i]);
+  }
+  const double overhead =
+      token_overhead * static_cast<double>(parts_.size()) + (is_loop_ ? 0 : wake_overhead);
+  return std::max(longest_chain, work / threads) + overhead < worthwhile_share * work;
+}
+
+}  // namespace sluice

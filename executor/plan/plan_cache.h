@@ -1,0 +1,48 @@
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "executor/plan/planner.h"
+
+namespace sluice {
+
+/// The names that a run was asked for by.
+struct RunNames {
+  std::vector<std::string> feeds, fetches, targets;
+
+  friend std::strong_ordering operator<=>(const RunNames&, const RunNames&) = default;
+};
+
+/// An LRU cache of an executor's plans. One that is evicted lives on for the runs and PreparedRuns
+/// that hold it. Several threads may use the cache at once.
+class PlanCache {
+ public:
+  using Entry = std::shared_ptr<const PlannedRun>;
+
+  /// The plan, or null.
+  Entry find(const RunNames& names);
+  /// Returns the plan that is then cached: this one, unless another thread added one first.
+  Entry add(RunNames names, Entry run);
+
+ private:
+  static constexpr std::size_t capacity = 128;
+
+  using Recency = std::list<const RunNames*>;
+  struct Place {
+    Entry run;
+    Recency::iterator recency;
+  };
+
+  std::mutex mutex_;
+  std::map<RunNames, Place> places_;
+  Recency recency_;  // The keys of places_, the most recently used first.
+};
+
+}  // namespace sluice

@@ -1,0 +1,22 @@
+#include "executor/runtime/operation.h"
+
+#include "core/support/errors.h"
+
+namespace sluice {
+
+void Operation::reject_output(std::size_t port, const Tensor& found) const {
+  throw error("output {} should be {}, but the kernel gave {}", port, output_dtypes[port],
+              describe(found));
+}
+
+int side_taken(const Tensor& predicate, int sides) {
+  if (predicate.rank() != 0) {
+    throw error("what a branch depends on must be a scalar, but is {}", describe(predicate))
+        .with_fix("reduce or reshape it first");
+  }
+  if (predicate.dtype() == DType::boolean) return predicate.item<bool>() ? 1 : 0;
+  const int index = predicate.item<std::int32_t>();
+  return index >= 0 && index < sides ? index : sides - 1;
+}
+
+}  // namespace sluice

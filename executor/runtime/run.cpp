@@ -1,0 +1,141 @@
+#include "executor/runtime/run.h"
+
+#include <algorithm>
+
+#include <sluice/profile.h>
+
+#include "core/support/errors.h"
+
+namespace sluice {
+namespace {
+
+/// A failure on its way out of nested loops. Each adds its iteration in place, since copying an
+/// Error at every level would take time quadratic in the depth.
+struct LoopFailure {
+  Error failure;
+  std::vector<FrameIteration> innermost_first;
+};
+
+int checked_threads(int threads) {
+  if (threads < 0) throw error("an executor cannot have {} threads", threads);
+  return usable_threads(threads);
+}
+
+MemoryBudget::Owner budget_for(const ExecutorOptions& options) {
+  return MemoryBudget::create(options.max_memory != 0 ? options.max_memory : default_memory_limit(),
+                              std::ranges::count(options.without, Optimization::recycling) == 0);
+}
+
+template <class Map>
+typename Map::mapped_type& entry_of(Map& map, std::string_view name) {
+  const auto found = map.find(name);
+  return found != map.end() ? found->second : map[std::string(name)];
+}
+
+}  // namespace
+
+Resources::Resources(const ExecutorOptions& options, const Graph& graph)
+    : schedule(options.schedule),
+      threads(checked_threads(options.threads)),
+      memory(budget_for(options)),
+      variable_names(graph),
+      rendezvous(options.rendezvous) {}
+
+Run::Whole::Whole(Resources& resources, const RunOptions& options)
+    : resources_(resources), options_(options) {
+  if (options.deadline) deadline_ = *options.deadline;
+  if (options.timeout) {
+    const Clock::time_point now = Clock::now();
+    // Compared as doubles, since a long time limit would overflow the clock's own type.
+    if (deadline_ > now && *options.timeout < (deadline_ - now) * 0.999) {
+      deadline_ = now + std::chrono::duration_cast<Clock::duration>(
+                            std::max(*options.timeout, std::chrono::duration<double>(0)));
+    }
+  }
+  has_limits_ = deadline_ != Clock::time_point::max() || options.stop.stop_possible();
+}
+
+Run::Whole::~Whole() {
+  if (workers_) resources_.workers.give_back(std::move(workers_));
+}
+
+Run::Run(Whole& whole, int call_depth, Tag place)
+    : RunContext(whole.options_.state != nullptr ? *whole.options_.state : whole.resources_.state,
+                 whole.resources_.memory.get()),
+      whole_(whole),
+      call_depth_(call_depth),
+      schedule_(whole.resources_.schedule),
+      place_(std::move(place)) {
+  if (call_depth > max_nesting) throw too_deeply_nested();
+  if (schedule_ == Schedule::automatic && threads() == 1) schedule_ = Schedule::sequential;
+  if (is_observed()) schedule_ = Schedule::dataflow;
+}
+
+Workers& Run::workers() {
+  // No lock is needed: until they exist, the run has only one thread.
+  if (!whole_.workers_) whole_.workers_ = whole_.resources_.workers.take();
+  if (!whole_.workers_) whole_.workers_ = std::make_unique<Workers>(threads());
+  return *whole_.workers_;
+}
+
+void Run::parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) {
+  if (count > 1 && threads() > 1) return workers().parallel_for(count, piece);
+  for (std::int64_t index = 0; index < count; ++index) piece(index);
+}
+
+void Run::profile_call(std::string_view frame, std::string_view op, Clock::duration time) {
+  if (op.empty()) return;  // A loop accounts for itself.
+  const std::scoped_lock lock(whole_.reporting_);
+  Profile& profile = *whole_.options_.profile;
+  Profile::Op& total = entry_of(profile.ops, op);
+  ++total.calls;
+  total.time += time;
+  entry_of(profile.frames, frame).time += time;
+}
+
+void Run::profile_iterations(std::string_view frame, Schedule schedule, std::int64_t count) {
+  const std::scoped_lock lock(whole_.reporting_);
+  Profile::Frame& total = entry_of(whole_.options_.profile->frames, frame);
+  (schedule == Schedule::dataflow ? total.dataflow_iterations : total.sequential_iterations) +=
+      count;
+}
+
+void Run::check_limits() const {
+  if (whole_.options_.stop.stop_requested())
+    throw Error("the run was interrupted", Error::Kind::stopped);
+  if (whole_.deadline_ != Clock::time_point::max() && Clock::now() >= whole_.deadline_) {
+    throw Error("the run timed out", Error::Kind::timed_out)
+        .with_fix("check that the loop ends, or raise the time limit");
+  }
+}
+
+void rethrow_at(const Node* node, const Tag& tag) {
+  try {
+    throw;
+  } catch (const Abandoned&) {
+    throw;
+  } catch (LoopFailure& inner) {
+    if (node != nullptr && inner.failure.node().empty()) {
+      inner.failure = inner.failure.at_node(node->name(), node->op());
+    }
+    inner.innermost_first.insert(inner.innermost_first.end(), tag.rbegin(), tag.rend());
+    throw;
+  } catch (...) {
+    Error failure = current_error();
+    if (node != nullptr) failure = failure.at_node(node->name(), node->op());
+    if (tag.empty()) throw Error(std::move(failure));
+    throw LoopFailure{std::move(failure), {tag.rbegin(), tag.rend()}};
+  }
+}
+
+Error current_run_error() {
+  try {
+    throw;
+  } catch (const LoopFailure& inner) {
+    return inner.failure.inside({inner.innermost_first.rbegin(), inner.innermost_first.rend()});
+  } catch (...) {
+    return current_error();
+  }
+}
+
+}  // namespace sluice
