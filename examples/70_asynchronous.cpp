@@ -5,15 +5,16 @@
 #include <chrono>
 #include <iostream>
 
-#include <asio/detached.hpp>
-#include <asio/io_context.hpp>
-#include <asio/use_awaitable.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/use_awaitable.hpp>
 
 #include <sluice/asio.h>
 #include <sluice/control_flow.h>
 
 namespace {
 
+namespace asio = boost::asio;
 using namespace sluice;
 using namespace std::chrono_literals;
 

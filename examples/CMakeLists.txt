@@ -1,5 +1,8 @@
 # Each file is a program, and a test that it prints what follows its "// Output:" line.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(NOT SLUICE_HAS_ASIO_CANCELLATION)
+  list(FILTER sources EXCLUDE REGEX "_asynchronous.cpp$")
+endif()
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})

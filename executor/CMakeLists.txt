@@ -1,6 +1,6 @@
 sluice_add_folder(executor
   USES sluice_core sluice_control_flow TBB::tbb $<BUILD_INTERFACE:sluice_asio>)
 
-# Under a name of its own, this Asio cannot clash with another version that a program compiles.
+# In a namespace of its own, this Boost.Asio cannot clash with a program's other version of Boost.
 set_source_files_properties(transport/in_process_rendezvous.cpp PROPERTIES
-  COMPILE_DEFINITIONS asio=sluice_asio SKIP_UNITY_BUILD_INCLUSION ON)
+  COMPILE_DEFINITIONS "boost=sluice_boost;BOOST_NO_USER_CONFIG" SKIP_UNITY_BUILD_INCLUSION ON)

@@ -31,7 +31,7 @@ ORDER = {
     "core": "support values graph ops edit",
     "kernels": "support simd math arrays nn linalg signal state",
     "control_flow": "analysis build rewrites lowering raising partition",
-    "executor": "passes",
+    "executor": "runtime interpreter compiler transport dataflow plan",
     "gradients": "rules tape activity v1 sweep functional composites",
     "formats": "io tensors checkpoints graphs listings models",
     "cli": "mpi",

@@ -49,6 +49,22 @@ set_tests_properties(composites_without_trait PROPERTIES
 # ThreadSanitizer's build is just this program, so it links no more than it needs.
 sluice_add_tests(executor ONLY sluice_executor sluice_kernels sluice_control_flow TBB::tbb
   sluice_asio)
+if(NOT SLUICE_HAS_ASIO_CANCELLATION)
+  set_source_files_properties(executor/asio_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
+endif()
+
+# A program of its own, since what it tests is which Asio <sluice/asio.h> picks when it comes first.
+find_path(SLUICE_STANDALONE_ASIO_DIR asio/cancellation_signal.hpp)
+if(SLUICE_STANDALONE_ASIO_DIR AND NOT SLUICE_SANITIZERS)
+  add_executable(standalone_asio executor/standalone_asio.cxx)
+  sluice_configure(standalone_asio)
+  target_include_directories(standalone_asio SYSTEM PRIVATE ${SLUICE_STANDALONE_ASIO_DIR})
+  # Asio 1.22 does not know that Clang has standard coroutines, from version 14.
+  target_compile_definitions(standalone_asio PRIVATE ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE)
+  target_compile_options(standalone_asio PRIVATE -O0)
+  target_link_libraries(standalone_asio PRIVATE sluice_executor sluice_kernels)
+  add_test(NAME standalone_asio COMMAND standalone_asio)
+endif()
 
 find_package(nlohmann_json 3.10 REQUIRED)
 sluice_add_tests(cli nlohmann_json::nlohmann_json)

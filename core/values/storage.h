@@ -46,6 +46,8 @@ struct TensorAccess {
     scalar.dtype_ = dtype;
     std::memcpy(scalar.storage_.local.data(), &word, sizeof word);
   }
+  /// `to = from` for a plain scalar, where `to` is as for set_word().
+  static void copy_scalar(const Tensor& from, Tensor& to) { set_word(to, from.dtype_, word(from)); }
 };
 
 }  // namespace detail

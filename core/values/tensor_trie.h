@@ -57,7 +57,7 @@ class TensorTrie {
     Leaf* const leaf = writable_leaf(index);
     if (leaf == nullptr) return false;
     leaf->used |= 1U << (index & (fan_out - 1));
-    copy_word(number, leaf->slots[index & (fan_out - 1)]);
+    TensorAccess::copy_scalar(number, leaf->slots[index & (fan_out - 1)]);
     return true;
   }
   bool try_take(std::int64_t index, Tensor& number) {
@@ -66,7 +66,7 @@ class TensorTrie {
     Tensor& element = leaf->slots[index & (fan_out - 1)];
     if (!element.has_value() || element.rank() != 0) return false;
     leaf->used &= ~(1U << (index & (fan_out - 1)));
-    copy_word(element, number);
+    TensorAccess::copy_scalar(element, number);
     TensorAccess::set_word(element, DType::unknown, 0);
     return true;
   }
@@ -94,9 +94,6 @@ class TensorTrie {
  private:
   static constexpr std::int64_t none = -1;
 
-  static void copy_word(const Tensor& from, Tensor& to) {
-    TensorAccess::set_word(to, from.dtype(), TensorAccess::word(from));
-  }
   bool is_open(std::int64_t index) const { return (index & -fan_out) == open_index_; }
   Leaf* writable_leaf(std::int64_t index) const {
     return is_open(index) && open_ && open_->has_one_owner() ? static_cast<Leaf*>(open_.get())

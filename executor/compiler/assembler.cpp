@@ -1,9 +1,12 @@
+/// The compiler's last stage: liveness analysis, and code generation for the interpreter.
+
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 #include <boost/container/static_vector.hpp>
 
-#include "executor/compiler/frame_ir.h"
+#include "executor/compiler/passes.h"
 
 namespace sluice {
 namespace {
@@ -30,45 +33,45 @@ class LaterReads {
 
 class Assembler {
  public:
-  Assembler(Listing listing, const Guards& guards)
-      : listing_(std::move(listing)),
+  Assembler(FrameIR ir, const Guards& guards, bool list_steps)
+      : ir_(std::move(ir)),
         guards_(guards),
-        is_last_read_(listing_.instructions.size()),
-        is_useless_(listing_.instructions.size()),
-        later_(listing_.slots.size()),
-        home_(listing_.slots.size()) {
-    std::iota(home_.begin(), home_.end(), 0);
+        list_steps_(list_steps),
+        is_last_read_(ir_.instructions.size()),
+        is_dead_move_(ir_.instructions.size()),
+        later_(ir_.slots.size()),
+        storage_(ir_.slots.size()) {
+    std::iota(storage_.begin(), storage_.end(), 0);
   }
 
   Program run() && {
     analyse_backwards();
-    for (std::size_t i = 0; i < listing_.instructions.size(); ++i) {
-      if (!is_useless_[i]) emit(listing_.instructions[i], is_last_read_[i]);
+    for (std::size_t i = 0; i < ir_.instructions.size(); ++i) {
+      if (!is_dead_move_[i]) emit(ir_.instructions[i], is_last_read_[i]);
     }
     end_once();
     enter_block(Guard::always);
-    add(step_for_executor(StepCode::stop));
+    add(interpreter_step(StepCode::stop));
     describe_slots();
     return std::move(program_);
   }
 
  private:
-  // Lifetimes.
+  // Liveness.
 
   void analyse_backwards() {
-    for (std::size_t i = listing_.instructions.size(); i-- > 0;) {
-      const Instruction& instruction = listing_.instructions[i];
-      is_useless_[i] =
+    for (std::size_t i = ir_.instructions.size(); i-- > 0;) {
+      const Instruction& instruction = ir_.instructions[i];
+      is_dead_move_[i] =
           instruction.kind == Instruction::Kind::move && !is_needed(instruction.writes[0]);
-      if (is_useless_[i]) continue;
-      // A value stays in a variable's slot only if no write of it comes before a read of the old
-      // one.
+      if (is_dead_move_[i]) continue;
+      // A new value cannot share its variable's slot if the old value is still to be read.
       for (const Slot slot : instruction.writes) {
-        if (later_[home_[slot]].can_follow(instruction.guard, guards_)) home_[slot] = slot;
+        if (later_[storage_[slot]].can_follow(instruction.guard, guards_)) storage_[slot] = slot;
       }
-      if (is_update(instruction)) home_[instruction.reads[0]] = instruction.writes[0];
+      if (is_update(instruction)) storage_[instruction.reads[0]] = instruction.writes[0];
       for (const Slot slot : instruction.reads) {
-        is_last_read_[i].push_back(!listing_.slots[slot].is_pinned &&
+        is_last_read_[i].push_back(!ir_.slots[slot].is_pinned &&
                                    !later_[slot].can_follow(instruction.guard, guards_));
       }
       for (const Slot slot : instruction.reads) later_[slot].add(instruction.guard);
@@ -76,7 +79,7 @@ class Assembler {
   }
 
   bool is_needed(Slot slot) const {
-    return slot < listing_.input_count + listing_.output_count || listing_.slots[slot].is_pinned ||
+    return slot < ir_.input_count + ir_.output_count || ir_.slots[slot].is_pinned ||
            !later_[slot].is_empty();
   }
 
@@ -85,9 +88,8 @@ class Assembler {
     if (instruction.kind != Instruction::Kind::move) return false;
     const Slot from = instruction.reads[0];
     const Slot to = instruction.writes[0];
-    return to < listing_.input_count && from >= listing_.input_count &&
-           !listing_.slots[from].is_pinned && !listing_.slots[to].is_pinned &&
-           later_[from].is_empty();
+    return to < ir_.input_count && from >= ir_.input_count && !ir_.slots[from].is_pinned &&
+           !ir_.slots[to].is_pinned && later_[from].is_empty();
   }
 
   // Jumps.
@@ -104,20 +106,20 @@ class Assembler {
   }
 
   /// Makes a jump go to the next step that is added.
-  void land(const Jump& jump) {
+  void patch_jump(const Jump& jump) {
     program_.steps[jump.from].index = static_cast<std::uint32_t>(program_.steps.size() - jump.from);
     chain_ = std::max(chain_, jump.chain);
   }
 
   void begin_once() {
     if (open_once_) return;
-    Step once = step_for_executor(StepCode::once);
+    Step once = interpreter_step(StepCode::once);
     once.a = program_.once_count++;
     open_once_ = add_jump(once);
   }
 
   void end_once() {
-    if (open_once_) land(*std::exchange(open_once_, std::nullopt));
+    if (open_once_) patch_jump(*std::exchange(open_once_, std::nullopt));
   }
 
   /// Ends the blocks that `guard` is not in, and begins those that it is.
@@ -128,17 +130,17 @@ class Assembler {
         to_open.push_back(guard);
         guard = guards_.parent(guard);
       } else {
-        land(open_jumps_.back());
+        patch_jump(open_jumps_.back());
         open_jumps_.pop_back();
         current_ = guards_.parent(current_);
       }
     }
     for (auto block = to_open.rbegin(); block != to_open.rend(); ++block) {
       const Condition condition = guards_.last(*block);
-      const Slot slot = listing_.predicates.at(condition.predicate);
+      const Slot slot = ir_.predicates.at(condition.predicate);
       const int sides = guards_.predicate(condition.predicate).sides;
       open_jumps_.push_back(
-          add_jump(skip_unless_step(slot, listing_.slots[slot].dtype, condition.side, sides)));
+          add_jump(skip_unless_step(slot, ir_.slots[slot].dtype, condition.side, sides)));
       current_ = *block;
     }
   }
@@ -150,7 +152,7 @@ class Assembler {
   void add(const Step& step) {
     constexpr int longest_chain = 100;
     if (++chain_ > longest_chain) {
-      program_.steps.push_back(step_for_executor(StepCode::rest));
+      program_.steps.push_back(interpreter_step(StepCode::yield));
       chain_ = 1;
     }
     program_.steps.push_back(step);
@@ -171,18 +173,18 @@ class Assembler {
       case Instruction::Kind::call:
         return emit_call(instruction, is_last_read);
       case Instruction::Kind::move:
-        return emit_move(home_[instruction.reads[0]], home_[instruction.writes[0]],
+        return emit_move(storage_[instruction.reads[0]], storage_[instruction.writes[0]],
                          is_last_read[0]);
       case Instruction::Kind::check_scalar:
         return add(check_scalar_step(instruction.reads[0]), {instruction.operation});
       case Instruction::Kind::repeat:
-        add(step_for_executor(StepCode::repeat));
+        add(interpreter_step(StepCode::repeat));
         has_repeated_ = true;
     }
   }
 
   void emit_move(Slot from, Slot to, bool is_last_read) {
-    if (from != to) add(move_step(from, to, listing_.slots[from].dtype, is_last_read));
+    if (from != to) add(move_step(from, to, ir_.slots[from].dtype, is_last_read));
   }
 
   void emit_call(const Instruction& instruction, const std::vector<bool>& is_last_read) {
@@ -193,41 +195,41 @@ class Assembler {
       const Slot slot = instruction.reads[i];
       // A kernel that took one of two inputs in the same slot would lose the other.
       const auto [first, last] = std::equal_range(sorted.begin(), sorted.end(), slot);
-      call.inputs.push_back({home_[slot], is_last_read[i] && last - first == 1});
-      if (is_last_read[i] && !listing_.slots[slot].is_scalar) call.spent.push_back(home_[slot]);
+      call.inputs.push_back({storage_[slot], is_last_read[i] && last - first == 1});
+      if (is_last_read[i] && !ir_.slots[slot].is_scalar) call.last_uses.push_back(storage_[slot]);
     }
     for (const Slot slot : instruction.writes) {
-      call.outputs.push_back(is_needed(slot) ? home_[slot] : Program::unused);
+      call.outputs.push_back(is_needed(slot) ? storage_[slot] : Program::unused);
     }
     const Step step = step_for(instruction, call);
     add(step, std::move(call));
   }
 
-  /// The step that stands for a call: a shortcut, if its kernel has one that may apply.
+  /// The step for a call: the kernel's fast path for scalars if it may apply, or else a plain call.
   Step step_for(const Instruction& instruction, Call& call) {
     const KernelTraits& traits = instruction.operation->traits();
     const bool wastes_output = std::ranges::count(call.outputs, Program::unused) > 0;
     if (traits.scalar && !wastes_output && may_be_scalar(instruction)) {
       return {traits.scalar.step,
               StepCode::call,
-              listing_.slots[instruction.writes[0]].dtype,
+              ir_.slots[instruction.writes[0]].dtype,
               call.inputs.front().index,
               call.inputs.back().index,
               call.outputs[0]};
     }
-    if (traits.update != nullptr && !wastes_output) {
+    if (list_steps_ && traits.update != nullptr && !wastes_output) {
       const Slot other =
           instruction.writes.size() > 1 ? instruction.writes[1] : instruction.reads[1];
       const Slot subject = call.outputs[0];
       if (is_number(other) && call.inputs[0].is_last_use) {
         emit_move(std::exchange(call.inputs[0].index, subject), subject, true);
-        return {traits.update, StepCode::call, listing_.slots[other].dtype, subject, home_[other]};
+        return {traits.update, StepCode::call, ir_.slots[other].dtype, subject, storage_[other]};
       }
     }
-    return step_for_executor(StepCode::call);
+    return interpreter_step(StepCode::call);
   }
 
-  bool is_number(Slot slot) const { return listing_.slots[slot].dtype != DType::unknown; }
+  bool is_number(Slot slot) const { return ir_.slots[slot].dtype != DType::unknown; }
 
   bool may_be_scalar(const Instruction& instruction) const {
     const std::vector<Slot>& reads = instruction.reads;
@@ -237,29 +239,30 @@ class Assembler {
   }
 
   void describe_slots() {
-    program_.frame = listing_.frame;
-    program_.operations = std::move(listing_.operations);
-    program_.input_count = listing_.input_count;
-    program_.output_count = listing_.output_count;
-    program_.slot_count = static_cast<Slot>(listing_.slots.size());
+    program_.frame = ir_.frame;
+    program_.operations = std::move(ir_.operations);
+    program_.input_count = ir_.input_count;
+    program_.output_count = ir_.output_count;
+    program_.slot_count = static_cast<Slot>(ir_.slots.size());
     for (Slot slot = 0; slot < program_.slot_count; ++slot) {
-      const SlotFacts& facts = listing_.slots[slot];
-      if (facts.constant.has_value()) {
-        program_.constants.emplace_back(slot, facts.constant);
-      } else if (!facts.is_scalar && home_[slot] == slot) {
+      const SlotInfo& info = ir_.slots[slot];
+      if (info.constant.has_value()) {
+        program_.constants.emplace_back(slot, info.constant);
+      } else if (!info.is_scalar && storage_[slot] == slot) {
         program_.temporaries.push_back(slot);
       }
     }
   }
 
-  Listing listing_;
+  FrameIR ir_;
   const Guards& guards_;
+  bool list_steps_;
   std::vector<std::vector<bool>> is_last_read_;
   /// Moves into slots that nothing reads, such as those of a Merge's value_index.
-  std::vector<bool> is_useless_;
+  std::vector<bool> is_dead_move_;
   std::vector<LaterReads> later_;
-  /// The slot that each value really lives in: its own, or that of the variable that it updates.
-  std::vector<Slot> home_;
+  /// Where each slot's value is stored: in that slot, or coalesced with the variable it updates.
+  std::vector<Slot> storage_;
 
   Program program_;
   Guard current_ = Guard::always;
@@ -271,8 +274,8 @@ class Assembler {
 
 }  // namespace
 
-Program assemble(Listing listing, const Guards& guards) {
-  return Assembler(std::move(listing), guards).run();
+Program assemble(FrameIR ir, const Guards& guards, bool list_steps) {
+  return Assembler(std::move(ir), guards, list_steps).run();
 }
 
 }  // namespace sluice

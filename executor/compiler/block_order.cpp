@@ -7,7 +7,7 @@
 namespace sluice {
 namespace {
 
-/// The items that need nothing more, by the rank of their guard and then in their turn.
+/// The items whose dependencies have all been placed, by the rank of their guard and then priority.
 class ReadyItems {
  public:
   explicit ReadyItems(std::span<const BlockOrder::Item> items) : items_(items) {}
@@ -15,38 +15,40 @@ class ReadyItems {
   bool is_empty() const { return all_.empty(); }
 
   void add(int item, int rank) {
-    // A longer wait would keep the inputs of more items alive at once.
-    constexpr int patience = 64;
-    const int turn = items_[item].is_early ? 0 : item + (items_[item].is_gregarious ? patience : 1);
-    all_.emplace(rank, turn, item);
-    if (items_[item].is_gregarious) gregarious_.emplace(rank, turn, item);
+    // A longer delay would keep the inputs of more items alive at once.
+    constexpr int fusion_delay = 64;
+    const int priority =
+        items_[item].is_invariant ? 0 : item + (items_[item].is_fusable ? fusion_delay : 1);
+    all_.emplace(rank, priority, item);
+    if (items_[item].is_fusable) fusable_.emplace(rank, priority, item);
   }
 
   /// The next item whose rank is in [first, last), if there is one.
   std::optional<int> take(int first, int last) {
     const auto next = all_.lower_bound({first, 0, 0});
     if (next == all_.end() || std::get<0>(*next) >= last) return std::nullopt;
-    const auto companion = gregarious_.lower_bound({first, 0, 0});
+    const auto fusable = fusable_.lower_bound({first, 0, 0});
     const bool follows =
-        was_gregarious_ && companion != gregarious_.end() && std::get<0>(*companion) == first;
-    const Key key = follows ? *companion : *next;
+        was_fusable_ && fusable != fusable_.end() && std::get<0>(*fusable) == first;
+    const Key key = follows ? *fusable : *next;
     all_.erase(key);
-    was_gregarious_ = gregarious_.erase(key) > 0;
+    was_fusable_ = fusable_.erase(key) > 0;
     return std::get<2>(key);
   }
 
  private:
-  using Key = std::tuple<int, int, int>;  // Rank, turn and item.
+  using Key = std::tuple<int, int, int>;  // Rank, priority and item.
 
   std::span<const BlockOrder::Item> items_;
-  std::set<Key> all_, gregarious_;
-  bool was_gregarious_ = false;
+  std::set<Key> all_, fusable_;
+  bool was_fusable_ = false;
 };
 
 }  // namespace
 
 BlockOrder::BlockOrder(const Guards& guards) : guards_(guards), ranks_(guards.size()) {
-  // A guard is numbered after its parent, so sizes add up backwards and ranks are dealt forwards.
+  // A guard is numbered after its parent, so sizes add up backwards and ranks are assigned
+  // forwards.
   const auto parent_of = [&](int guard) { return static_cast<int>(guards.parent(Guard{guard})); };
   std::vector<int> sizes(guards.size(), 1);
   for (int guard = guards.size() - 1; guard > 0; --guard) sizes[parent_of(guard)] += sizes[guard];
@@ -64,10 +66,10 @@ std::vector<int> BlockOrder::sort(std::span<const Item> items, const Needs& need
     ++missing[later];
     followers[earlier].push_back(later);
   }
-  std::vector<int> free;
+  std::vector<int> empty;
   ReadyItems ready(items);
   const auto release = [&](int item) {
-    if (items[item].is_free) return free.push_back(item);
+    if (items[item].is_empty) return empty.push_back(item);
     ready.add(item, ranks_of(items[item].guard).first);
   };
   for (int item = 0; item < std::ssize(items); ++item) {
@@ -81,10 +83,10 @@ std::vector<int> BlockOrder::sort(std::span<const Item> items, const Needs& need
       if (--missing[follower] == 0) release(follower);
     }
   };
-  for (Guard block = Guard::always; !free.empty() || !ready.is_empty();) {
-    if (!free.empty()) {
-      const int item = free.back();
-      free.pop_back();
+  for (Guard block = Guard::always; !empty.empty() || !ready.is_empty();) {
+    if (!empty.empty()) {
+      const int item = empty.back();
+      empty.pop_back();
       take(item);
       continue;
     }

@@ -8,17 +8,19 @@
 
 namespace sluice {
 
-/// Orders work so that what shares a guard stands together, and one jump can skip all of a branch.
+/// A list scheduler that keeps the instructions of each guard together, so that one jump can skip a
+/// whole branch. It chooses among ready items by priority, which Boost.Graph's topological sort
+/// cannot.
 class BlockOrder {
  public:
   struct Item {
     Guard guard = Guard::always;
-    /// It makes no instruction, and so is taken as soon as it can be, whatever its guard.
-    bool is_free = false;
-    /// It comes before the others of its guard.
-    bool is_early = false;
-    /// It is best next to others of its kind, and so waits a little for them.
-    bool is_gregarious = false;
+    /// It has no instruction, and so is taken as soon as it can be, whatever its guard.
+    bool is_empty = false;
+    /// It is loop-invariant, and so comes before the others of its guard.
+    bool is_invariant = false;
+    /// It is delayed a little, so as to end up next to other items that it can be fused with.
+    bool is_fusable = false;
   };
 
   explicit BlockOrder(const Guards& guards);
@@ -27,7 +29,7 @@ class BlockOrder {
   std::vector<int> sort(std::span<const Item> items, const Needs& needs) const;
 
  private:
-  /// A guard and those inside it have the consecutive ranks [first, last).
+  /// The preorder numbers of a guard and of those nested in it: [first, last).
   struct Ranks {
     int first = 0, last = 1;
   };

@@ -7,24 +7,14 @@
 
 #include "executor/compiler/block_order.h"
 #include "executor/interpreter/program.h"
+#include "executor/runtime/executable_graph.h"
 
 namespace sluice {
 
-class Plan;
-
-/// Turns the frames of a plan into Programs.
-class Sequencer {
- public:
-  Sequencer(const Plan& plan, std::span<const Optimization> without);
-
-  /// The frame must be the root or a Loop. Gives nothing if its guards do not say exactly when each
-  /// of its nodes is live.
-  std::optional<Program> program_for(int frame) const;
-
- private:
-  const Plan& plan_;
-  std::span<const Optimization> without_;
-  BlockOrder order_;
-};
+/// Compiles a frame, which must be the root or a Loop, for the sequential schedule. Returns nothing
+/// if only dataflow can run it. One `order` serves all the frames of the graph.
+std::optional<Program> compile_frame(const ExecutableGraph& graph, int frame,
+                                     const BlockOrder& order,
+                                     std::span<const Optimization> without);
 
 }  // namespace sluice

@@ -1,35 +1,42 @@
 #pragma once
 
-/// A frame on its way to becoming a Program: instructions in order, each with its guard, on slots
-/// that are written once in each iteration.
+/// The compiler's intermediate representation of one frame: a list of guarded instructions on
+/// numbered slots. It is close to SSA, since an iteration writes each slot at most once.
 
 #include <memory>
+#include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "control_flow/analysis/guards.h"
-#include "executor/interpreter/program.h"
+#include "core/ops/step.h"
+#include "executor/runtime/operation.h"
 
 namespace sluice {
 
 struct Instruction {
-  enum class Kind { call, move, check_scalar, repeat };
+  enum class Kind {
+    call,          ///< writes = operation(reads).
+    move,          ///< writes[0] = reads[0].
+    check_scalar,  ///< Fails unless reads[0], the predicate of the Switch `operation`, is a scalar.
+    repeat,        ///< Starts the next iteration.
+  };
 
   Kind kind = Kind::call;
-  /// It is made only when this holds.
+  /// The instruction runs only when this holds.
   Guard guard = Guard::always;
   std::vector<Slot> reads = {}, writes = {};
-  /// For a call; and for check_scalar, the Switch to blame.
   const Operation* operation = nullptr;
-  /// It is made only in the first iteration in which its guard holds.
+  /// It is hoisted: it runs only in the first iteration in which its guard holds.
   bool is_once = false;
 };
 
-struct SlotFacts {
+struct SlotInfo {
   /// The type at run time; unknown unless it is plain.
   DType dtype = DType::unknown;
   bool is_scalar = false;
-  /// A constant or a predicate, which no reader may empty.
+  /// A constant or a predicate, which no reader may move from.
   bool is_pinned = false;
   /// It is in a loop, and has the same value in every iteration.
   bool is_invariant = false;
@@ -37,20 +44,20 @@ struct SlotFacts {
   Tensor constant = {};
 };
 
-struct Listing {
+struct FrameIR {
   std::string frame;
   Slot input_count = 0, output_count = 0;
-  std::vector<SlotFacts> slots;
-  /// For a loop: its passes, then a move for each variable, then `repeat`. What follows that runs
-  /// once the loop has ended.
+  std::vector<SlotInfo> slots;
+  /// For a loop: its condition and body, then a move for each variable, then `repeat`. What follows
+  /// that runs once the loop has ended.
   std::vector<Instruction> instructions;
   /// The slot of each predicate that the guards mention, by its index.
   std::unordered_map<int, Slot> predicates;
   /// The operations that passes have made.
   std::vector<std::unique_ptr<Operation>> operations;
 
-  Slot add_slot(SlotFacts facts) {
-    slots.push_back(std::move(facts));
+  Slot add_slot(SlotInfo info) {
+    slots.push_back(std::move(info));
     return static_cast<Slot>(slots.size()) - 1;
   }
 
@@ -64,7 +71,7 @@ struct Listing {
     return operation;
   }
 
-  /// Tells whether an instruction is a call that gives the same in every iteration.
+  /// Tells whether an instruction is a call that gives the same result in every iteration.
   bool is_invariant(const Instruction& instruction) const {
     return instruction.kind == Instruction::Kind::call && !instruction.writes.empty() &&
            slots[instruction.writes[0]].is_invariant;
@@ -80,9 +87,5 @@ struct Listing {
     return counts;
   }
 };
-
-/// Finds each value's last use, lets loop variables be computed in place, and turns guards to
-/// jumps.
-Program assemble(Listing listing, const Guards& guards);
 
 }  // namespace sluice

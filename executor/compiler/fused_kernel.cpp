@@ -19,7 +19,7 @@ using Extent = FusedKernel::Extent;
 constexpr std::size_t most_places = 4 * FusedKernel::most_members;
 constexpr std::size_t all_registers_bytes = 32 << 10;
 
-/// A tensor's elements, which stay where they are if the tensor moves, unless they are few.
+/// A tensor's elements. The pointer survives a move of the tensor, unless they are stored inline.
 struct Elements {
   std::byte* first;
   std::int64_t count;
@@ -35,7 +35,7 @@ bool is_row_of(const Shape& row, const Shape& whole) {
 }
 
 bool fits_plan(const FusedKernel& fused, const KernelCall& call) {
-  const Shape& shape = call.input(fused.leader).shape();
+  const Shape& shape = call.input(fused.shape_input).shape();
   for (int i = 0; i < call.input_count(); ++i) {
     const Shape& own = call.input(i).shape();
     const Extent extent = fused.inputs[i].extent;
@@ -138,8 +138,8 @@ void FusedKernel::operator()(KernelCall& call) const {
     const Tensor& input = call.input(i);
     *next++ = {static_cast<std::byte*>(const_cast<void*>(input.data())), input.size()};
   }
-  const Shape shape = call.input(leader).shape();
-  const std::int64_t count = operands[leader].count;
+  const Shape shape = call.input(shape_input).shape();
+  const std::int64_t count = operands[shape_input].count;
   boost::container::static_vector<Tensor, most_members> results;
   for (const Output& output : outputs) {
     Tensor& result = results.emplace_back(room_for_output(output, call, shape));

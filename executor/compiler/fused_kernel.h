@@ -9,7 +9,7 @@
 namespace sluice {
 
 /// A kernel that applies several elementwise functions to one block of elements after another, so
-/// that what lies between them is never allocated, and never leaves the first-level cache.
+/// that intermediate results are never allocated, and never leave the first-level cache.
 ///
 /// It has numbered places: its inputs, then its outputs, and then registers that each hold a block.
 /// If the inputs' shapes turn out not to be as planned, it calls its members' own kernels instead.
@@ -31,7 +31,7 @@ struct FusedKernel {
   };
   struct Output {
     DType dtype = DType::unknown;
-    /// An input that has been read for the last time when this is written, or -1.
+    /// An input whose buffer it may reuse, being dead by the time this is written; or -1.
     int donor = -1;
   };
   struct Member {
@@ -44,8 +44,8 @@ struct FusedKernel {
   std::vector<Output> outputs;
   std::vector<Member> members;
   int register_count = 0;
-  /// The first input that is whole.
-  int leader = 0;
+  /// The first input that is whole, which gives the results' shape.
+  int shape_input = 0;
   /// The largest size of an element, and the cost of all the members for one.
   std::size_t widest = 1;
   std::int64_t cost = 0;

@@ -1,11 +1,11 @@
-/// Finds the elementwise calls that can share a pass over their elements, and plans each
-/// FusedKernel.
+/// The fusion pass: groups neighbouring elementwise calls, and builds a FusedKernel for each group.
 
 #include <algorithm>
 #include <map>
 #include <optional>
 #include <span>
 
+#include "core/support/digraph.h"
 #include "executor/compiler/fused_kernel.h"
 #include "executor/compiler/passes.h"
 
@@ -45,10 +45,10 @@ ElementFunction::Loop loop_for(const Operation& operation) {
   return operation.traits().elementwise->loops[repeated];
 }
 
-/// Gives the members of a group their places.
-class GroupPlanner {
+/// Builds a group's FusedKernel: finds its inputs and outputs, and allocates its registers.
+class FusedKernelBuilder {
  public:
-  GroupPlanner(const Group& group, std::span<const int> reads) : group_(group) {
+  FusedKernelBuilder(const Group& group, std::span<const int> reads) : group_(group) {
     for (std::size_t member = 0; member < group.size(); ++member) note_values(member);
     for (const Instruction* member : group) {
       const Slot slot = member->writes[0];
@@ -57,12 +57,12 @@ class GroupPlanner {
     for (std::size_t member = 0; member < group.size(); ++member) add_member(member);
   }
 
-  Instruction finish(Listing& listing) && {
+  Instruction finish(FrameIR& ir) && {
     std::vector<const Operation*> members;
     for (const Instruction* member : group_) members.push_back(member->operation);
     call_.guard = group_.front()->guard;
-    call_.operation = &listing.add_operation("(fused)", group_.front()->operation->node,
-                                             std::move(kernel_), std::move(members));
+    call_.operation = &ir.add_operation("(fused)", group_.front()->operation->node,
+                                        std::move(kernel_), std::move(members));
     return std::move(call_);
   }
 
@@ -101,7 +101,7 @@ class GroupPlanner {
     call_.reads.push_back(slot);
     kernel_.inputs.push_back(
         {extent, size_of(dtype), extent == Extent::row ? kernel_.register_count++ : -1});
-    if (kernel_.inputs[kernel_.leader].extent != Extent::whole) kernel_.leader = place;
+    if (kernel_.inputs[kernel_.shape_input].extent != Extent::whole) kernel_.shape_input = place;
   }
 
   void add_output(Slot slot) {
@@ -163,8 +163,8 @@ class GroupPlanner {
   Instruction call_;
 };
 
-/// Sorts neighbouring fusable calls into groups that are linked by values of the same shape. No
-/// group reads what another writes, so they may run in any order.
+/// Splits neighbouring fusable calls into connected components, in which two calls are linked if
+/// they share a whole value. No group reads what another writes, so they may run in any order.
 class Grouping {
  public:
   /// Takes the call in, unless it disagrees with the others on the extent of a value.
@@ -175,34 +175,34 @@ class Grouping {
       const auto known = extents_.find(call.reads[i]);
       if (known != extents_.end() && known->second != extent_of(node, i)) return false;
     }
-    const std::size_t own = calls_.size();
+    for (std::size_t i = 0; i < call.reads.size(); ++i) note(call.reads[i], *extent_of(node, i));
+    note(call.writes[0], Extent::whole);
     calls_.push_back(&call);
-    group_of_.push_back(own);
-    for (std::size_t i = 0; i < call.reads.size(); ++i)
-      note(call.reads[i], *extent_of(node, i), own);
-    note(call.writes[0], Extent::whole, own);
     return true;
   }
 
   std::vector<Group> groups() const {
+    if (calls_.empty()) return {};
+    const std::vector<int> group_of = strong_components(static_cast<int>(calls_.size()), links_);
     std::vector<Group> groups(calls_.size());
-    for (std::size_t i = 0; i < calls_.size(); ++i) groups[group_of_[i]].push_back(calls_[i]);
+    for (std::size_t i = 0; i < calls_.size(); ++i) groups[group_of[i]].push_back(calls_[i]);
     std::erase(groups, Group());
     return groups;
   }
 
  private:
-  void note(Slot slot, Extent extent, std::size_t call) {
+  void note(Slot slot, Extent extent) {
     extents_[slot] = extent;
     if (extent != Extent::whole) return;
-    const std::size_t other = first_user_.try_emplace(slot, call).first->second;
-    std::ranges::replace(group_of_, std::size_t{group_of_[call]}, std::size_t{group_of_[other]});
+    const auto call = static_cast<int>(calls_.size());
+    const int other = first_user_.try_emplace(slot, call).first->second;
+    links_.insert(links_.end(), {{call, other}, {other, call}});
   }
 
   Group calls_;
-  std::vector<std::size_t> group_of_;
+  Needs links_;
   std::map<Slot, Extent> extents_;
-  std::map<Slot, std::size_t> first_user_;
+  std::map<Slot, int> first_user_;
 };
 
 }  // namespace
@@ -211,7 +211,7 @@ bool is_fusable(const Operation& operation) {
   const KernelTraits& traits = operation.traits();
   if (!traits.elementwise || !is_plain(traits.elementwise->operand_type)) return false;
   const Node& node = *operation.node;
-  if (node.output().shape().rank() < 1) return false;  // Scalars have a quicker way of their own.
+  if (node.output().shape().rank() < 1) return false;  // Scalars have their own steps.
   const std::optional<Extent> x = extent_of(node, 0);
   const std::optional<Extent> y = extent_of(node, node.inputs().size() - 1);
   if (!x || !y || loop_for(operation) == nullptr) return false;
@@ -225,23 +225,23 @@ bool is_fusable(const Operation& operation) {
   }
 }
 
-void fuse_elementwise_calls(Listing& listing) {
-  const std::vector<int> reads = listing.count_reads();
-  const std::vector<Instruction> plain = std::exchange(listing.instructions, {});
+void fuse_elementwise_calls(FrameIR& ir) {
+  const std::vector<int> reads = ir.count_reads();
+  const std::vector<Instruction> plain = std::exchange(ir.instructions, {});
   for (auto first = plain.begin(); first != plain.end();) {
     const auto may_join = [&](const Instruction& call) {
       return call.kind == Instruction::Kind::call && call.guard == first->guard &&
-             listing.is_invariant(call) == listing.is_invariant(*first) &&
-             is_fusable(*call.operation) && reads[call.writes[0]] > 0;
+             ir.is_invariant(call) == ir.is_invariant(*first) && is_fusable(*call.operation) &&
+             reads[call.writes[0]] > 0;
     };
     Grouping grouping;
     auto last = first;
     while (last != plain.end() && may_join(*last) && grouping.try_add(*last)) ++last;
     for (const Group& group : grouping.groups()) {
-      listing.instructions.push_back(
-          group.size() == 1 ? *group.front() : GroupPlanner(group, reads).finish(listing));
+      ir.instructions.push_back(group.size() == 1 ? *group.front()
+                                                  : FusedKernelBuilder(group, reads).finish(ir));
     }
-    if (last == first) listing.instructions.push_back(*last++);
+    if (last == first) ir.instructions.push_back(*last++);
     first = last;
   }
 }

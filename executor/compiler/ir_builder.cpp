@@ -1,28 +1,30 @@
-#include "executor/compiler/compiler.h"
+/// Translates the nodes of a frame into a FrameIR.
 
+#include <algorithm>
+#include <map>
+#include <optional>
 #include <set>
 #include <unordered_map>
 
 #include "core/graph/traversal.h"
-#include "executor/compiler/frame_ir.h"
 #include "executor/compiler/passes.h"
-#include "executor/plan/plan.h"
 
 namespace sluice {
 namespace {
 
-Value entering(const Node& header) {
+/// The two inputs of a loop's header Merge: the one from its Enter, and the back edge.
+Value initial_value(const Node& header) {
   return header.input(role_of(header.input(0)) == Role::enter ? 0 : 1);
 }
 
-Value returning(const Node& header) {
+Value next_value(const Node& header) {
   return header.input(role_of(header.input(0)) == Role::enter ? 1 : 0);
 }
 
 /// A variable lives in the slot of its Enter, so the two must be paired one to one.
 bool has_an_enter_for_each_header(const Frame& frame) {
   std::set<const Node*> enters;
-  for (const Node* header : frame.headers) enters.insert(&entering(*header).node());
+  for (const Node* header : frame.headers) enters.insert(&initial_value(*header).node());
   return enters.size() == frame.headers.size();
 }
 
@@ -35,23 +37,26 @@ bool is_pure(const Node& node) {
          std::none_of(node.inputs().begin(), node.inputs().end(), can_change);
 }
 
-/// Lists the instructions of one frame. The nodes are visited in order, and each becomes an item
-/// with at most one instruction; the items are then sorted into blocks.
-class Lister {
+/// Visits the nodes in topological order. Each becomes a BlockOrder::Item with at most one
+/// instruction, and the items are then sorted so that each branch is contiguous.
+class IRBuilder {
  public:
-  Lister(const Plan& plan, int frame)
-      : plan_(plan), structure_(plan.structure()), index_(frame), frame_(plan.frames()[frame]) {}
+  IRBuilder(const ExecutableGraph& graph, int frame)
+      : graph_(graph),
+        structure_(graph.structure()),
+        index_(frame),
+        frame_(graph.frames()[frame]) {}
 
-  Listing run(const BlockOrder& order) && {
-    listing_.frame = frame_.name;
+  FrameIR run(const BlockOrder& order) && {
+    ir_.frame = frame_.name;
     bind_inputs_and_outputs();
     for (const Node* node : frame_.nodes) visit(*node);
-    if (!is_loop()) list_results();
+    if (!is_loop()) add_results();
     for (const int item : order.sort(items_, needs_)) {
-      if (!items_[item].is_free) listing_.instructions.push_back(std::move(instructions_[item]));
+      if (!items_[item].is_empty) ir_.instructions.push_back(std::move(instructions_[item]));
     }
-    if (is_loop()) list_end_of_iteration();
-    return std::move(listing_);
+    if (is_loop()) add_end_of_iteration();
+    return std::move(ir_);
   }
 
  private:
@@ -63,40 +68,39 @@ class Lister {
 
   Slot new_slot(const ValueType& type) {
     const bool is_number = is_plain(type.dtype) && !type.is_ref;
-    return listing_.add_slot(
+    return ir_.add_slot(
         {is_number ? type.dtype : DType::unknown, is_number && type.shape.rank() == 0});
   }
   Slot new_slot(Value value) { return slot_of_[value] = new_slot(value.type()); }
 
   Slot constant_slot(const Tensor& value) {
     const Slot slot = new_slot({value.dtype(), value.shape()});
-    listing_.slots[slot].is_pinned = true;
-    listing_.slots[slot].is_invariant = is_loop();
-    listing_.slots[slot].constant = value;
+    ir_.slots[slot].is_pinned = true;
+    ir_.slots[slot].is_invariant = is_loop();
+    ir_.slots[slot].constant = value;
     return slot;
   }
 
   void bind_inputs_and_outputs() {
-    const Function& function = plan_.function();
+    const Function& function = graph_.function();
     if (!is_loop()) {
       for (const Value arg : function.args) new_slot(arg);
     }
     for (const Node* enter : frame_.enters) {
       const Slot slot = new_slot(enter->output());
-      listing_.slots[slot].is_pinned = listing_.slots[slot].is_invariant =
-          is_constant_enter(*enter);
+      ir_.slots[slot].is_pinned = ir_.slots[slot].is_invariant = is_constant_enter(*enter);
     }
-    listing_.input_count = static_cast<Slot>(listing_.slots.size());
-    listing_.output_count = is_loop() ? frame_.exits.size() : function.results.size();
-    listing_.slots.resize(listing_.input_count + listing_.output_count, {.is_scalar = true});
+    ir_.input_count = static_cast<Slot>(ir_.slots.size());
+    ir_.output_count = is_loop() ? frame_.exits.size() : function.results.size();
+    ir_.slots.resize(ir_.input_count + ir_.output_count, {.is_scalar = true});
   }
 
   // Items.
 
   int add_item(std::optional<Instruction> instruction = {}) {
-    const bool is_free = !instruction || instruction->guard == Guard::never;
-    items_.push_back({is_free ? Guard::always : instruction->guard, is_free});
-    instructions_.push_back(is_free ? Instruction() : std::move(*instruction));
+    const bool is_empty = !instruction || instruction->guard == Guard::never;
+    items_.push_back({is_empty ? Guard::always : instruction->guard, is_empty});
+    instructions_.push_back(is_empty ? Instruction() : std::move(*instruction));
     return static_cast<int>(items_.size()) - 1;
   }
 
@@ -112,45 +116,44 @@ class Lister {
   }
 
   void visit(const Node& node) {
-    const Operation& operation = plan_.operation(node);
+    const Operation& operation = graph_.operation(node);
     if (operation.role == Role::exit) return;
     if (is_header_merge(node)) return bind_header(node);
-    const int item = operation.role == Role::ordinary  ? list_call(operation)
-                     : operation.role == Role::merge   ? list_merge(node)
-                     : operation.role == Role::switch_ ? list_switch(operation)
-                                                       : list_alias(node);
+    const int item = operation.role == Role::ordinary  ? add_call(operation)
+                     : operation.role == Role::merge   ? add_merge(node)
+                     : operation.role == Role::switch_ ? add_switch(operation)
+                                                       : add_alias(node);
     for_each_source(node, [&](const Node& source) { needs(item, source); });
     item_of_[&node] = item;
     if (operation.role != Role::enter) return;
-    const int child = plan_.frames().output_frame_of(node);
-    if (++entered_[child] == plan_.frames()[child].enters.size()) list_loop(child);
+    const int child = graph_.frames().output_frame_of(node);
+    if (++entered_[child] == graph_.frames()[child].enters.size()) add_loop(child);
   }
 
   void bind_header(const Node& header) {
-    const Slot slot = slot_of_[header.output()] = slot_of_.at(entering(header));
-    listing_.slots[slot].is_scalar &= header.output().shape().rank() == 0;
+    const Slot slot = slot_of_[header.output()] = slot_of_.at(initial_value(header));
+    ir_.slots[slot].is_scalar &= header.output().shape().rank() == 0;
   }
 
-  int list_call(const Operation& operation) {
+  int add_call(const Operation& operation) {
     const Node& node = *operation.node;
     Instruction call{Kind::call, structure_.firing_guard(node), {}, {}, &operation};
     for (const Value input : node.inputs()) call.reads.push_back(slot_of_.at(input));
     const bool is_invariant = is_loop() && is_pure(node) &&
-                              std::all_of(call.reads.begin(), call.reads.end(), [&](Slot slot) {
-                                return listing_.slots[slot].is_invariant;
-                              });
+                              std::all_of(call.reads.begin(), call.reads.end(),
+                                          [&](Slot slot) { return ir_.slots[slot].is_invariant; });
     for (const Value output : node.outputs()) {
       call.writes.push_back(new_slot(output));
-      listing_.slots.back().is_invariant = is_invariant;
+      ir_.slots.back().is_invariant = is_invariant;
     }
     const int item = add_item(std::move(call));
-    items_[item].is_early = is_invariant;
-    items_[item].is_gregarious = !is_invariant && is_fusable(operation);
+    items_[item].is_invariant = is_invariant;
+    items_[item].is_fusable = !is_invariant && is_fusable(operation);
     return item;
   }
 
   /// A node that does no work: its outputs, if any, are a constant or its first input.
-  int list_alias(const Node& node) {
+  int add_alias(const Node& node) {
     if (role_of(node) == Role::constant) {
       slot_of_[node.output()] = constant_slot(node.attr<Tensor>("value"));
     } else if (!node.inputs().empty()) {
@@ -160,13 +163,13 @@ class Lister {
     return add_item();
   }
 
-  int list_switch(const Operation& operation) {
+  int add_switch(const Operation& operation) {
     const Node& node = *operation.node;
     const int predicate = structure_.predicate_of(node);
     const Slot slot = slot_of_.at(node.input(1));
-    listing_.slots[slot].is_pinned = true;
-    listing_.predicates.emplace(predicate, slot);
-    const int item = list_alias(node);
+    ir_.slots[slot].is_pinned = true;
+    ir_.predicates.emplace(predicate, slot);
+    const int item = add_alias(node);
     if (node.input(1).shape().rank() == 0) return item;
     // Switches that fire together on one predicate share one check of it.
     const Guard guard = structure_.firing_guard(node);
@@ -180,7 +183,8 @@ class Lister {
     return item;
   }
 
-  int list_merge(const Node& merge) {
+  /// A Merge is a phi node: each input is moved to the result's slot, under that input's guard.
+  int add_merge(const Node& merge) {
     const int item = add_item();
     const Slot value = new_slot(merge.output(0));
     const Slot index = new_slot(merge.output(1));
@@ -193,10 +197,11 @@ class Lister {
     return item;
   }
 
-  void list_loop(int child) {
-    const Frame& loop = plan_.frames()[child];
-    Instruction call{Kind::call, Guard::never, {}, {}, &plan_.loop_operation(child)};
-    call.guard = structure_.loop(child).value().guard;
+  /// An inner loop is a single call, which reads its Enters and writes its Exits.
+  void add_loop(int child) {
+    const Frame& loop = graph_.frames()[child];
+    Instruction call{
+        Kind::call, structure_.loop(child).value().guard, {}, {}, &graph_.frame_operation(child)};
     for (const Node* enter : loop.enters) call.reads.push_back(slot_of_.at(enter->output()));
     for (const Node* exit : loop.exits) call.writes.push_back(new_slot(exit->output()));
     const int item = add_item(std::move(call));
@@ -204,43 +209,43 @@ class Lister {
     for (const Node* exit : loop.exits) item_of_[exit] = item;
   }
 
-  // The end of a pass.
+  // The end of an iteration, or of the root frame.
 
-  void list_results() {
-    Slot output = listing_.input_count;
-    for (const Value result : plan_.function().results)
+  void add_results() {
+    Slot output = ir_.input_count;
+    for (const Value result : graph_.function().results)
       add_move(result, slot_of_.at(result), output++);
   }
 
-  void list_end_of_iteration() {
-    std::vector<Instruction>& instructions = listing_.instructions;
+  void add_end_of_iteration() {
+    std::vector<Instruction>& instructions = ir_.instructions;
     const Guard goes_on = structure_.firing_guard(*frame_.next_iterations.front());
     std::vector<Instruction> updates;
     for (const Node* header : frame_.headers) {
       const Slot variable = slot_of_.at(header->output());
-      Slot next = slot_of_.at(returning(*header));
-      if (next < listing_.input_count && next != variable) {
+      Slot next = slot_of_.at(next_value(*header));
+      if (next < ir_.input_count && next != variable) {
         // That may be another variable, which is about to change.
-        const Slot saved = new_slot(returning(*header).type());
+        const Slot saved = new_slot(next_value(*header).type());
         instructions.push_back({Kind::move, goes_on, {std::exchange(next, saved)}, {saved}});
       }
       updates.push_back({Kind::move, goes_on, {next}, {variable}});
     }
     instructions.insert(instructions.end(), updates.begin(), updates.end());
     instructions.push_back({Kind::repeat, goes_on});
-    Slot output = listing_.input_count;
+    Slot output = ir_.input_count;
     for (const Node* exit : frame_.exits) {
       instructions.push_back(
           {Kind::move, structure_.firing_guard(*exit), {slot_of_.at(exit->input(0))}, {output++}});
     }
   }
 
-  const Plan& plan_;
+  const ExecutableGraph& graph_;
   const Structure& structure_;
   int index_;
   const Frame& frame_;
 
-  Listing listing_;
+  FrameIR ir_;
   std::unordered_map<Value, Slot> slot_of_;
   std::vector<BlockOrder::Item> items_;
   std::vector<Instruction> instructions_;
@@ -252,22 +257,15 @@ class Lister {
 
 }  // namespace
 
-Sequencer::Sequencer(const Plan& plan, std::span<const Optimization> without)
-    : plan_(plan), without_(without), order_(plan.structure().guards()) {}
+bool can_build_ir(const Structure& structure, int frame) {
+  const auto is_loop = [&](int child) { return structure.loop(child).has_value(); };
+  return structure.is_structured(frame) &&
+         std::ranges::all_of(structure.frames()[frame].children, is_loop) &&
+         has_an_enter_for_each_header(structure.frames()[frame]);
+}
 
-std::optional<Program> Sequencer::program_for(int frame) const {
-  const Structure& structure = plan_.structure();
-  const Frame& nodes = plan_.frames()[frame];
-  const bool holds_only_loops =
-      std::all_of(nodes.children.begin(), nodes.children.end(),
-                  [&](int child) { return structure.loop(child).has_value(); });
-  if (!structure.is_structured(frame) || !holds_only_loops ||
-      !has_an_enter_for_each_header(nodes)) {
-    return std::nullopt;
-  }
-  Listing listing = Lister(plan_, frame).run(order_);
-  optimize(listing, without_);
-  return assemble(std::move(listing), structure.guards());
+FrameIR build_ir(const ExecutableGraph& graph, int frame, const BlockOrder& order) {
+  return IRBuilder(graph, frame).run(order);
 }
 
 }  // namespace sluice

@@ -1,32 +1,37 @@
 #pragma once
 
-/// The passes that make a Listing quicker. The dataflow schedule goes without them, and so is the
-/// reference whose bits they must give.
+/// The stages of the compiler, in the order in which they run. The dataflow schedule uses none of
+/// them, and so is the reference: an optimisation must give the same bits as it does.
 
-#include <span>
-
-#include <sluice/executor.h>
-
+#include "executor/compiler/block_order.h"
 #include "executor/compiler/frame_ir.h"
+#include "executor/interpreter/program.h"
+#include "executor/runtime/executable_graph.h"
 
 namespace sluice {
 
-/// Applies the passes below, in their order, but for those that are left out.
-void optimize(Listing& listing, std::span<const Optimization> without);
+/// Tells whether build_ir() can translate a frame, which must be the root or a Loop. Above all, its
+/// guards must say exactly when each node is live.
+bool can_build_ir(const Structure& structure, int frame);
+FrameIR build_ir(const ExecutableGraph& graph, int frame, const BlockOrder& order);
 
-/// Has a loop pack each matrix by which it multiplies in every iteration.
-void pack_invariant_matrices(Listing& listing);
+/// Packs each loop-invariant right operand of a matrix product into a cache-friendly layout.
+void pack_invariant_matrices(FrameIR& ir);
 
-/// Joins a product to the addition that is its only reader.
-void accumulate_products(Listing& listing);
+/// Turns `total + matmul(a, b)` into one call that adds the product to `total` in place.
+void accumulate_products(FrameIR& ir);
 
-/// Joins neighbouring elementwise calls on tensors of one shape.
-void fuse_elementwise_calls(Listing& listing);
-/// Tells whether that pass can do anything with a node's operation.
+/// Fuses neighbouring elementwise calls on tensors of one shape into a FusedKernel.
+void fuse_elementwise_calls(FrameIR& ir);
 bool is_fusable(const Operation& operation);
 
-/// Has each invariant call made in the first iteration that needs it, and in no other. So a loop of
-/// no trips, or a branch that is never taken, still computes nothing.
-void hoist_invariants(Listing& listing);
+/// Makes each loop-invariant call run only in the first iteration that reaches it. It is not moved
+/// before the loop, so a loop of no trips, or a branch that is never taken, still computes nothing.
+void hoist_invariants(FrameIR& ir);
+
+/// Generates the interpreter's code: finds each value's last use, computes loop variables in place,
+/// and turns guards into jumps. With `list_steps`, a scalar is pushed or popped with no kernel
+/// call.
+Program assemble(FrameIR ir, const Guards& guards, bool list_steps);
 
 }  // namespace sluice

@@ -20,23 +20,23 @@ const ProductForms* product_forms(const Instruction& instruction) {
   return forms ? &*forms : nullptr;
 }
 
-Instruction packing_for(const Instruction& product, Listing& listing) {
-  const Operation& packing = listing.add_operation(
-      "(packing)", product.operation->node, [forms = product_forms(product)](KernelCall& call) {
-        return forms->pack(call, call.input(0));
-      });
-  const Slot packed = listing.add_slot({.is_invariant = true});
+Instruction packing_for(const Instruction& product, FrameIR& ir) {
+  const Operation& packing = ir.add_operation("(packing)", product.operation->node,
+                                              [forms = product_forms(product)](KernelCall& call) {
+                                                return forms->pack(call, call.input(0));
+                                              });
+  const Slot packed = ir.add_slot({.is_invariant = true});
   return {Instruction::Kind::call, product.guard, {product.reads[1]}, {packed}, &packing};
 }
 
-void use_packed(Instruction& product, Slot packed, Listing& listing) {
+void use_packed(Instruction& product, Slot packed, FrameIR& ir) {
   const auto multiply = [forms = product_forms(product)](KernelCall& call) {
     return forms->multiply(call, call.input(packed_input));
   };
   product.reads.push_back(packed);
   const Operation& plain = *product.operation;
-  product.operation = &listing.add_operation(plain.name, plain.node,
-                                             with_traits(multiply, plain.traits()), {&plain});
+  product.operation =
+      &ir.add_operation(plain.name, plain.node, with_traits(multiply, plain.traits()), {&plain});
 }
 
 /// The kernel of a product and an addition, whose other operand is the last input.
@@ -71,11 +71,11 @@ bool is_plain_addition(const Instruction& instruction) {
 }
 
 /// Makes a product do the work of the addition that follows it.
-void absorb(Instruction& product, const Instruction& addition, int product_side, Listing& listing) {
+void absorb(Instruction& product, const Instruction& addition, int product_side, FrameIR& ir) {
   std::vector<const Operation*> members = product.operation->members;
   if (members.empty()) members = {product.operation};
   members.push_back(addition.operation);
-  product.operation = &listing.add_operation(
+  product.operation = &ir.add_operation(
       product.operation->name, product.operation->node,
       accumulating_kernel(*product_forms(product), *addition.operation, product_side),
       std::move(members));
@@ -85,53 +85,53 @@ void absorb(Instruction& product, const Instruction& addition, int product_side,
 
 }  // namespace
 
-void pack_invariant_matrices(Listing& listing) {
+void pack_invariant_matrices(FrameIR& ir) {
   std::map<std::tuple<Slot, Guard, bool>, Slot> packed_forms;
   std::vector<Instruction> instructions;
-  for (Instruction& instruction : listing.instructions) {
+  for (Instruction& instruction : ir.instructions) {
     const ProductForms* forms = product_forms(instruction);
-    if (forms != nullptr && forms->pack && !listing.is_invariant(instruction) &&
-        listing.slots[instruction.reads[1]].is_invariant) {
+    if (forms != nullptr && forms->pack && !ir.is_invariant(instruction) &&
+        ir.slots[instruction.reads[1]].is_invariant) {
       const auto [packed, is_new] =
           packed_forms.try_emplace({instruction.reads[1], instruction.guard, forms->transposes});
       if (is_new) {
-        packed->second = instructions.emplace_back(packing_for(instruction, listing)).writes[0];
+        packed->second = instructions.emplace_back(packing_for(instruction, ir)).writes[0];
       }
-      use_packed(instruction, packed->second, listing);
+      use_packed(instruction, packed->second, ir);
     }
     instructions.push_back(std::move(instruction));
   }
-  listing.instructions = std::move(instructions);
+  ir.instructions = std::move(instructions);
 }
 
-void accumulate_products(Listing& listing) {
-  const std::vector<int> reads = listing.count_reads();
-  std::vector<int> writers(listing.slots.size(), -1);
+void accumulate_products(FrameIR& ir) {
+  const std::vector<int> reads = ir.count_reads();
+  std::vector<int> writers(ir.slots.size(), -1);
   std::vector<Instruction> instructions;
   // The side of an addition that comes from a product which could take the other side in.
   const auto product_side_of = [&](const Instruction& addition) -> std::optional<int> {
     const int side = writers[addition.reads[0]] > writers[addition.reads[1]] ? 0 : 1;
     const Slot slot = addition.reads[side];
-    const SlotFacts& total = listing.slots[addition.reads[1 - side]];
-    if (writers[slot] < 0 || reads[slot] > 1 || listing.slots[slot].is_invariant ||
-        total.is_invariant || total.is_pinned) {
+    const SlotInfo& total = ir.slots[addition.reads[1 - side]];
+    if (writers[slot] < 0 || reads[slot] > 1 || ir.slots[slot].is_invariant || total.is_invariant ||
+        total.is_pinned) {
       return std::nullopt;
     }
     const Instruction& writer = instructions[writers[slot]];
     if (product_forms(writer) == nullptr || writer.guard != addition.guard) return std::nullopt;
     return side;
   };
-  for (Instruction& instruction : listing.instructions) {
+  for (Instruction& instruction : ir.instructions) {
     const auto side = is_plain_addition(instruction) ? product_side_of(instruction) : std::nullopt;
     const int at = side ? writers[instruction.reads[*side]] : static_cast<int>(instructions.size());
     for (const Slot slot : instruction.writes) writers[slot] = at;
     if (side) {
-      absorb(instructions[at], instruction, *side, listing);
+      absorb(instructions[at], instruction, *side, ir);
     } else {
       instructions.push_back(std::move(instruction));
     }
   }
-  listing.instructions = std::move(instructions);
+  ir.instructions = std::move(instructions);
 }
 
 }  // namespace sluice

@@ -86,11 +86,11 @@ std::vector<Tensor> outputs_in(Answer answer) {
   return std::move(answer.outputs);
 }
 
-Waits::Waits(std::function<void()> wake) : inbox_(std::make_shared<Inbox>()) {
+CompletionQueue::CompletionQueue(std::function<void()> wake) : inbox_(std::make_shared<Inbox>()) {
   inbox_->wake = std::move(wake);
 }
 
-Waits::~Waits() {
+CompletionQueue::~CompletionQueue() {
   {
     const std::scoped_lock lock(inbox_->mutex);
     inbox_->is_closed = true;
@@ -100,14 +100,14 @@ Waits::~Waits() {
   inbox_->stop.request_stop();  // Not under the lock, since a callback may answer.
 }
 
-Completion Waits::begin(const Task& task) {
+Completion CompletionQueue::begin(const Task& task) {
   auto firing = std::make_shared<detail::PendingFiring>(inbox_, task);
   const std::scoped_lock lock(inbox_->mutex);
   ++inbox_->untaken;
   return Completion(std::move(firing));
 }
 
-std::optional<Answer> Waits::take() {
+std::optional<Answer> CompletionQueue::take() {
   const std::scoped_lock lock(inbox_->mutex);
   if (inbox_->answers.empty()) return std::nullopt;
   Answer answer = std::move(inbox_->answers.front());
@@ -116,17 +116,17 @@ std::optional<Answer> Waits::take() {
   return answer;
 }
 
-bool Waits::are_over() const {
+bool CompletionQueue::is_drained() const {
   const std::scoped_lock lock(inbox_->mutex);
   return inbox_->untaken == 0;
 }
 
-bool Waits::has_answer() const {
+bool CompletionQueue::has_answer() const {
   const std::scoped_lock lock(inbox_->mutex);
   return !inbox_->answers.empty();
 }
 
-void Waits::block_for(std::chrono::milliseconds time) const {
+void CompletionQueue::block_for(std::chrono::milliseconds time) const {
   std::unique_lock lock(inbox_->mutex);
   inbox_->has_mail.wait_for(lock, time, [&] { return !inbox_->answers.empty(); });
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-/// The firings of asynchronous ops that a dataflow run is waiting for.
-
 #include <chrono>
 #include <exception>
 #include <functional>
@@ -15,7 +13,7 @@
 
 namespace sluice {
 
-/// How a firing ended.
+/// The result of one firing of an asynchronous op: its outputs, or its failure.
 struct Answer {
   Task task;
   std::vector<Tensor> outputs;
@@ -27,21 +25,23 @@ std::vector<Tensor> outputs_in(Answer answer);
 
 struct Inbox;
 
-/// Any thread may use it. Answers that come after it is gone are dropped.
-class Waits {
+/// The asynchronous firings that a dataflow run has started, and their answers. It is thread-safe.
+/// Answers that come after it is destroyed are dropped.
+class CompletionQueue {
  public:
   /// `wake`, if there is one, is called after each answer, on the thread that gave it.
-  explicit Waits(std::function<void()> wake);
-  Waits(const Waits&) = delete;
-  Waits& operator=(const Waits&) = delete;
+  explicit CompletionQueue(std::function<void()> wake);
+  CompletionQueue(const CompletionQueue&) = delete;
+  CompletionQueue& operator=(const CompletionQueue&) = delete;
   /// Tells the firings that are still under way to stop.
-  ~Waits();
+  ~CompletionQueue();
 
+  /// Registers a firing, and returns the handle with which its kernel answers.
   Completion begin(const Task& task);
   std::optional<Answer> take();
 
   /// Tells whether every firing's answer has been taken.
-  bool are_over() const;
+  bool is_drained() const;
   bool has_answer() const;
   /// Holds this thread until there is an answer, or for that long.
   void block_for(std::chrono::milliseconds time) const;

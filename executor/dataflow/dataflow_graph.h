@@ -3,14 +3,15 @@
 #include <span>
 #include <vector>
 
-#include "control_flow/analysis/frames.h"
-#include "core/graph/function.h"
+#include "executor/runtime/executable_graph.h"
 
 namespace sluice {
 
-/// How tokens travel under the dataflow schedule: each node's edges, and what it waits for.
-class Wiring {
+/// A graph indexed for passing tokens: each node's outgoing edges, and where an iteration keeps the
+/// tokens that have arrived for it.
+class DataflowGraph {
  public:
+  /// The port and the input of a control edge.
   static constexpr int control = -1;
 
   struct Edge {
@@ -18,25 +19,15 @@ class Wiring {
     const Node* target = nullptr;
     int port = control;
     int input = control;
-    /// The last edge from a port takes the value itself, so that its consumer may own it.
+    /// The last edge from a port moves the value, so that its consumer may reuse the buffer.
     bool is_last = false;
   };
 
-  /// What a node still waits for in one iteration.
-  struct Waiting {
-    /// The tokens that must all come: every one, or for a Merge just the control tokens.
-    int tokens = 0;
-    /// For a Merge, the data tokens that must be dead before it is, and which one is live.
-    int alternatives = 0;
-    int live_input = -1;
-    bool is_dead = false;
-    bool has_fired = false;
-  };
-
-  struct Station {
-    /// Its position among the nodes of its frame, and that of its first input among theirs.
-    int index = 0;
-    int first_input = 0;
+  struct NodeInfo {
+    /// Its index in Iteration::arrivals, and that of its first input in Iteration::inputs.
+    int index = 0, first_input = 0;
+    /// How many inputs it has. Back edges, from a NextIteration to a Merge, are not counted.
+    int data_inputs = 0, control_inputs = 0;
     /// For an Enter, an Exit or an argument: which of its frame's inputs or outputs it is.
     int position = 0;
     bool is_merge = false;
@@ -44,36 +35,30 @@ class Wiring {
     std::vector<Edge> edges;
   };
 
-  struct Layout {
-    /// What each node waits for at the start of an iteration.
-    std::vector<Waiting> waiting;
+  struct FrameInfo {
+    /// The data inputs of all its nodes together.
     int input_count = 0;
     /// Its position among its parent's children.
     int position = 0;
   };
 
-  Wiring(const Function& function, const Frames& frames);
+  /// The graph must outlive this.
+  explicit DataflowGraph(const ExecutableGraph& graph);
 
-  const Station& station(const Node& node) const { return stations_[node.id()]; }
-  const Layout& layout(int frame) const { return layouts_[frame]; }
-  /// The nodes that wait for nothing.
+  const ExecutableGraph& executable() const { return graph_; }
+  const NodeInfo& info(const Node& node) const { return nodes_[node.id()]; }
+  const FrameInfo& frame_info(int frame) const { return frames_[frame]; }
+  /// The nodes that have no inputs.
   std::span<const Node* const> sources() const { return sources_; }
-  /// Slots 0, 1, 2 and so on, each of which the kernel may take.
-  std::span<const detail::InputSlot> input_slots(std::size_t count) const {
-    return std::span(input_slots_).first(count);
-  }
 
  private:
-  void lay_out(const Frame& frame, Layout& layout);
+  void lay_out(const Frame& frame, FrameInfo& layout);
   void connect(const Function& function);
 
-  std::vector<Station> stations_;
-  std::vector<Layout> layouts_;
+  const ExecutableGraph& graph_;
+  std::vector<NodeInfo> nodes_;
+  std::vector<FrameInfo> frames_;
   std::vector<const Node*> sources_;
-  std::vector<detail::InputSlot> input_slots_;
 };
-
-/// Slots 0 to count - 1, each of which a kernel may take.
-std::vector<detail::InputSlot> consecutive_slots(std::size_t count);
 
 }  // namespace sluice

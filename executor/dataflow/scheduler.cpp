@@ -2,13 +2,14 @@
 
 #include <deque>
 #include <exception>
+#include <optional>
 
 #include <oneapi/tbb/spin_mutex.h>
 
 #include "core/support/errors.h"
-#include "executor/transport/exchange.h"
-#include "executor/dataflow/firing_rules.h"
 #include "executor/dataflow/completion_queue.h"
+#include "executor/dataflow/firing_rules.h"
+#include "executor/transport/exchange.h"
 
 namespace sluice {
 namespace {
@@ -26,7 +27,7 @@ bool is_costly(const Task& task) {
          task.operation->cost.get().value_or(costly_time) >= costly_time;
 }
 
-/// Fires the tasks that a TokenRouter makes ready.
+/// Decides which thread fires each task that the firing rules make ready, and when.
 ///
 /// A thread keeps the cheap tasks that it makes ready, and one costly task that follows on in the
 /// same iteration, whose inputs are in its cache. Other costly tasks queue for any thread, oldest
@@ -36,14 +37,14 @@ bool is_costly(const Task& task) {
 /// In between it is unfinished, which is all that keeps its iteration open.
 class Scheduler {
  public:
-  Scheduler(const Plan& plan, int frame, KernelCall& call, std::int64_t first_iteration,
+  Scheduler(const DataflowGraph& graph, int frame, KernelCall& call, std::int64_t first_iteration,
             std::function<void()> wake = {})
-      : frames_(plan.frames()),
-        wiring_(plan.wiring()),
+      : graph_(graph.executable()),
+        dataflow_(graph),
         call_(call),
         run_(Run::of(call)),
-        router_(plan, call) {
-    if (plan.is_asynchronous(frame)) waits_.emplace(std::move(wake));
+        router_(graph, call) {
+    if (graph_.is_asynchronous(frame)) completions_.emplace(std::move(wake));
     router_.start(frame, first_iteration);
     shared_.assign(router_.ready().begin(), router_.ready().end());
     router_.ready().clear();
@@ -53,21 +54,21 @@ class Scheduler {
   bool advance() {
     do {
       fire_all_that_is_ready();
-      if (!waits_ || waits_->are_over()) return true;
+      if (!completions_ || completions_->is_drained()) return true;
       run_.check();
       if (Exchange* exchange = run_.exchange()) {
-        exchange->deliver_until(run_, [&] { return waits_->has_answer(); });
+        exchange->deliver_until(run_, [&] { return completions_->has_answer(); });
       }
-    } while (waits_->has_answer());
+    } while (completions_->has_answer());
     return false;
   }
 
   void run_to_end() {
-    while (!advance()) waits_->block_for(check_interval);
+    while (!advance()) completions_->block_for(check_interval);
   }
 
  private:
-  /// What one thread has to itself.
+  /// One thread's private queues and buffers.
   struct Worker {
     const Workers::Recruit& recruit;
     std::deque<Task> cheap = {};
@@ -86,7 +87,7 @@ class Scheduler {
     }
     const std::scoped_lock lock(mutex_);
     if (failure_) std::rethrow_exception(failure_);
-    if (is_cut_short_) throw Abandoned();
+    if (is_aborted_) throw RunAborted();
   }
 
   void work(const Workers::Recruit& recruit) noexcept {
@@ -99,11 +100,11 @@ class Scheduler {
         fire(*task, worker);
         finish(*task, worker);
       }
-    } catch (const Abandoned&) {
+    } catch (const RunAborted&) {
       const std::scoped_lock lock(mutex_);
-      is_cut_short_ = true;
+      is_aborted_ = true;
     } catch (...) {
-      run_.abandon();
+      run_.abort();
       const std::scoped_lock lock(mutex_);
       if (!failure_) failure_ = std::current_exception();
     }
@@ -116,7 +117,7 @@ class Scheduler {
       return task;
     };
     if (!worker.cheap.empty()) return pop(worker.cheap);
-    if (waits_ && take_answer(worker)) return worker.answer->task;
+    if (completions_ && take_answer(worker)) return worker.answer->task;
     if (worker.costly) return std::exchange(worker.costly, std::nullopt);
     std::unique_lock lock(mutex_);
     if (shared_.empty()) {
@@ -168,11 +169,12 @@ class Scheduler {
     }
     if (task.is_dead) return false;
     if (operation.role == Role::receive) {
-      exchange().receive(*operation.node, router_.tag_of(*task.iteration), waits_->begin(task));
+      exchange().receive(*operation.node, router_.tag_of(*task.iteration),
+                         completions_->begin(task));
     } else {
       std::vector<Tensor> kept;  // The kernel may hold them for longer than a borrowed feed lasts.
       for (const Tensor& input : inputs) kept.push_back(input.owned());
-      operation.traits().start(std::move(kept), waits_->begin(task));
+      operation.traits().start(std::move(kept), completions_->begin(task));
     }
     return true;
   } catch (...) {
@@ -185,16 +187,12 @@ class Scheduler {
   }
 
   bool take_answer(Worker& worker) {
-    worker.answer = waits_->take();
+    worker.answer = completions_->take();
     if (!worker.answer && run_.exchange() != nullptr) {
       run_.exchange()->deliver();
-      worker.answer = waits_->take();
+      worker.answer = completions_->take();
     }
     return worker.answer.has_value();
-  }
-
-  static void open_answer(Worker& worker) {
-    worker.outputs = outputs_in(*std::exchange(worker.answer, std::nullopt));
   }
 
   /// Leaves the worker a tensor for each output: one without a value if it is dead.
@@ -206,7 +204,7 @@ class Scheduler {
     outputs.resize(node != nullptr ? node->output_count() : task.loop->has_exited.size());
     try {
       run_.check();
-      if (worker.answer) open_answer(worker);
+      if (worker.answer) outputs = outputs_in(*std::exchange(worker.answer, std::nullopt));
       if (run_.is_observed()) {
         fire_observed(task, inputs, outputs);
       } else if (!task.is_dead) {
@@ -226,7 +224,7 @@ class Scheduler {
     if (!task.is_dead && is_functional(role_of(node))) {
       Run caller = run_.at(tag);
       caller.place().push_back({node.name(), 0});
-      KernelCall call(caller, inputs.data(), wiring_.input_slots(inputs.size()), outputs);
+      KernelCall call(caller, inputs.data(), graph_.input_slots(inputs.size()), outputs);
       task.operation->run(call, outputs);
     } else if (!task.is_dead) {
       compute(task, inputs, outputs);
@@ -240,73 +238,63 @@ class Scheduler {
   void compute(const Task& task, std::span<Tensor> inputs, std::span<Tensor> outputs) {
     const Operation& operation = *task.operation;
     if (operation.is_asynchronous) return;  // Its answer has given the outputs.
-    switch (operation.role) {
-      case Role::ordinary:
-      case Role::constant:
-        return call_kernel(task, inputs, outputs);
-      case Role::argument:
-        outputs[0] = call_.take(wiring_.station(*operation.node).position);
-        return;
-      case Role::switch_:
-        outputs[side_taken(inputs[1], static_cast<int>(outputs.size()))] = std::move(inputs[0]);
-        return;
-      case Role::merge:
-        outputs[0] = std::move(inputs[task.live_input]);
-        outputs[1] = task.live_input;
-        return;
-      default:  // The rest pass on their input, if they have one.
-        if (!inputs.empty()) outputs[0] = std::move(inputs[0]);
+    if (operation.role == Role::ordinary || operation.role == Role::constant) {
+      call_kernel(task, inputs, outputs);
+    } else if (operation.role == Role::argument) {
+      outputs[0] = call_.take(dataflow_.info(*operation.node).position);
+    } else {
+      fire_primitive(task, inputs, outputs);
     }
   }
 
   void call_kernel(const Task& task, std::span<Tensor> inputs, std::span<Tensor> outputs) {
-    KernelCall call(run_, inputs.data(), wiring_.input_slots(inputs.size()), outputs);
+    KernelCall call(run_, inputs.data(), graph_.input_slots(inputs.size()), outputs);
     if (!is_costly(task) && task.iteration->number % timing_interval != 0 && !run_.is_profiled()) {
       return task.operation->run(call, outputs);
     }
     const Clock::time_point start = Clock::now();
     task.operation->run(call, outputs);
     const Clock::duration time = Clock::now() - start;
-    task.operation->took(time);
+    task.operation->record_time(time);
     if (!run_.is_profiled()) return;
-    run_.profile_call(frames_[task.iteration->instance->frame].name, task.operation->name, time);
+    run_.profile_call(graph_.frames()[task.iteration->instance->frame].name, task.operation->name,
+                      time);
   }
 
-  const Frames& frames_;
-  const Wiring& wiring_;
+  const ExecutableGraph& graph_;
+  const DataflowGraph& dataflow_;
   KernelCall& call_;
   Run& run_;
   /// Costs are measured, so they would make the order that an observer sees vary.
   const bool ignores_costs_ = run_.is_observed() && run_.threads() == 1;
 
   /// Only if the frame is asynchronous.
-  std::optional<Waits> waits_;
+  std::optional<CompletionQueue> completions_;
 
   tbb::spin_mutex mutex_;  // Guards all that follows. No kernel runs under it.
   TokenRouter router_;
   std::deque<Task> shared_;
   int working_ = 1;
   std::exception_ptr failure_;
-  bool is_cut_short_ = false;
+  bool is_aborted_ = false;
 };
-
-[[noreturn]] void refuse_to_block(const Plan& plan) {
-  throw error("the function '{}' has an asynchronous op, and as a call it would hold its thread",
-              plan.function().name)
-      .with_fix("let it be inlined, or use a blocking run");
-}
 
 }  // namespace
 
-void run_dataflow(const Plan& plan, int frame, KernelCall& call, std::int64_t first_iteration) {
-  if (plan.is_asynchronous(frame) && !Run::of(call).may_block()) refuse_to_block(plan);
-  // It is too large for a stack that recursion may fill with a thousand of these.
-  std::make_unique<Scheduler>(plan, frame, call, first_iteration)->run_to_end();
+void run_dataflow(const DataflowGraph& graph, int frame, KernelCall& call,
+                  std::int64_t first_iteration) {
+  if (graph.executable().is_asynchronous(frame) && !Run::of(call).may_block()) {
+    throw error("the function '{}' has an asynchronous op, and as a call it would hold its thread",
+                graph.executable().function().name)
+        .with_fix("let it be inlined, or use a blocking run");
+  }
+  // It goes on the heap, since recursive calls may nest a thousand schedulers.
+  std::make_unique<Scheduler>(graph, frame, call, first_iteration)->run_to_end();
 }
 
-std::function<bool()> start_dataflow(const Plan& plan, KernelCall& call,
+std::function<bool()> start_dataflow(const DataflowGraph& graph, KernelCall& call,
                                      std::function<void()> wake) {
-  return [scheduler = std::make_shared<Scheduler>(plan, Frame::root, call, 0, std::move(wake))] {
+  return [scheduler = std::make_shared<Scheduler>(graph, Frame::root, call, 0, std::move(wake))] {
     return scheduler->advance();
   };
 }

@@ -3,25 +3,24 @@
 #include <algorithm>
 
 #include "core/values/storage.h"
-#include "executor/dataflow/dataflow_graph.h"
 
 namespace sluice {
 namespace {
 
-/// Steps on scalars do not look at the clock, so it is looked at after this many of them.
+/// Steps on scalars never check the run's limits, so the loop does after about this many.
 constexpr std::int64_t steps_between_checks = 1 << 16;
 constexpr std::string_view between_calls = "(scalars and jumps)";
 
 }  // namespace
 
-Activation::Activation(const Program& program)
+Interpreter::Interpreter(const Program& program)
     : program_(program), slots_(program.slot_count), onces_(program.once_count) {
   for (const auto& [slot, value] : program.constants) slots_[slot] = value;
   for (const Call& call : program.calls)
     results_.resize(std::max(results_.size(), call.outputs.size()));
 }
 
-void Activation::start(KernelCall& call) {
+void Interpreter::start(KernelCall& call) {
   run_ = &Run::of(call);
   iteration_ = 0;
   is_finished_ = false;
@@ -30,17 +29,17 @@ void Activation::start(KernelCall& call) {
   for (Once& once : onces_) once = Once::due;
 }
 
-void Activation::run_timed_passes(std::int64_t count) {
+void Interpreter::run_timed_iterations(std::int64_t count) {
   const std::int64_t first = iteration_;
   clock_ = Clock::now();
-  run_passes<true>(count);
+  run_iterations<true>(count);
   if (!run_->is_profiled()) return;
   run_->profile_call(program_.frame, between_calls, lap());
   run_->profile_iterations(program_.frame, Schedule::sequential,
                            iteration_ - first + (is_finished_ ? 1 : 0));
 }
 
-void Activation::hand_over(const std::function<void(KernelCall&, std::int64_t)>& rest) {
+void Interpreter::hand_over(const std::function<void(KernelCall&, std::int64_t)>& rest) {
   if (std::exchange(is_finished_, true)) return;
   const std::vector<detail::InputSlot> inputs = consecutive_slots(program_.input_count);
   KernelCall call(*run_, slots_.data(), inputs,
@@ -48,9 +47,10 @@ void Activation::hand_over(const std::function<void(KernelCall&, std::int64_t)>&
   rest(call, iteration_);
 }
 
-void Activation::finish(KernelCall& call) {
+void Interpreter::finish(KernelCall& call) {
   const std::int64_t burst = 1 + steps_between_checks / std::ssize(program_.steps);
-  while (!is_finished_) run_->is_profiled() ? run_timed_passes(burst) : run_passes<false>(burst);
+  while (!is_finished_)
+    run_->is_profiled() ? run_timed_iterations(burst) : run_iterations<false>(burst);
   for (Slot i = 0; i < program_.output_count; ++i) {
     call.set_output(static_cast<int>(i), std::move(slots_[program_.input_count + i]));
   }
@@ -58,7 +58,7 @@ void Activation::finish(KernelCall& call) {
 }
 
 template <bool IsTimed>
-void Activation::run_passes(std::int64_t count) {
+void Interpreter::run_iterations(std::int64_t count) {
   const Step* const first = program_.steps.data();
   Tensor* const slots = slots_.data();
   const Step* step = first;
@@ -66,7 +66,7 @@ void Activation::run_passes(std::int64_t count) {
     for (;;) {
       step = step->run(step, slots);
       switch (step->code) {
-        case StepCode::rest:
+        case StepCode::yield:
           break;
         case StepCode::call:
           make_call<IsTimed>(program_.calls[step->index]);
@@ -95,7 +95,7 @@ void Activation::run_passes(std::int64_t count) {
 }
 
 template <bool IsTimed>
-void Activation::make_call(const Call& call) {
+void Interpreter::make_call(const Call& call) {
   run_->check();
   const std::span<Tensor> results(results_.data(), call.outputs.size());
   KernelCall kernel_call(*run_, slots_.data(), {call.inputs.data(), call.inputs.size()}, results);
@@ -104,7 +104,7 @@ void Activation::make_call(const Call& call) {
   } else {
     call.operation->run(kernel_call, results);
   }
-  for (const Slot slot : call.spent) {
+  for (const Slot slot : call.last_uses) {
     if (TensorAccess::owner(slots_[slot]) != nullptr) slots_[slot] = Tensor();
   }
   for (std::size_t port = 0; port < results.size(); ++port) {
@@ -116,24 +116,24 @@ void Activation::make_call(const Call& call) {
   }
 }
 
-void Activation::run_timed(const Operation& operation, KernelCall& call,
-                           std::span<Tensor> results) {
+void Interpreter::run_timed(const Operation& operation, KernelCall& call,
+                            std::span<Tensor> results) {
   const Clock::duration before = lap();
   operation.run(call, results);
   const Clock::duration time = lap();
-  operation.took(time);
+  operation.record_time(time);
   if (!run_->is_profiled()) return;
   run_->profile_call(program_.frame, between_calls, before);
   run_->profile_call(program_.frame, operation.name, time);
   lap();
 }
 
-Clock::duration Activation::lap() {
+Clock::duration Interpreter::lap() {
   const Clock::time_point before = std::exchange(clock_, Clock::now());
   return clock_ - before;
 }
 
-void Activation::rethrow_from(const Step& step) const {
+void Interpreter::rethrow_from(const Step& step) const {
   const bool has_call = step.code == StepCode::call || step.code == StepCode::check_scalar;
   rethrow_at(has_call ? program_.calls[step.index].operation->node : nullptr,
              program_.frame.empty() ? Tag() : Tag{{program_.frame, iteration_}});

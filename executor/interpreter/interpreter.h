@@ -3,35 +3,32 @@
 #include <functional>
 #include <vector>
 
-#include "executor/plan/overlap.h"
 #include "executor/interpreter/program.h"
 #include "executor/runtime/run.h"
 
 namespace sluice {
 
-/// The slots on which a Program runs one instance of its frame after another. Once it has been
-/// made, it needs no atomics and allocates nothing.
-class Activation {
+/// Runs a Program: the sequential schedule. It owns the slots, and is reused for one instance of
+/// the frame after another, so that running allocates nothing. One thread may use it at a time.
+class Interpreter {
  public:
-  explicit Activation(const Program& program);
+  explicit Interpreter(const Program& program);
 
   /// Takes the inputs of a new instance.
   void start(KernelCall& call);
   bool is_finished() const { return is_finished_; }
   /// Runs that many iterations at most, and records the cost of each operation.
-  void run_timed_passes(std::int64_t count);
-  /// Has rest(call, first iteration) make the remaining iterations, if there are any.
+  void run_timed_iterations(std::int64_t count);
+  /// Passes the remaining iterations, if any, to another schedule: rest(call, first iteration).
   void hand_over(const std::function<void(KernelCall&, std::int64_t)>& rest);
-  /// Runs whatever remains, and gives up the outputs.
+  /// Runs the remaining iterations, and moves the frame's outputs into `call`.
   void finish(KernelCall& call);
 
-  Probe& probe() { return probe_; }
-
  private:
-  enum class Once : std::uint8_t { due, done };
+  enum class Once : std::uint8_t { due, done };  // Not bool, whose vector is slow to index.
 
   template <bool IsTimed>
-  void run_passes(std::int64_t count);
+  void run_iterations(std::int64_t count);
   template <bool IsTimed>
   void make_call(const Call& call);
   void run_timed(const Operation& operation, KernelCall& call, std::span<Tensor> results);
@@ -48,7 +45,6 @@ class Activation {
   Clock::time_point clock_;
   std::int64_t iteration_ = 0;
   bool is_finished_ = false;
-  Probe probe_;
 };
 
 }  // namespace sluice

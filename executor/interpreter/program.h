@@ -1,9 +1,9 @@
 #pragma once
 
-/// A frame as straight-line code, for the sequential schedule.
+/// The interpreter's bytecode: one frame as straight-line code, for the sequential schedule.
 ///
-/// Values live in numbered slots. No token is ever dead: Switch and Identity are mere other names
-/// for a slot, a Merge is a move at the end of each branch, and a branch that is not taken is
+/// Values live in numbered slots. No token is ever dead: Switch and Identity are aliases
+/// of a slot, a Merge is a move at the end of each branch, and a branch that is not taken is
 /// jumped over.
 
 #include <cstdint>
@@ -14,17 +14,18 @@
 
 #include <boost/container/small_vector.hpp>
 
-#include "executor/runtime/operation.h"
 #include "executor/interpreter/steps.h"
+#include "executor/runtime/operation.h"
 
 namespace sluice {
 
-/// A kernel's call in full. Its lists lie within it, since a large kernel leaves the cache cold.
+/// The operands of a kernel call. They are stored inline, to save cache misses after a large
+/// kernel.
 struct Call {
   const Operation* operation = nullptr;
   boost::container::small_vector<detail::InputSlot, 4> inputs = {};
   /// The inputs that nothing later needs, and that are emptied if the kernel has not taken them.
-  boost::container::small_vector<Slot, 2> spent = {};
+  boost::container::small_vector<Slot, 2> last_uses = {};
   /// The slot of each output; Program::unused if nothing needs it.
   boost::container::small_vector<Slot, 2> outputs = {};
 };

@@ -5,7 +5,7 @@
 namespace sluice {
 namespace {
 
-const Step* hand_back(const Step* step, Tensor* /*slots*/) { return step; }
+const Step* return_to_interpreter(const Step* step, Tensor* /*slots*/) { return step; }
 
 const Step* copy_tensor(const Step* step, Tensor* slots) {
   slots[step->out] = slots[step->a];
@@ -17,13 +17,13 @@ const Step* move_tensor(const Step* step, Tensor* slots) {
   return run_next(step, slots);
 }
 
-/// Copying just the word is quicker than copying the tensor, above all when it was just written.
+/// Copies only the word of a scalar, which is quicker than assigning the whole Tensor.
 template <Step::Run otherwise>
-const Step* copy_number(const Step* step, Tensor* slots) {
+const Step* move_scalar(const Step* step, Tensor* slots) {
   const Tensor& from = slots[step->a];
   Tensor& to = slots[step->out];
   if ((from.rank() | to.rank()) != 0) return otherwise(step, slots);
-  TensorAccess::set_word(to, step->dtype, TensorAccess::word(from));
+  TensorAccess::copy_scalar(from, to);
   return run_next(step, slots);
 }
 
@@ -47,12 +47,12 @@ const Step* expect_scalar(const Step* step, Tensor* slots) {
 
 }  // namespace
 
-Step step_for_executor(StepCode code) { return {hand_back, code}; }
+Step interpreter_step(StepCode code) { return {return_to_interpreter, code}; }
 
 Step move_step(Slot from, Slot to, DType dtype, bool is_last_read) {
   Step::Run run = is_last_read ? move_tensor : copy_tensor;
-  if (is_plain(dtype)) run = is_last_read ? copy_number<move_tensor> : copy_number<copy_tensor>;
-  return {.run = run, .dtype = dtype, .a = from, .out = to};
+  if (is_plain(dtype)) run = is_last_read ? move_scalar<move_tensor> : move_scalar<copy_tensor>;
+  return {.run = run, .a = from, .out = to};
 }
 
 Step skip_unless_step(Slot predicate, DType dtype, int side, int sides) {

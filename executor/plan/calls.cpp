@@ -66,7 +66,7 @@ std::vector<Tensor> Callee::operator()(const Run& caller, std::vector<Tensor> ar
   Run run = caller.deeper();
   const Plan& planned = plan();
   std::vector<Tensor> results(planned.function().results.size());
-  KernelCall call(run, args.data(), planned.argument_slots(), results);
+  KernelCall call(run, args.data(), planned.graph().input_slots(args.size()), results);
   planned.run(Frame::root, call);
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (results[i].has_value()) continue;

@@ -1,6 +1,7 @@
 #pragma once
 
-/// If, Case, While and calls that have not been lowered, and so run all or nothing.
+/// Strict calls: the kernels of If, Case, While and function calls that have not been lowered to
+/// v1. Each waits for all its inputs, and computes all its results.
 
 #include <functional>
 #include <memory>
@@ -12,7 +13,7 @@
 
 namespace sluice {
 
-/// A function that is planned when it is first called, since it may be called by itself.
+/// A function that is planned when it is first called, since it may be recursive.
 class Callee {
  public:
   explicit Callee(std::function<std::unique_ptr<const Plan>()> make_plan)

@@ -6,7 +6,7 @@
 namespace sluice {
 namespace {
 
-/// Makes a tensor fit the value that it is fed to.
+/// Converts a fed tensor to its target's type, and checks its shape.
 void fit_feed(Tensor& tensor, Value target, const PartialShape& shape) try {
   const ValueType& type = target.type();
   if (!tensor.has_value()) throw Error("it is fed a Tensor without a value");
@@ -27,9 +27,10 @@ Execution::Execution(const PlannedRun& planned, Resources& resources, std::vecto
     : planned_(planned),
       feeds_(std::move(feeds)),
       results_(planned.plan->function().results.size()),
-      whole_(resources, options),
-      run_(whole_),
-      call_(run_, feeds_.data(), planned.plan->argument_slots(), results_) {
+      shared_(resources, options),
+      run_(shared_),
+      call_(run_, feeds_.data(), planned.plan->graph().input_slots(planned.feeds.size()),
+            results_) {
   if (feeds_.size() != planned.feeds.size()) {
     throw error("the run was prepared for {} feeds, but is given {}", planned.feeds.size(),
                 feeds_.size());

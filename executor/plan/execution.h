@@ -1,13 +1,11 @@
 #pragma once
 
-/// A planned run, from its feeds to its results.
-
 #include <memory>
 #include <vector>
 
-#include "executor/transport/exchange.h"
 #include "executor/plan/planner.h"
 #include "executor/runtime/run.h"
+#include "executor/transport/exchange.h"
 
 namespace sluice {
 
@@ -17,7 +15,8 @@ struct detail::PreparedData {
   std::shared_ptr<const PlannedRun> run;
 };
 
-/// What comes before and after the running of a plan's root frame. The options must outlive it.
+/// One run of a plan: checks the feeds, holds the run's state, and collects the results. The caller
+/// runs the root frame in between. The options must outlive it.
 class Execution {
  public:
   /// Throws Error if a feed does not fit.
@@ -34,12 +33,12 @@ class Execution {
   const PlannedRun& planned_;
   std::vector<Tensor> feeds_, results_;
   std::unique_ptr<Exchange> exchange_;
-  Run::Whole whole_;
+  Run::Shared shared_;
   Run run_;
   KernelCall call_;
 };
 
-/// Makes a whole run on this thread, and those that it recruits.
+/// Runs a plan to its end, blocking this thread.
 std::vector<Tensor> execute(const PlannedRun& planned, Resources& resources,
                             std::vector<Tensor> feeds, const RunOptions& options);
 

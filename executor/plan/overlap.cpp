@@ -5,7 +5,6 @@
 
 #include "core/graph/traversal.h"
 #include "core/support/digraph.h"
-#include "executor/plan/plan.h"
 
 namespace sluice {
 namespace {
@@ -23,14 +22,14 @@ bool is_always_cheap(const Operation& operation) {
 
 }  // namespace
 
-std::optional<OverlapModel> OverlapModel::of(const Plan& plan, int frame) {
-  const Frames& frames = plan.frames();
+std::optional<OverlapModel> OverlapModel::of(const ExecutableGraph& graph, int frame) {
+  const Frames& frames = graph.frames();
   const std::vector<const Node*>& nodes = frames[frame].nodes;
   OverlapModel model;
   model.is_loop_ = frame != Frame::root;
   const auto costly = std::ssize(frames[frame].children) +
                       std::count_if(nodes.begin(), nodes.end(), [&](const Node* node) {
-                        return !is_always_cheap(plan.operation(*node));
+                        return !is_always_cheap(graph.operation(*node));
                       });
   if (costly < (model.is_loop_ ? 1 : 2)) return std::nullopt;
 
@@ -43,11 +42,11 @@ std::optional<OverlapModel> OverlapModel::of(const Plan& plan, int frame) {
     return static_cast<int>(model.parts_.size()) - 1;
   };
   for (const Node* node : nodes) {
-    part_of[node] = add_part(plan.operation(*node));
+    part_of[node] = add_part(graph.operation(*node));
     if (role_of(*node) != Role::enter) continue;
     const int child = frames.output_frame_of(*node);
     if (++entered[child] < frames[child].enters.size()) continue;
-    const int part = add_part(plan.loop_operation(child));
+    const int part = add_part(graph.frame_operation(child));
     for (const Node* enter : frames[child].enters) needs.emplace_back(part, part_of[enter]);
     for (const Node* exit : frames[child].exits) part_of[exit] = part;
   }

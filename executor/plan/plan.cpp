@@ -3,113 +3,39 @@
 #include <algorithm>
 
 #include "control_flow/partition/partition.h"
-#include "core/support/errors.h"
-#include "core/values/variable.h"
-#include "executor/dataflow/scheduler.h"
-#include "executor/runtime/run.h"
 #include "executor/compiler/compiler.h"
-#include "executor/interpreter/interpreter.h"
+#include "executor/dataflow/scheduler.h"
 #include "executor/runtime/stack_guard.h"
 
 namespace sluice {
-namespace {
 
-/// The kernel of an Identity that turns a ref into a value.
-Kernel read_of_ref(const Node& node) {
-  return [dtype = node.output().dtype()](KernelCall& call) {
-    const VariableCell* cell = object_if<VariableCell>(call.input(0));
-    return cell != nullptr ? cell->read(dtype) : call.take(0);  // A ref that was fed is a value.
-  };
-}
-
-bool reads_ref(const Node& node) {
-  return role_of(node) == Role::identity && node.input(0).type().is_ref &&
-         !node.output().type().is_ref;
-}
-
-/// The kernel of a placeholder that has not been fed, but may turn out dead.
-Kernel unfed_placeholder() {
-  return [](KernelCall& /*call*/) { throw Error("it has not been fed").with_fix("feed it"); };
-}
-
-}  // namespace
-
-Plan::Plan(Function function, const KernelSource& kernel_for, std::span<const Optimization> without)
-    : function_(std::move(function)),
-      structure_(function_.body),
-      operations_(function_.body.nodes().size()),
-      frame_plans_(frames().size()),
-      argument_slots_(consecutive_slots(function_.args.size())) {
-  choose_kernels(kernel_for);
-  find_asynchronous_frames();
-  plan_frames(without);
-}
-
-Plan::~Plan() = default;
-
-void Plan::choose_kernels(const KernelSource& kernel_for) {
-  for (const Node* node : function_.body.nodes()) {
-    Operation& operation = operations_[node->id()];
-    operation.node = node;
-    operation.name = node->op();
-    const Role role = role_of(*node);
-    try {
-      if (role == Role::ordinary || role == Role::constant) {
-        operation.role = role;
-        operation.kernel = kernel_for(*node);
-        operation.is_asynchronous = static_cast<bool>(operation.traits().start);
-      } else if (is_transfer(node)) {
-        operation.role = role;
-        operation.is_asynchronous = true;
-      } else if (is_functional(role)) {
-        operation.kernel = kernel_for(*node);
-      } else if (reads_ref(*node)) {
-        operation.kernel = read_of_ref(*node);
-      } else if (role == Role::placeholder) {
-        operation.kernel = unfed_placeholder();
-      } else {
-        operation.role = role;
-        continue;
-      }
-    } catch (...) {
-      rethrow_at(node, {});
-    }
-    for (const Value output : node->outputs()) {
-      operation.output_dtypes.push_back(output.type().is_ref ? DType::resource : output.dtype());
-    }
-  }
-}
-
-void Plan::find_asynchronous_frames() {
-  for (const Operation& operation : operations_) {
-    frame_plans_[frames().frame_of(*operation.node)].is_asynchronous |= operation.is_asynchronous;
-  }
-  for (int frame = frames().size() - 1; frame > Frame::root; --frame) {
-    frame_plans_[frames()[frame].parent].is_asynchronous |= is_asynchronous(frame);
-  }
-}
-
-void Plan::plan_frames(std::span<const Optimization> without) {
-  const Sequencer sequencer(*this, without);
+Plan::Plan(Function function, const ExecutableGraph::KernelSource& kernel_for,
+           std::span<const Optimization> without)
+    : graph_(std::move(function), kernel_for), frame_plans_(graph_.frames().size()) {
+  const Frames& frames = graph_.frames();
+  const BlockOrder order(graph_.structure().guards());
   // Only a Loop sends every node a token, so only inside Loops is a frame sure to get its inputs.
-  std::vector<bool> never_starves(frames().size(), true);
-  for (int frame = 0; frame < frames().size(); ++frame) {
+  std::vector<bool> never_starves(frames.size(), true);
+  for (int frame = 0; frame < frames.size(); ++frame) {
     FramePlan& plan = frame_plans_[frame];
-    plan.operation.kernel = [this, frame](KernelCall& call) { run(frame, call); };
     if (frame != Frame::root) {
-      // A task's share of a Loop does not look like one, but nothing else is shared out.
+      // A task's part of a Loop does not look like one, but only Loops are ever partitioned.
       const bool is_loop =
-          structure_.loop(frame) || std::ranges::any_of(frames()[frame].nodes, is_transfer);
-      never_starves[frame] = never_starves[frames()[frame].parent] && is_loop;
+          graph_.structure().loop(frame) || std::ranges::any_of(frames[frame].nodes, is_transfer);
+      never_starves[frame] = never_starves[frames[frame].parent] && is_loop;
     }
-    if (never_starves[frame] && !plan.is_asynchronous) plan.program = sequencer.program_for(frame);
-    if (plan.program) plan.overlap = OverlapModel::of(*this, frame);
+    if (never_starves[frame] && !graph_.is_asynchronous(frame)) {
+      plan.program = compile_frame(graph_, frame, order, without);
+    }
+    if (plan.program) plan.overlap = OverlapModel::of(graph_, frame);
+    const auto kernel = [this, frame](KernelCall& call) { run(frame, call); };
+    graph_.set_frame_kernel(frame, kernel, plan.program.has_value());
   }
 }
 
-const Wiring& Plan::wiring() const {
-  std::call_once(wiring_made_, [&] { wiring_.emplace(function_, frames()); });
-  return *wiring_;
+const DataflowGraph& Plan::dataflow_graph() const {
+  std::call_once(dataflow_graph_built_, [&] { dataflow_graph_.emplace(graph_); });
+  return *dataflow_graph_;
 }
 
 void Plan::run(int frame, KernelCall& call) const {
@@ -117,38 +43,37 @@ void Plan::run(int frame, KernelCall& call) const {
   const Run& run = Run::of(call);
   // Finding a thread's stack can mean reading a file, which shallow graphs are spared.
   constexpr int deepest_unchecked = 4;
-  if (run.call_depth() + frames()[frame].depth > deepest_unchecked) expect_stack_room();
+  if (run.call_depth() + graph_.frames()[frame].depth > deepest_unchecked) expect_stack_room();
   if (!plan.program || run.schedule() == Schedule::dataflow)
-    return run_dataflow(*this, frame, call);
-  if (!plan.prefers_dataflow.load(std::memory_order_relaxed)) return run_sequentially(frame, call);
-  run_dataflow(*this, frame, call);
+    return run_dataflow(dataflow_graph(), frame, call);
+  if (!plan.prefers_dataflow.load(std::memory_order_relaxed)) return interpret(frame, call);
+  run_dataflow(dataflow_graph(), frame, call);
   plan.prefers_dataflow.store(plan.overlap->favours_dataflow(run.threads()),
                               std::memory_order_relaxed);
 }
 
-void Plan::run_sequentially(int frame, KernelCall& call) const {
+void Plan::interpret(int frame, KernelCall& call) const {
   const FramePlan& plan = frame_plans_[frame];
   const Run& run = Run::of(call);
-  // An activation that fails is not given back, since its slots are in no known state.
-  std::unique_ptr<Activation> activation = plan.activations.take();
-  if (!activation) activation = std::make_unique<Activation>(*plan.program);
-  activation->start(call);
+  // An interpreter that fails is not given back, since its slots are in no known state.
+  std::unique_ptr<SampledInterpreter> pooled = plan.interpreters.take();
+  if (!pooled) pooled = std::make_unique<SampledInterpreter>(*plan.program);
+  Interpreter& interpreter = pooled->interpreter;
+  OverlapSampler& sampler = pooled->sampler;
+  interpreter.start(call);
 
-  // Now and then a pass is timed, and while the times say that dataflow would be quicker, so is the
-  // next. It takes several in a row, since one may have been cold or interrupted.
-  Probe& probe = activation->probe();
-  bool is_timed = run.schedule() == Schedule::automatic && plan.overlap && probe.is_due();
-  while (is_timed && !activation->is_finished()) {
-    activation->run_timed_passes(1);
-    is_timed = probe.record(plan.overlap->favours_dataflow(run.threads()));
-    if (!probe.take_verdict()) continue;
+  bool is_timed = run.schedule() == Schedule::automatic && plan.overlap && sampler.is_due();
+  while (is_timed && !interpreter.is_finished()) {
+    interpreter.run_timed_iterations(1);
+    is_timed = plan.overlap->favours_dataflow(run.threads());
+    if (!sampler.vote(is_timed)) continue;
     plan.prefers_dataflow.store(true, std::memory_order_relaxed);
-    activation->hand_over([&](KernelCall& rest, std::int64_t iteration) {
-      run_dataflow(*this, frame, rest, iteration);
+    interpreter.hand_over([&](KernelCall& rest, std::int64_t iteration) {
+      run_dataflow(dataflow_graph(), frame, rest, iteration);
     });
   }
-  activation->finish(call);
-  plan.activations.give_back(std::move(activation));
+  interpreter.finish(call);
+  plan.interpreters.give_back(std::move(pooled));
 }
 
 }  // namespace sluice

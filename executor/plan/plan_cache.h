@@ -2,7 +2,7 @@
 
 #include <compare>
 #include <cstddef>
-#include <list>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -13,7 +13,7 @@
 
 namespace sluice {
 
-/// The names that a run was asked for by.
+/// The key of the cache: the names that were passed to Executor::run() or prepare().
 struct RunNames {
   std::vector<std::string> feeds, fetches, targets;
 
@@ -34,15 +34,14 @@ class PlanCache {
  private:
   static constexpr std::size_t capacity = 128;
 
-  using Recency = std::list<const RunNames*>;
-  struct Place {
+  struct Cached {
     Entry run;
-    Recency::iterator recency;
+    std::uint64_t last_use;
   };
 
   std::mutex mutex_;
-  std::map<RunNames, Place> places_;
-  Recency recency_;  // The keys of places_, the most recently used first.
+  std::map<RunNames, Cached> plans_;
+  std::uint64_t uses_ = 0;
 };
 
 }  // namespace sluice

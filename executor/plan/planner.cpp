@@ -30,8 +30,8 @@ void expect_args_are_fed(const Function& function) {
   }
 }
 
-/// Whatever was inferred of an argument before need not hold for the tensors that it is now given.
-/// Only a shape that they are checked against does.
+/// Forgets the shape that was inferred for an argument, since a fed tensor need not have it. Only
+/// the shape that feeds are checked against can be relied on.
 void reset_type(Value arg, const PartialShape& checked = {}) {
   data_of(arg.graph()).set_type(arg, {.dtype = arg.dtype(), .shape = checked});
 }
@@ -80,7 +80,7 @@ Kernel Planner::kernel_for(const Node& node, const std::string& callee) {
   std::vector<std::string> key = {callee, node.name(), node.op()};
   for (const auto& [name, value] : node.attrs()) key.push_back(name + "=" + to_string(value));
   const std::scoped_lock lock(mutex_);
-  return lasting_kernels_.try_emplace(std::move(key), std::move(kernel)).first->second;
+  return stateful_kernels_.try_emplace(std::move(key), std::move(kernel)).first->second;
 }
 
 Kernel Planner::kernel_for_caller(const Node& caller) {

@@ -20,7 +20,7 @@ struct PlannedRun {
   /// The shape that each feed must fit: that which a placeholder declares, and otherwise any.
   std::vector<PartialShape> feed_shapes = {};
   std::unique_ptr<const Plan> plan = {};
-  /// If the run is partitioned, that of all its tasks together.
+  /// If the run is partitioned, a hash of the whole function, on which all processes must agree.
   std::optional<std::uint64_t> fingerprint = {};
 };
 
@@ -49,7 +49,7 @@ class Planner {
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<Callee>> callees_;
   /// The kernels that keep state, by their node's function, name, op and attrs.
-  std::map<std::vector<std::string>, Kernel> lasting_kernels_;
+  std::map<std::vector<std::string>, Kernel> stateful_kernels_;
 };
 
 }  // namespace sluice

@@ -25,11 +25,11 @@ struct ResumableRun::Data {
     execution.emplace(*prepared->run, *prepared->resources, std::move(feeds), options);
     execution->run().forbid_blocking();
     const Plan& plan = *prepared->run->plan;
-    if (!plan.is_asynchronous(Frame::root)) {
+    if (!plan.graph().is_asynchronous(Frame::root)) {
       plan.run(Frame::root, execution->call());
       return true;
     }
-    advance = start_dataflow(plan, execution->call(), wake);
+    advance = start_dataflow(plan.dataflow_graph(), execution->call(), wake);
     return advance();
   }
 

@@ -19,4 +19,10 @@ int side_taken(const Tensor& predicate, int sides) {
   return index >= 0 && index < sides ? index : sides - 1;
 }
 
+std::vector<detail::InputSlot> consecutive_slots(std::size_t count) {
+  std::vector<detail::InputSlot> slots(count);
+  for (std::uint32_t index = 0; index < count; ++index) slots[index] = {index, true};
+  return slots;
+}
+
 }  // namespace sluice

@@ -15,7 +15,7 @@
 
 namespace sluice {
 
-/// How long something took when it was last timed. Every run of a plan reads and updates it.
+/// The last measured time of an operation. All the runs of a plan share it, so it is atomic.
 class Cost {
  public:
   std::optional<std::chrono::nanoseconds> get() const {
@@ -30,13 +30,18 @@ class Cost {
   std::atomic<std::int64_t> nanoseconds_ = -1;
 };
 
-/// Work that is done by one call: a node, a whole loop, or what a pass has made of some nodes.
+/// The unit of work in both schedules: a node, a whole loop, or several nodes that a pass has
+/// fused.
+///
+/// It is also the only way in which a schedule calls back up into plan/. An inner loop and a strict
+/// function call are Operations whose kernels plan/ supplies, and are run like any other.
 struct Operation {
-  /// The node to blame; null for a loop.
+  /// The node that errors name; null for a loop.
   const Node* node = nullptr;
   /// Role::ordinary whenever there is a kernel to call, except for constants.
   Role role = Role::ordinary;
-  /// Whether it is a Send, a Recv or has an asynchronous kernel, which only dataflow can run.
+  /// Set for a Send, a Recv, an asynchronous kernel, and a frame that holds any of these at any
+  /// depth. Only the dataflow schedule can run them.
   bool is_asynchronous = false;
   Kernel kernel;
   /// The type that each output must have at run time; empty for a loop.
@@ -50,7 +55,7 @@ struct Operation {
   const KernelTraits& traits() const { return traits_of(kernel); }
 
   /// Sets its cost, or shares that among its members.
-  void took(std::chrono::nanoseconds time) const {
+  void record_time(std::chrono::nanoseconds time) const {
     cost.set(time);
     for (const Operation* member : members) member->cost.set(time / std::ssize(members));
   }
@@ -70,8 +75,11 @@ struct Operation {
   [[noreturn]] void reject_output(std::size_t port, const Tensor& found) const;
 };
 
-/// The port of a Switch with that many sides that a predicate picks. Throws Error if it is no
-/// scalar.
+/// The branch that a predicate selects: 0 for false and 1 for true, or the int32 index, where one
+/// out of range selects the last. Throws Error if the predicate is not a scalar.
 int side_taken(const Tensor& predicate, int sides);
+
+/// The inputs of a KernelCall that lie in slots 0 to count - 1, and may be moved from.
+std::vector<detail::InputSlot> consecutive_slots(std::size_t count);
 
 }  // namespace sluice

@@ -6,22 +6,22 @@
 
 namespace sluice {
 
-/// Things that are costly to make, kept for whichever thread next needs one.
+/// A thread-safe pool of idle objects that are costly to construct.
 template <class T>
 class Pool {
  public:
-  /// One that is idle, or null.
+  /// The most recently returned object, or null if there is none.
   std::unique_ptr<T> take() {
     const std::scoped_lock lock(mutex_);
     if (idle_.empty()) return nullptr;
-    std::unique_ptr<T> thing = std::move(idle_.back());
+    std::unique_ptr<T> object = std::move(idle_.back());
     idle_.pop_back();
-    return thing;
+    return object;
   }
 
-  void give_back(std::unique_ptr<T> thing) {
+  void give_back(std::unique_ptr<T> object) {
     const std::scoped_lock lock(mutex_);
-    idle_.push_back(std::move(thing));
+    idle_.push_back(std::move(object));
   }
 
  private:

@@ -41,7 +41,7 @@ Resources::Resources(const ExecutorOptions& options, const Graph& graph)
       variable_names(graph),
       rendezvous(options.rendezvous) {}
 
-Run::Whole::Whole(Resources& resources, const RunOptions& options)
+Run::Shared::Shared(Resources& resources, const RunOptions& options)
     : resources_(resources), options_(options) {
   if (options.deadline) deadline_ = *options.deadline;
   if (options.timeout) {
@@ -55,16 +55,17 @@ Run::Whole::Whole(Resources& resources, const RunOptions& options)
   has_limits_ = deadline_ != Clock::time_point::max() || options.stop.stop_possible();
 }
 
-Run::Whole::~Whole() {
+Run::Shared::~Shared() {
   if (workers_) resources_.workers.give_back(std::move(workers_));
 }
 
-Run::Run(Whole& whole, int call_depth, Tag place)
-    : RunContext(whole.options_.state != nullptr ? *whole.options_.state : whole.resources_.state,
-                 whole.resources_.memory.get()),
-      whole_(whole),
+Run::Run(Shared& shared, int call_depth, Tag place)
+    : RunContext(
+          shared.options_.state != nullptr ? *shared.options_.state : shared.resources_.state,
+          shared.resources_.memory.get()),
+      shared_(shared),
       call_depth_(call_depth),
-      schedule_(whole.resources_.schedule),
+      schedule_(shared.resources_.schedule),
       place_(std::move(place)) {
   if (call_depth > max_nesting) throw too_deeply_nested();
   if (schedule_ == Schedule::automatic && threads() == 1) schedule_ = Schedule::sequential;
@@ -73,9 +74,9 @@ Run::Run(Whole& whole, int call_depth, Tag place)
 
 Workers& Run::workers() {
   // No lock is needed: until they exist, the run has only one thread.
-  if (!whole_.workers_) whole_.workers_ = whole_.resources_.workers.take();
-  if (!whole_.workers_) whole_.workers_ = std::make_unique<Workers>(threads());
-  return *whole_.workers_;
+  if (!shared_.workers_) shared_.workers_ = shared_.resources_.workers.take();
+  if (!shared_.workers_) shared_.workers_ = std::make_unique<Workers>(threads());
+  return *shared_.workers_;
 }
 
 void Run::parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) {
@@ -85,8 +86,8 @@ void Run::parallel_for(std::int64_t count, const std::function<void(std::int64_t
 
 void Run::profile_call(std::string_view frame, std::string_view op, Clock::duration time) {
   if (op.empty()) return;  // A loop accounts for itself.
-  const std::scoped_lock lock(whole_.reporting_);
-  Profile& profile = *whole_.options_.profile;
+  const std::scoped_lock lock(shared_.reporting_);
+  Profile& profile = *shared_.options_.profile;
   Profile::Op& total = entry_of(profile.ops, op);
   ++total.calls;
   total.time += time;
@@ -94,16 +95,16 @@ void Run::profile_call(std::string_view frame, std::string_view op, Clock::durat
 }
 
 void Run::profile_iterations(std::string_view frame, Schedule schedule, std::int64_t count) {
-  const std::scoped_lock lock(whole_.reporting_);
-  Profile::Frame& total = entry_of(whole_.options_.profile->frames, frame);
+  const std::scoped_lock lock(shared_.reporting_);
+  Profile::Frame& total = entry_of(shared_.options_.profile->frames, frame);
   (schedule == Schedule::dataflow ? total.dataflow_iterations : total.sequential_iterations) +=
       count;
 }
 
 void Run::check_limits() const {
-  if (whole_.options_.stop.stop_requested())
+  if (shared_.options_.stop.stop_requested())
     throw Error("the run was interrupted", Error::Kind::stopped);
-  if (whole_.deadline_ != Clock::time_point::max() && Clock::now() >= whole_.deadline_) {
+  if (shared_.deadline_ != Clock::time_point::max() && Clock::now() >= shared_.deadline_) {
     throw Error("the run timed out", Error::Kind::timed_out)
         .with_fix("check that the loop ends, or raise the time limit");
   }
@@ -112,7 +113,7 @@ void Run::check_limits() const {
 void rethrow_at(const Node* node, const Tag& tag) {
   try {
     throw;
-  } catch (const Abandoned&) {
+  } catch (const RunAborted&) {
     throw;
   } catch (LoopFailure& inner) {
     if (node != nullptr && inner.failure.node().empty()) {

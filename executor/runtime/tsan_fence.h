@@ -4,25 +4,31 @@
 
 namespace sluice {
 
-/// Repeats the orderings that TBB gives to a task, so that ThreadSanitizer can see them even though
-/// TBB was built without it.
-class Handover {
+/// Shows ThreadSanitizer that a TBB task runs after the code that spawns it, and before the code
+/// that waits for it. TBB guarantees both, but Debian's build of it is not instrumented.
+///
+/// Create the fence before spawning the tasks, and destroy it after waiting for them.
+class TsanFence {
  public:
-  /// A task that calls `work`, which must outlive it, after all that this thread has done so far.
+  ~TsanFence() { finished_.load(std::memory_order_acquire); }
+
+  /// The body of a task that calls `work`, which must outlive it.
   template <class F>
-  auto task(const F& work) {
+  auto wrap(const F& work) {
     started_.fetch_add(1, std::memory_order_release);
-    return [this, &work] {
+    return [this, &work](auto... arguments) {
       started_.load(std::memory_order_acquire);
-      work();
-      finished_.fetch_add(1, std::memory_order_release);
+      const Release on_return_or_throw{finished_};
+      work(arguments...);
     };
   }
 
-  /// Puts what this thread does next after the tasks that have finished.
-  void collect() const { finished_.load(std::memory_order_acquire); }
-
  private:
+  struct Release {
+    std::atomic<unsigned>& count;
+    ~Release() { count.fetch_add(1, std::memory_order_release); }
+  };
+
   std::atomic<unsigned> started_ = 0, finished_ = 0;
 };
 

@@ -1,10 +1,9 @@
 #include "executor/runtime/workers.h"
 
 #include <algorithm>
-#include <atomic>
-#include <exception>
 
 #include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
@@ -22,43 +21,39 @@ int usable_threads(int wanted) {
 
 struct Workers::Arena : tbb::task_arena {
   using task_arena::task_arena;
+
+  /// While this thread waits inside `job` it runs only that job's tasks, so no other can delay it.
+  template <class F>
+  void run_isolated(const F& job) {
+    execute([&] { tbb::this_task_arena::isolate(job); });
+  }
 };
 
-Workers::Workers(int threads) : threads_(threads), arena_(std::make_unique<Arena>(threads)) {}
+Workers::Workers(int threads) : arena_(std::make_unique<Arena>(threads)) {}
 
 Workers::~Workers() = default;
 
 void Workers::share(const std::function<void(const Recruit&)>& job) {
-  arena_->execute([&] {
-    // While it waits, this thread helps with this job only, and so is never held up by another.
-    tbb::this_task_arena::isolate([&] {
-      tbb::task_group group;
-      Handover handover;
-      Recruit recruit;
-      const auto work = [&] { job(recruit); };
-      recruit = [&] { group.run(handover.task(work)); };
-      work();
-      group.wait();
-      handover.collect();
-    });
+  arena_->run_isolated([&] {
+    TsanFence fence;
+    tbb::task_group group;
+    Recruit recruit;
+    const auto work = [&] { job(recruit); };
+    recruit = [&] { group.run(fence.wrap(work)); };
+    work();
+    group.wait();
   });
 }
 
 void Workers::parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) {
-  std::atomic<std::int64_t> next = 0;
-  std::atomic<std::int64_t> vacancies = std::min<std::int64_t>(threads_, count) - 1;
-  std::atomic_flag has_failed;
-  std::exception_ptr failure;
-  share([&](const Recruit& recruit) {
-    if (vacancies.fetch_sub(1) > 0) recruit();
-    try {
-      for (std::int64_t index = next++; index < count; index = next++) piece(index);
-    } catch (...) {
-      if (!has_failed.test_and_set()) failure = std::current_exception();
-      next = count;
-    }
+  arena_->run_isolated([&] {
+    TsanFence fence;
+    // Otherwise, cancelling a TBB algorithm around the run would silently skip pieces.
+    tbb::task_group_context context(tbb::task_group_context::isolated);
+    // The caller has already sized the pieces, so each is a task of its own.
+    tbb::parallel_for(std::int64_t{0}, count, fence.wrap(piece), tbb::simple_partitioner(),
+                      context);
   });
-  if (failure) std::rethrow_exception(failure);
 }
 
 int Workers::current_index() { return std::max(tbb::this_task_arena::current_thread_index(), 0); }

@@ -1,7 +1,5 @@
 #pragma once
 
-/// The executor's use of TBB.
-
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -12,11 +10,10 @@ namespace sluice {
 /// TBB's, one for each core unless the program has changed it.
 int usable_threads(int wanted);
 
-/// A few threads, the caller's among them, that work for one run at a time.
+/// A TBB arena: a fixed number of threads, the caller's among them, that serve one run at a time.
 class Workers {
  public:
-  /// Starts one more thread on the job, if one is free; otherwise the job is run once more when one
-  /// is.
+  /// Spawns one more call of the job, which the next free thread takes.
   using Recruit = std::function<void()>;
 
   explicit Workers(int threads);
@@ -29,13 +26,12 @@ class Workers {
   /// Calls piece(0) to piece(count - 1) and waits. Rethrows the first exception.
   void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece);
 
-  /// Which of its Workers' threads this is, from 0.
+  /// The calling thread's index in its arena, from 0.
   static int current_index();
 
  private:
   struct Arena;
 
-  int threads_;
   std::unique_ptr<Arena> arena_;
 };
 

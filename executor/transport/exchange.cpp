@@ -17,8 +17,7 @@ TransferKey key_of(const Node& node, const Tag& tag) {
   return key;
 }
 
-/// Asks until `is_done`. A sleep would cost more than most waits do, so it sleeps only in long
-/// ones.
+/// Spins until `is_done`, and sleeps only in a long wait, since most are shorter than a sleep.
 void poll_until(const Run& run, const std::function<bool()>& is_done) {
   constexpr std::chrono::milliseconds eager_time(2);
   constexpr std::chrono::microseconds nap(50);

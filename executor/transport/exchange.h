@@ -9,12 +9,12 @@
 #include <sluice/async.h>
 #include <sluice/distributed.h>
 
-#include "executor/transport/message.h"
 #include "executor/runtime/run.h"
+#include "executor/transport/message.h"
 
 namespace sluice {
 
-/// Pairs the Sends and Recvs of one partitioned run, whichever comes first. Any thread may use it.
+/// Pairs the Sends and Recvs of one partitioned run, whichever comes first. It is thread-safe.
 ///
 /// It has no thread of its own, which would compete with the kernels for a core: messages are
 /// fetched between kernels, and by a run that has nothing else to do.
@@ -24,14 +24,14 @@ class Exchange {
   Exchange(Resources& resources, std::uint64_t fingerprint);
 
   void send(const Node& node, const Tag& tag, const Tensor& token);
-  /// Answers with the token, once deliver() has found it.
+  /// Completes `done` with the token, once deliver() has found it.
   void receive(const Node& node, const Tag& tag, const Completion& done);
   /// Fetches the messages that have come. Throws Error if one is from another graph.
   void deliver();
 
   /// Delivers until `is_enough`, or until no Recv is waiting for another process.
   void deliver_until(const Run& run, const std::function<bool()>& is_enough);
-  /// Waits for the run to have succeeded in every process.
+  /// CompletionQueue for the run to have succeeded in every process.
   void finish(const Run& run);
 
  private:

@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include <asio/io_context.hpp>
-#include <asio/post.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
 
 namespace sluice {
 namespace {
@@ -16,8 +16,8 @@ class InProcessRendezvous final : public Rendezvous {
   int size() const override { return 1; }
 
   void send(int /*task*/, std::string message) override {
-    asio::post(queue_,
-               [this, message = std::move(message)]() mutable { arrived_ = std::move(message); });
+    boost::asio::post(
+        queue_, [this, message = std::move(message)]() mutable { arrived_ = std::move(message); });
   }
 
   std::optional<std::string> receive() override {
@@ -30,7 +30,7 @@ class InProcessRendezvous final : public Rendezvous {
 
  private:
   std::optional<std::string> arrived_;
-  asio::io_context queue_;
+  boost::asio::io_context queue_;
 };
 
 }  // namespace

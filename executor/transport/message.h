@@ -1,6 +1,6 @@
 #pragma once
 
-/// A token on its way between tasks, as bytes. Both ends must have one byte order.
+/// The wire format of a token that is sent between tasks. Both ends must have one byte order.
 
 #include <cstdint>
 #include <string>
@@ -18,7 +18,7 @@ namespace sluice {
 using TransferKey = std::vector<std::int64_t>;
 
 struct Transfer {
-  /// That of the partitioned function which sent it.
+  /// The fingerprint of the sender's partitioned function, which must match the receiver's.
   std::uint64_t fingerprint = 0;
   TransferKey key = {};
   /// Numbers, bools or strings; or no value, for a dead token.

@@ -1,8 +1,11 @@
 #pragma once
 
-/// Runs and ops for programs that use Asio: the standalone one, 1.22 or later, or Boost's, 1.78 or
-/// later, if SLUICE_BOOST_ASIO is defined. It is the only header of Sluice that includes another
-/// library's, and <sluice/sluice.h> leaves it out.
+/// Non-blocking runs, and ops that are coroutines, for programs that use Asio. This is the only
+/// header of Sluice that includes another library's, so <sluice/sluice.h> leaves it out.
+///
+/// It works with Boost.Asio, 1.78 or later, or with standalone Asio, 1.22 or later. It uses the one
+/// that was included before it, or else the one that is installed. If that leaves both, it uses
+/// standalone Asio, unless SLUICE_BOOST_ASIO is defined.
 
 #include <exception>
 #include <functional>
@@ -13,7 +16,10 @@
 #include <utility>
 #include <vector>
 
-#ifdef SLUICE_BOOST_ASIO
+// Every header of an Asio defines its DECL macro. Older versions have no cancellation_signal.hpp.
+#if defined(SLUICE_BOOST_ASIO) || !__has_include(<asio/cancellation_signal.hpp>) || \
+    (defined(BOOST_ASIO_DECL) && !defined(ASIO_DECL) && __has_include(<boost/asio/cancellation_signal.hpp>))
+#define SLUICE_ASIO_NAMESPACE with_boost_asio
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/associated_cancellation_slot.hpp>
 #include <boost/asio/bind_cancellation_slot.hpp>
@@ -27,6 +33,7 @@ namespace sluice {
 namespace asio = boost::asio;
 }
 #else
+#define SLUICE_ASIO_NAMESPACE with_standalone_asio
 #include <asio/any_io_executor.hpp>
 #include <asio/associated_cancellation_slot.hpp>
 #include <asio/bind_cancellation_slot.hpp>
@@ -41,10 +48,12 @@ namespace asio = boost::asio;
 #include <sluice/async.h>
 
 namespace sluice {
-namespace detail {
 
-/// Drives a ResumableRun on a strand. Between its stretches of work it waits on a timer, which is
-/// set for the deadline and is cancelled to wake it.
+// Each Asio has its own namespace here, so that the files of one program may use different ones.
+namespace detail::inline SLUICE_ASIO_NAMESPACE {
+
+/// Drives a ResumableRun on a strand. While the run has nothing to compute, this waits on a timer
+/// that is set for the run's deadline. To wake the run sooner, the timer is cancelled.
 template <class Handler>
 class AsyncRun : public std::enable_shared_from_this<AsyncRun<Handler>> {
  public:
@@ -58,7 +67,7 @@ class AsyncRun : public std::enable_shared_from_this<AsyncRun<Handler>> {
       asio::post(alarm->get_executor(), [alarm] { alarm->cancel(); });
     });
     if (auto slot = asio::get_associated_cancellation_slot(handler_); slot.is_connected()) {
-      // A run that is cut short may have written variables, so it is not "total".
+      // Total cancellation promises no side effects, but the run may have written variables.
       slot.assign([stop = run_->stop_source()](asio::cancellation_type type) mutable {
         using enum asio::cancellation_type;
         if ((type & (terminal | partial)) != none) stop.request_stop();
@@ -97,16 +106,16 @@ class AsyncRun : public std::enable_shared_from_this<AsyncRun<Handler>> {
   std::optional<ResumableRun> run_;
 };
 
-}  // namespace detail
+}  // namespace detail::inline SLUICE_ASIO_NAMESPACE
 
-/// Starts a run and returns at once. The token, which may be a callback, asio::use_future,
-/// asio::use_awaitable or any other, gets (std::exception_ptr, std::vector<Tensor>): the Error that
-/// prepared(feeds, options) would have thrown, or else its results.
+/// Starts a run and returns at once. `token` is any completion token, such as a callback,
+/// asio::use_future or asio::use_awaitable. The signature is (std::exception_ptr,
+/// std::vector<Tensor>): the Error that prepared(feeds, options) would throw, or else its results.
 ///
-/// Kernels run on `executor`, and on the further threads that the run's Executor may use. So give
-/// it a thread pool if the I/O must stay prompt. While only asynchronous ops are under way, the run
-/// holds no thread. Terminal or partial cancellation stops it, as `options.stop` does. Whatever the
-/// options point to, and the feeds borrow, must last until it completes.
+/// Kernels run on `executor`, and on the extra threads that ExecutorOptions allows, so pass a
+/// thread pool if they must not delay other I/O. While it only waits for asynchronous ops, the run
+/// holds no thread. Terminal or partial cancellation stops it, as `options.stop` does. The objects
+/// that `options` points to, and any memory that the feeds borrow, must outlive the run.
 template <class Token>
 auto async_run(const asio::any_io_executor& executor, PreparedRun prepared,
                std::vector<Tensor> feeds, RunOptions options, Token&& token) {
@@ -121,9 +130,9 @@ auto async_run(const asio::any_io_executor& executor, PreparedRun prepared,
 
 #if defined(ASIO_HAS_CO_AWAIT) || defined(BOOST_ASIO_HAS_CO_AWAIT)
 
-namespace detail {
+namespace detail::inline SLUICE_ASIO_NAMESPACE {
 
-/// One firing of a coroutine_kernel(). All but its construction happens on its strand.
+/// One firing of a coroutine_kernel(). After start(), it is used only on its strand.
 class CoroutineFiring : public std::enable_shared_from_this<CoroutineFiring> {
  public:
   CoroutineFiring(const asio::any_io_executor& executor, Completion done)
@@ -163,11 +172,12 @@ class CoroutineFiring : public std::enable_shared_from_this<CoroutineFiring> {
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
 };
 
-}  // namespace detail
+}  // namespace detail::inline SLUICE_ASIO_NAMESPACE
 
-/// An asynchronous_kernel() that is a coroutine: `compute` takes the inputs, as a
+/// Makes an asynchronous_kernel() from a coroutine. `compute` takes the inputs, as a
 /// std::vector<Tensor> by value, and returns an asio::awaitable of a Tensor, of a vector of them,
-/// or of void. Each firing has a strand of `executor`, and is cancelled if its run ends first.
+/// or of void. Each firing runs on its own strand of `executor`, and is cancelled if its run ends
+/// first.
 template <class F>
 Kernel coroutine_kernel(const asio::any_io_executor& executor, F compute) {
   return asynchronous_kernel([executor, shared = std::make_shared<const F>(std::move(compute))](
@@ -179,3 +189,5 @@ Kernel coroutine_kernel(const asio::any_io_executor& executor, F compute) {
 #endif
 
 }  // namespace sluice
+
+#undef SLUICE_ASIO_NAMESPACE

@@ -1,6 +1,7 @@
 #pragma once
 
-/// Ops that wait without holding a thread. <sluice/asio.h> builds on these.
+/// Asynchronous ops, which wait without holding a thread. They work with any library's callbacks;
+/// <sluice/asio.h> adapts them to Asio.
 
 #include <chrono>
 #include <exception>
@@ -21,45 +22,49 @@ namespace detail {
 class PendingFiring;
 }
 
-/// Ends one firing of an asynchronous kernel. It may be copied, and used on any thread, even after
-/// the run has ended. Only the first answer counts, and if the last copy goes without one the run
-/// fails.
+/// The handle with which an asynchronous kernel reports the result of one firing. It may be copied,
+/// and used on any thread, even after the run has ended. Only the first call of succeed() or fail()
+/// counts. If every copy is destroyed before either is called, the run fails.
 class Completion {
  public:
   explicit Completion(std::shared_ptr<detail::PendingFiring> firing) : firing_(std::move(firing)) {}
 
-  /// Gives a tensor for each output, or the only one.
+  /// Supplies the op's outputs, one tensor for each.
   void succeed(std::vector<Tensor> outputs = {}) const;
   void succeed(Tensor output) const;
   /// Fails the run, as a kernel does by throwing.
   void fail(std::exception_ptr failure) const;
 
-  /// Asks for a stop once the run has ended, for whatever reason, and no answer is of any use.
+  /// A stop is requested when the run ends, for any reason, so that the work can be cancelled.
   std::stop_token stop_token() const;
 
  private:
   std::shared_ptr<detail::PendingFiring> firing_;
 };
 
-/// A kernel that only starts its work, and answers later. Until then its iteration stays open,
-/// while other nodes and iterations go on. `start` may be called on several threads at once, and
-/// may keep the inputs. The frames around the node use the dataflow schedule, whatever was asked.
+/// Makes a kernel that calls `start` to begin its work, and finishes when the Completion is called.
+/// Meanwhile other nodes and loop iterations go on. `start` may be called on several threads at
+/// once, and may keep the inputs. The frames around the node always use Schedule::dataflow.
 Kernel asynchronous_kernel(
     std::function<void(std::vector<Tensor> inputs, const Completion&)> start);
 
 namespace detail {
 
-/// A run that gives its thread back whenever it has only asynchronous ops to wait for.
+/// A run that returns to its caller, rather than blocking, when it has to wait for asynchronous
+/// ops.
 class ResumableRun {
  public:
-  /// `wake` is called, on any thread, when resume() may have more to do. It must not wait or throw.
+  /// `wake` is called, on any thread, when resume() may have more to do. It must not block or
+  /// throw.
   ResumableRun(const PreparedRun& prepared, std::vector<Tensor> feeds, RunOptions options,
                std::function<void()> wake);
   ~ResumableRun();
 
-  /// Does all that can be done. It must not be called again once it has given results or thrown.
+  /// Runs until it ends, and returns the results; or until it must wait, and returns nothing. It
+  /// must not be called again once it has returned results or thrown.
   std::optional<std::vector<Tensor>> resume();
-  /// When to resume a run that has begun, even if nothing has woken it.
+  /// After the first resume(): when to call it again even without `wake`, so that the run times
+  /// out.
   std::chrono::steady_clock::time_point deadline() const;
   std::stop_source stop_source() const;
 

@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include <oneapi/tbb/task_group.h>
+
 #include "executor/probes.h"
 
 namespace sluice::testing {
@@ -160,6 +162,21 @@ BOOST_AUTO_TEST_CASE(a_user_op_may_have_attrs_several_outputs_and_parallel_piece
   const auto out = executor.run({{"x", 2}}, {"mine", "mine:1"});
   BOOST_TEST(to_string(out[0]) == "[0, 2, 4, 6, 8, 10, 12, 14, 16]");
   BOOST_TEST(same(out[1], std::int64_t{9}));
+}
+
+BOOST_AUTO_TEST_CASE(cancelling_the_tbb_task_around_a_run_skips_no_piece_of_a_kernel) {
+  tbb::task_group outer;
+  std::atomic<int> pieces = 0;
+  const auto count_pieces = [&](KernelCall& call) {
+    call.parallel_for(100, [&](std::int64_t /*i*/) {
+      if (pieces++ == 0) outer.cancel();
+    });
+    return call.take(0);
+  };
+  const Graph graph = graph_with(
+      {.name = "Mine", .inputs = {"x: int32"}, .outputs = {"y: int32"}, .kernel = count_pieces});
+  outer.run_and_wait([&] { Executor(graph, {.threads = 2}).run({{"x", 1}}, {"mine"}); });
+  BOOST_TEST(pieces == 100);
 }
 
 BOOST_AUTO_TEST_CASE(a_user_op_that_breaks_its_signature_is_blamed) {

@@ -173,6 +173,30 @@ BOOST_AUTO_TEST_CASE(a_profile_shows_what_each_optimisation_did) {
   BOOST_TEST(!plain.ops.contains("(packing)"));
 }
 
+BOOST_AUTO_TEST_CASE(without_accumulation_every_push_and_pop_of_a_scalar_calls_its_kernel) {
+  constexpr int trips = 40;
+  Graph graph = new_graph();
+  const Value any = graph.constant(-1);
+  const Attrs of_ints = {{"element_dtype", DType::int32}};
+  const auto push = [](Value i, Value list) { return apply_op("TensorListPushBack", {list, i}); };
+  const Value full = repeat(trips, apply_op("EmptyTensorList", {any, any}, of_ints), push);
+  const Value total = std::get<2>(while_loop(
+      std::tuple{graph.constant(0), full, graph.constant(0)},
+      [&](Value i, Value /*list*/, Value /*sum*/) { return i < trips; },
+      [&](Value i, Value list, Value sum) {
+        const Node& pop = list.graph().add({"TensorListPopBack", {list, any}, of_ints});
+        return std::tuple{i + 1, pop.output(0), sum + pop.output(1)};
+      }));
+  check_against_plain_path(graph, {}, {total});
+
+  Profile quick = profile_of(graph, {}, total);
+  Profile plain = profile_of(graph, {}, total, {Optimization::accumulation});
+  for (const char* op : {"TensorListPushBack", "TensorListPopBack"}) {
+    BOOST_TEST(quick.ops[op].calls < trips / 2);
+    BOOST_TEST(plain.ops[op].calls == trips);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace sluice::testing
