@@ -1,9 +1,13 @@
+/// The public ways to make a run: Executor, PreparedRun and ResumableRun.
+
 #include <unordered_set>
 
+#include <sluice/async.h>
 #include <sluice/executor.h>
 
 #include "core/graph/names.h"
 #include "core/support/errors.h"
+#include "executor/dataflow/scheduler.h"
 #include "executor/plan/execution.h"
 #include "executor/plan/plan_cache.h"
 
@@ -34,6 +38,12 @@ void expect_distinct(const std::vector<Value>& feeds) {
 
 }  // namespace
 
+struct detail::PreparedData {
+  /// Keeps the whole executor alive, since the plan refers to it.
+  std::shared_ptr<Resources> resources;
+  std::shared_ptr<const PlannedRun> run;
+};
+
 struct detail::ExecutorData {
   ExecutorData(const Graph& graph, const ExecutorOptions& options)
       : planner(graph, options), resources(options, planner.graph()) {}
@@ -41,19 +51,15 @@ struct detail::ExecutorData {
   /// The result must not outlive this.
   PlanCache::Entry planned(RunNames names) {
     if (PlanCache::Entry known = plans.find(names)) return known;
-    // Planning can be slow, and must not hold up the runs that have their plans.
-    auto run = std::make_shared<const PlannedRun>(plan(names.feeds, names.fetches, names.targets));
-    return plans.add(std::move(names), std::move(run));
-  }
-
-  PlannedRun plan(const Names& feeds, const Names& fetches, const Names& targets) {
     const Graph& graph = planner.graph();
-    std::vector<Value> fed = values_named(graph, feeds);
-    std::vector<Value> fetched = values_named(graph, fetches);
-    expect_distinct(fed);
-    std::vector<const Node*> nodes;
-    for (const std::string& name : targets) nodes.push_back(&node_named(graph, name));
-    return planner.plan_run(std::move(fed), std::move(fetched), nodes);
+    std::vector<Value> feeds = values_named(graph, names.feeds);
+    std::vector<Value> fetches = values_named(graph, names.fetches);
+    expect_distinct(feeds);
+    std::vector<const Node*> targets;
+    for (const std::string& name : names.targets) targets.push_back(&node_named(graph, name));
+    // The cache is not locked meanwhile, since planning can be slow.
+    PlannedRun run = planner.plan_run(std::move(feeds), std::move(fetches), targets);
+    return plans.add(std::move(names), std::make_shared<const PlannedRun>(std::move(run)));
   }
 
   Planner planner;
@@ -96,5 +102,63 @@ std::vector<Tensor> PreparedRun::operator()(std::vector<Tensor> feeds,
                                             const RunOptions& options) const {
   return execute(*data_->run, *data_->resources, std::move(feeds), options);
 }
+
+struct detail::ResumableRun::Data {
+  using StopCallback = std::stop_callback<std::function<void()>>;
+
+  Data(std::shared_ptr<const PreparedData> prepared, std::vector<Tensor> feeds, RunOptions given,
+       std::function<void()> wake)
+      : prepared(std::move(prepared)),
+        feeds(std::move(feeds)),
+        options(std::move(given)),
+        wake(std::move(wake)),
+        waking(stop.get_token(), this->wake),
+        forwarding(options.stop, [this] { stop.request_stop(); }) {
+    options.stop = stop.get_token();
+  }
+
+  /// Tells whether the plan has run to its end.
+  bool begin() {
+    execution.emplace(*prepared->run, *prepared->resources, std::move(feeds), options);
+    execution->run().forbid_blocking();
+    const Plan& plan = *prepared->run->plan;
+    if (!plan.graph().is_asynchronous(Frame::root)) {
+      plan.run(Frame::root, execution->call());
+      return true;
+    }
+    advance = start_dataflow(plan.dataflow_graph(), execution->call(), wake);
+    return advance();
+  }
+
+  std::shared_ptr<const PreparedData> prepared;
+  std::vector<Tensor> feeds;
+  RunOptions options;
+  std::function<void()> wake;
+  std::stop_source stop;
+  StopCallback waking, forwarding;
+  std::optional<Execution> execution;
+  std::function<bool()> advance;
+};
+
+detail::ResumableRun::ResumableRun(const PreparedRun& prepared, std::vector<Tensor> feeds,
+                                   RunOptions options, std::function<void()> wake)
+    : data_(std::make_unique<Data>(prepared.data_, std::move(feeds), std::move(options),
+                                   std::move(wake))) {}
+
+detail::ResumableRun::~ResumableRun() = default;
+
+std::optional<std::vector<Tensor>> detail::ResumableRun::resume() try {
+  const bool has_ended = data_->execution ? data_->advance() : data_->begin();
+  if (!has_ended) return std::nullopt;
+  return data_->execution->finish();
+} catch (...) {
+  throw current_run_error();
+}
+
+Clock::time_point detail::ResumableRun::deadline() const {
+  return data_->execution->run().deadline();
+}
+
+std::stop_source detail::ResumableRun::stop_source() const { return data_->stop; }
 
 }  // namespace sluice

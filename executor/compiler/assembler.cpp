@@ -6,7 +6,7 @@
 
 #include <boost/container/static_vector.hpp>
 
-#include "executor/compiler/passes.h"
+#include "executor/compiler/compiler.h"
 
 namespace sluice {
 namespace {

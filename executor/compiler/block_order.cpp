@@ -47,8 +47,7 @@ class ReadyItems {
 }  // namespace
 
 BlockOrder::BlockOrder(const Guards& guards) : guards_(guards), ranks_(guards.size()) {
-  // A guard is numbered after its parent, so sizes add up backwards and ranks are assigned
-  // forwards.
+  // A guard is numbered after its parent, so sum the sizes backwards and assign ranks forwards.
   const auto parent_of = [&](int guard) { return static_cast<int>(guards.parent(Guard{guard})); };
   std::vector<int> sizes(guards.size(), 1);
   for (int guard = guards.size() - 1; guard > 0; --guard) sizes[parent_of(guard)] += sizes[guard];

@@ -9,8 +9,7 @@
 namespace sluice {
 
 /// A list scheduler that keeps the instructions of each guard together, so that one jump can skip a
-/// whole branch. It chooses among ready items by priority, which Boost.Graph's topological sort
-/// cannot.
+/// whole branch. It picks ready items by priority, which Boost.Graph's topological sort cannot.
 class BlockOrder {
  public:
   struct Item {

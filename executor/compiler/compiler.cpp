@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "executor/compiler/passes.h"
-
 namespace sluice {
 
 std::optional<Program> compile_frame(const ExecutableGraph& graph, int frame,

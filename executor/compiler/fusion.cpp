@@ -6,8 +6,8 @@
 #include <span>
 
 #include "core/support/digraph.h"
+#include "executor/compiler/compiler.h"
 #include "executor/compiler/fused_kernel.h"
-#include "executor/compiler/passes.h"
 
 namespace sluice {
 namespace {

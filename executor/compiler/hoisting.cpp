@@ -1,11 +1,10 @@
-#include "executor/compiler/passes.h"
+#include "executor/compiler/compiler.h"
 
 namespace sluice {
 
 void hoist_invariants(FrameIR& ir) {
   // Consecutive hoisted calls with one guard form a stretch, which later iterations skip as one. A
-  // value that is read outside its stretch is pinned until the loop ends; others are freed as
-  // usual.
+  // value that is read outside its stretch is pinned until the loop ends.
   constexpr int none = 0;
   std::vector<int> written_in(ir.slots.size(), none);
   int stretches = 0;

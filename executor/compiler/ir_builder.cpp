@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "core/graph/traversal.h"
-#include "executor/compiler/passes.h"
+#include "executor/compiler/compiler.h"
 
 namespace sluice {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <tuple>
 
-#include "executor/compiler/passes.h"
+#include "executor/compiler/compiler.h"
 #include "executor/runtime/run.h"
 
 namespace sluice {

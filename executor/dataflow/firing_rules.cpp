@@ -223,8 +223,8 @@ void TokenRouter::finish(const Task& task, std::span<Tensor> outputs) {
 }
 
 // Beginning and ending. An iteration ends when no more tokens can reach it: every Enter has fired,
-// the iteration before it has ended, and it has no work outstanding. An instance ends with its last
-// iteration.
+// the iteration before it has ended, and it has no work outstanding. The last one ends the
+// instance.
 
 void TokenRouter::start(int frame, std::int64_t first_iteration) {
   outermost_.next_number = first_iteration;

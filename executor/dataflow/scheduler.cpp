@@ -23,8 +23,7 @@ constexpr std::chrono::milliseconds check_interval(10);
 
 bool is_costly(const Task& task) {
   return !task.is_dead && task.operation->role == Role::ordinary &&
-         !task.operation->is_asynchronous &&
-         task.operation->cost.get().value_or(costly_time) >= costly_time;
+         !task.operation->is_asynchronous && task.operation->cost.get(costly_time) >= costly_time;
 }
 
 /// Decides which thread fires each task that the firing rules make ready, and when.
@@ -147,7 +146,7 @@ class Scheduler {
 
   /// A thread stays with an iteration in which it has just computed something sizeable.
   static bool is_worth_following(const Task& task) {
-    return task.operation->cost.get().value_or(std::chrono::nanoseconds(0)) >= costly_time / 4;
+    return task.operation->cost.get() >= costly_time / 4;
   }
 
   /// Called by a thread that has work of its own, so that whatever is queued needs another.

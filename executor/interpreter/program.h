@@ -19,8 +19,7 @@
 
 namespace sluice {
 
-/// The operands of a kernel call. They are stored inline, to save cache misses after a large
-/// kernel.
+/// The operands of a kernel call, stored inline to save cache misses after a large kernel.
 struct Call {
   const Operation* operation = nullptr;
   boost::container::small_vector<detail::InputSlot, 4> inputs = {};

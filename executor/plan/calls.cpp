@@ -25,14 +25,6 @@ void set_outputs(KernelCall& call, std::vector<Tensor> outputs) {
     call.set_output(port, std::move(outputs[port]));
 }
 
-/// Makes one test of a While's condition and, if that holds, one call of its body.
-bool iterate(Run& run, Callee& cond, Callee& body, std::vector<Tensor>& variables) {
-  run.check();
-  if (!is_true(cond(run, variables)[0])) return false;
-  variables = body(run, std::move(variables));
-  return true;
-}
-
 void run_while(KernelCall& call, const std::string& name, Callee& cond, Callee& body) {
   Run& run = Run::of(call);
   std::vector<Tensor> variables = take_inputs(call, 0);
@@ -45,7 +37,9 @@ void run_while(KernelCall& call, const std::string& name, Callee& cond, Callee& 
   try {
     for (bool goes_on = true; goes_on; ++tag[0].iteration) {
       observe(&Observer::iteration_began);
-      goes_on = iterate(run, cond, body, variables);
+      run.check();
+      goes_on = is_true(cond(run, variables)[0]);
+      if (goes_on) variables = body(run, std::move(variables));
       observe(&Observer::iteration_ended);
     }
   } catch (...) {

@@ -9,12 +9,6 @@
 
 namespace sluice {
 
-struct detail::PreparedData {
-  /// Keeps the whole executor alive, since the plan refers to it.
-  std::shared_ptr<Resources> resources;
-  std::shared_ptr<const PlannedRun> run;
-};
-
 /// One run of a plan: checks the feeds, holds the run's state, and collects the results. The caller
 /// runs the root frame in between. The options must outlive it.
 class Execution {

@@ -74,8 +74,7 @@ bool OverlapModel::favours_dataflow(int threads) const {
   std::vector<double> finish(parts_.size());
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     const Part& part = parts_[i];
-    const auto cost = static_cast<double>(
-        part.operation->cost.get().value_or(std::chrono::nanoseconds(0)).count());
+    const auto cost = static_cast<double>(part.operation->cost.get().count());
     work += cost;
     for (const int earlier : part.needs) finish[i] = std::max(finish[i], finish[earlier]);
     finish[i] += cost;

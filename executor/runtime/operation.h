@@ -2,8 +2,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <cstdint>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -18,20 +16,19 @@ namespace sluice {
 /// The last measured time of an operation. All the runs of a plan share it, so it is atomic.
 class Cost {
  public:
-  std::optional<std::chrono::nanoseconds> get() const {
-    const std::int64_t count = nanoseconds_.load(std::memory_order_relaxed);
-    return count < 0 ? std::nullopt : std::optional(std::chrono::nanoseconds(count));
+  using Time = std::chrono::nanoseconds;
+
+  Time get(Time if_unmeasured = {}) const {
+    const Time time = time_.load(std::memory_order_relaxed);
+    return time < Time::zero() ? if_unmeasured : time;
   }
-  void set(std::chrono::nanoseconds time) {
-    nanoseconds_.store(time.count(), std::memory_order_relaxed);
-  }
+  void set(Time time) { time_.store(time, std::memory_order_relaxed); }
 
  private:
-  std::atomic<std::int64_t> nanoseconds_ = -1;
+  std::atomic<Time> time_ = Time(-1);
 };
 
-/// The unit of work in both schedules: a node, a whole loop, or several nodes that a pass has
-/// fused.
+/// The unit of work in both schedules: a node, a whole loop, or several fused nodes.
 ///
 /// It is also the only way in which a schedule calls back up into plan/. An inner loop and a strict
 /// function call are Operations whose kernels plan/ supplies, and are run like any other.

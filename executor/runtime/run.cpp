@@ -16,11 +16,6 @@ struct LoopFailure {
   std::vector<FrameIteration> innermost_first;
 };
 
-int checked_threads(int threads) {
-  if (threads < 0) throw error("an executor cannot have {} threads", threads);
-  return usable_threads(threads);
-}
-
 MemoryBudget::Owner budget_for(const ExecutorOptions& options) {
   return MemoryBudget::create(options.max_memory != 0 ? options.max_memory : default_memory_limit(),
                               std::ranges::count(options.without, Optimization::recycling) == 0);
@@ -36,7 +31,7 @@ typename Map::mapped_type& entry_of(Map& map, std::string_view name) {
 
 Resources::Resources(const ExecutorOptions& options, const Graph& graph)
     : schedule(options.schedule),
-      threads(checked_threads(options.threads)),
+      threads(usable_threads(options.threads)),
       memory(budget_for(options)),
       variable_names(graph),
       rendezvous(options.rendezvous) {}

@@ -7,11 +7,13 @@
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
+#include "core/support/errors.h"
 #include "executor/runtime/tsan_fence.h"
 
 namespace sluice {
 
 int usable_threads(int wanted) {
+  if (wanted < 0) throw error("an executor cannot have {} threads", wanted);
   if (wanted == 1) return 1;
   using tbb::global_control;
   const auto limit =

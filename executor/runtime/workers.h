@@ -7,7 +7,7 @@
 namespace sluice {
 
 /// The threads that a run may use if it asks for `wanted`, or for 0, meaning all. The limit is
-/// TBB's, one for each core unless the program has changed it.
+/// TBB's, one for each core unless the program has changed it. Throws Error if it is negative.
 int usable_threads(int wanted);
 
 /// A TBB arena: a fixed number of threads, the caller's among them, that serve one run at a time.

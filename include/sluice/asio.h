@@ -18,7 +18,8 @@
 
 // Every header of an Asio defines its DECL macro. Older versions have no cancellation_signal.hpp.
 #if defined(SLUICE_BOOST_ASIO) || !__has_include(<asio/cancellation_signal.hpp>) || \
-    (defined(BOOST_ASIO_DECL) && !defined(ASIO_DECL) && __has_include(<boost/asio/cancellation_signal.hpp>))
+    (defined(BOOST_ASIO_DECL) && !defined(ASIO_DECL) && \
+     __has_include(<boost/asio/cancellation_signal.hpp>))
 #define SLUICE_ASIO_NAMESPACE with_boost_asio
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/associated_cancellation_slot.hpp>
@@ -176,7 +177,7 @@ class CoroutineFiring : public std::enable_shared_from_this<CoroutineFiring> {
 
 /// Makes an asynchronous_kernel() from a coroutine. `compute` takes the inputs, as a
 /// std::vector<Tensor> by value, and returns an asio::awaitable of a Tensor, of a vector of them,
-/// or of void. Each firing runs on its own strand of `executor`, and is cancelled if its run ends
+/// or of void. Each firing has its own strand of `executor`, and is cancelled if its run ends
 /// first.
 template <class F>
 Kernel coroutine_kernel(const asio::any_io_executor& executor, F compute) {

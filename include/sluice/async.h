@@ -50,11 +50,10 @@ Kernel asynchronous_kernel(
 
 namespace detail {
 
-/// A run that returns to its caller, rather than blocking, when it has to wait for asynchronous
-/// ops.
+/// A run that returns to its caller, rather than blocking, to wait for asynchronous ops.
 class ResumableRun {
  public:
-  /// `wake` is called, on any thread, when resume() may have more to do. It must not block or
+  /// `wake` is called, on any thread, when resume() may have work. It must not block or
   /// throw.
   ResumableRun(const PreparedRun& prepared, std::vector<Tensor> feeds, RunOptions options,
                std::function<void()> wake);
@@ -63,8 +62,7 @@ class ResumableRun {
   /// Runs until it ends, and returns the results; or until it must wait, and returns nothing. It
   /// must not be called again once it has returned results or thrown.
   std::optional<std::vector<Tensor>> resume();
-  /// After the first resume(): when to call it again even without `wake`, so that the run times
-  /// out.
+  /// After the first resume(): when to resume even without `wake`, so that the run can time out.
   std::chrono::steady_clock::time_point deadline() const;
   std::stop_source stop_source() const;
 
