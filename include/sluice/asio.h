@@ -51,7 +51,8 @@ namespace asio = boost::asio;
 namespace sluice {
 
 // Each Asio has its own namespace here, so that the files of one program may use different ones.
-namespace detail::inline SLUICE_ASIO_NAMESPACE {
+namespace detail {
+inline namespace SLUICE_ASIO_NAMESPACE {
 
 /// Drives a ResumableRun on a strand. While the run has nothing to compute, this waits on a timer
 /// that is set for the run's deadline. To wake the run sooner, the timer is cancelled.
@@ -107,7 +108,8 @@ class AsyncRun : public std::enable_shared_from_this<AsyncRun<Handler>> {
   std::optional<ResumableRun> run_;
 };
 
-}  // namespace detail::inline SLUICE_ASIO_NAMESPACE
+}  // namespace SLUICE_ASIO_NAMESPACE
+}  // namespace detail
 
 /// Starts a run and returns at once. `token` is any completion token, such as a callback,
 /// asio::use_future or asio::use_awaitable. The signature is (std::exception_ptr,
@@ -131,7 +133,8 @@ auto async_run(const asio::any_io_executor& executor, PreparedRun prepared,
 
 #if defined(ASIO_HAS_CO_AWAIT) || defined(BOOST_ASIO_HAS_CO_AWAIT)
 
-namespace detail::inline SLUICE_ASIO_NAMESPACE {
+namespace detail {
+inline namespace SLUICE_ASIO_NAMESPACE {
 
 /// One firing of a coroutine_kernel(). After start(), it is used only on its strand.
 class CoroutineFiring : public std::enable_shared_from_this<CoroutineFiring> {
@@ -173,7 +176,8 @@ class CoroutineFiring : public std::enable_shared_from_this<CoroutineFiring> {
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
 };
 
-}  // namespace detail::inline SLUICE_ASIO_NAMESPACE
+}  // namespace SLUICE_ASIO_NAMESPACE
+}  // namespace detail
 
 /// Makes an asynchronous_kernel() from a coroutine. `compute` takes the inputs, as a
 /// std::vector<Tensor> by value, and returns an asio::awaitable of a Tensor, of a vector of them,
