@@ -1,1 +1,2 @@
-sluice_add_folder(analysis USES sluice_core sluice_control_flow sluice_executor sluice_gradients)
+sluice_add_folder(analysis
+  USES sluice_core sluice_control_flow sluice_executor sluice_gradients sluice_formats)

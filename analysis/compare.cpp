@@ -118,7 +118,7 @@ std::vector<Name> names_with(std::vector<Name> names, const RunSpec& spec) {
   return names;
 }
 
-/// A run, on a graph that has its gradients, and nothing that it does not need.
+/// What one column runs: a graph with the gradients added, pruned to what the run needs.
 struct Subject {
   const RunSpec& spec;
   Graph graph;

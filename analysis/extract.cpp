@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <optional>
-#include <set>
 #include <unordered_map>
 
 #include <sluice/convert.h>
@@ -118,7 +117,7 @@ std::optional<Graph> folded(Graph graph, const Cut& cut) {
   return extract(graph, cut.kept);
 }
 
-/// What a graph holds, with the functions that it calls.
+/// The kinds of control flow in a graph and in the functions that it calls.
 struct Constructs {
   bool v1 = false;
   /// If, Case or While. A call belongs to neither form.
@@ -131,20 +130,17 @@ Constructs constructs_in(const Graph& graph) {
   const Library& library = data_of(graph).library();
   const CallGraph call_graph(graph, library);
   Constructs found;
-  std::set<std::string> seen;
-  for (std::vector<const Graph*> pending = {&graph}; !pending.empty();) {
-    const Graph& body = *pending.back();
-    pending.pop_back();
-    for (const Node* node : body.nodes()) {
+  std::vector<const Graph*> bodies = {&graph};
+  for (const std::string& name : functions_called_by(graph)) {
+    bodies.push_back(&find_function(library, name).body);
+  }
+  for (const Graph* body : bodies) {
+    for (const Node* node : body->nodes()) {
       const Role role = role_of(*node);
       found.v1 |= role >= Role::switch_ && role <= Role::control_trigger;
       if (!is_functional(role)) continue;
       (role == Role::call ? found.calls : found.functional) = true;
       found.recursion |= !call_graph.can_inline(*node);
-      for (const FunctionName& callee : callees_of(*node)) {
-        if (seen.insert(callee.name).second)
-          pending.push_back(&find_function(library, callee.name).body);
-      }
     }
   }
   return found;

@@ -1,9 +1,13 @@
 /// Freezing copies a graph with a Const for each variable. Wherever the variable's ref or handle
-/// travelled, through Switches, loops and functions, its value now travels instead, and the nodes
-/// that read it become their twins for values.
+/// travelled, through Switches, loops and functions, its value now travels instead. Each op that
+/// read the variable becomes the matching op on values: ResourceGather becomes GatherV2.
 
+#include "analysis/freezing.h"
+
+#include <map>
 #include <optional>
 #include <set>
+#include <unordered_map>
 
 #include <sluice/model.h>
 
@@ -33,11 +37,11 @@ struct FrozenFunction {
   std::vector<Carried> results;
 };
 
-/// What the bodies of one graph share.
+/// The state shared while freezing a graph and its functions.
 struct Freezing {
   const Library& library;
   const State& variables;
-  /// Those of them that stay variables, and carry their values.
+  /// The variables that stay variables, with their values as initial values.
   const std::set<std::string>& unfrozen;
   Graph& result;
   /// By the original's name and the types of its arguments.
@@ -140,7 +144,7 @@ class BodyFreezer {
     return replace(node, "Const", {}, {{"dtype", value.dtype()}, {"value", value}});
   }
 
-  /// Adds a node that helps to stand for another, under a name that no node of the original has.
+  /// Adds an extra node for the replacement of `node`, under a name that the original graph lacks.
   const Node& add_helper(const Node& node, NodeSpec spec) {
     for (spec.name = node.name() + "/frozen"; from_.find(spec.name) != nullptr;) spec.name += '_';
     return to_.append(std::move(spec));
@@ -185,7 +189,7 @@ class BodyFreezer {
     } else {
       throw error_at(node, "it {} the variable '{}', which therefore cannot be frozen",
                      op.empty() || !op_of(node).def().stateful ? "may write" : "writes", variable)
-          .with_fix("keep only results that do not need this node, or use freeze_unwritten()");
+          .with_fix("keep only results that do not need this node, or use Session::freeze()");
     }
   }
 
@@ -272,15 +276,6 @@ const FrozenFunction& frozen_function(Freezing& freezing, const std::string& nam
   return frozen;
 }
 
-std::vector<const Node*> nodes_to_keep(const Graph& graph, const Dependencies& keep) {
-  std::vector<const Node*> roots;
-  for (const Dependency& kept : keep) {
-    if (&kept.node().graph() != &graph) throw error_at(kept.node(), "it is of another graph");
-    roots.push_back(&kept.node());
-  }
-  return roots;
-}
-
 /// Values can take the place of handles that are only read, if there is one of the same type for
 /// every variable that a handle may stand for.
 bool can_freeze(const AliasClass& aliases, const State& variables) {
@@ -304,11 +299,15 @@ Graph freeze_all_but(const std::set<std::string>& unfrozen, const Graph& graph,
 }  // namespace
 
 Graph freeze(const Graph& graph, const State& variables, const Dependencies& keep) {
-  return freeze_all_but({}, graph, variables, nodes_to_keep(graph, keep));
+  std::vector<const Node*> roots;
+  for (const Dependency& kept : keep) {
+    if (&kept.node().graph() != &graph) throw error_at(kept.node(), "it is of another graph");
+    roots.push_back(&kept.node());
+  }
+  return freeze_all_but({}, graph, variables, std::move(roots));
 }
 
-Graph freeze_unwritten(const Graph& graph, const State& variables, const Dependencies& keep) {
-  std::vector<const Node*> roots = nodes_to_keep(graph, keep);
+Graph freeze_unwritten(const Graph& graph, const State& variables, std::vector<const Node*> roots) {
   std::set<std::string> unfrozen;
   for (const AliasClass& aliases : find_alias_classes(graph, mark_ancestors(graph, roots))) {
     if (can_freeze(aliases, variables)) continue;

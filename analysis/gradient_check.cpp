@@ -4,6 +4,7 @@
 
 #include <sluice/gradient_check.h>
 
+#include "core/graph/aliases.h"
 #include "core/graph/variable_nodes.h"
 #include "core/support/errors.h"
 
@@ -31,8 +32,6 @@ std::string element_name(const std::string& name, const Shape& shape, std::int64
   }
   return name + to_string(index);
 }
-
-bool is_variable(Value x) { return x.dtype() == DType::resource || x.type().is_ref; }
 
 /// A target or a source, with what to call it and its value at the point being checked.
 struct Quantity {
@@ -91,7 +90,7 @@ class GradientChecker {
 
   Quantity measured(Value original, std::string_view role) {
     const Value value = graph_.value(original.name());
-    const bool is_stored = role == "source" && is_variable(value);
+    const bool is_stored = role == "source" && is_handle(value);
     const Tensor tensor =
         is_stored ? state_.get(variable_name(value.node())) : run(feeds_, {value}, state_)[0];
     if (!is_floating(tensor.dtype())) {
@@ -170,7 +169,7 @@ class GradientChecker {
   std::vector<double> targets_with(const Quantity& x, const Tensor& value) const {
     std::vector<Feed> feeds = feeds_;
     State state = state_;
-    if (is_variable(x.value)) {
+    if (is_handle(x.value)) {
       state.set(variable_name(x.value.node()), value);
     } else {
       std::erase_if(feeds,

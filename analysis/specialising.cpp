@@ -20,7 +20,7 @@ namespace {
 using SetValues = std::unordered_map<const Node*, Tensor>;
 using DeadNodes = std::unordered_set<const Node*>;
 
-/// Computes, on demand, the values that follow from the constants that the user has set.
+/// Constant propagation, on demand, from the constants that the user has set.
 class KnownValues {
  public:
   KnownValues(const Graph& graph, const SetValues& set) : graph_(graph) {

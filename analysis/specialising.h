@@ -1,6 +1,6 @@
 #pragma once
 
-/// Folding the branches that some constants decide, each in its own form.
+/// Removes the branches whose predicates follow from given constants, in either form.
 
 #include <optional>
 #include <string>

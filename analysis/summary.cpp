@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <map>
-#include <set>
 #include <unordered_set>
 
 #include <sluice/summary.h>
@@ -65,29 +63,7 @@ std::vector<Value> find_sinks(const Graph& graph, const Uses& uses,
   return computed.empty() ? last_resort : computed;
 }
 
-/// The functions that hold an unsupported op, or call one that does.
-std::set<std::string> unsupported_functions(const Graph& graph) {
-  std::multimap<std::string, std::string> callers;
-  std::vector<std::string> pending;
-  for (const std::string& name : functions_called_by(graph)) {
-    for (const Node* node : find_function(data_of(graph).library(), name).body.nodes()) {
-      if (is_unsupported(*node)) pending.push_back(name);
-      for (const FunctionName& callee : callees_of(*node)) callers.emplace(callee.name, name);
-    }
-  }
-  std::set<std::string> found;
-  while (!pending.empty()) {
-    const auto [name, is_new] = found.insert(std::move(pending.back()));
-    pending.pop_back();
-    if (!is_new) continue;
-    for (auto [caller, end] = callers.equal_range(*name); caller != end; ++caller) {
-      pending.push_back(caller->second);
-    }
-  }
-  return found;
-}
-
-/// Finds a run that goes round the unsupported ops.
+/// Chooses feeds and fetches for a run that avoids the unsupported ops.
 class SampleRun {
  public:
   SampleRun(const Graph& graph, const Uses& uses, const std::vector<bool>& is_outermost)
@@ -122,7 +98,8 @@ class SampleRun {
   bool can_run(const Node& node) const { return !is_blocked_[node.id()]; }
 
  private:
-  /// Keras both gathers a loop's results and reads the last of them, but one run can do only one.
+  /// Keras both gathers a loop's TensorArray and reads its last element. With clear_after_read, one
+  /// run cannot do both.
   bool gathers_what_is_cleared(const Node& node) const {
     if (node.op() != "TensorArrayGatherV3" || is_unsupported(node)) return false;
     const Node& array = node.input(0).node();
@@ -137,13 +114,9 @@ class SampleRun {
 
   /// Marks the unsupported nodes, and whatever needs them in a way that no feed can replace.
   void mark_blocked() {
-    const std::set<std::string> functions = unsupported_functions(graph_);
-    std::vector<const Node*> pending;
+    std::vector<const Node*> pending = nodes_containing(graph_, is_unsupported);
     for (const Node* node : graph_.nodes()) {
-      if (is_unsupported(*node) || gathers_what_is_cleared(*node)) pending.push_back(node);
-      for (const FunctionName& callee : callees_of(*node)) {
-        if (functions.contains(callee.name)) pending.push_back(node);
-      }
+      if (gathers_what_is_cleared(*node)) pending.push_back(node);
     }
     while (!pending.empty()) {
       const Node& node = *pending.back();
@@ -186,7 +159,8 @@ class SampleRun {
   std::vector<bool> is_blocked_;
 };
 
-/// A late Enter is no fault, since a run releases it. That only adds nodes, so ids still hold.
+/// The regions as a run would see them. A run first repairs late Enters (see late_enters.h), so
+/// they are not a fault. The repair only adds nodes, so the graph's ids stay valid.
 Regions regions_when_run(const Graph& graph) {
   Regions regions = find_regions(graph);
   if (!regions.fault) return regions;

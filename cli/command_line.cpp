@@ -4,7 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "verb.h"
+#include "verbs/verb.h"
 
 namespace sluice::cli {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <sluice/error.h>
 
-#include "outputs.h"
-#include "verb.h"
-#include "words.h"
+#include "output/output_files.h"
+#include "terminal/escaping.h"
+#include "verbs/verb.h"
 
 namespace sluice::cli {
 namespace {

@@ -1,5 +1,5 @@
-// Serves two streams from one SavedModel, and freezes another of its signatures. Start it in the
-// project's folder.
+// Serves two streams from one signature of a SavedModel, and then freezes and differentiates
+// another. Start it in the project's folder.
 
 #include <iostream>
 
@@ -7,23 +7,28 @@
 
 int main() {
   using namespace sluice;
-  const Model model = load_model("tests/formats/models/tf2", standard_ops());
-  const Executor executor(model.graph());
-  const PreparedRun add = executor.prepare({model.input("x", "add")}, {model.output("sum", "add")});
+  const Session adder("tests/formats/models/tf2", standard_ops(), {.signature = "add"});
+  const Executor executor(adder.graph());
+  const PreparedRun add = executor.prepare({adder.input("x")}, {adder.output("sum")});
 
-  State left = model.variables();  // A copy shares its tensors until it changes them.
-  State right = model.variables();
+  State left;
+  adder.initialise(executor, {.state = &left});
+  State right = left;  // A copy shares its tensors until it changes them.
   add({1.0f}, {.state = &left});
   std::cout << add({1.0f}, {.state = &left})[0] << '\n';   // 102
   std::cout << add({5.0f}, {.state = &right})[0] << '\n';  // 105
 
-  // This graph holds the weights as constants, and so needs no State.
-  const Graph frozen = freeze(model.graph(), model.variables(), {model.output("y")});
-  const std::vector<Feed> feeds = {{model.input("x"), 1.0f}, {model.input("n"), 3}};
-  std::cout << Executor(frozen).run(feeds, {model.output("y")})[0] << '\n';
+  // These graphs hold the weights as constants, and so need no State.
+  const Session session("tests/formats/models/tf2", standard_ops());
+  const std::vector<Feed> feeds = {{session.input("x"), 1.0f}, {session.input("n"), 3}};
+  const Graph frozen = session.freeze();
+  std::cout << Executor(frozen).run(feeds, {session.output("y")})[0] << '\n';  // 8.5
+  const Graph slopes = session.differentiate("y", {"x"}).graph;
+  std::cout << Executor(slopes).run(feeds, {"grad/x"})[0] << '\n';  // 8
 }
 
 // Output:
 // 102
 // 105
 // 8.5
+// 8

@@ -34,7 +34,7 @@ ORDER = {
     "executor": "runtime interpreter compiler transport dataflow plan",
     "gradients": "rules tape activity v1 sweep functional composites",
     "formats": "io tensors checkpoints graphs listings models",
-    "cli": "mpi",
+    "cli": "mpi terminal options output running verbs",
 }
 
 

@@ -28,6 +28,8 @@ function(sluice_add_tests folder)
   add_test(NAME ${folder} COMMAND ${target})
 endfunction()
 
+sluice_add_tests(analysis)
+target_compile_definitions(analysis_tests PRIVATE SLUICE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 sluice_add_tests(composites)
 sluice_add_tests(control_flow)
 sluice_add_tests(core)

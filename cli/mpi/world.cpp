@@ -1,7 +1,7 @@
 /// The only file that uses MPI. Its calls go unchecked, since by default one that fails prints why
 /// and ends every rank.
 
-#include "world.h"
+#include "mpi/world.h"
 
 #include <climits>
 #include <deque>
@@ -13,8 +13,8 @@
 namespace sluice::cli {
 namespace {
 
-/// A message on its way. MPI uses its bytes until then, so it must not move.
-struct Flight {
+/// A send or receive in progress. MPI uses its bytes until it completes, so it must not move.
+struct PendingMessage {
   std::string bytes;
   MPI_Request request = MPI_REQUEST_NULL;
 };
@@ -44,9 +44,9 @@ class MpiWorld final : public World {
     if (message.size() > INT_MAX) {
       throw std::length_error("a tensor that goes to another rank must be under 2 GiB");
     }
-    Flight& flight = outgoing_.emplace_back(Flight{std::move(message)});
-    MPI_Isend(flight.bytes.data(), static_cast<int>(flight.bytes.size()), MPI_BYTE, task, 0,
-              MPI_COMM_WORLD, &flight.request);
+    PendingMessage& pending = outgoing_.emplace_back(PendingMessage{std::move(message)});
+    MPI_Isend(pending.bytes.data(), static_cast<int>(pending.bytes.size()), MPI_BYTE, task, 0,
+              MPI_COMM_WORLD, &pending.request);
   }
 
   std::optional<std::string> receive() override {
@@ -72,7 +72,7 @@ class MpiWorld final : public World {
 
  private:
   void forget_sent() {
-    outgoing_.remove_if([](Flight& flight) { return is_complete(flight.request); });
+    outgoing_.remove_if([](PendingMessage& pending) { return is_complete(pending.request); });
   }
 
   bool start_receiving() {
@@ -83,15 +83,15 @@ class MpiWorld final : public World {
     if (has_come == 0) return false;
     int size = 0;
     MPI_Get_count(&status, MPI_BYTE, &size);
-    Flight& flight = incoming_.emplace_back(Flight{std::string(size, '\0')});
-    MPI_Imrecv(flight.bytes.data(), size, MPI_BYTE, &message, &flight.request);
+    PendingMessage& pending = incoming_.emplace_back(PendingMessage{std::string(size, '\0')});
+    MPI_Imrecv(pending.bytes.data(), size, MPI_BYTE, &message, &pending.request);
     return true;
   }
 
   int rank_ = 0;
   int size_ = 0;
-  std::list<Flight> outgoing_;
-  std::deque<Flight> incoming_;
+  std::list<PendingMessage> outgoing_;
+  std::deque<PendingMessage> incoming_;
   MPI_Request barrier_ = MPI_REQUEST_NULL;
 };
 

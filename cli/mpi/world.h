@@ -10,7 +10,7 @@ namespace sluice::cli {
 /// The processes that mpirun started. The messages of each come in the order in which it sent them.
 class World : public Rendezvous {
  public:
-  /// Waits for every rank to leave. Nothing may be called afterwards.
+  /// Calls MPI_Finalize, which waits for every rank. Nothing may be called afterwards.
   virtual void leave() = 0;
 };
 

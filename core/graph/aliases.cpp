@@ -13,7 +13,7 @@
 namespace sluice {
 namespace {
 
-/// The ops for which freezing has a twin that takes the value.
+/// The ops that freezing can replace by an op on the variable's value.
 bool only_reads_variable(const Node& node) {
   const std::string& op = node.op();
   return role_of(node) == Role::ordinary &&
@@ -21,7 +21,8 @@ bool only_reads_variable(const Node& node) {
           op == "IsVariableInitialized" || op == "ResourceGather");
 }
 
-/// Joins the handles that may be equal by edges both ways, so that each class is a component.
+/// Builds an undirected graph that joins the handles which may be equal. Its connected components
+/// are the alias classes.
 class AliasFinder {
  public:
   AliasFinder(const Graph& graph, const std::vector<bool>& is_marked)

@@ -19,17 +19,17 @@ bool only_passes_on(const Node& node);
 /// Tells whether a node changes what its first input refers to. An unknown op is taken to.
 bool writes_through_handle(const Node& node);
 
-/// Variables whose handles may travel along one edge, or be passed as one function's argument.
+/// Variables that may alias: their handles can reach the same edge, or the same function argument.
 struct AliasClass {
-  /// Every node that names one of them.
+  /// The VarHandleOp and VariableV2 nodes of these variables.
   std::vector<const Node*> variables;
   bool is_written = false;
-  /// Whether a handle is put to any use but reading, or may be one that no variable node gave.
+  /// Whether a handle is used for anything but reading, or may come from an op of another kind.
   bool escapes = false;
 };
 
-/// The classes of the variables among a graph's nodes that are marked, by id, and in the functions
-/// that those call. It takes linear time, and so does not tell one call of a function from another.
+/// Analyses the nodes that are marked, by id, and the functions that they call. It takes linear
+/// time, and is context-insensitive: all calls of a function share its arguments' classes.
 std::vector<AliasClass> find_alias_classes(const Graph& graph, const std::vector<bool>& is_marked);
 
 }  // namespace sluice

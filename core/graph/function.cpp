@@ -1,5 +1,7 @@
 #include "core/graph/function.h"
 
+#include <algorithm>
+#include <map>
 #include <set>
 
 #include "core/support/errors.h"
@@ -155,6 +157,30 @@ std::vector<std::string> functions_used_by(const Graph& graph) {
 
 std::vector<std::string> functions_called_by(const Graph& graph) {
   return reachable_functions(graph, callees_of);
+}
+
+std::vector<const Node*> nodes_containing(const Graph& graph,
+                                          const std::function<bool(const Node&)>& passes) {
+  std::map<std::string, std::vector<std::string>> callers;
+  std::vector<std::string> pending;
+  for (const auto& [name, function] : data_of(graph).library()) {
+    for (const Node* node : function->body.nodes()) {
+      if (passes(*node)) pending.push_back(name);
+      for (const FunctionName& callee : callees_of(*node)) callers[callee.name].push_back(name);
+    }
+  }
+  std::set<std::string> functions;
+  while (!pending.empty()) {
+    const auto [name, is_new] = functions.insert(std::move(pending.back()));
+    pending.pop_back();
+    if (is_new) pending.insert(pending.end(), callers[*name].begin(), callers[*name].end());
+  }
+  const auto is_found = [&](const FunctionName& callee) { return functions.contains(callee.name); };
+  std::vector<const Node*> nodes;
+  for (const Node* node : graph.nodes()) {
+    if (passes(*node) || std::ranges::any_of(callees_of(*node), is_found)) nodes.push_back(node);
+  }
+  return nodes;
 }
 
 }  // namespace sluice

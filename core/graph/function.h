@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -48,5 +49,10 @@ bool is_invariant(const Function& body, std::size_t index);
 std::vector<std::string> functions_used_by(const Graph& graph);
 /// Those of them that a run may call, which leaves out pullbacks.
 std::vector<std::string> functions_called_by(const Graph& graph);
+
+/// The nodes of a graph that pass a test, or that may call, at any depth, a function in which some
+/// node passes it.
+std::vector<const Node*> nodes_containing(const Graph& graph,
+                                          const std::function<bool(const Node&)>& passes);
 
 }  // namespace sluice

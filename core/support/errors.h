@@ -37,6 +37,8 @@ class NearestName {
  public:
   explicit NearestName(std::string_view misspelt);
   void consider(std::string_view name);
+  /// Empty if no name came near.
+  const std::string& best() const { return best_; }
   /// Gives "did you mean 'name'?", or `otherwise` if no name came near.
   std::string suggestion(std::string otherwise) const;
 

@@ -9,7 +9,7 @@ namespace sluice {
 class Checksum {
  public:
   Checksum& add(std::string_view bytes);
-  /// The sum of all that has been added. It is scrambled, since sums are themselves summed.
+  /// The masked CRC, as in LevelDB: a plain one is weak over data that itself holds CRCs.
   std::uint32_t stored() const;
 
  private:

@@ -1,7 +1,7 @@
 #pragma once
 
-/// Tensors in parts. A partitioned variable is several variables in the graph, each of which holds
-/// a box out of the one tensor that a checkpoint knows them by.
+/// Partitioned variables. The graph has several variables, and the checkpoint one tensor, of which
+/// each variable holds a rectangular slice: a Box.
 
 #include <string>
 #include <string_view>

@@ -83,7 +83,8 @@ class InitialiserWriter {
     return name.empty() && gives_ref(variable) ? variable.name() : name;
   }
 
-  /// A node in a function, a loop or a branch does not stand alone, and is assigned through a twin.
+  /// A variable's node in a function, a loop or a branch cannot be assigned from outside, so a
+  /// second node is added for the same variable.
   void store(proto::Node& variable, bool stands_alone) {
     proto::Attr* attr = find_written_attr(variable, initial_value_attr);
     if (attr == nullptr || !attr->has_tensor()) return;
@@ -183,9 +184,7 @@ Graph without_added_nodes(Graph graph) {
   const std::vector<bool> is_needed = mark_ancestors(graph, std::move(own));
   Graph result = empty_like(graph);
   Copier copier(graph, result);
-  for (const Node* node : topological_order(graph)) {
-    if (is_needed[node->id()]) copier.copy(*node, node->name());
-  }
+  for (const Node* node : topological_order(graph, is_needed)) copier.copy(*node, node->name());
   copier.close_back_edges();
   return result;
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-/// How a GraphDef holds the values that its variables carry. In a Graph, each is a tensor in an
-/// attr of the variable's nodes. In a file it is one Const, which that attr names, and which a NoOp
-/// assigns to the variable for TensorFlow's sake.
+/// The initial values of variables that freezing left as variables. In a Graph, each is a tensor in
+/// the attr `_initial_value` of the variable's nodes. In a file it is one Const, which that attr
+/// names. TensorFlow ignores the attr, so the file also gets a NoOp that assigns all the values.
 
 #include <sluice/graph.h>
 

@@ -1,7 +1,8 @@
 #pragma once
 
-/// A graph refers to a node's outputs by number, and a function by name. To write a node that has
-/// moved from one to the other takes both, even if its op is not registered.
+/// In a file, a graph refers to a node's outputs by number, but a function refers to them by name.
+/// So writing a node that moved into or out of a function needs its op's output names, even if the
+/// op is not registered.
 
 #include <string>
 #include <vector>

@@ -1,7 +1,8 @@
 #pragma once
 
 /// The nodes of a file's graph or function, with their edges resolved, before they join a Graph.
-/// Files list nodes in any order, and only its consumers tell what an unknown op gives.
+/// This step is needed because files list nodes in any order, and because the outputs of an unknown
+/// op can be inferred only from its consumers.
 
 #include <map>
 #include <string>
@@ -47,7 +48,7 @@ struct ParsedGraph {
 
 /// No op has more outputs, so a damaged port's number cannot exhaust memory.
 inline constexpr int max_ports = 1 << 16;
-/// A node's attrs are searched one by one.
+/// Attrs are looked up by linear search, so their number is limited.
 inline constexpr int max_attrs = 1000;
 
 /// Adds the nodes to an empty graph, each after its inputs, and leaves their shapes unknown. Throws

@@ -1,11 +1,10 @@
 #include "formats/io/destination.h"
 
-#include <charconv>
-
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "formats/io/files.h"
+#include "formats/io/scanner.h"
 
 namespace sluice {
 namespace {
@@ -29,10 +28,8 @@ bool is_own_descriptor(const fs::path& path) {
 }
 
 Destination descriptor_named(const std::string& name) {
-  int number = -1;
-  const char* end = name.data() + name.size();
-  const bool is_number = std::from_chars(name.data(), end, number).ptr == end;
-  const int flags = is_number ? fcntl(number, F_GETFL) : -1;
+  const int number = number_in<int>(name).value_or(-1);
+  const int flags = fcntl(number, F_GETFL);
   if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) {
     throw Error("that descriptor is not open for writing").with_fix("redirect it, or name a file");
   }

@@ -25,7 +25,7 @@ inline void put_varint(std::string& bytes, std::uint64_t number) {
   bytes += static_cast<char>(number);
 }
 
-/// Takes bytes apart from the left. Each step throws Error if there are too few.
+/// Reads fields from the front of a byte string. Each call throws Error if too few bytes are left.
 class Unpacker {
  public:
   explicit Unpacker(std::string_view bytes) : rest_(bytes) {}

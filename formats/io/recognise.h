@@ -17,7 +17,7 @@ enum class FileKind {
   meta_graph,
   saved_model,
   npy,
-  // The near misses.
+  // Files that cannot be read, but are recognised so that the error can say what they are.
   empty,
   lfs_pointer,
   html,
@@ -39,7 +39,7 @@ enum class FileKind {
 inline constexpr std::string_view table_mark = "\x57\xfb\x80\x8b\x24\x75\x47\xdb";
 
 FileKind recognise(std::string_view bytes);
-/// A binary graph has a control character before its first op's name, if not sooner.
+/// Tells whether the first 64 KiB have no control character. A binary graph always has one.
 bool is_text(std::string_view bytes);
 
 /// The Error for finding a file of one kind where `wanted`, as "a graph", was expected.

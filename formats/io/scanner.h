@@ -14,7 +14,7 @@ inline bool is_name_letter(unsigned char letter) {
          letter == '-';
 }
 
-/// Takes a short text apart from the left, skipping spaces before each piece.
+/// A tokenizer for literals and the lines of listings. It skips spaces before each token.
 class Scanner {
  public:
   explicit Scanner(std::string_view text) : rest_(text) {}
@@ -25,7 +25,7 @@ class Scanner {
     return rest_;
   }
 
-  /// Reads a sign, if it comes next.
+  /// Consumes this character if it comes next, and tells whether it did.
   bool take(char sign) {
     if (!rest().starts_with(sign)) return false;
     rest_.remove_prefix(1);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include <boost/algorithm/string/predicate.hpp>
+
 #include "core/support/errors.h"
 
 namespace sluice {
@@ -21,18 +23,10 @@ bool is_in_signature(const OpDef& op, const std::string& attr) {
          std::any_of(op.outputs.begin(), op.outputs.end(), names_it);
 }
 
-bool could_be_slip_for(const std::string& misspelt, const std::string& name) {
+bool is_typo_of(const std::string& misspelt, const std::string& name) {
   NearestName nearest(misspelt);
   nearest.consider(name);
-  return !nearest.suggestion("").empty();
-}
-
-bool is_abbreviation_of(const std::string& given, const std::string& name) {
-  const auto agree = [](unsigned char a, unsigned char b) {
-    return std::tolower(a) == std::tolower(b);
-  };
-  return given.size() >= 3 && given.size() <= name.size() &&
-         std::equal(given.begin(), given.end(), name.begin(), agree);
+  return !nearest.best().empty();
 }
 
 /// The attr that was meant, or an empty string.
@@ -41,12 +35,12 @@ std::string attr_meant_by(const std::string& given, const OpDef& op, const Attrs
   std::string meant;
   for (const auto& [name, usual] : op.defaults) {
     if (attrs.find(name) != nullptr) continue;
-    // The shorter name sets how far apart they may be: grad_x is no slip for adj_x.
-    const bool is_near = could_be_slip_for(given, name) && could_be_slip_for(name, given);
-    if (!is_near && !is_abbreviation_of(given, name)) continue;
-    const std::string former = nearest.suggestion("");
+    // The shorter name sets how far apart they may be: grad_x is not a typo of adj_x.
+    const bool is_near = is_typo_of(given, name) && is_typo_of(name, given);
+    const bool is_abbreviation = given.size() >= 3 && boost::istarts_with(name, given);
+    if (!is_near && !is_abbreviation) continue;
     nearest.consider(name);
-    if (meant.empty() || nearest.suggestion("") != former) meant = name;
+    if (meant.empty() || nearest.best() == name) meant = name;
   }
   return meant;
 }

@@ -12,7 +12,7 @@ struct MisspeltAttr {
 };
 
 /// The attrs that an op does not know, and whose names are near that of one which is left to its
-/// default. Other unknown attrs are no slip: TensorFlow has many that Sluice has no use for.
+/// default. Other unknown attrs are not reported, since TensorFlow has many that Sluice ignores.
 std::vector<MisspeltAttr> find_misspelt_attrs(const OpDef& op, const Attrs& attrs);
 
 }  // namespace sluice

@@ -1,8 +1,8 @@
 #include "formats/models/graph_file.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/text_format.h>
@@ -55,13 +55,6 @@ void parse_binary(std::string_view bytes, std::string_view what, pb::Message& me
     throw error("it is not a {}, or it is damaged or cut short", what)
         .with_fix("check that this is the file you meant, and copy or download it again");
   }
-}
-
-bool names_text_file(const std::filesystem::path& path) {
-  std::string extension = path.extension().string();
-  std::transform(extension.begin(), extension.end(), extension.begin(),
-                 [](unsigned char letter) { return std::tolower(letter); });
-  return extension == ".pbtxt";
 }
 
 }  // namespace
@@ -134,7 +127,8 @@ std::string encode_graph(const Graph& graph, Encoding encoding) {
 }
 
 FileToWrite graph_to_write(const Graph& graph, const std::filesystem::path& path) {
-  return {path, encode_graph(graph, names_text_file(path) ? Encoding::text : Encoding::binary)};
+  const bool as_text = boost::iequals(path.extension().string(), ".pbtxt");
+  return {path, encode_graph(graph, as_text ? Encoding::text : Encoding::binary)};
 }
 
 void save_graph(const Graph& graph, const std::filesystem::path& path) {

@@ -2,8 +2,8 @@
 
 #include <sluice/model.h>
 
+#include "formats/models/initialiser.h"
 #include "formats/models/saver.h"
-#include "formats/models/upkeep.h"
 
 namespace sluice::detail {
 

@@ -9,7 +9,6 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <sluice/checkpoint.h>
 #include <sluice/graph.h>
@@ -24,7 +23,7 @@ struct ModelData;
 /// What a GraphDef, a MetaGraph or a SavedModel holds. A move keeps every Value and Node valid.
 class Model {
  public:
-  /// One way to call the model: the names of values in its graph, under names for its users.
+  /// One way to call the model. It maps the names that callers use to values of the graph.
   struct Signature {
     std::map<std::string, std::string> inputs, outputs;
   };
@@ -44,8 +43,8 @@ class Model {
   /// The signature of that key. Without a key it is "serving_default", or else the only one, or
   /// else an empty one.
   const Signature& signature(std::string_view key = {}) const;
-  /// The value that a signature's input or output stands for, or else Graph::value(name). The two
-  /// differ only in which they prefer, if the signature has an input and an output of one name.
+  /// Looks a name up in the signature, and then in the graph. If the signature has both an input
+  /// and an output of that name, input() gives the input and output() the output.
   Value input(std::string_view name, std::string_view signature_key = {}) const;
   Value output(std::string_view name, std::string_view signature_key = {}) const;
 
@@ -59,9 +58,9 @@ class Model {
   /// Replaces variables() by the checkpoint's tensors; a variable that it lacks has no value.
   /// Throws Error, and changes nothing, if a tensor does not fit its variable, or if none is found.
   void restore(const Checkpoint& checkpoint);
-  /// The variables of `state` under the keys by which TensorFlow restores this model, with whatever
-  /// else the restored checkpoint held. What load_model() read of a type that Sluice lacks is a
-  /// variant here, which only encode_checkpoint() and save_checkpoint() can use.
+  /// The variables of `state` under the keys by which TensorFlow restores this model, and the other
+  /// entries of the checkpoint that was restored. An entry of an unsupported type, such as float16,
+  /// is an opaque variant, which can only be saved again.
   Checkpoint checkpoint(const State& state) const;
 
  private:
@@ -87,18 +86,11 @@ Model decode_model(std::string_view bytes, const OpRegistry& ops, const LoadOpti
 
 /// The part of a graph that the nodes in `keep` need, with a constant in place of each variable
 /// that has a value in `variables`. Nodes keep their names. Throws Error, naming the node, if one
-/// that is needed may write such a variable.
+/// that is needed may write such a variable; Session::freeze() allows that.
 Graph freeze(const Graph& graph, const State& variables, const Dependencies& keep);
-/// Likewise, but a variable that may be written stays a variable, and carries its value: a run
-/// starts from that if its State has none.
-Graph freeze_unwritten(const Graph& graph, const State& variables, const Dependencies& keep);
 
-/// The name of the node that saving a graph adds, if its variables carry values; otherwise empty.
-/// TensorFlow must run that node first, to assign them.
+/// The node that TensorFlow must run first in a saved copy of this graph, to give their initial
+/// values to the variables that Session::freeze() left. Saving adds it. Empty if none is needed.
 std::string tensorflow_initialiser(const Graph& graph);
-
-/// The targets that train a graph: nodes that no other needs, and whose work is to update
-/// variables. Savers and initialisers are not among them.
-std::vector<const Node*> training_ops(const Graph& graph);
 
 }  // namespace sluice

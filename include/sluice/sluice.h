@@ -25,6 +25,7 @@
 #include <sluice/profile.h>
 #include <sluice/ragged.h>
 #include <sluice/registry.h>
+#include <sluice/session.h>
 #include <sluice/sparse.h>
 #include <sluice/state.h>
 #include <sluice/structured.h>

@@ -1,0 +1,216 @@
+#include <algorithm>
+#include <map>
+
+#include <sluice/gradients.h>
+#include <sluice/ops.h>
+#include <sluice/session.h>
+#include <sluice/summary.h>
+
+#include "analysis/freezing.h"
+#include "analysis/training_ops.h"
+#include "core/support/errors.h"
+#include "core/support/warnings.h"
+
+namespace sluice {
+namespace {
+
+/// The names as the graph knows them: "node:port" for a value, and "node" for a node.
+std::vector<Name> graph_names(const Session& session, const std::vector<std::string>& names) {
+  std::vector<Name> found;
+  for (const std::string& name : names) {
+    const Node& node = session.node(name);
+    if (node.name() == name) {
+      found.emplace_back(name);
+    } else {
+      found.emplace_back(fmt::format("{}:{}", node.name(), session.output(name).port()));
+    }
+  }
+  return found;
+}
+
+State initial_state(const Session& session) {
+  State state = session.model().variables();
+  // An executor copies the graph, so none is made unless there is something to run.
+  if (!session.run_spec().initialisers.empty()) {
+    session.initialise(Executor(session.graph()), {.state = &state});
+  }
+  return state;
+}
+
+void warn_of_dropped_training(const Graph& original, const Graph& frozen) {
+  constexpr std::size_t most_named = 5;
+  std::vector<std::string> dropped;
+  for (const Node* node : training_ops(original)) {
+    if (frozen.find(node->name()) == nullptr) dropped.push_back(node->name());
+  }
+  if (dropped.empty()) return;
+  const std::size_t named = std::min(dropped.size(), most_named);
+  warn(fmt::format(
+      "the outputs need no training op, so these are dropped: '{}'{}. To keep one, name it and "
+      "the outputs with --keep.",
+      joined(std::span(dropped).first(named), "', '"),
+      dropped.size() > named ? fmt::format(" and {} more", dropped.size() - named) : ""));
+}
+
+/// Session::freeze(), for nodes of the session's graph.
+Graph freeze_nodes(const Session& session, std::vector<const Node*> keep) {
+  const State variables = initial_state(session);
+  if (variables.names().empty()) return session.graph();
+  if (!keep.empty()) return freeze_unwritten(session.graph(), variables, std::move(keep));
+  for (const Session::Output& output : session.default_outputs())
+    keep.push_back(&output.value.node());
+  Graph frozen = freeze_unwritten(session.graph(), variables, std::move(keep));
+  if (session.signature().outputs.empty()) warn_of_dropped_training(session.graph(), frozen);
+  return frozen;
+}
+
+}  // namespace
+
+Session::Session(Model model, const SessionOptions& options)
+    : model_(std::move(model)), signature_key_(options.signature) {
+  signature();  // A key that the model lacks is an error, even if no name needs it.
+  if (const Node* own = model_.initialiser()) initialisers_.emplace_back(*own);
+  for (const std::string& name : options.initialisers) initialisers_.emplace_back(node(name));
+}
+
+Session::Session(const std::filesystem::path& path, const OpRegistry& ops,
+                 const SessionOptions& options, const ModelOptions& loading)
+    : Session(load_model(path, ops, loading), options) {}
+
+const Node& Session::node(const std::string& name) const {
+  const Node* found = graph().find(name);
+  const bool is_in_signature =
+      signature().inputs.contains(name) || signature().outputs.contains(name);
+  return found != nullptr && !is_in_signature ? *found : output(name).node();
+}
+
+std::vector<Session::Output> Session::default_outputs() const {
+  std::vector<Output> outputs;
+  for (const auto& [key, name] : signature().outputs) outputs.push_back({key, graph().value(name)});
+  if (!outputs.empty()) return outputs;
+  if (signature_key_.empty() && model_.signatures().size() > 1) {
+    throw Error("the model has several signatures, and none is the default")
+        .with_fix("choose one with --signature; `sluice inspect` lists them");
+  }
+  for (const Value sink : summarize(graph()).outputs) outputs.push_back({sink.name(), sink});
+  if (outputs.empty()) throw Error("the graph has no outputs").with_fix("name what you want of it");
+  return outputs;
+}
+
+void Session::initialise(const Executor& executor, const RunOptions& options) const {
+  (options.state != nullptr ? *options.state : executor.state()) = model_.variables();
+  for (const Name& initialiser : initialisers_) executor.run({}, {}, {initialiser}, options);
+}
+
+Graph Session::freeze(const std::vector<std::string>& keep) const {
+  std::vector<const Node*> nodes;
+  nodes.reserve(keep.size());
+  for (const std::string& name : keep) nodes.push_back(&node(name));
+  return freeze_nodes(*this, std::move(nodes));
+}
+
+Graph Session::convert(Form form, const std::vector<std::string>& keep) const {
+  const std::vector<Name> names = graph_names(*this, keep);
+  return form == Form::v1 ? to_v1(freeze(keep), names) : to_functional(freeze(keep), names);
+}
+
+Graph Session::extract(const std::vector<std::string>& keep, ExtractOptions options) const {
+  for (Feed& constant : options.constants) constant.name = input(constant.name.text());
+  for (Name& name : options.inputs) name = input(name.text());
+  // Cutting comes first, since it may remove the writes that keep a variable from being frozen.
+  Graph part = sluice::extract(graph(), graph_names(*this, keep), options);
+  const State variables = initial_state(*this);
+  if (variables.names().empty()) return part;
+  std::vector<const Node*> roots;
+  for (const Node* candidate : part.nodes()) {
+    if (candidate->op() == "Placeholder") roots.push_back(candidate);
+  }
+  for (const std::string& name : keep) {
+    if (const Node* kept = part.find(node(name).name())) roots.push_back(kept);
+  }
+  return freeze_unwritten(part, variables, std::move(roots));
+}
+
+std::vector<Session::Derivative> Session::name_derivatives(const std::vector<std::string>& wrt,
+                                                           const std::string& prefix) {
+  std::vector<Derivative> derivatives;
+  for (const std::string& source : wrt) {
+    std::string name = fmt::format("{}/{}", prefix, source);
+    std::ranges::replace(name, ':', '_');
+    const auto same = std::ranges::find(derivatives, name, &Derivative::name);
+    if (same == derivatives.end()) {
+      derivatives.push_back({source, name});
+    } else if (same->source != source) {
+      throw error("the gradients for '{}' and '{}' would both be named '{}'", same->source, source,
+                  name);
+    }
+  }
+  return derivatives;
+}
+
+Session::Differentiated Session::differentiate(const std::string& of,
+                                               const std::vector<std::string>& wrt,
+                                               const DerivativeOptions& options) const {
+  std::vector<Derivative> derivatives = name_derivatives(wrt, options.prefix);
+  std::vector<const Node*> keep = {&output(of).node()};
+  for (const Derivative& derivative : derivatives) keep.push_back(&input(derivative.source).node());
+  for (const auto& [key, name] : signature().inputs) {
+    const Node& fed = graph().value(name).node();
+    if (fed.op() == "Placeholder") keep.push_back(&fed);
+  }
+  Graph frozen = freeze_nodes(*this, std::move(keep));
+
+  const Value target = frozen.value(output(of).name());
+  std::vector<Value> sources;
+  for (const Derivative& derivative : derivatives) {
+    if (frozen.find(derivative.name) != nullptr) {
+      throw error("the graph already has a node named '{}'", derivative.name)
+          .with_fix("choose another prefix with --name");
+    }
+    sources.push_back(frozen.value(input(derivative.source).name()));
+  }
+  // The other new nodes have a prefix of their own, so that none can take a derivative's name.
+  const GradientOptions settings{.name = options.prefix + "_ops",
+                                 .use_optionals = options.use_optionals,
+                                 .ignore_missing_gradients = options.ignore_missing_gradients};
+  const Gradients found = gradients({target}, sources, settings);
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    derivatives[i].is_connected = static_cast<bool>(found[i]);
+    identity(found[i] ? found[i] : gradient(target, sources[i], settings), derivatives[i].name);
+  }
+  return {std::move(frozen), std::move(derivatives)};
+}
+
+RunSpec Session::run_spec() const {
+  const State& restored = model_.variables();
+  return {.graph = graph(),
+          .initialisers = initialisers_,
+          .state = restored.names().empty() ? nullptr : &restored};
+}
+
+RunSpec Session::run_spec_matching(const Session& first, const RunSpec& run) const {
+  // Unless this session has chosen a signature, the one with the first's key is preferred.
+  const bool follows_first =
+      signature_key_.empty() && model_.signatures().contains(first.signature_key_);
+  const Model::Signature& own =
+      follows_first ? model_.signature(first.signature_key_) : signature();
+  using Names = std::map<std::string, std::string>;
+  const auto translate = [&](Name& name, const Names& from, const Names& to) {
+    for (const auto& [key, value] : from) {
+      if (first.graph().value(value) != first.graph().value(name.text()) || !to.contains(key))
+        continue;
+      name = to.at(key);
+      return;
+    }
+  };
+  const State* state = run_spec().state;
+  RunSpec same{graph(),       run.feeds, run.fetches, run.targets,
+               initialisers_, run.of,    run.wrt,     state != nullptr ? state : run.state};
+  for (Feed& feed : same.feeds) translate(feed.name, first.signature().inputs, own.inputs);
+  for (Name& name : same.wrt) translate(name, first.signature().inputs, own.inputs);
+  for (Name& name : same.fetches) translate(name, first.signature().outputs, own.outputs);
+  if (same.of) translate(*same.of, first.signature().outputs, own.outputs);
+  return same;
+}
+
+}  // namespace sluice

@@ -1,0 +1,87 @@
+#include "options/model_options.h"
+
+#include <climits>
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <sluice/distributed.h>
+#include <sluice/error.h>
+#include <sluice/registry.h>
+
+#include "terminal/console.h"
+
+namespace sluice::cli {
+namespace {
+
+struct PlaceRule {
+  /// As in a shell, but `*` matches slashes too.
+  std::string glob;
+  int task = 0;
+};
+
+std::vector<PlaceRule> read_place_rules(const Arguments& arguments) {
+  std::vector<PlaceRule> rules;
+  for (const auto& [glob, task] : read_pairs(arguments, "--place", "GLOB=TASK")) {
+    rules.push_back(
+        {glob, static_cast<int>(read_integer("the task in --place", task, 0, INT_MAX))});
+  }
+  return rules;
+}
+
+/// Places each node by the last rule that matches it. Throws Error for a rule that matches none.
+void place_by_rules(Graph& graph, const std::vector<PlaceRule>& rules) {
+  std::vector<bool> has_matched(rules.size());
+  place(graph, [&](std::string_view view) {
+    const std::string name(view);
+    std::optional<int> task;
+    for (std::size_t i = 0; i < rules.size(); ++i) {
+      if (fnmatch(rules[i].glob.c_str(), name.c_str(), 0) != 0) continue;
+      has_matched[i] = true;
+      task = rules[i].task;
+    }
+    return task;
+  });
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    if (has_matched[i]) continue;
+    throw Error("there is no node like '" + rules[i].glob + "' to place")
+        .with_fix("list the nodes with `sluice inspect --nodes`");
+  }
+}
+
+}  // namespace
+
+std::vector<Option> model_options(const std::vector<Option>& more) {
+  std::vector<Option> options = {
+      {"GRAPH", "FILE", "A GraphDef, a MetaGraph, a SavedModel's folder, or a listing"},
+      {"--checkpoint", "PREFIX", "Restore the variables from this checkpoint"},
+      {"--signature", "KEY", "Take names from this signature; by default, serving_default"},
+      {"--place", "GLOB=TASK", "Put the nodes whose names match on a task: 'layer1/*=1'",
+       Option::repeated}};
+  options.insert(options.end(), more.begin(), more.end());
+  return options;
+}
+
+Session open_session(const Arguments& arguments, ModelOptions options,
+                     const std::string& positional) {
+  if (arguments.has("--checkpoint")) {
+    options.checkpoint = arguments.one("--checkpoint");
+    if (options.checkpoint.empty()) throw UsageError("--checkpoint names no file");
+  }
+  const std::vector<PlaceRule> rules = read_place_rules(arguments);
+  Model model = load_model(arguments.one(positional), standard_ops(), options);
+  if (!rules.empty()) place_by_rules(model.graph(), rules);
+  return Session(std::move(model), {.signature = arguments.one_or("--signature", ""),
+                                    .initialisers = arguments.all("--init")});
+}
+
+void say_how_to_start(const Graph& graph) {
+  const std::string node = tensorflow_initialiser(graph);
+  if (node.empty()) return;
+  say(
+      fmt::format("some variables stay variables, and carry their saved values. Sluice starts from "
+                  "those; in TensorFlow, run the node '{}' first.",
+                  node));
+}
+
+}  // namespace sluice::cli

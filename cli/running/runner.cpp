@@ -1,0 +1,217 @@
+#include "running/runner.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <sluice/error.h>
+
+#include "options/model_options.h"
+#include "terminal/escaping.h"
+#include "terminal/progress.h"
+
+namespace sluice::cli {
+namespace {
+
+ExecutorOptions read_executor_options(const Arguments& arguments) {
+  constexpr int most_threads = 1024;
+  ExecutorOptions options;
+  if (arguments.has("--threads")) {
+    options.threads =
+        static_cast<int>(read_integer("--threads", arguments.one("--threads"), 0, most_threads));
+  }
+  if (arguments.has("--schedule")) {
+    options.schedule = static_cast<Schedule>(
+        read_choice("--schedule", arguments.one("--schedule"), {"auto", "dataflow", "sequential"}));
+  }
+  if (arguments.has("--calls")) {
+    options.calls =
+        static_cast<Calls>(read_choice("--calls", arguments.one("--calls"), {"inline", "strict"}));
+  }
+  if (arguments.has("--max-memory")) {
+    options.max_memory = read_size("--max-memory", arguments.one("--max-memory"));
+  }
+  for (const std::string& word : arguments.all("--without")) {
+    options.without.push_back(static_cast<Optimization>(read_choice(
+        "--without", word, {"recycling", "hoisting", "packing", "accumulation", "fusion"})));
+  }
+  options.partitioned = arguments.has("--partition") || arguments.has("--place");
+  return options;
+}
+
+RunOptions read_run_options(const Arguments& arguments, const Console& console) {
+  RunOptions options{.stop = console.stop_token()};
+  if (arguments.has("--timeout")) {
+    options.timeout.emplace(read_seconds("--timeout", arguments.one("--timeout")));
+  }
+  return options;
+}
+
+std::vector<Fetch> read_fetches(const Arguments& arguments) {
+  std::vector<Fetch> fetches;
+  for (const std::string& word : arguments.all("--fetch")) fetches.push_back(read_fetch(word));
+  return fetches;
+}
+
+/// The options that must be the same on every rank, since they decide which runs it makes. Paths,
+/// limits and the number of threads may differ from one machine to the next.
+std::vector<Setting> shared_settings(const Arguments& arguments, std::int64_t steps) {
+  std::vector<Setting> settings = {
+      {"the verb", arguments.verb()},
+      {"the number of steps (--steps, --stream)", std::to_string(steps)}};
+  const auto add = [&](const char* option, const std::vector<std::string>& words) {
+    std::string value;
+    for (const std::string& word : words) value += (value.empty() ? "" : " ") + shell_quoted(word);
+    settings.push_back({option, words.empty() ? "not given" : value});
+  };
+  for (const char* option :
+       {"--init", "--target", "--place", "--signature", "--random-feeds", "--shape"}) {
+    add(option, arguments.all(option));
+  }
+  for (const char* option : {"--fetch", "--feed", "--stream"}) {
+    std::vector<std::string> names = arguments.all(option);
+    for (std::string& name : names) name = read_assignment(option, name).name;
+    std::sort(names.begin(), names.end());
+    add(option, names);
+  }
+  for (const char* option : {"--save", "--checkpoint", "--profile"}) {
+    settings.push_back({option, arguments.has(option) ? "given" : "not given"});
+  }
+  settings.push_back({"--calls", arguments.one_or("--calls", "inline")});
+  return settings;
+}
+
+Error in_step(std::int64_t step, const Error& failure) {
+  return Error(fmt::format("in step {}: {}", step + 1, failure.problem()), failure.kind())
+      .with_fix(failure.fix())
+      .inside(failure.tag())
+      .at_node(failure.node(), failure.op());
+}
+
+}  // namespace
+
+std::vector<Option> runner_options() {
+  return model_options({
+      {"--feed", "NAME=VALUE", "Give NAME a .npy file, or a literal: 3, true, [[1, 2.5]]",
+       Option::repeated},
+      {"--fetch", "NAME[=FILE.npy]", "Print NAME, or write it; by default, the model's outputs",
+       Option::repeated},
+      {"--target", "NODE", "Run NODE for its effects", Option::repeated},
+      {"--init", "NODE", "Run NODE first, without feeds", Option::repeated},
+      {"--random-feeds", "SEED", "Fill the inputs that are not fed with random values"},
+      {"--shape", "NAME=DIMS", "The sizes of NAME's random value: x=1,28,28", Option::repeated},
+      {"--steps", "N", "Repeat the run N times, on the same variables"},
+      {"--stream", "NAME=FILE.npy", "Feed NAME a row at each step, and stack the fetches",
+       Option::repeated},
+      {"--save", "PREFIX", "Write the variables as a checkpoint afterwards"},
+      {"--json", "", "Print JSON"},
+      {"--threads", "N", "Use at most N threads; by default, one for each core"},
+      {"--schedule", "KIND", "auto (the default), dataflow or sequential"},
+      {"--calls", "KIND", "Run If, Case, While and calls inline (the default) or strict"},
+      {"--without", "NAME", "Do without recycling, hoisting, packing, accumulation or fusion",
+       Option::repeated},
+      {"--partition", "", "Cut the run into tasks by its nodes' devices, as --place does too"},
+      {"--mpi", "", "Under mpirun, run task K on rank K, and give the results on rank 0"},
+      {"--timeout", "SECONDS", "Fail a run that takes longer, all its steps together"},
+      {"--max-memory", "SIZE", "Fail if tensors need more, as 512M; by default, 80% of memory"},
+  });
+}
+
+Runner::Runner(const Arguments& arguments, const Console& console)
+    : executor_options_(read_executor_options(arguments)),
+      run_options_(read_run_options(arguments, console)),
+      fetches_(read_fetches(arguments)),
+      request_(arguments),
+      steps_(arguments),
+      save_prefix_(arguments.has("--save") ? read_save_prefix(arguments.one("--save")) : ""),
+      ranks_(arguments.has("--mpi"), run_options_),
+      session_(open_session(arguments, {.max_memory = executor_options_.max_memory})) {
+  executor_options_.rendezvous = ranks_.rendezvous();
+  for (const std::string& name : arguments.all("--target")) {
+    targets_.emplace_back(session_.node(name));
+  }
+  for (Fetch& fetch : fetches_) fetch.value = session_.output(fetch.name);
+  if (fetches_.empty() && targets_.empty()) {
+    for (const auto& [name, value] : session_.default_outputs())
+      fetches_.push_back({name, "", value});
+  }
+  feeds_ = steps_.open_streams(session_);
+  ranks_.expect_same(shared_settings(arguments, steps_.count()));
+  for (Feed& feed : request_.given_feeds(session_)) feeds_.push_back(std::move(feed));
+  request_.add_random_feeds(session_, fetches_, targets_, executor_options_.max_memory, feeds_);
+}
+
+std::vector<Tensor> Runner::feed_values() const {
+  std::vector<Tensor> values;
+  values.reserve(feeds_.size());
+  for (const Feed& feed : feeds_) values.push_back(feed.value);
+  return values;
+}
+
+PreparedRun Runner::prepare(const Executor& executor) const {
+  std::vector<Name> fed;
+  fed.reserve(feeds_.size());
+  for (const Feed& feed : feeds_) fed.push_back(feed.name);
+  std::vector<Name> fetched;
+  fetched.reserve(fetches_.size());
+  for (const Fetch& fetch : fetches_) fetched.emplace_back(fetch.value);
+  std::vector<Name> targets;
+  for (const Dependency& target : targets_) targets.emplace_back(target.node());
+  return executor.prepare(fed, fetched, targets);
+}
+
+std::vector<Tensor> Runner::run_steps(const PreparedRun& prepared, Observer* observer) const {
+  RunOptions options = run_options_;
+  options.observer = observer;
+  const std::int64_t count = steps_.count();
+  if (count == 1 && !steps_.has_streams()) return prepared(feed_values(), options);
+
+  if (options.timeout) {
+    options.deadline = std::chrono::steady_clock::now() +
+                       std::chrono::duration_cast<std::chrono::nanoseconds>(*options.timeout);
+  }
+  MemoryQuota memory(executor_options_.max_memory);
+  ProgressBar progress(count);
+  std::vector<Tensor> feeds = feed_values();
+  std::vector<Tensor> kept(fetches_.size());
+  for (std::int64_t step = 0; step < count; ++step) {
+    steps_.advance(step, feeds);
+    const Fetch* culprit = nullptr;
+    try {
+      std::vector<Tensor> results = prepared(feeds, options);
+      for (std::size_t i = 0; i < results.size() && steps_.has_streams(); ++i) {
+        culprit = &fetches_[i];
+        stack_result(results[i], step, count, memory, kept[i]);
+      }
+      if (!steps_.has_streams() && step + 1 == count) return results;
+    } catch (const Error& failure) {
+      throw in_step(step, culprit != nullptr ? blame(culprit->value, failure) : failure);
+    }
+    progress.show(step + 1);
+  }
+  return kept;
+}
+
+std::vector<FileToWrite> Runner::files_for(const std::vector<Tensor>& results,
+                                           const Executor& executor) const {
+  if (!save_prefix_.empty()) ranks_.gather(session_.model().variables(), executor.state());
+  if (!ranks_.is_first()) return {};
+  std::vector<FileToWrite> files;
+  if (!save_prefix_.empty()) {
+    if (executor.state().names().empty()) {
+      throw Error("no variable has a value to save").with_fix("use --checkpoint or --init");
+    }
+    files = encode_checkpoint(session_.model().checkpoint(executor.state()), save_prefix_);
+  }
+  for (std::size_t i = 0; i < fetches_.size(); ++i) {
+    if (fetches_[i].file.empty()) continue;
+    try {
+      files.push_back({fetches_[i].file, encode_npy(results[i])});
+    } catch (const Error& failure) {
+      throw blame(fetches_[i].value, failure);
+    }
+  }
+  return files;
+}
+
+}  // namespace sluice::cli

@@ -1,0 +1,34 @@
+#include "terminal/escaping.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include <fmt/core.h>
+
+namespace sluice::cli {
+
+std::string shell_quoted(const std::string& word) {
+  const auto is_safe = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-+.,/:=@").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), is_safe)) return word;
+  std::string text = "'";
+  for (const char letter : word) text += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return text + "'";
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  result.reserve(text.size());
+  for (const char letter : text) {
+    if (letter != '\n' && std::iscntrl(static_cast<unsigned char>(letter)) != 0) {
+      result += fmt::format("\\x{:02x}", static_cast<int>(letter));
+    } else {
+      result += letter;
+    }
+  }
+  return result;
+}
+
+}  // namespace sluice::cli

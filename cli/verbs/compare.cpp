@@ -1,0 +1,85 @@
+#include <sluice/compare.h>
+#include <sluice/error.h>
+
+#include "options/model_options.h"
+#include "output/json.h"
+#include "running/runner.h"
+#include "terminal/escaping.h"
+#include "verbs/verb.h"
+
+namespace sluice::cli {
+namespace {
+
+Comparison comparison_of(const Runner& runner, Arguments arguments, const CompareOptions& options) {
+  const Session& session = runner.session();
+  RunSpec run = session.run_spec();
+  run.feeds = runner.feeds();
+  for (const Fetch& fetch : runner.fetches()) run.fetches.emplace_back(fetch.value);
+  for (const Dependency& target : runner.targets()) run.targets.emplace_back(target.node());
+  if (arguments.has("--of")) run.of = session.output(arguments.one("--of"));
+  for (const std::string& name : arguments.all("--wrt")) run.wrt.emplace_back(session.input(name));
+  if (!arguments.has("OTHER")) return compare(run, options);
+
+  // These two are for GRAPH alone, since OTHER may be a frozen graph.
+  arguments.set("--checkpoint", {});
+  arguments.set("--signature", {});
+  const Session other =
+      open_session(arguments, {.max_memory = options.executor.max_memory}, "OTHER");
+  return compare(run, other.run_spec_matching(session, run), options);
+}
+
+void compare_runs(const Arguments& arguments, Console& console) {
+  if (arguments.has("--of") || arguments.has("--wrt")) arguments.require({"--of", "--wrt"});
+  for (const std::string& word : arguments.all("--fetch")) {
+    if (read_assignment("--fetch", word).value) throw UsageError("compare writes no files");
+  }
+  CompareOptions options;
+  if (arguments.has("--rtol")) options.rtol = read_tolerance("--rtol", arguments.one("--rtol"));
+  if (arguments.has("--atol")) options.atol = read_tolerance("--atol", arguments.one("--atol"));
+
+  const Runner runner(arguments, console);
+  options.executor = runner.executor_options();
+  options.run = runner.run_options();
+  Comparison comparison = comparison_of(runner, arguments, options);
+  for (std::size_t i = 0; i < runner.fetches().size(); ++i)
+    comparison.tensors[i] = runner.fetches()[i].name;
+  console.deliver(arguments.has("--json") ? comparison_json(comparison)
+                                          : printable(to_string(comparison)));
+  if (comparison.disagreement) throw Error(*comparison.disagreement);
+}
+
+std::vector<Option> compare_options() {
+  std::vector<Option> options = runner_options();
+  std::erase_if(options, [](const Option& option) {
+    return option.name == "--steps" || option.name == "--stream" || option.name == "--save" ||
+           option.name == "--mpi";
+  });
+  for (Option& option : options) {
+    if (option.name == "--fetch")
+      option = {"--fetch", "NAME", "Compare NAME; by default, the model's outputs",
+                Option::repeated};
+  }
+  options.insert(
+      options.end(),
+      {{"OTHER", "FILE", "A second model; by default, GRAPH in its other form", Option::optional},
+       {"--of", "Y", "Compare the gradients of Y too"},
+       {"--wrt", "X", "A float tensor or a variable to differentiate Y by", Option::repeated},
+       {"--rtol", "R", "Floats may differ by A + R times their size; by default R is 1e-4"},
+       {"--atol", "A", "By default 1e-6"}});
+  return options;
+}
+
+}  // namespace
+
+Verb compare_verb() {
+  return {
+      .name = "compare",
+      .summary = "Run a graph in both forms, or two graphs, and tell whether they agree",
+      .options = compare_options(),
+      .examples = {"sluice compare model.pb --random-feeds 0",
+                   "sluice compare loop.pb --feed x=3 --fetch y --of y --wrt x",
+                   "sluice compare old.pb new.pb --feed x=image.npy --fetch scores --rtol 1e-6"},
+      .perform = compare_runs};
+}
+
+}  // namespace sluice::cli

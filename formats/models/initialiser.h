@@ -1,0 +1,21 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include <sluice/graph.h>
+
+namespace sluice {
+
+/// The part of a SavedModel's initialiser that needs no feed and no unsupported op.
+struct Initialiser {
+  /// The node that runs that part. Null if the rest is skipped and this part writes no variable.
+  const Node* runnable = nullptr;
+  /// The variables that the skipped part would have written.
+  std::set<std::string> unset_variables = {};
+};
+
+/// If only some parts of `root` can run, a NoOp that waits for those is added to the graph.
+Initialiser split_initialiser(Graph& graph, const Node& root);
+
+}  // namespace sluice

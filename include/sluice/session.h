@@ -1,0 +1,110 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/compare.h>
+#include <sluice/control_flow.h>
+#include <sluice/convert.h>
+#include <sluice/executor.h>
+#include <sluice/model.h>
+
+namespace sluice {
+
+struct SessionOptions {
+  /// The key of the signature whose names are used; by default, as for Model::signature().
+  std::string signature = {};
+  /// Nodes that initialise variables, such as "init". They run in order, after the model's own.
+  std::vector<std::string> initialisers = {};
+};
+
+struct DerivativeOptions {
+  /// The derivative with respect to "x:1" is named "PREFIX/x_1". The nodes that compute it are
+  /// named "PREFIX_ops/...".
+  std::string prefix = "grad";
+  /// See GradientOptions.
+  bool use_optionals = true;
+  bool ignore_missing_gradients = false;
+};
+
+/// A model with one of its signatures chosen. It resolves names, initialises variables, and makes
+/// graphs that need no checkpoint, as the `sluice` command does.
+///
+/// A name is an input or output of the signature, or else "node" or "node:port". Every function
+/// throws Error for one that does not exist. A session never changes, so it is thread-safe. Its
+/// Values and Nodes are valid as long as it is, and survive a move.
+class Session {
+ public:
+  struct Output {
+    std::string name;
+    Value value;
+  };
+  struct Derivative {
+    /// The name that was given in `wrt`, and that of the node which gives the derivative.
+    std::string source, name;
+    /// False if the target does not depend on the source, so that the derivative is zeros.
+    bool is_connected = true;
+  };
+  struct Differentiated {
+    Graph graph;
+    std::vector<Derivative> derivatives;
+  };
+
+  /// Throws Error if the model lacks the signature or an initialiser.
+  explicit Session(Model model, const SessionOptions& options = {});
+  /// Likewise, for what load_model() gives.
+  Session(const std::filesystem::path& path, const OpRegistry& ops,
+          const SessionOptions& options = {}, const ModelOptions& loading = {});
+
+  const Model& model() const { return model_; }
+  const Graph& graph() const { return model_.graph(); }
+  const Model::Signature& signature() const { return model_.signature(signature_key_); }
+
+  /// The value to feed, and the value to fetch, for a name. See Model::input().
+  Value input(std::string_view name) const { return model_.input(name, signature_key_); }
+  Value output(std::string_view name) const { return model_.output(name, signature_key_); }
+  /// The node of output(name), or a node of that name that has no outputs.
+  const Node& node(const std::string& name) const;
+  /// What to fetch if the user names nothing: the signature's outputs, or else Summary::outputs.
+  /// Throws Error if there are none, or if the model has several signatures and no default.
+  std::vector<Output> default_outputs() const;
+
+  /// Resets the variables to the model's restored values, and then runs the initialisers. It uses
+  /// `options.state`, or else the executor's own. The executor must have been made from graph().
+  void initialise(const Executor& executor, const RunOptions& options = {}) const;
+
+  /// A graph that needs no checkpoint: just what `keep` needs, with the values that initialise()
+  /// gives the variables. A variable that is only read becomes a constant. One that may be written
+  /// stays a variable, and a run starts from that value if its State has none.
+  ///
+  /// By default it keeps default_outputs(). Without a signature, it then warns on standard error of
+  /// any training ops that this drops. If no variable has a value, it gives the whole graph.
+  Graph freeze(const std::vector<std::string>& keep = {}) const;
+  /// freeze(), and then to_v1() or to_functional().
+  Graph convert(Form form, const std::vector<std::string>& keep = {}) const;
+  /// sluice::extract(), and then freeze(). The options may use the signature's names too.
+  Graph extract(const std::vector<std::string>& keep, ExtractOptions options = {}) const;
+  /// Freezes the graph, and adds the gradient of `of` with respect to each of `wrt`. The
+  /// signature's inputs can still be fed. Throws Error if a derivative's name is already taken.
+  Differentiated differentiate(const std::string& of, const std::vector<std::string>& wrt,
+                               const DerivativeOptions& options = {}) const;
+  /// The names that differentiate() gives, without repeats. Throws Error if two different sources
+  /// would get the same name.
+  static std::vector<Derivative> name_derivatives(const std::vector<std::string>& wrt,
+                                                  const std::string& prefix);
+
+  /// A run for compare(), which starts as initialise() does. Add its feeds and fetches to it.
+  RunSpec run_spec() const;
+  /// The run on this model that matches `run` on the first. Values are paired by their names in the
+  /// two signatures, or else in the graphs. A model without restored variables uses those of `run`.
+  RunSpec run_spec_matching(const Session& first, const RunSpec& run) const;
+
+ private:
+  Model model_;
+  std::string signature_key_;
+  std::vector<Name> initialisers_;
+};
+
+}  // namespace sluice
