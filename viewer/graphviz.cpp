@@ -27,9 +27,9 @@ Error failure_to(std::string_view task, int code) {
 }
 
 /// A file without a name. Unlike a pipe, it cannot fill up while the other side is not reading.
-class Spool {
+class TemporaryFile {
  public:
-  explicit Spool(std::string_view content = "") : file_(std::tmpfile()) {
+  explicit TemporaryFile(std::string_view content = "") : file_(std::tmpfile()) {
     if (!file_ || std::fwrite(content.data(), 1, content.size(), file_.get()) != content.size() ||
         std::fseek(file_.get(), 0, SEEK_SET) != 0) {
       throw failure_to("write a temporary file", errno);
@@ -58,8 +58,8 @@ class Spool {
 constexpr int exit_not_started = 127;
 
 /// Turns a forked child into `dot`. Other threads may have held locks, so nothing here allocates.
-[[noreturn]] void become_dot(char* const* words, const std::array<int, 3>& streams, pid_t parent,
-                             unsigned seconds) {
+[[noreturn]] void exec_dot(char* const* arguments, const std::array<int, 3>& streams, pid_t parent,
+                           unsigned seconds) {
   // The kernel ends it with its parent, even one that is killed, or else at the alarm.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   std::signal(SIGALRM, SIG_DFL);
@@ -68,21 +68,22 @@ constexpr int exit_not_started = 127;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
   for (int number = 0; number < 3; ++number) dup2(streams[number], number);
-  if (getppid() == parent) execvp(words[0], words);
+  if (getppid() == parent) execvp(arguments[0], arguments);
   _exit(exit_not_started);
 }
 
 /// Runs `dot` on its three standard streams, and returns its wait status.
-int run_dot(std::vector<std::string> words, const std::array<Spool, 3>& streams, unsigned seconds) {
-  words.insert(words.begin(), {"dot", "-Tsvg"});
-  std::vector<char*> pointers(words.size() + 1);
-  for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
+int run_dot(std::vector<std::string> arguments, const std::array<TemporaryFile, 3>& streams,
+            unsigned seconds) {
+  arguments.insert(arguments.begin(), {"dot", "-Tsvg"});
+  std::vector<char*> pointers(arguments.size() + 1);
+  for (std::size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
   const std::array descriptors = {streams[0].descriptor(), streams[1].descriptor(),
                                   streams[2].descriptor()};
   const pid_t parent = getpid();
   const pid_t child = fork();
   if (child < 0) throw failure_to("start Graphviz's dot", errno);
-  if (child == 0) become_dot(pointers.data(), descriptors, parent, seconds);
+  if (child == 0) exec_dot(pointers.data(), descriptors, parent, seconds);
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
@@ -92,7 +93,8 @@ int run_dot(std::vector<std::string> words, const std::array<Spool, 3>& streams,
 /// The SVG, or nothing if `dot` needs more than `seconds`.
 std::optional<std::string> lay_out(std::string_view dot, const std::vector<std::string>& options,
                                    unsigned seconds) {
-  const std::array<Spool, 3> streams = {Spool(dot), Spool(), Spool()};
+  const std::array<TemporaryFile, 3> streams = {TemporaryFile(dot), TemporaryFile(),
+                                                TemporaryFile()};
   const int status = run_dot(options, streams, seconds);
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM) return std::nullopt;
   if (WIFEXITED(status) && WEXITSTATUS(status) == exit_not_started) {

@@ -1,6 +1,6 @@
 #pragma once
 
-/// Which nodes belong to a gradient. That is told from names, and from the attrs in
+/// Finds which nodes belong to a gradient, from their names and from the attrs in
 /// core/graph/annotations.h.
 
 #include <cstdint>

@@ -26,12 +26,12 @@ class Iterations {
   std::map<std::tuple<int, std::int64_t, std::string>, int> numbers_;
 };
 
-/// An observer that writes a file, and keeps to the limit on its events.
+/// The base of the observers that record a run as a page or a trace. It enforces max_events.
 class Recorder : public Observer {
  public:
   explicit Recorder(const RecordOptions& options) : options_(options) {}
 
-  /// Makes the run. Throws what that does, unless it had begun.
+  /// Makes the run. An Error from before the run began is thrown; a later one is recorded.
   Recording record(const ObservedRun& run);
 
  protected:

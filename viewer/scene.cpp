@@ -18,9 +18,9 @@ namespace {
 using BoxKind = Scene::Box::Kind;
 
 /// Puts each node of a scene, whose phases are known, in its box.
-class Boxer {
+class BoxAssigner {
  public:
-  Boxer(const Structure& structure, Scene& scene)
+  BoxAssigner(const Structure& structure, Scene& scene)
       : structure_(structure),
         frames_(structure.frames()),
         scene_(scene),
@@ -35,7 +35,7 @@ class Boxer {
           role_of(*node) == Role::enter
               ? frame_boxes_[frames_.output_frame_of(*node)]
               : box_at(frames_.frame_of(*node), structure_.firing_guard(*node),
-                       is_late_[node->id()]);
+                       is_backward_[node->id()]);
     }
   }
 
@@ -65,19 +65,20 @@ class Boxer {
 
   /// Marks what a gradient outside all loops computes, and all that depends on it.
   void find_backward_half() {
-    is_late_.resize(scene_.places.size());
-    is_frame_late_.resize(frames_.size());
+    is_backward_.resize(scene_.places.size());
+    is_frame_backward_.resize(frames_.size());
     bool has_backward_half = false;
     for (const Node* node : frames_.order()) {
       const int frame = frames_.frame_of(*node);
-      bool is_late =
-          frame == Frame::root ? scene_[*node].phase == Phase::backward : is_frame_late_[frame];
-      for_each_source(*node,
-                      [&](const Node& source) { is_late = is_late || is_late_[source.id()]; });
-      if (is_late && role_of(*node) == Role::enter)
-        is_frame_late_[frames_.output_frame_of(*node)] = true;
-      is_late_[node->id()] = is_late;
-      has_backward_half = has_backward_half || is_late;
+      bool is_backward =
+          frame == Frame::root ? scene_[*node].phase == Phase::backward : is_frame_backward_[frame];
+      for_each_source(*node, [&](const Node& source) {
+        is_backward = is_backward || is_backward_[source.id()];
+      });
+      if (is_backward && role_of(*node) == Role::enter)
+        is_frame_backward_[frames_.output_frame_of(*node)] = true;
+      is_backward_[node->id()] = is_backward;
+      has_backward_half = has_backward_half || is_backward;
     }
     if (!has_backward_half) return;
     halves_ = {add_box(BoxKind::forward, "forward", 0), add_box(BoxKind::backward, "backward", 0)};
@@ -88,11 +89,11 @@ class Boxer {
     const std::optional<Loop>& loop = structure_.loop(index);
     const Guard guard = loop ? loop->guard : structure_.firing_guard(*frame.enters.front());
     frame_boxes_[index] =
-        add_box(BoxKind::frame, frame.name, box_at(frame.parent, guard, is_frame_late_[index]));
+        add_box(BoxKind::frame, frame.name, box_at(frame.parent, guard, is_frame_backward_[index]));
   }
 
-  int box_at(int frame, Guard guard, bool is_late) {
-    const int outer = frame == Frame::root ? halves_[is_late ? 1 : 0] : frame_boxes_[frame];
+  int box_at(int frame, Guard guard, bool is_backward) {
+    const int outer = frame == Frame::root ? halves_[is_backward ? 1 : 0] : frame_boxes_[frame];
     if (guard == Guard::always || guard == Guard::never) return outer;
     const auto [known, is_new] = by_guard_.try_emplace({outer, guard}, outer);
     int& box = known->second;
@@ -130,7 +131,7 @@ class Boxer {
   const Structure& structure_;
   const Frames& frames_;
   Scene& scene_;
-  std::vector<bool> is_late_, is_frame_late_;
+  std::vector<bool> is_backward_, is_frame_backward_;
   std::array<int, 2> halves_ = {0, 0};
   std::vector<int> frame_boxes_;
   // By the box around them.
@@ -138,8 +139,9 @@ class Boxer {
   std::map<std::pair<int, Condition>, int> sides_;
 };
 
-/// Tells whether it is a constant's control input that says when its consumer fires, or is live.
-bool gives_pace(const Node& constant, const Node& consumer) {
+/// Tells whether a constant's control input decides when its consumer fires, or whether it is live.
+/// Folding such a constant into the consumer would hide that edge.
+bool triggers_consumer(const Node& constant, const Node& consumer) {
   const auto is_constant = [](Value input) { return role_of(input) == Role::constant; };
   return !constant.control_inputs().empty() &&
          (role_of(consumer) == Role::merge ||
@@ -162,7 +164,7 @@ void fold_constants(const Graph& graph, const Uses& uses, std::span<const Value>
         consumers[0].input == Use::control)
       continue;
     const Node& host = *consumers[0].node;
-    if (host.inputs().size() <= most_inputs && !gives_pace(*node, host) &&
+    if (host.inputs().size() <= most_inputs && !triggers_consumer(*node, host) &&
         !has_own_pivot(*node, uses))
       scene.places[node->id()].host = &host;
   }
@@ -183,7 +185,7 @@ Scene scene_of(const Graph& graph, std::span<const Value> results) {
   }
   const std::vector<Phase> phases = find_phases(graph, structure->frames(), uses);
   for (std::size_t id = 0; id < phases.size(); ++id) scene.places[id].phase = phases[id];
-  Boxer(*structure, scene).run();
+  BoxAssigner(*structure, scene).run();
   return scene;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-/// What a picture of a graph holds, before anything is laid out.
+/// The nested boxes of a drawing (frames, branches, tasks), and the box of each node. The DOT
+/// writer and the web page both start from this, and each does its own layout.
 
 #include <span>
 #include <string>
@@ -42,10 +43,11 @@ struct Scene {
   std::vector<Place> places;
 };
 
-/// No constant among `results` is folded. If the frames are malformed, there is only one box.
+/// No constant among `results` is folded into its consumer. If the frames are malformed, there is
+/// only one box.
 Scene scene_of(const Graph& graph, std::span<const Value> results);
 
-/// A node's op as a picture names it.
+/// A node's op, but "input" for a function's argument.
 std::string shown_op(const Node& node);
 /// The value of a Const, in brief; empty for any other node.
 std::string shown_constant(const Node& node);

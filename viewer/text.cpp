@@ -11,8 +11,8 @@
 namespace sluice {
 namespace {
 
-/// Writes some letters as others: `letters[i]` as `spellings[i]`.
-std::string respelt(std::string_view text, std::string_view letters,
+/// Replaces each `letters[i]` by `spellings[i]`.
+std::string escaped(std::string_view text, std::string_view letters,
                     std::initializer_list<std::string_view> spellings) {
   std::string result;
   for (const char letter : text) {
@@ -23,8 +23,8 @@ std::string respelt(std::string_view text, std::string_view letters,
   return result;
 }
 
-/// Valid UTF-8, with control characters but for line ends spelt out.
-std::string legible(std::string_view text) {
+/// Valid UTF-8, with every control character but the line feed escaped.
+std::string displayable(std::string_view text) {
   std::string result;
   for (const char letter : boost::locale::conv::utf_to_utf<char>(std::string(text))) {
     const auto code = static_cast<unsigned char>(letter);
@@ -54,15 +54,15 @@ std::string abbreviated(DType dtype) {
 }  // namespace
 
 std::string json_string(std::string_view text) {
-  return '"' + respelt(legible(text), "\\\"<\n", {"\\\\", "\\\"", "\\u003c", "\\n"}) + '"';
+  return '"' + escaped(displayable(text), "\\\"<\n", {"\\\\", "\\\"", "\\u003c", "\\n"}) + '"';
 }
 
 std::string html_text(std::string_view text) {
-  return respelt(legible(text), "&<>\"", {"&amp;", "&lt;", "&gt;", "&quot;"});
+  return escaped(displayable(text), "&<>\"", {"&amp;", "&lt;", "&gt;", "&quot;"});
 }
 
 std::string dot_string(std::string_view text) {
-  return '"' + respelt(legible(text), "\\\"&\n", {"\\\\", "\\\"", "&amp;", "\\n"}) + '"';
+  return '"' + escaped(displayable(text), "\\\"&\n", {"\\\\", "\\\"", "&amp;", "\\n"}) + '"';
 }
 
 std::string shortened(std::string text, std::size_t most) {

@@ -12,7 +12,7 @@ namespace sluice {
 
 /// A JSON string, with its quotes, that is also safe inside an HTML script element.
 std::string json_string(std::string_view text);
-/// The text with the letters that have a meaning in HTML written as entities.
+/// The text, escaped for HTML.
 std::string html_text(std::string_view text);
 /// A DOT string, with its quotes, that shows as this text.
 std::string dot_string(std::string_view text);

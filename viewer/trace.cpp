@@ -24,23 +24,23 @@ class TraceRecorder : public Recorder {
 
   void node_fired(const Firing& firing) override {
     if (!admit_event()) return;
-    const Spot spot{microseconds(firing.start), firing.worker};
+    const TrackPoint point{microseconds(firing.start), firing.worker};
     workers_.insert(firing.worker);
     add_event(
         fmt::format(
             R"("ph":"X","name":{},"cat":{},"dur":{:.3f},"args":{{"op":{},"tag":{},"dead":{}}})",
             json_string(firing.node.name()), json_string(firing.node.op()),
-            microseconds(firing.end) - spot.time, json_string(firing.node.op()),
+            microseconds(firing.end) - point.time, json_string(firing.node.op()),
             json_string(to_string(firing.tag)), firing.is_dead),
-        spot);
+        point);
     if (firing.is_dead) return;
-    add_flows_to(firing, spot);
-    origins_[{&firing.node, iterations_.number_of(destination_of(firing))}] = spot;
+    add_flows_to(firing, point);
+    origins_[{&firing.node, iterations_.number_of(destination_of(firing))}] = point;
   }
 
  private:
   using Clock = std::chrono::steady_clock;
-  struct Spot {
+  struct TrackPoint {
     double time = 0;
     int worker = 0;
   };
@@ -53,7 +53,7 @@ class TraceRecorder : public Recorder {
     return tag;
   }
 
-  void add_flows_to(const Firing& firing, Spot end) {
+  void add_flows_to(const Firing& firing, TrackPoint end) {
     const int here = iterations_.number_of(firing.tag);
     const auto add_flow = [&](const Node& source) {
       const int sent_to =
@@ -81,10 +81,10 @@ class TraceRecorder : public Recorder {
   double microseconds(Clock::time_point time) const {
     return std::chrono::duration<double, std::micro>(time - start_).count();
   }
-  void add_event(std::string_view fields, Spot spot) {
-    last_time_ = std::max(last_time_, spot.time);
+  void add_event(std::string_view fields, TrackPoint point) {
+    last_time_ = std::max(last_time_, point.time);
     events_ += fmt::format(R"({}{{{},"pid":1,"tid":{},"ts":{:.3f}}})", events_.empty() ? "" : ",\n",
-                           fields, spot.worker + 1, spot.time);
+                           fields, point.worker + 1, point.time);
   }
 
   std::string text(const std::optional<Error>& failure) override {
@@ -111,7 +111,7 @@ class TraceRecorder : public Recorder {
   std::unordered_map<std::string, int> open_;  // By frame.
   Iterations iterations_;
   /// Where each live firing was, by its node and its destination_of().
-  std::map<std::pair<const Node*, int>, Spot> origins_;
+  std::map<std::pair<const Node*, int>, TrackPoint> origins_;
 };
 
 }  // namespace
