@@ -1,6 +1,7 @@
 #include "output/output_files.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <map>
 #include <set>
@@ -24,23 +25,9 @@ struct OutputFile {
 };
 
 std::string_view name_of(Content content) {
-  switch (content) {
-    case Content::graph_def:
-      return "a GraphDef";
-    case Content::other_model:
-      return "a model";
-    case Content::checkpoint:
-      return "a checkpoint";
-    case Content::array:
-      return "a .npy array";
-    case Content::page:
-      return "a web page";
-    case Content::trace:
-      return "a JSON trace";
-    case Content::drawing:
-      return "a drawing";
-  }
-  return "a file";
+  constexpr std::array names = {"a GraphDef", "a model",      "a checkpoint", "a .npy array",
+                                "a web page", "a JSON trace", "a drawing"};
+  return names.at(static_cast<std::size_t>(content));
 }
 
 /// Tells whether an extension is that of a well-known format, and not the one for this content.

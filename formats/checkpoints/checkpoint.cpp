@@ -45,7 +45,7 @@ Message parsed_row(const std::string& row) {
   return message;
 }
 
-/// The checksum takes in the lengths as words, and not as they are stored.
+/// The checksum covers the lengths as 32-bit or 64-bit words, though they are stored as varints.
 Checksum checksum_of_lengths(const std::vector<std::uint64_t>& lengths) {
   Checksum checksum;
   for (const std::uint64_t& length : lengths) {
@@ -202,7 +202,7 @@ class CheckpointReader {
   }
 
   Tensor read_strings(std::string_view bytes, Shape shape, std::uint32_t stored_checksum) {
-    // A tensor holds no charge for its strings' text, so the reader does.
+    // A tensor does not count its strings' text against the budget, so the reader does.
     text_charges_.emplace_back(budget_.get(), bytes.size());
     Unpacker unpacker(bytes);
     std::vector<std::uint64_t> lengths;
@@ -298,7 +298,7 @@ Checkpoint read_checkpoint_files(const fs::path& path, const LoadOptions& option
     const fs::path file = shard_path(prefix, shard, count);
     try {
       const std::string& bytes = shards[shard] = read_file(file, limit);
-      // A shard may hold any bytes at all, but those of this one near miss are no accident.
+      // A shard may hold any bytes, so only a Git LFS pointer is taken for the wrong kind of file.
       constexpr FileKind pointer = FileKind::lfs_pointer;
       if (recognise(bytes) == pointer) throw wrong_kind(pointer, "a checkpoint's data");
       return bytes;

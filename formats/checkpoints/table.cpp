@@ -32,8 +32,8 @@ class TableReader {
   }
 
  private:
-  /// Keys share their starts, and blocks are compressed and might overlap, so a few bytes could
-  /// stand for very many.
+  /// Limits how far a file may expand, through shared key prefixes, compression or blocks that
+  /// overlap.
   void spend(std::size_t bytes) {
     if (bytes > spare_bytes_) throw damaged_checkpoint("it repeats itself beyond reason");
     spare_bytes_ -= bytes;

@@ -94,8 +94,8 @@ void write_node(const Node& node, const WrittenNames& names, EdgeName edge_name,
   throw failure.at_node(node.name(), node.op());
 }
 
-/// The number that TensorFlow gives to each output of an unknown op that has left a function, where
-/// its outputs had only names. Any other node has none listed: its numbers are its ports.
+/// TensorFlow's number for each output of an unknown op that was read from a function, where
+/// outputs have only names. Empty for any other node, whose ports are already TensorFlow's numbers.
 std::vector<int> port_numbers(const Node& node) {
   if (role_of(node) != Role::unknown) return {};
   const std::vector<std::string> ports = op_of(node).port_names(node.attrs());

@@ -129,7 +129,7 @@ class FunctionResolver {
     }
   }
 
-  /// A few bytes can stand for many ports, so those are held in proportion to the edges.
+  /// A few bytes can declare very many ports, so their number is limited by that of the edges.
   void note_ports(std::int64_t count) {
     spare_ports_ -= count;
     if (spare_ports_ < 0) throw Error("it has far more outputs than uses of them");

@@ -9,18 +9,17 @@
 #include "core/ops/shape_inference.h"
 #include "core/support/errors.h"
 #include "core/support/warnings.h"
-#include "core/values/memory.h"
 #include "formats/graphs/parsed_graph.h"
+#include "formats/io/files.h"
 #include "formats/listings/listing_line.h"
 #include "formats/listings/misspelt_attrs.h"
+#include "formats/tensors/attr_proto.h"
 
 namespace sluice {
 namespace {
 
 Error on_line(std::size_t number, const Error& failure) {
-  const Error placed = Error(fmt::format("line {}: {}", number, failure.problem()), failure.kind())
-                           .with_fix(failure.fix());
-  return failure.node().empty() ? placed : placed.at_node(failure.node(), failure.op());
+  return in_context(fmt::format("line {}", number), failure);
 }
 
 /// Sets the attr that gives the types of an op's only output or list, such as Cast's DstT, unless
@@ -177,12 +176,12 @@ class ListedBody {
         .with_fix(nearest.suggestion("add a line for it"));
   }
 
-  /// An op that Sluice lacks is listed with its types, so one without them is likely a slip.
+  /// An op that Sluice lacks is listed with its types, so one without them is likely a typo.
   void reject_if_misspelt(const std::string& op) const {
     NearestName nearest(op);
     for (const std::string& name : ops_.names()) nearest.consider(name);
-    const std::string suggestion = nearest.suggestion("");
-    if (!suggestion.empty()) throw error("there is no op named '{}'", op).with_fix(suggestion);
+    if (nearest.best().empty()) return;
+    throw error("there is no op named '{}'", op).with_fix(nearest.suggestion(""));
   }
 
   const OpRegistry& ops_;
@@ -195,10 +194,7 @@ class ListedBody {
 class ListingReader {
  public:
   ListingReader(const OpRegistry& ops, const LoadOptions& options)
-      : graph_(ops),
-        top_(ops),
-        budget_(MemoryBudget::create(options.max_memory != 0 ? options.max_memory
-                                                             : default_memory_limit())) {
+      : graph_(ops), top_(ops), budget_(budget_for(options)) {
     data_of(graph_).set_provenance(
         std::make_shared<detail::Provenance>(detail::Provenance{.is_from_file = true}));
   }
