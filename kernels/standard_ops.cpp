@@ -1,28 +1,19 @@
-#include "kernels/math/complex.h"
 #include "kernels/support/families.h"
 
 namespace sluice {
 
 OpRegistry standard_ops() {
   OpRegistry ops;
-  // Ops that compute.
+  // math/
   add_arithmetic_ops(ops);
   add_unary_ops(ops);
   add_logic_ops(ops);
   add_cast_ops(ops);
-  add_activation_ops(ops);
+  add_complex_ops(ops);
   add_reduction_ops(ops);
   add_accumulation_ops(ops);
   add_ranking_ops(ops);
-  add_softmax_ops(ops);
-  add_matmul_ops(ops);
-  add_convolution_ops(ops);
-  add_pooling_ops(ops);
-  add_batch_norm_ops(ops);
-  add_complex_ops(ops);
-  add_fourier_ops(ops);
-
-  // Ops that move data.
+  // arrays/
   add_shape_ops(ops);
   add_fill_ops(ops);
   add_join_ops(ops);
@@ -31,18 +22,26 @@ OpRegistry standard_ops() {
   add_gather_ops(ops);
   add_search_ops(ops);
   add_assertion_ops(ops);
+  // nn/
+  add_activation_ops(ops);
+  add_softmax_ops(ops);
+  add_convolution_ops(ops);
+  add_pooling_ops(ops);
+  add_batch_norm_ops(ops);
   add_image_ops(ops);
   add_image_gradient_ops(ops);
-  add_random_ops(ops);
-
-  // Ops on variables and containers.
+  // linalg/
+  add_matmul_ops(ops);
+  // signal/
+  add_fourier_ops(ops);
+  // state/
   add_variable_ops(ops);
   add_optimizer_ops(ops);
-  add_tensor_array_ops(ops);
-  add_stack_ops(ops);
   add_list_ops(ops);
   add_optional_ops(ops);
-
+  add_tensor_array_ops(ops);
+  add_stack_ops(ops);
+  add_random_ops(ops);
   return ops;
 }
 

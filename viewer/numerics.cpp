@@ -5,6 +5,7 @@
 #include <sluice/viewer.h>
 
 #include "core/support/errors.h"
+#include "core/values/dispatch.h"
 #include "viewer/text.h"
 
 namespace sluice {
@@ -26,10 +27,13 @@ std::optional<Flaw> first_flaw(const Tensor& tensor, int parts = 1) {
 }
 
 std::optional<Flaw> flaw_in(const Tensor& tensor) {
-  if (tensor.dtype() == DType::float32) return first_flaw<float>(tensor);
-  if (tensor.dtype() == DType::float64) return first_flaw<double>(tensor);
-  if (tensor.dtype() == DType::complex64) return first_flaw<float>(tensor, 2);
-  return std::nullopt;
+  const DType dtype = tensor.dtype();
+  if (is_floating(dtype)) {
+    return dispatch<Floats>(dtype, [&]<class T>() { return first_flaw<T>(tensor); });
+  }
+  if (!is_complex(dtype)) return std::nullopt;
+  return dispatch<Complexes>(
+      dtype, [&]<class T>() { return first_flaw<typename T::value_type>(tensor, 2); });
 }
 
 /// Gives " at [1, 2]", or nothing for a scalar.

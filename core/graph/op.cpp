@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/support/errors.h"
+#include "core/values/dispatch.h"
 
 namespace sluice {
 namespace {
@@ -25,13 +26,6 @@ bool is_word(std::string_view text) {
   });
 }
 
-DType dtype_named(std::string_view name) {
-  for (int number = 1; number <= static_cast<int>(DType::uint64); ++number) {
-    if (to_string(static_cast<DType>(number)) == name) return static_cast<DType>(number);
-  }
-  return DType::unknown;
-}
-
 Op::Arg parse_arg(const std::string& op, std::string_view text) {
   Op::Arg arg;
   const std::size_t colon = text.find(": ");
@@ -47,7 +41,7 @@ Op::Arg parse_arg(const std::string& op, std::string_view text) {
     throw error("the op {} has the malformed argument \"{}\"", op, text)
         .with_fix(R"(write it as "x: T", "x: int32", "xs: N * T" or "xs: Tin...")");
   }
-  if (type[0] != 'T') arg.dtype = dtype_named(type);
+  if (type[0] != 'T') arg.dtype = dtype_named(type).value_or(DType::unknown);
   if (arg.dtype == DType::unknown) arg.type_attr = type;
   return arg;
 }

@@ -1,12 +1,14 @@
 #pragma once
 
-/// What a kernel may tell the executor about itself, so that it need not always be called. Every
-/// shortcut must give the very bits that the kernel would.
+/// Optional facts about a kernel, which let the executor fuse it, run it on unboxed scalars, or
+/// pack its weights once. Every such shortcut must give the same bits as a call of the kernel.
 
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include <sluice/registry.h>
@@ -42,12 +44,13 @@ enum class OperandShapes : std::uint8_t {
   last_axis,  ///< The second is a vector as long as the last axis of the first.
 };
 
-/// The ways to multiply a call's inputs 0 and 1. `packed` is pack() of input 1, or has no value.
+/// The entry points of a matrix product of inputs 0 and 1. `packed` is pack() of input 1, or has no
+/// value.
 struct ProductForms {
   /// Two kernels that agree on this can share what pack() gives.
   bool transposes = false;
-  /// A matrix laid out for being multiplied by many times, or something to be ignored. Null if that
-  /// is known not to pay.
+  /// Copies the right operand into the layout that the product reads fastest, or returns no value
+  /// if that would not pay. Null if the shapes in the graph already show that it would not.
   std::function<Tensor(const KernelCall&, const Tensor& matrix)> pack;
   std::function<Tensor(const KernelCall&, const Tensor& packed)> multiply;
   /// Adds the product to a tensor that is_writable(), or else returns false.
@@ -78,8 +81,10 @@ struct KernelTraits {
             shapes};
   }
 
-  static const KernelTraits& in(const Kernel& kernel);
-  static Kernel attach(Kernel kernel, KernelTraits traits);
+  static const KernelTraits* in(const Kernel& kernel) { return kernel.traits_.get(); }
+  void attach_to(Kernel& kernel) && {
+    kernel.traits_ = std::make_shared<const KernelTraits>(std::move(*this));
+  }
 };
 
 }  // namespace detail
@@ -87,8 +92,14 @@ struct KernelTraits {
 using detail::KernelTraits;
 
 inline Kernel with_traits(Kernel kernel, KernelTraits traits) {
-  return KernelTraits::attach(std::move(kernel), std::move(traits));
+  std::move(traits).attach_to(kernel);
+  return kernel;
 }
-inline const KernelTraits& traits_of(const Kernel& kernel) { return KernelTraits::in(kernel); }
+
+inline const KernelTraits& traits_of(const Kernel& kernel) {
+  static const KernelTraits none;
+  const KernelTraits* traits = KernelTraits::in(kernel);
+  return traits != nullptr ? *traits : none;
+}
 
 }  // namespace sluice

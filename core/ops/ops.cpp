@@ -1,3 +1,7 @@
+/// The functions and operators of <sluice/ops.h>, each of which adds a node to a graph.
+
+#include <numeric>
+
 #include <sluice/ops.h>
 
 #include "core/graph/graph_data.h"
@@ -32,7 +36,7 @@ Value all_axes(Value x) {
     return apply_op("Range", {graph.constant(0), apply_op("Rank", {x}), graph.constant(1)});
   }
   std::vector<int> axes(x.shape().rank());
-  for (int axis = 0; axis < std::ssize(axes); ++axis) axes[axis] = axis;
+  std::iota(axes.begin(), axes.end(), 0);
   return ints(x, axes);
 }
 

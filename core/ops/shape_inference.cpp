@@ -23,6 +23,7 @@ ValueTypes generalize_each(ValueTypes a, const ValueTypes& b) {
   return a;
 }
 
+/// Propagates shapes forward to a fixed point, through loops and into the bodies of functions.
 class Inference {
  public:
   explicit Inference(Graph& root) : root_(root) {}
@@ -34,8 +35,7 @@ class Inference {
     std::vector<std::size_t> position(order.size());
     for (std::size_t i = 0; i < order.size(); ++i) position[order[i]->id() - first] = i;
 
-    std::set<std::size_t>
-        stale;  // Positions that have been visited, and whose inputs then changed.
+    std::set<std::size_t> stale;  // Visited positions whose inputs have changed since.
     for (std::size_t visited = 0; visited < order.size() || !stale.empty();) {
       const bool again = !stale.empty();
       const Node& node = *order[again ? stale.extract(stale.begin()).value() : visited++];

@@ -4,12 +4,12 @@
 
 namespace sluice {
 
-/// All that is known of a value that has one type or the other.
+/// The join of two types: what is known of a value that may have either.
 ValueType generalize(const ValueType& a, const ValueType& b);
 
-/// Works out afresh what is known of the shapes of the nodes from id `first` on, round loops and
-/// through functions. Arguments keep the types that they have. A node whose inputs do not fit it is
-/// at fault only if it runs, so here it just has unknown shapes.
+/// Infers the output shapes of the nodes from id `first` on, through loops and functions. Function
+/// arguments keep their types. A node whose shape rule throws gets unknown shapes, since bad inputs
+/// are an error only if the node runs.
 void infer_shapes(Graph& graph, int first = 0);
 
 }  // namespace sluice

@@ -1,6 +1,7 @@
 #pragma once
 
-/// The instructions of the sequential schedule, as far as kernels have a part in them.
+/// The threaded-code instruction of the sequential schedule. It is declared here because kernels
+/// supply the instructions for scalars.
 
 #include <cstdint>
 
@@ -8,7 +9,7 @@
 
 namespace sluice {
 
-/// The number of a tensor among those of a frame.
+/// An index into the array of tensors that holds a frame's values.
 using Slot = std::uint32_t;
 
 /// What the executor does with a step that is handed back to it.

@@ -32,4 +32,12 @@ void for_each_range(const KernelCall& call, std::int64_t count, std::int64_t ite
   });
 }
 
+/// Likewise, but calls body(index) for each index.
+template <class F>
+void for_each_index(const KernelCall& call, std::int64_t count, std::int64_t item_cost, F body) {
+  for_each_range(call, count, item_cost, [&](std::int64_t first, std::int64_t last) {
+    for (std::int64_t index = first; index < last; ++index) body(index);
+  });
+}
+
 }  // namespace sluice

@@ -9,21 +9,21 @@ namespace sluice {
 namespace {
 
 const Container* container_in(const Tensor& value) {
-  if (value.dtype() != DType::variant && value.dtype() != DType::resource) return nullptr;
-  return static_cast<const Object*>(TensorAccess::owner(value))->as_container();
+  const Object* object = object_in(value);
+  return object != nullptr ? object->as_container() : nullptr;
 }
 
-const char* name_of(Handle handle) {
+const char* name_of(HandleKind handle) {
   constexpr std::array names = {"nothing", "a variable", "a TensorArray", "a stack"};
   return names.at(static_cast<std::size_t>(handle));
 }
 
 }  // namespace
 
-Handle Container::handle_in(const Tensor& value) {
-  if (is_plain(value.dtype())) return Handle::none;
+HandleKind Container::handle_in(const Tensor& value) {
+  if (is_plain(value.dtype())) return HandleKind::none;
   if (const Container* container = container_in(value)) return container->handle_;
-  return value.dtype() == DType::resource ? Handle::variable : Handle::none;
+  return value.dtype() == DType::resource ? HandleKind::variable : HandleKind::none;
 }
 
 void Container::inherit(const Container& other) {
@@ -42,8 +42,8 @@ void Container::note(const Tensor& value) {
   handle_ = std::max(handle_, handle_in(value));
 }
 
-Tensor kept_in(Handle keeper, Tensor value) {
-  if (const Handle held = Container::handle_in(value); held >= keeper) {
+Tensor kept_in(HandleKind keeper, Tensor value) {
+  if (const HandleKind held = Container::handle_in(value); held >= keeper) {
     throw error("{} cannot hold a handle to {}", name_of(keeper), name_of(held))
         .with_fix("carry the handle as a value, or in a list");
   }

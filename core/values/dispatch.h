@@ -1,29 +1,67 @@
 #pragma once
 
-/// From a DType known at run time to a C++ type.
+/// Lists of element types, drawn from the table in <sluice/dtype.h>, and dispatch from a DType that
+/// is known at run time to its C++ type. A kernel says which types it takes by naming a list.
 
 #include <cstdint>
+#include <optional>
+#include <string_view>
+#include <type_traits>
 
+#include <sluice/complex.h>
 #include <sluice/dtype.h>
 
 namespace sluice {
 
+using detail::TypeKind;
+
 template <class... Ts>
 struct Types {
-  static constexpr bool contains(DType dtype) { return ((dtype == dtype_of<Ts>) || ...); }
+  static constexpr bool contains([[maybe_unused]] DType dtype) {
+    return ((dtype == dtype_of<Ts>) || ...);
+  }
 };
 
+// These three functions only compute types, and so have no bodies.
 template <class... As, class... Bs>
 Types<As..., Bs...> operator+(Types<As...>, Types<Bs...>);
+template <TypeKind kind, class... Ts>
+auto types_of_kind(const detail::TypeTable<Ts...>&) -> decltype((
+    std::conditional_t<detail::info_of(dtype_of<Ts>).kind == kind, Types<Ts>, Types<>>{} + ...));
+template <class... Ts>
+Types<std::complex<Ts>...> as_std_complex(Types<detail::ComplexOf<Ts>...>);
 
-using Floats = Types<float, double>;
+template <class... Lists>
+using Union = decltype((Lists{} + ...));
+template <TypeKind kind>
+using TypesOfKind = decltype(types_of_kind<kind>(detail::type_table));
+
+using NoTypes = Types<>;
+using Bools = Types<bool>;
 using Indices = Types<std::int32_t, std::int64_t>;
-using Integers = Types<std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
-                       std::uint16_t, std::uint32_t, std::uint64_t>;
-using Numbers = decltype(Floats{} + Integers{});
-using PlainTypes = decltype(Numbers{} + Types<bool>{});
+using Integers = TypesOfKind<TypeKind::integer>;
+using Floats = TypesOfKind<TypeKind::floating>;
+using Complexes = decltype(as_std_complex(TypesOfKind<TypeKind::complex>{}));
+using Reals = Union<Floats, Integers>;
+using Numbers = Union<Reals, Complexes>;
+/// The types that a C++ cast converts between.
+using PlainTypes = Union<Reals, Bools>;
 
+/// True also of a complex type that graphs may mention but no tensor has.
+constexpr bool is_complex(DType dtype) { return detail::info_of(dtype).kind == TypeKind::complex; }
+
+/// The inverse of to_string(DType).
+std::optional<DType> dtype_named(std::string_view name);
+
+/// Throws the Error for a type that an op or a function does not take.
 [[noreturn]] void reject_dtype(DType dtype);
+
+/// Returns the type if it is in the list, and otherwise throws Error.
+template <class TypeList>
+DType expect_type(DType dtype) {
+  if (!TypeList::contains(dtype)) reject_dtype(dtype);
+  return dtype;
+}
 
 template <class F, class T, class... Rest>
 decltype(auto) dispatch_among(Types<T, Rest...> /*types*/, DType dtype, F& function) {
@@ -35,8 +73,7 @@ decltype(auto) dispatch_among(Types<T, Rest...> /*types*/, DType dtype, F& funct
   }
 }
 
-/// Calls `[&]<class T>() {...}` with the C++ type of `dtype`. Throws Error if it is not in the
-/// list.
+/// Calls `[&]<class T>() {...}` with the C++ type of `dtype`. Throws Error unless it is listed.
 template <class TypeList, class F>
 decltype(auto) dispatch(DType dtype, F function) {
   return dispatch_among(TypeList{}, dtype, function);

@@ -15,7 +15,7 @@
 
 namespace sluice {
 
-/// Blocks from operator new that are waiting to be used again, in a stack for each size.
+/// A cache of freed blocks from operator new, with a free list (a stack) for each size class.
 ///
 /// The C library would do this for blocks of up to 1 kB. It takes a lock for larger ones, and gives
 /// the largest back to the system, which then has to clear each of their pages anew.

@@ -33,7 +33,7 @@ class SpinLock {
   std::atomic<bool> is_held_ = false;
 };
 
-/// What every MemoryBudget is. It is kept out of a header that nearly every file includes.
+/// The implementation of MemoryBudget, kept out of a header that nearly every file includes.
 class Ledger : public MemoryBudget {
  public:
   Ledger(std::size_t limit, bool recycles)

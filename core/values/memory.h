@@ -19,7 +19,7 @@ class MemoryBudget {
   };
   using Owner = std::unique_ptr<MemoryBudget, Disown>;
 
-  /// One that `recycles` keeps the blocks that it gets back, for the next that are wanted.
+  /// If it `recycles`, freed blocks are cached for later allocations.
   static Owner create(std::size_t limit, bool recycles = false);
 
   /// Throws Error if that many more bytes would pass the limit, without taking them.

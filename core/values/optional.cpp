@@ -5,13 +5,7 @@
 
 namespace sluice {
 
-Tensor Optional::nothing() { return TensorAccess::wrap(dtype, new (nullptr, 0) Optional); }
-
-Tensor Optional::of(Components components, MemoryBudget* budget) {
-  return TensorAccess::wrap(dtype, new (budget, 0) Optional(std::move(components), budget));
-}
-
-Optional::Optional(Components&& components, MemoryBudget* budget)
+Optional::Optional(MemoryBudget* budget, Components&& components)
     : charge_(budget, components.size() > 1 ? components.size() * sizeof(Tensor) : 0),
       components_(std::move(components)),
       has_value_(true) {

@@ -18,17 +18,15 @@ class Optional final : public Container, public Budgeted {
   /// A gradient makes an optional of one tensor for each value that a branch saves.
   using Components = boost::container::small_vector<Tensor, 1>;
 
-  static Tensor nothing();
-  static Tensor of(Components components, MemoryBudget* budget);
+  /// An empty optional.
+  explicit Optional(MemoryBudget* budget) : charge_(budget, 0) {}
+  Optional(MemoryBudget* budget, Components&& components);
 
   bool has_value() const { return has_value_; }
   std::span<const Tensor> components() const { return {components_.data(), components_.size()}; }
   std::string describe() const override;
 
  private:
-  Optional() : charge_(nullptr, 0) {}
-  Optional(Components&& components, MemoryBudget* budget);
-
   Charge charge_;  // For the components that do not lie within it.
   Components components_;
   bool has_value_ = false;

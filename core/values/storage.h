@@ -1,7 +1,9 @@
 #pragma once
 
-/// How tensors are stored, for the code that makes them or must be quick with them.
+/// The inside of a Tensor: allocation, the objects that handles and variants hold, and direct
+/// access to scalars for hot paths.
 
+#include <concepts>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -59,13 +61,30 @@ inline Tensor allocate_tensor(DType dtype, Shape shape, MemoryBudget* budget) {
   return TensorAccess::allocate(dtype, std::move(shape), budget);
 }
 
-/// Tensor::reshaped() for a tensor that is given up, which so keeps its only owner.
+/// Tensor::reshaped() that moves the tensor, so that a writable one stays writable.
 Tensor with_shape(Tensor tensor, Shape shape);
 
-/// A scalar that holds a new T.
+/// Tells whether a tensor of that type is a scalar that holds an Object.
+constexpr bool is_object_type(DType dtype) {
+  return detail::info_of(dtype).kind == detail::TypeKind::object;
+}
+
+/// The object that a tensor holds, or null.
+inline const Object* object_in(const Tensor& tensor) {
+  return is_object_type(tensor.dtype()) ? static_cast<const Object*>(TensorAccess::owner(tensor))
+                                        : nullptr;
+}
+
+/// A scalar that holds a new T(args...).
 template <class T, class... Args>
-Tensor make_object(Args&&... args) {
+requires(!std::derived_from<T, Budgeted>) Tensor make_object(Args&&... args) {
   return TensorAccess::wrap(T::dtype, new T(std::forward<Args>(args)...));
+}
+
+/// A scalar that holds a new T(budget, args...), whose own memory is charged to the budget.
+template <std::derived_from<Budgeted> T, class... Args>
+Tensor make_object(MemoryBudget* budget, Args&&... args) {
+  return TensorAccess::wrap(T::dtype, new (budget, 0) T(budget, std::forward<Args>(args)...));
 }
 
 /// The T that a tensor holds, or null. A resource may be changed through the result, under its own
@@ -87,15 +106,18 @@ T& object_of(const Tensor& tensor) {
   return *object;
 }
 
+template <class T>
+concept FitsWord = is_plain(dtype_of<T>) && sizeof(T) <= sizeof(std::uint64_t);
+
 /// Converts between a scalar and the word that a ScalarKernel takes or returns.
-template <PlainElement T>
+template <FitsWord T>
 T from_word(std::uint64_t word) {
   T value;
-  std::memcpy(&value, &word, sizeof value);
+  std::memcpy(static_cast<void*>(&value), &word, sizeof value);
   return value;
 }
 
-template <PlainElement T>
+template <FitsWord T>
 std::uint64_t to_word(T value) {
   std::uint64_t word = 0;
   std::memcpy(&word, &value, sizeof value);

@@ -181,9 +181,8 @@ void Tensor::expect_size(std::size_t count) const {
 }
 
 void reject_object(const Tensor& tensor, const char* wanted) {
-  const bool holds_object = tensor.dtype() == DType::resource || tensor.dtype() == DType::variant;
   throw error("expected {}, but found {}", wanted,
-              holds_object ? to_string(tensor) : describe(tensor));
+              is_object_type(tensor.dtype()) ? to_string(tensor) : describe(tensor));
 }
 
 bool identical(const Tensor& a, const Tensor& b) {

@@ -19,7 +19,7 @@ class TensorBuffer : public detail::Shared {
  public:
   /// Null if the tensor holds an object, holds its elements in itself, or has borrowed them.
   static const TensorBuffer* of(const Tensor& tensor) {
-    if (tensor.dtype() == DType::variant || tensor.dtype() == DType::resource) return nullptr;
+    if (is_object_type(tensor.dtype())) return nullptr;
     return static_cast<const TensorBuffer*>(TensorAccess::owner(tensor));
   }
 
@@ -87,9 +87,9 @@ class StringBuffer final : public TensorBuffer {
 /// A copy with a buffer of its own, charged to the budget. Throws Error past the limit.
 Tensor copy_of_elements(const Tensor& tensor, MemoryBudget* budget);
 
-/// Makes a value fit to be kept for long. Borrowed elements are copied. So is a view of under half
-/// of a buffer that is charged to `budget`, which would keep all the rest alive, if the limit
-/// leaves room for the copy. Views of feeds and constants stay views, since those live on anyway.
+/// Prepares a value for long storage. Borrowed elements are copied. So is a view of under half of
+/// a buffer that is charged to `budget`, which would keep all the rest alive, if the limit leaves
+/// room for the copy. Views of feeds and constants stay views, since those live on anyway.
 void compact(Tensor& value, MemoryBudget* budget);
 
 }  // namespace sluice

@@ -26,22 +26,22 @@ const Tensor* TensorList::at(std::int64_t index) const {
   return elements_.find(index);
 }
 
-void TensorList::set(std::int64_t index, Tensor element, MemoryBudget* budget, Kept kept) {
+void TensorList::set(std::int64_t index, Tensor element, MemoryBudget* budget, Compact compacts) {
   expect_index(index);
   if (element.dtype() != element_dtype_ || !element_shape_.is_compatible_with(element.shape())) {
     throw error("{} does not fit a list of {}{}", sluice::describe(element), element_dtype_,
                 element_shape_);
   }
   admit(element);
-  elements_.set(index, std::move(element), budget, kept);
+  elements_.set(index, std::move(element), budget, compacts);
 }
 
-void TensorList::push(Tensor element, MemoryBudget* budget, Kept kept) {
+void TensorList::push(Tensor element, MemoryBudget* budget, Compact compacts) {
   if (size_ >= capacity_) {
     throw error("the list is full: it may hold {} elements", capacity_)
         .with_fix("raise its max_num_elements, or make that -1");
   }
-  set(size_++, std::move(element), budget, kept);
+  set(size_++, std::move(element), budget, compacts);
 }
 
 Tensor TensorList::pop(MemoryBudget* budget) {

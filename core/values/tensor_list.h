@@ -42,8 +42,9 @@ class TensorList final : public Container {
   const Shape* common_shape() const { return elements_.common_shape(); }
 
   /// These throw Error for an index, size or element that does not fit the list.
-  void set(std::int64_t index, Tensor element, MemoryBudget* budget, Kept kept = Kept::singly);
-  void push(Tensor element, MemoryBudget* budget, Kept kept = Kept::singly);
+  void set(std::int64_t index, Tensor element, MemoryBudget* budget,
+           Compact compacts = Compact::yes);
+  void push(Tensor element, MemoryBudget* budget, Compact compacts = Compact::yes);
   /// The result has no value if the element was unset.
   Tensor pop(MemoryBudget* budget);
   /// As push() and pop() for a scalar number, if that takes just a few instructions; or else false.

@@ -19,9 +19,11 @@ std::string quoted(const std::string& text) {
 
 std::string element_text(const Tensor& tensor, std::int64_t index) {
   if (tensor.dtype() == DType::string) return quoted(tensor.values<std::string>()[index]);
-  if (tensor.dtype() == DType::complex64) {
-    const float* parts = static_cast<const float*>(tensor.data()) + 2 * index;
-    return fmt::format("{}{:+}j", parts[0], parts[1]);
+  if (is_complex(tensor.dtype())) {
+    return dispatch<Complexes>(tensor.dtype(), [&]<class T>() {
+      const T number = tensor.values<T>()[index];
+      return fmt::format("{}{:+}j", number.real(), number.imag());
+    });
   }
   const std::string text = dispatch<PlainTypes>(
       tensor.dtype(), [&]<class T>() { return fmt::format("{}", tensor.values<T>()[index]); });
@@ -66,9 +68,7 @@ class Printer {
 
 std::string to_string(const Tensor& tensor, std::int64_t limit) {
   if (!tensor.has_value()) return "(no value)";
-  if (tensor.dtype() == DType::resource || tensor.dtype() == DType::variant) {
-    return "<" + static_cast<const Object*>(TensorAccess::owner(tensor))->describe() + ">";
-  }
+  if (const Object* object = object_in(tensor)) return "<" + object->describe() + ">";
   if (tensor.size() == 0) return "[]";
   return Printer(tensor, limit).text(0, 0, tensor.size());
 }

@@ -169,8 +169,8 @@ const Shape* TensorTrie::common_shape() const {
   return in_tree != nullptr && in_open != nullptr && *in_tree == *in_open ? in_tree : nullptr;
 }
 
-void TensorTrie::set(std::int64_t index, Tensor element, MemoryBudget* budget, Kept kept) {
-  if (kept == Kept::singly) compact(element, budget);
+void TensorTrie::set(std::int64_t index, Tensor element, MemoryBudget* budget, Compact compacts) {
+  if (compacts == Compact::yes) compact(element, budget);
   open(index, budget);
   auto& leaf = own_node<Leaf>(open_, budget);
   leaf.used |= 1U << slot_of(index, 0);

@@ -14,9 +14,9 @@
 
 namespace sluice {
 
-/// Whether an element is kept by itself, or as one of all the rows of a tensor that has been
-/// through compact(), which then go on sharing its buffer.
-enum class Kept { singly, with_all_rows };
+/// Whether to compact() an element that is stored. A caller that stores all the rows of a tensor
+/// compacts that tensor instead, so that the rows go on sharing its buffer.
+enum class Compact { yes, no };
 
 /// A persistent, sparse array of tensors, with indices from 0 to 2^31.
 ///
@@ -41,8 +41,8 @@ class TensorTrie {
   /// answer for each branch is cached until the branch changes.
   const Shape* common_shape() const;
 
-  /// An element that is kept singly goes through compact() first.
-  void set(std::int64_t index, Tensor element, MemoryBudget* budget, Kept kept = Kept::singly);
+  void set(std::int64_t index, Tensor element, MemoryBudget* budget,
+           Compact compacts = Compact::yes);
   /// Unsets an element and returns it; without a value if it was unset.
   Tensor take(std::int64_t index, MemoryBudget* budget);
   /// Unsets the elements from `first` on.

@@ -54,7 +54,7 @@ class VariableCell final : public Object {
 
 namespace detail {
 
-/// The inside of a State.
+/// The implementation of State: a thread-safe map from names to variables.
 class VariableTable {
  public:
   static VariableTable& of(const State& state);

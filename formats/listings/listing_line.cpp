@@ -6,6 +6,7 @@
 #include <sluice/formats.h>
 
 #include "core/support/errors.h"
+#include "core/values/dispatch.h"
 #include "formats/graphs/parsed_graph.h"
 #include "formats/io/scanner.h"
 
@@ -15,13 +16,6 @@ namespace {
 template <class T>
 T scalar_in(std::string_view word) {
   return parse_tensor(word, dtype_of<T>).template item<T>();
-}
-
-std::optional<DType> dtype_called(std::string_view word) {
-  for (int number = 0; number <= static_cast<int>(DType::uint64); ++number) {
-    if (to_string(static_cast<DType>(number)) == word) return static_cast<DType>(number);
-  }
-  return std::nullopt;
 }
 
 /// The items as one attr, if every one is a T.
@@ -120,7 +114,7 @@ class LineReader {
   /// The value of a Const, which needs no type of its own.
   Attr constant() {
     const std::string_view word = Scanner(scanner_).word();
-    if (word == "opaque" || dtype_called(word)) return single_attr();
+    if (word == "opaque" || dtype_named(word)) return single_attr();
     return literal(line_.types.empty() ? DType::unknown : line_.types[0].dtype);
   }
 
@@ -140,7 +134,7 @@ class LineReader {
     if (word == "shape") return shape();
     if (word == "opaque") return opaque();
     if (word[0] == '"' || word[0] == '\'') return scalar_in<std::string>(word);
-    if (const std::optional<DType> dtype = dtype_called(word)) {
+    if (const std::optional<DType> dtype = dtype_named(word)) {
       return scanner_.rest().starts_with('[') ? Attr(tensor(*dtype)) : Attr(*dtype);
     }
     if (std::isalpha(static_cast<unsigned char>(word[0])) != 0 && word != "nan" && word != "inf") {
@@ -193,7 +187,7 @@ class LineReader {
   ValueType type() {
     const bool is_ref = scanner_.take('&');
     Scanner ahead = scanner_;
-    const std::optional<DType> dtype = dtype_called(ahead.name());
+    const std::optional<DType> dtype = dtype_named(ahead.name());
     if (!dtype) throw unexpected("a type, such as float32, int32[] or bool[2, ?]");
     scanner_ = ahead;
     return {*dtype, scanner_.rest().starts_with('[') ? shape() : PartialShape(), is_ref};

@@ -20,21 +20,6 @@ namespace {
 
 constexpr std::string_view npy_mark = "\x93NUMPY";
 
-constexpr std::array<std::pair<std::string_view, DType>, 12> npy_types = {{
-    {"b1", DType::boolean},
-    {"i1", DType::int8},
-    {"i2", DType::int16},
-    {"i4", DType::int32},
-    {"i8", DType::int64},
-    {"u1", DType::uint8},
-    {"u2", DType::uint16},
-    {"u4", DType::uint32},
-    {"u8", DType::uint64},
-    {"f4", DType::float32},
-    {"f8", DType::float64},
-    {"c8", DType::complex64},
-}};
-
 Error damaged_npy(const std::string& problem) {
   return Error(problem).with_fix("the file is damaged: copy or save it again");
 }
@@ -58,8 +43,9 @@ ElementLayout layout_of(std::string_view descr) {
   const bool has_order = descr.find_first_of("<>|=") == 0;
   const std::string_view code = descr.substr(has_order ? 1 : 0);
   const bool is_big_endian = descr.starts_with('>');
-  for (const auto& [name, dtype] : npy_types) {
-    if (code == name) return {dtype, code[0], size_of(dtype), is_big_endian};
+  for (const DType dtype : detail::type_table.dtypes) {
+    const char* name = detail::info_of(dtype).npy;
+    if (name != nullptr && code == name) return {dtype, code[0], size_of(dtype), is_big_endian};
   }
   if (code == "f2") return {DType::float32, 'f', 2, is_big_endian};
   if ((code.starts_with('S') || code.starts_with('U')) && code.size() < 12) {
@@ -264,8 +250,8 @@ Tensor load_npy(const std::filesystem::path& path) {
 
 std::string encode_npy(const Tensor& tensor) {
   if (tensor.dtype() == DType::string) return encode_npy_strings(tensor);
-  for (const auto& [name, dtype] : npy_types) {
-    if (dtype != tensor.dtype()) continue;
+  const DType dtype = tensor.dtype();
+  if (const char* name = detail::info_of(dtype).npy) {
     return npy_header_for(fmt::format("{}{}", size_of(dtype) == 1 ? '|' : '<', name),
                           tensor.shape())
         .append(static_cast<const char*>(tensor.data()), tensor.size() * size_of(dtype));

@@ -63,9 +63,9 @@ void read_listed_numbers(const proto::Tensor& message, Tensor& tensor) {
   visit_list(message, tensor.dtype(), [&]<class T>(const google::protobuf::RepeatedField<T>& list) {
     if (tensor.dtype() == dtype_of<T>) return fill_from_list(list, tensor.mutable_values<T>());
     if constexpr (std::is_same_v<T, std::int32_t>) {
-      dispatch<Types<std::int8_t, std::int16_t, std::uint8_t, std::uint16_t>>(
-          tensor.dtype(),
-          [&]<class Narrow>() { fill_from_list(list, tensor.mutable_values<Narrow>()); });
+      dispatch<Integers>(tensor.dtype(), [&]<class Narrow>() {
+        fill_from_list(list, tensor.mutable_values<Narrow>());
+      });
     }
   });
 }

@@ -6,6 +6,7 @@
 #include "core/graph/declared_gradient.h"
 #include "core/graph/graph_data.h"
 #include "core/support/errors.h"
+#include "core/values/dispatch.h"
 
 namespace sluice {
 namespace {
@@ -14,10 +15,7 @@ bool is_v1_primitive(const Node& node) {
   return role_of(node) >= Role::switch_ && !is_functional(role_of(node));
 }
 
-bool is_complex(Value value) {
-  constexpr auto complex128 = static_cast<DType>(18);
-  return value.dtype() == DType::complex64 || value.dtype() == complex128;
-}
+bool has_complex_type(Value value) { return is_complex(value.dtype()); }
 
 /// The standard rules of these ops only move and add, and so need no complex conjugate.
 bool suits_complex_numbers(std::string_view op) {
@@ -85,7 +83,7 @@ const GradientRule& RuleChooser::rule_for(const Node& node) const {
   }
   if (rules_.custom_.contains(name)) return *rule;
   if (name != node.op()) check_fits_op(node, name);
-  if (std::ranges::any_of(node.outputs(), is_complex) && !suits_complex_numbers(name)) {
+  if (std::ranges::any_of(node.outputs(), has_complex_type) && !suits_complex_numbers(name)) {
     throw error("a gradient comes to it, but the rule of {} is for real numbers", name)
         .with_fix("stop the gradient before it, or add a rule to the GradientRules");
   }

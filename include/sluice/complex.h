@@ -9,7 +9,7 @@
 
 namespace sluice {
 
-template <>
-inline constexpr DType dtype_of<std::complex<float>> = DType::complex64;
+template <class T>
+inline constexpr DType dtype_of<std::complex<T>> = dtype_of<detail::ComplexOf<T>>;
 
 }  // namespace sluice

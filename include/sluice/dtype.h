@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -28,62 +29,109 @@ enum class DType : std::uint8_t {
   uint64 = 23,
 };
 
+namespace detail {
+
+enum class TypeKind : std::uint8_t { other, boolean, integer, floating, complex, string, object };
+
+struct TypeInfo {
+  DType dtype = DType::unknown;
+  const char* name = nullptr;
+  TypeKind kind = TypeKind::other;
+  const char* npy = nullptr;  ///< NumPy's code for it, without the byte order.
+  std::size_t bytes = 0;      ///< As size_of(). The table works it out.
+};
+
+/// A row of the table. T is the C++ type of an element, or void if there is none.
+template <class T>
+struct TypeRow {
+  TypeInfo info;
+};
+
+/// Stands for std::complex<T> in the table, since <complex> is slow to compile.
+template <class T>
+struct ComplexOf {
+  T real, imag;
+};
+
+template <class... Ts>
+struct TypeTable {
+  constexpr explicit TypeTable(TypeRow<Ts>... rows) : dtypes{rows.info.dtype...} {
+    (add(rows), ...);
+  }
+
+  template <class T>
+  constexpr void add(TypeRow<T> row) {
+    if constexpr (std::is_trivially_copyable_v<T>) row.info.bytes = sizeof(T);
+    by_number[static_cast<std::size_t>(row.info.dtype)] = row.info;
+  }
+
+  /// The DType of the first row whose element type is T.
+  template <class T>
+  constexpr DType find() const {
+    constexpr std::array matches = {std::is_same_v<T, Ts>...};
+    for (std::size_t row = 0; row < matches.size(); ++row) {
+      if (matches[row]) return dtypes[row];
+    }
+    return DType::unknown;
+  }
+
+  std::array<DType, sizeof...(Ts)> dtypes;
+  std::array<TypeInfo, 256> by_number = {};
+};
+
+/// What each type is. The functions below, the lists of types that kernels take, and the names in
+/// listings and .npy files all follow from this table.
+inline constexpr TypeTable type_table(
+    TypeRow<void>{{DType::unknown, "unknown"}},
+    TypeRow<float>{{DType::float32, "float32", TypeKind::floating, "f4"}},
+    TypeRow<double>{{DType::float64, "float64", TypeKind::floating, "f8"}},
+    TypeRow<ComplexOf<float>>{{DType::complex64, "complex64", TypeKind::complex, "c8"}},
+    TypeRow<std::int8_t>{{DType::int8, "int8", TypeKind::integer, "i1"}},
+    TypeRow<std::int16_t>{{DType::int16, "int16", TypeKind::integer, "i2"}},
+    TypeRow<std::int32_t>{{DType::int32, "int32", TypeKind::integer, "i4"}},
+    TypeRow<std::int64_t>{{DType::int64, "int64", TypeKind::integer, "i8"}},
+    TypeRow<std::uint8_t>{{DType::uint8, "uint8", TypeKind::integer, "u1"}},
+    TypeRow<std::uint16_t>{{DType::uint16, "uint16", TypeKind::integer, "u2"}},
+    TypeRow<std::uint32_t>{{DType::uint32, "uint32", TypeKind::integer, "u4"}},
+    TypeRow<std::uint64_t>{{DType::uint64, "uint64", TypeKind::integer, "u8"}},
+    TypeRow<bool>{{DType::boolean, "bool", TypeKind::boolean, "b1"}},
+    TypeRow<std::string>{{DType::string, "string", TypeKind::string}},
+    TypeRow<void>{{DType::resource, "resource", TypeKind::object}},
+    TypeRow<void>{{DType::variant, "variant", TypeKind::object}},
+    // Graphs may mention these, but no tensor has them.
+    TypeRow<void>{{DType{19}, "float16", TypeKind::floating}},
+    TypeRow<void>{{DType{14}, "bfloat16", TypeKind::floating}},
+    TypeRow<void>{{DType{18}, "complex128", TypeKind::complex}},
+    TypeRow<void>{{DType{11}, "qint8"}}, TypeRow<void>{{DType{12}, "quint8"}},
+    TypeRow<void>{{DType{15}, "qint16"}}, TypeRow<void>{{DType{16}, "quint16"}},
+    TypeRow<void>{{DType{13}, "qint32"}});
+
+constexpr const TypeInfo& info_of(DType dtype) {
+  return type_table.by_number[static_cast<std::size_t>(dtype)];
+}
+
+}  // namespace detail
+
 /// Gives "float32", "bool" and so on.
 std::string to_string(DType dtype);
 
-constexpr bool is_floating(DType dtype) {
-  return dtype == DType::float32 || dtype == DType::float64;
-}
-
 /// The bytes in one number or bool; 0 for every other type.
-constexpr std::size_t size_of(DType dtype) {
-  switch (dtype) {
-    case DType::boolean:
-    case DType::int8:
-    case DType::uint8:
-      return 1;
-    case DType::int16:
-    case DType::uint16:
-      return 2;
-    case DType::float32:
-    case DType::int32:
-    case DType::uint32:
-      return 4;
-    case DType::complex64:
-    case DType::float64:
-    case DType::int64:
-    case DType::uint64:
-      return 8;
-    default:
-      return 0;
-  }
-}
+constexpr std::size_t size_of(DType dtype) { return detail::info_of(dtype).bytes; }
 
 /// Tells whether elements are numbers or bools, which can be copied as bytes.
 constexpr bool is_plain(DType dtype) { return size_of(dtype) != 0; }
 
+constexpr bool is_floating(DType dtype) {
+  return detail::info_of(dtype).kind == detail::TypeKind::floating && is_plain(dtype);
+}
+
 constexpr bool is_integer(DType dtype) {
-  return is_plain(dtype) && !is_floating(dtype) && dtype != DType::boolean &&
-         dtype != DType::complex64;
+  return detail::info_of(dtype).kind == detail::TypeKind::integer;
 }
 
 /// The DType of a C++ type; DType::unknown if it has none.
 template <class T>
-inline constexpr DType dtype_of = DType::unknown;
-// clang-format off
-template <> inline constexpr DType dtype_of<float> = DType::float32;
-template <> inline constexpr DType dtype_of<double> = DType::float64;
-template <> inline constexpr DType dtype_of<std::int8_t> = DType::int8;
-template <> inline constexpr DType dtype_of<std::int16_t> = DType::int16;
-template <> inline constexpr DType dtype_of<std::int32_t> = DType::int32;
-template <> inline constexpr DType dtype_of<std::int64_t> = DType::int64;
-template <> inline constexpr DType dtype_of<std::uint8_t> = DType::uint8;
-template <> inline constexpr DType dtype_of<std::uint16_t> = DType::uint16;
-template <> inline constexpr DType dtype_of<std::uint32_t> = DType::uint32;
-template <> inline constexpr DType dtype_of<std::uint64_t> = DType::uint64;
-template <> inline constexpr DType dtype_of<bool> = DType::boolean;
-template <> inline constexpr DType dtype_of<std::string> = DType::string;
-// clang-format on
+inline constexpr DType dtype_of = detail::type_table.find<T>();
 
 /// A C++ type that tensors can hold.
 template <class T>

@@ -52,7 +52,7 @@ Kernel make_fake_param_kernel(const Node& node) {
              KernelCall& call) { return zeros_of_any_type(call, dtype, shape); };
 }
 
-using RangeTypes = decltype(Floats{} + Indices{});
+using RangeTypes = Union<Floats, Indices>;
 
 template <class T>
 std::int64_t range_length(const Tensor& first, const Tensor& last, const Tensor& step) {

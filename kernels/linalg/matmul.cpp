@@ -14,7 +14,7 @@
 namespace sluice {
 namespace {
 
-using Multipliable = decltype(Floats{} + Indices{});
+using Multipliable = Union<Floats, Indices>;
 
 /// What a product does with the axes before the last two.
 enum class Batches : std::uint8_t { none, equal, broadcast };

@@ -83,7 +83,12 @@ constexpr auto raised = []<class T>(T base, T exponent) {
   }
 };
 
-Elementwise subtraction(DType dtype) { return elementwise<Numbers>(minus)(dtype); }
+template <class TypeList>
+Elementwise addition_of(DType dtype) {
+  Elementwise function = elementwise<TypeList>(plus)(dtype);
+  function.is_addition = true;
+  return function;
+}
 
 Tensor combine_alike(const KernelCall& call, ElementwiseFamily family, Tensor a, Tensor b) {
   expect_alike(a, b);
@@ -146,13 +151,13 @@ Kernel clip_kernel(const Node& node) {
 }
 
 void add_division_ops(OpRegistry& ops) {
-  ops.add(binary_op("Div", division));
-  ops.add(binary_op("RealDiv", division));
-  ops.add(binary_op("TruncateDiv", elementwise<Numbers, NoTypes>(truncated_quotient)));
-  ops.add(binary_op("FloorDiv", elementwise<Numbers, NoTypes>(floored_quotient)));
-  ops.add(binary_op("FloorMod", elementwise<Numbers, NoTypes>(floored_remainder)));
+  ops.add(binary_op("Div", elementwise<Numbers, Floats>(quotient)));
+  ops.add(binary_op("RealDiv", elementwise<Numbers, Floats>(quotient)));
+  ops.add(binary_op("TruncateDiv", elementwise<Reals, NoTypes>(truncated_quotient)));
+  ops.add(binary_op("FloorDiv", elementwise<Reals, NoTypes>(floored_quotient)));
+  ops.add(binary_op("FloorMod", elementwise<Reals, NoTypes>(floored_remainder)));
   for (const char* name : {"Mod", "TruncateMod"}) {
-    ops.add(binary_op(name, elementwise<Numbers, NoTypes>(truncated_remainder)));
+    ops.add(binary_op(name, elementwise<Reals, NoTypes>(truncated_remainder)));
   }
 }
 
@@ -172,34 +177,29 @@ void add_zero_guarded_ops(OpRegistry& ops) {
 
 }  // namespace
 
-Elementwise addition(DType dtype) {
-  Elementwise function = elementwise<Numbers>(plus)(dtype);
-  function.is_addition = true;
-  return function;
-}
-
-Elementwise multiplication(DType dtype) { return elementwise<Numbers>(times)(dtype); }
-Elementwise division(DType dtype) { return elementwise<Numbers, Floats>(quotient)(dtype); }
-Elementwise maximum_function(DType dtype) { return elementwise<Numbers>(greater_of)(dtype); }
-Elementwise minimum_function(DType dtype) { return elementwise<Numbers>(lesser_of)(dtype); }
+Elementwise addition(DType dtype) { return addition_of<Reals>(dtype); }
+Elementwise multiplication(DType dtype) { return elementwise<Reals>(times)(dtype); }
+Elementwise division(DType dtype) { return elementwise<Reals, Floats>(quotient)(dtype); }
+Elementwise maximum_function(DType dtype) { return elementwise<Reals>(greater_of)(dtype); }
+Elementwise minimum_function(DType dtype) { return elementwise<Reals>(lesser_of)(dtype); }
 
 Tensor add_tensors(KernelCall& call, Tensor a, Tensor b) {
   return combine_alike(call, addition, std::move(a), std::move(b));
 }
 
 Tensor subtract_tensors(KernelCall& call, Tensor a, Tensor b) {
-  return combine_alike(call, subtraction, std::move(a), std::move(b));
+  return combine_alike(call, elementwise<Reals>(minus), std::move(a), std::move(b));
 }
 
 void add_arithmetic_ops(OpRegistry& ops) {
-  ops.add(binary_op("Add", addition));
-  ops.add(binary_op("AddV2", addition));
-  ops.add(binary_op("Sub", subtraction));
-  ops.add(binary_op("Mul", multiplication));
+  ops.add(binary_op("Add", addition_of<Numbers>));
+  ops.add(binary_op("AddV2", addition_of<Numbers>));
+  ops.add(binary_op("Sub", elementwise<Numbers>(minus)));
+  ops.add(binary_op("Mul", elementwise<Numbers>(times)));
   ops.add(binary_op("Maximum", maximum_function));
   ops.add(binary_op("Minimum", minimum_function));
-  ops.add(binary_op("Pow", elementwise<Numbers, NoTypes>(raised)));
-  ops.add(binary_op("SquaredDifference", elementwise<Numbers, Floats>([](auto x, auto y) {
+  ops.add(binary_op("Pow", elementwise<Reals, NoTypes>(raised)));
+  ops.add(binary_op("SquaredDifference", elementwise<Reals, Floats>([](auto x, auto y) {
                       return times(minus(x, y), minus(x, y));
                     })));
   ops.add(elementwise_op(

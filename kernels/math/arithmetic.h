@@ -13,7 +13,7 @@ struct Elementwise;
 Tensor add_tensors(KernelCall& call, Tensor a, Tensor b);
 Tensor subtract_tensors(KernelCall& call, Tensor a, Tensor b);
 
-/// The functions of Add, Mul, Div, Maximum and Minimum, for a type of number.
+/// The functions of Add, Mul, Div, Maximum and Minimum, for the Reals.
 Elementwise addition(DType dtype);
 Elementwise multiplication(DType dtype);
 Elementwise division(DType dtype);

@@ -5,7 +5,6 @@
 #include <limits>
 #include <string>
 
-#include "kernels/math/complex.h"
 #include "kernels/support/elementwise.h"
 #include "kernels/support/families.h"
 
@@ -24,6 +23,10 @@ struct CastTo {
       if (x >= past_highest) return Limits::max();
       if (x > lowest) return static_cast<To>(x);
       return std::isnan(x) ? To{0} : Limits::min();
+    } else if constexpr (is_complex(dtype_of<From>) && !is_complex(dtype_of<To>)) {
+      return static_cast<To>(x.real());
+    } else if constexpr (is_complex(dtype_of<To>) && !is_complex(dtype_of<From>)) {
+      return static_cast<typename To::value_type>(x);
     } else {
       return static_cast<To>(x);
     }
@@ -38,9 +41,13 @@ constexpr auto truncated_to_float = [](double x) {
 };
 
 Elementwise cast_function(DType from, DType to) {
-  if (from == DType::complex64 || to == DType::complex64) return complex_cast(from, to);
+  if (Complexes::contains(from) || Complexes::contains(to)) {
+    using Inexact = Union<Floats, Complexes>;
+    return dispatch<Inexact>(
+        to, [&]<class To>() { return elementwise<Inexact, NoTypes>(CastTo<To>{})(from); });
+  }
   return dispatch<PlainTypes>(to, [&]<class To>() {
-    using Sources = decltype(CommonTypes{} + Types<std::uint8_t>{});
+    using Sources = Union<CommonTypes, Types<std::uint8_t>>;
     using Vectorized = std::conditional_t<CommonTypes::contains(dtype_of<To>), Sources, NoTypes>;
     return elementwise<PlainTypes, Vectorized>(CastTo<To>{})(from);
   });

@@ -14,8 +14,6 @@
 namespace sluice {
 namespace {
 
-using Bools = Types<bool>;
-
 template <bool equal, Elementwise::Repeated repeated>
 void compare_strings(const void* x, const void* y, void* out, std::int64_t count) {
   for (std::int64_t i = 0; i < count; ++i) {
@@ -66,7 +64,7 @@ void add_comparison_ops(OpRegistry& ops) {
   ops.add(equality_op("Equal", equality<true>, false));
   ops.add(equality_op("NotEqual", equality<false>, true));
   const auto add_order = [&](const char* name, auto function) {
-    ops.add(elementwise_op(name, {{"x: T", "y: T"}, "z: bool"}, elementwise<Numbers>(function)));
+    ops.add(elementwise_op(name, {{"x: T", "y: T"}, "z: bool"}, elementwise<Reals>(function)));
   };
   add_order("Less", [](auto x, auto y) { return x < y; });
   add_order("LessEqual", [](auto x, auto y) { return x <= y; });
@@ -148,7 +146,7 @@ Tensor select_elements(KernelCall& call, const Shape& condition_shape) {
       then.dtype(), broadcast(condition_shape, broadcast(then.shape(), otherwise.shape())));
   if (result.size() == 0) return result;
   const BroadcastWalk walk(result.shape(), {&condition_shape, &then.shape(), &otherwise.shape()});
-  dispatch<decltype(PlainTypes{} + Types<std::string>{})>(then.dtype(), [&]<class T>() {
+  dispatch<Union<PlainTypes, Types<std::string>>>(then.dtype(), [&]<class T>() {
     const auto* a = static_cast<const T*>(then.data());
     const auto* b = static_cast<const T*>(otherwise.data());
     auto* out = static_cast<T*>(result.mutable_data());

@@ -155,7 +155,7 @@ void find_top(const KernelCall& call, const Tensor& input, Tensor& values, Tenso
   const std::int64_t length = input.shape()[input.rank() - 1];
   TopSelector selector(call, values.shape()[input.rank() - 1], length);
   std::int64_t* next_position = positions.mutable_values<std::int64_t>().data();
-  dispatch<Numbers>(input.dtype(), [&]<class T>() {
+  dispatch<Reals>(input.dtype(), [&]<class T>() {
     T* next_value = values.mutable_values<T>().data();
     for (std::span<const T> rest = input.values<T>(); !rest.empty(); rest = rest.subspan(length)) {
       for (const TopSelector::Candidate& best : selector.select(rest.first(length))) {

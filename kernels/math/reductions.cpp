@@ -192,23 +192,23 @@ void Reduction::reset(void* out, std::int64_t count) const {
 }
 
 Reduction summation(DType dtype) {
-  return dispatch<Numbers>(
+  return dispatch<Reals>(
       dtype, []<class T>() { return reduction_by<T, Extremes<T>::zero>(plus, addition); });
 }
 
 Reduction product_reduction(DType dtype) {
-  return dispatch<Numbers>(
+  return dispatch<Reals>(
       dtype, []<class T>() { return reduction_by<T, Extremes<T>::one>(times, multiplication); });
 }
 
 Reduction maximum_reduction(DType dtype) {
-  return dispatch<Numbers>(dtype, []<class T>() {
+  return dispatch<Reals>(dtype, []<class T>() {
     return reduction_by<T, Extremes<T>::lowest>(greater_of, maximum_function);
   });
 }
 
 Reduction minimum_reduction(DType dtype) {
-  return dispatch<Numbers>(dtype, []<class T>() {
+  return dispatch<Reals>(dtype, []<class T>() {
     return reduction_by<T, Extremes<T>::highest>(lesser_of, minimum_function);
   });
 }

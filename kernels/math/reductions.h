@@ -34,7 +34,7 @@ struct Reduction {
   void reset(void* out, std::int64_t count) const;
 };
 
-/// The reductions of Sum, Prod, Max and Min, for a type of number.
+/// The reductions of Sum, Prod, Max and Min, for the Reals.
 Reduction summation(DType dtype);
 Reduction product_reduction(DType dtype);
 Reduction maximum_reduction(DType dtype);

@@ -34,8 +34,8 @@ constexpr auto nearest_integer = []<class T>(T x) {
 
 void add_algebraic_ops(OpRegistry& ops) {
   ops.add(unary_op("Neg", elementwise<Numbers>(negative)));
-  ops.add(unary_op("Abs", elementwise<Numbers>(magnitude)));
-  ops.add(unary_op("Sign", elementwise<Numbers, Floats>(sign)));
+  ops.add(unary_op("Abs", elementwise<Reals>(magnitude)));
+  ops.add(unary_op("Sign", elementwise<Reals, Floats>(sign)));
   ops.add(unary_op("Square", elementwise<Numbers>([](auto x) { return times(x, x); })));
   ops.add(unary_op("Sqrt", elementwise<Floats>([](auto x) { return std::sqrt(x); })));
   ops.add(unary_op("Rsqrt", elementwise<Floats>([](auto x) { return 1 / std::sqrt(x); })));
@@ -45,12 +45,15 @@ void add_algebraic_ops(OpRegistry& ops) {
   ops.add(unary_op("Floor", elementwise<Floats>([](auto x) { return std::floor(x); })));
   ops.add(unary_op("Ceil", elementwise<Floats>([](auto x) { return std::ceil(x); })));
   for (const char* name : {"Round", "Rint"}) {
-    ops.add(unary_op(name, elementwise<Numbers, Floats>(nearest_integer)));
+    ops.add(unary_op(name, elementwise<Reals, Floats>(nearest_integer)));
   }
 }
 
 void add_transcendental_ops(OpRegistry& ops) {
-  ops.add(unary_op("Exp", exp_function));
+  ops.add(unary_op("Exp", [](DType dtype) {
+    return is_complex(dtype) ? elementwise<Complexes>([](auto x) { return std::exp(x); })(dtype)
+                             : exp_function(dtype);
+  }));
   ops.add(unary_op("Log", log_function));
   ops.add(unary_op("Sin", sin_function));
   ops.add(unary_op("Cos", cos_function));

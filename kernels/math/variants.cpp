@@ -32,13 +32,13 @@ Tensor add_optionals(KernelCall& call, const Optional& a, const Optional& b) {
   if (a.has_value() != b.has_value() || a.components().size() != b.components().size()) {
     throw error("an {} cannot be added to an {}", b.describe(), a.describe());
   }
-  if (!a.has_value()) return Optional::nothing();
+  if (!a.has_value()) return make_object<Optional>(nullptr);
   Optional::Components sums;
   sums.reserve(a.components().size());
   for (const Tensor& component : a.components()) {
     sums.push_back(add_held_values(call, component, b.components()[sums.size()]));
   }
-  return Optional::of(std::move(sums), call.context().memory());
+  return make_object<Optional>(call.context().memory(), std::move(sums));
 }
 
 Tensor zeros_like_list(const KernelCall& call, const TensorList& list) {
@@ -55,10 +55,10 @@ Tensor optional_from_inputs(KernelCall& call) {
   Optional::Components components;
   components.reserve(call.input_count());
   for (int i = 0; i < call.input_count(); ++i) components.push_back(call.take(i));
-  return Optional::of(std::move(components), call.context().memory());
+  return make_object<Optional>(call.context().memory(), std::move(components));
 }
 
-Tensor empty_optional(KernelCall& /*call*/) { return Optional::nothing(); }
+Tensor empty_optional(KernelCall& /*call*/) { return make_object<Optional>(nullptr); }
 
 Tensor optional_has_value(KernelCall& call) {
   return object_of<Optional>(call.input(0)).has_value();
@@ -116,11 +116,11 @@ Tensor zeros_like(const KernelCall& call, const Tensor& value) {
   zeros.reserve(optional.components().size());
   for (const Tensor& component : optional.components())
     zeros.push_back(zeros_like(call, component));
-  return Optional::of(std::move(zeros), call.context().memory());
+  return make_object<Optional>(call.context().memory(), std::move(zeros));
 }
 
 Tensor zeros_of_any_type(const KernelCall& call, DType dtype, Shape shape) {
-  if (dtype == DType::variant) return Optional::nothing();
+  if (dtype == DType::variant) return make_object<Optional>(nullptr);
   if (dtype == DType::resource) return make_object<VariableCell>("(none)");
   return allocate_zeros(call, dtype, std::move(shape));
 }

@@ -53,9 +53,9 @@ void add_activation_functions(OpRegistry& ops) {
   const auto add = [&](const char* name, ElementwiseFamily family) {
     ops.add(elementwise_op(name, {{"features: T"}, "activations: T"}, family));
   };
-  add("Relu", elementwise<Numbers, Floats>(rectified));
+  add("Relu", elementwise<Reals, Floats>(rectified));
   add("Relu6",
-      elementwise<Numbers, Floats>([]<class T>(T x) { return x > 6 ? T{6} : rectified(x); }));
+      elementwise<Reals, Floats>([]<class T>(T x) { return x > 6 ? T{6} : rectified(x); }));
   add("Elu", elu_function);
   add("Selu", selu_function);
   add("Softplus", softplus_function);
@@ -67,8 +67,8 @@ void add_activation_gradients(OpRegistry& ops) {
     ops.add(same_shape_op(name, {{"gradients: T", "features: T"}, "backprops: T"}, family));
   };
   from_input("ReluGrad",
-             elementwise<Numbers, Floats>([]<class T>(T dy, T x) { return x > 0 ? dy : T{0}; }));
-  from_input("Relu6Grad", elementwise<Numbers, Floats>(
+             elementwise<Reals, Floats>([]<class T>(T dy, T x) { return x > 0 ? dy : T{0}; }));
+  from_input("Relu6Grad", elementwise<Reals, Floats>(
                               []<class T>(T dy, T x) { return x > 0 && x < 6 ? dy : T{0}; }));
   from_input("SoftplusGrad",
              elementwise<Floats, NoTypes>([](auto dy, auto x) { return dy / (1 + std::exp(-x)); }));

@@ -6,8 +6,8 @@
 
 #include <sluice/complex.h>
 
-#include "kernels/math/complex.h"
 #include "kernels/support/arguments.h"
+#include "kernels/support/families.h"
 #include "kernels/support/loops.h"
 #include "kernels/support/sizes.h"
 

@@ -62,9 +62,9 @@ Tensor unset_element(const KernelCall& call, DType dtype, const PartialShape& sh
 }
 
 void set_growing(const KernelCall& call, TensorList& list, std::int64_t index, Tensor element,
-                 Kept kept) {
+                 Compact compacts) {
   if (index >= list.size()) list.resize(index + 1, call.context().memory());
-  list.set(index, std::move(element), call.context().memory(), kept);
+  list.set(index, std::move(element), call.context().memory(), compacts);
 }
 
 // Making lists.
@@ -96,7 +96,7 @@ Tensor list_from_tensor(KernelCall& call, DType dtype) {
     throw error("the rows of {} do not have the shape {}", describe(source), list.element_shape());
   }
   for (std::int64_t i = 0, row_size = count_in(row); i < list.size(); ++i) {
-    list.set(i, source.view(i * row_size, row), call.context().memory(), Kept::with_all_rows);
+    list.set(i, source.view(i * row_size, row), call.context().memory(), Compact::no);
   }
   return result;
 }
@@ -108,8 +108,8 @@ Tensor scatter_to_new_list(KernelCall& call, DType dtype) {
   Tensor result = list_of_unset(dtype, call.input(2), size == -1 ? 0 : size);
   TensorList& list = TensorList::edit(result);
   scatter_rows(call, call.input(0), call.input(1), [&](std::int64_t index, Tensor row) {
-    if (size == -1) return set_growing(call, list, index, std::move(row), Kept::with_all_rows);
-    list.set(index, std::move(row), call.context().memory(), Kept::with_all_rows);
+    if (size == -1) return set_growing(call, list, index, std::move(row), Compact::no);
+    list.set(index, std::move(row), call.context().memory(), Compact::no);
   });
   return result;
 }
@@ -117,7 +117,7 @@ Tensor scatter_to_new_list(KernelCall& call, DType dtype) {
 Tensor split_to_list(KernelCall& call, DType dtype) {
   Tensor result = list_of_unset(dtype, call.input(1), 0);
   split_rows(call, call.input(0), call.input(2), [&](std::int64_t, Tensor part) {
-    TensorList::edit(result).push(std::move(part), call.context().memory(), Kept::with_all_rows);
+    TensorList::edit(result).push(std::move(part), call.context().memory(), Compact::no);
   });
   return result;
 }
@@ -174,7 +174,7 @@ Kernel make_set_item_kernel(const Node& node) {
     const std::int64_t index = read_integer(call.input(1), "the index");
     Tensor result = call.take(0);
     if (grows) {
-      set_growing(call, TensorList::edit(result), index, call.take(2), Kept::singly);
+      set_growing(call, TensorList::edit(result), index, call.take(2), Compact::yes);
     } else {
       TensorList::edit(result).set(index, call.take(2), call.context().memory());
     }
@@ -186,7 +186,7 @@ Tensor scatter_into_list(KernelCall& call) {
   Tensor result = call.take(0);
   TensorList& list = TensorList::edit(result);
   scatter_rows(call, call.input(1), call.input(2), [&](std::int64_t index, Tensor row) {
-    set_growing(call, list, index, std::move(row), Kept::with_all_rows);
+    set_growing(call, list, index, std::move(row), Compact::no);
   });
   return result;
 }

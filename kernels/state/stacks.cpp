@@ -20,7 +20,7 @@ class TensorStack final : public Container {
 
   /// A negative capacity is none.
   TensorStack(DType element_dtype, std::int64_t capacity)
-      : Container(Handle::stack), element_dtype_(element_dtype), capacity_(capacity) {}
+      : Container(HandleKind::stack), element_dtype_(element_dtype), capacity_(capacity) {}
 
   std::string describe() const override { return fmt::format("stack of {}", element_dtype_); }
 
@@ -31,7 +31,7 @@ class TensorStack final : public Container {
       throw error("the stack is full: it may hold {} elements", capacity_)
           .with_fix("raise its max_size, or make that -1");
     }
-    elements_.set(size_, kept_in(Handle::stack, element), budget);
+    elements_.set(size_, kept_in(HandleKind::stack, element), budget);
     ++size_;
   }
 

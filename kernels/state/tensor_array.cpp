@@ -35,7 +35,7 @@ PartialShape TensorArray::refine_shape(DType wanted, const PartialShape& shape) 
 }
 
 void TensorArray::write(KernelCall& call, std::int64_t index, Tensor value) {
-  value = kept_in(Handle::tensor_array, std::move(value));
+  value = kept_in(HandleKind::tensor_array, std::move(value));
   const auto lock = lock_open();
   expect_dtype(value.dtype());
   if (!options_.element_shape.is_compatible_with(value.shape())) {

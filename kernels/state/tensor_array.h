@@ -31,7 +31,7 @@ class TensorArray final : public Container {
 
   /// It takes room only up to the last element that is used.
   TensorArray(Options options, std::int64_t size)
-      : Container(Handle::tensor_array), options_(std::move(options)), size_(size) {}
+      : Container(HandleKind::tensor_array), options_(std::move(options)), size_(size) {}
 
   std::string describe() const override;
   std::int64_t size() const;

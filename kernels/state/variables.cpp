@@ -80,7 +80,7 @@ Kernel make_assign_kernel(const Node& node) {
       source.op() == "VariableV2" ? source.attr<PartialShape>("shape") : PartialShape();
   return [declared, keeps_shape = node.attr<bool>("validate_shape")](KernelCall& call) {
     VariableCell& variable = variable_in(call);
-    Tensor value = kept_in(Handle::variable, call.take(1));
+    Tensor value = kept_in(HandleKind::variable, call.take(1));
     compact(value, call.context().memory());
     variable.update([&](Tensor& held) {
       if (held.has_value()) variable.expect_initialised(held, value.dtype());
@@ -99,7 +99,7 @@ template <Tensor (*combine)(KernelCall&, Tensor, Tensor)>
 void update_variable(KernelCall& call) {
   VariableCell& variable = variable_in(call);
   const Tensor& operand = call.input(1);
-  if (!Numbers::contains(operand.dtype())) reject_dtype(operand.dtype());
+  if (!Reals::contains(operand.dtype())) reject_dtype(operand.dtype());
   variable.update([&](Tensor& held) {
     variable.expect_initialised(held, operand.dtype());
     if (held.shape() != operand.shape())

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstring>
 
-#include "kernels/math/complex.h"
 #include "kernels/support/broadcast.h"
 
 namespace sluice {
@@ -185,9 +184,7 @@ OpDef elementwise_op(std::string_view name, const Signature& signature, Elementw
           .outputs = {signature.output},
           .shape = broadcast_inputs_shape,
           .kernel = [family](const Node& node) {
-            const DType dtype = node.input(0).dtype();
-            return elementwise_kernel(dtype == DType::complex64 ? complex_function(node.op())
-                                                                : family(dtype));
+            return elementwise_kernel(family(node.input(0).dtype()));
           }};
 }
 

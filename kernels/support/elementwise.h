@@ -42,7 +42,6 @@ using ElementwiseFamily = Elementwise (*)(DType);
 
 /// The types for which vector loops are worth their time to compile.
 using CommonTypes = Types<float, double, std::int32_t, std::int64_t, bool>;
-using NoTypes = Types<void>;
 
 /// The cost of a call through a pointer to a function that is not vectorised.
 inline constexpr int scalar_call_cost = 32;

@@ -1,27 +1,23 @@
 #pragma once
 
-/// The families that make up standard_ops(), each defined in the file of its name.
+/// The families of ops that make up standard_ops(), by folder. Each is defined in the file of its
+/// name: add_gather_ops() is in arrays/gathers.cpp.
 
 #include <sluice/registry.h>
 
 namespace sluice {
 
-// Ops that compute.
+// math/
 void add_arithmetic_ops(OpRegistry& ops);
 void add_unary_ops(OpRegistry& ops);
 void add_logic_ops(OpRegistry& ops);
 void add_cast_ops(OpRegistry& ops);
-void add_activation_ops(OpRegistry& ops);
+void add_complex_ops(OpRegistry& ops);
 void add_reduction_ops(OpRegistry& ops);
 void add_accumulation_ops(OpRegistry& ops);
 void add_ranking_ops(OpRegistry& ops);
-void add_softmax_ops(OpRegistry& ops);
-void add_matmul_ops(OpRegistry& ops);
-void add_convolution_ops(OpRegistry& ops);
-void add_pooling_ops(OpRegistry& ops);
-void add_batch_norm_ops(OpRegistry& ops);
 
-// Ops that move data.
+// arrays/
 void add_shape_ops(OpRegistry& ops);
 void add_fill_ops(OpRegistry& ops);
 void add_join_ops(OpRegistry& ops);
@@ -30,16 +26,29 @@ void add_rearrangement_ops(OpRegistry& ops);
 void add_gather_ops(OpRegistry& ops);
 void add_search_ops(OpRegistry& ops);
 void add_assertion_ops(OpRegistry& ops);
+
+// nn/
+void add_activation_ops(OpRegistry& ops);
+void add_softmax_ops(OpRegistry& ops);
+void add_convolution_ops(OpRegistry& ops);
+void add_pooling_ops(OpRegistry& ops);
+void add_batch_norm_ops(OpRegistry& ops);
 void add_image_ops(OpRegistry& ops);
 void add_image_gradient_ops(OpRegistry& ops);
-void add_random_ops(OpRegistry& ops);
 
-// Ops on variables and containers.
+// linalg/
+void add_matmul_ops(OpRegistry& ops);
+
+// signal/
+void add_fourier_ops(OpRegistry& ops);
+
+// state/
 void add_variable_ops(OpRegistry& ops);
 void add_optimizer_ops(OpRegistry& ops);
-void add_tensor_array_ops(OpRegistry& ops);
-void add_stack_ops(OpRegistry& ops);
 void add_list_ops(OpRegistry& ops);
 void add_optional_ops(OpRegistry& ops);
+void add_tensor_array_ops(OpRegistry& ops);
+void add_stack_ops(OpRegistry& ops);
+void add_random_ops(OpRegistry& ops);
 
 }  // namespace sluice

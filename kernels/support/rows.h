@@ -16,7 +16,7 @@ namespace sluice {
 std::span<const std::int32_t> read_row_indices(const Tensor& indices);
 
 /// Calls store(indices[i], row i) for each row of a tensor, which must have one for each index. The
-/// rows are views, which are fit to be kept as they are (Kept::with_all_rows).
+/// rows are views, which are fit to be kept as they are (Compact::no).
 void scatter_rows(const KernelCall& call, Tensor tensor, const Tensor& indices,
                   const std::function<void(std::int64_t, Tensor)>& store);
 /// Likewise, cuts a tensor into runs of rows of the given lengths, and calls store(i, run i) for
