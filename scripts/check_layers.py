@@ -29,7 +29,7 @@ USES = {
 # A subfolder may include only those before it. Files directly in a folder come after them all.
 ORDER = {
     "core": "support values graph ops edit",
-    "kernels": "support simd math arrays nn linalg signal state",
+    "kernels": "simd support math arrays nn linalg signal state",
     "control_flow": "analysis build rewrites lowering raising partition",
     "executor": "runtime interpreter compiler transport dataflow plan",
     "gradients": "rules tape activity v1 sweep functional composites",

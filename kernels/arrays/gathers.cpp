@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "core/graph/graph_data.h"
+#include "kernels/arrays/indexing.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
-#include "kernels/support/indexing.h"
 #include "kernels/support/sizes.h"
 
 namespace sluice {

@@ -7,10 +7,10 @@
 #include <unordered_map>
 #include <vector>
 
+#include "kernels/arrays/indexing.h"
 #include "kernels/math/cast.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/families.h"
-#include "kernels/support/indexing.h"
 #include "kernels/support/scratch_memory.h"
 #include "kernels/support/sizes.h"
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "core/ops/kernel_traits.h"
+#include "core/support/ranges.h"
 #include "kernels/math/cast.h"
 #include "kernels/simd/gemm.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/broadcast.h"
 #include "kernels/support/families.h"
-#include "kernels/support/loops.h"
 #include "kernels/support/sizes.h"
 
 namespace sluice {
@@ -80,14 +80,14 @@ MatrixView<T> first_matrix(const Tensor& tensor, bool transposed) {
 
 /// Computes every product of a batch, given the first.
 template <class T>
-void multiply_batch(const KernelCall& call, const Product<T>& first, const Shape& a, const Shape& b,
+void multiply_batch(const KernelCall& call, const Gemm<T>& first, const Shape& a, const Shape& b,
                     const Shape& result) {
   const BroadcastWalk walk(result, {&a, &b});
   const auto multiply = [&](std::int64_t index) {
     const std::int64_t run = index / walk.run_length();
     const std::int64_t step = index % walk.run_length();
     walk.for_each_run(run, run + 1, [&](std::int64_t /*at*/, const BroadcastWalk::Positions& from) {
-      Product<T> product = first;
+      Gemm<T> product = first;
       product.a.data += (from[0] + (walk.advances(0) ? step : 0)) * first.rows * first.depth;
       product.b.data += (from[1] + (walk.advances(1) ? step : 0)) * first.depth * first.columns;
       product.out += index * first.rows * first.columns;
@@ -102,8 +102,8 @@ void multiply_batch(const KernelCall& call, const Product<T>& first, const Shape
 
 /// The product of the operands' first matrices, neither of which is empty.
 template <class T>
-Product<T> first_product(const MatMulAttrs& attrs, const Tensor& a, const Tensor& b,
-                         const Tensor& packed, Tensor& result) {
+Gemm<T> first_product(const MatMulAttrs& attrs, const Tensor& a, const Tensor& b,
+                      const Tensor& packed, Tensor& result) {
   const std::int64_t columns = columns_of(b.shape(), attrs.transposes_b);
   return {.rows = rows_of(a.shape(), attrs.transposes_a),
           .depth = columns_of(a.shape(), attrs.transposes_a),
@@ -123,7 +123,7 @@ Tensor multiply_matrices(const KernelCall& call, const MatMulAttrs& attrs, const
     std::ranges::fill(result.mutable_values<T>(), T{0});
     return result;
   }
-  Product<T> product = first_product<T>(attrs, a, b, packed, result);
+  Gemm<T> product = first_product<T>(attrs, a, b, packed, result);
   if (a.rank() == 2 && b.rank() == 2) {
     product.compute(call);
   } else if (b.rank() == 2 && !attrs.transposes_a) {
@@ -156,8 +156,8 @@ bool add_product(const KernelCall& call, const MatMulAttrs& attrs, const Tensor&
       total.shape() != product_sizes(attrs, a.shape(), b.shape())) {
     return false;
   }
-  Product<T> product = first_product<T>(attrs, a, b, packed, total);
-  product.existing = Existing::added;
+  Gemm<T> product = first_product<T>(attrs, a, b, packed, total);
+  product.mode = GemmMode::add_at_end;
   product.compute(call);
   return true;
 }

@@ -19,5 +19,7 @@ Elementwise multiplication(DType dtype);
 Elementwise division(DType dtype);
 Elementwise maximum_function(DType dtype);
 Elementwise minimum_function(DType dtype);
+/// The function of Exp, defined in unary.cpp.
+Elementwise exponential(DType dtype);
 
 }  // namespace sluice

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "kernels/math/arithmetic.h"
 #include "kernels/simd/transcendental.h"
 #include "kernels/support/element_functions.h"
 #include "kernels/support/elementwise.h"
@@ -50,15 +51,13 @@ void add_algebraic_ops(OpRegistry& ops) {
 }
 
 void add_transcendental_ops(OpRegistry& ops) {
-  ops.add(unary_op("Exp", [](DType dtype) {
-    return is_complex(dtype) ? elementwise<Complexes>([](auto x) { return std::exp(x); })(dtype)
-                             : exp_function(dtype);
-  }));
-  ops.add(unary_op("Log", log_function));
-  ops.add(unary_op("Sin", sin_function));
-  ops.add(unary_op("Cos", cos_function));
-  ops.add(unary_op("Tanh", tanh_function));
-  ops.add(unary_op("Sigmoid", sigmoid_function));
+  ops.add(unary_op("Exp", exponential));
+  ops.add(unary_op("Log", transcendental<Floats, simd_log>([](auto x) { return std::log(x); })));
+  ops.add(unary_op("Sin", transcendental<Floats, simd_sin>([](auto x) { return std::sin(x); })));
+  ops.add(unary_op("Cos", transcendental<Floats, simd_cos>([](auto x) { return std::cos(x); })));
+  ops.add(unary_op("Tanh", transcendental<Floats, simd_tanh>([](auto x) { return std::tanh(x); })));
+  constexpr auto sigmoid = [](auto x) { return 1 / (1 + std::exp(-x)); };
+  ops.add(unary_op("Sigmoid", transcendental<Floats, simd_sigmoid>(sigmoid)));
 
   const auto add = [&](const char* name, auto function) {
     ops.add(unary_op(name, elementwise<Floats, NoTypes>(function)));
@@ -93,6 +92,11 @@ void add_unary_gradient_ops(OpRegistry& ops) {
 }
 
 }  // namespace
+
+Elementwise exponential(DType dtype) {
+  constexpr auto function = [](auto x) { return std::exp(x); };
+  return transcendental<Union<Floats, Complexes>, simd_exp>(function)(dtype);
+}
 
 void add_unary_ops(OpRegistry& ops) {
   add_algebraic_ops(ops);

@@ -4,8 +4,8 @@
 
 #include "kernels/math/arithmetic.h"
 #include "kernels/math/reductions.h"
+#include "kernels/nn/channel_layout.h"
 #include "kernels/simd/transcendental.h"
-#include "kernels/support/channel_layout.h"
 #include "kernels/support/element_functions.h"
 #include "kernels/support/elementwise.h"
 #include "kernels/support/families.h"
@@ -56,9 +56,12 @@ void add_activation_functions(OpRegistry& ops) {
   add("Relu", elementwise<Reals, Floats>(rectified));
   add("Relu6",
       elementwise<Reals, Floats>([]<class T>(T x) { return x > 6 ? T{6} : rectified(x); }));
-  add("Elu", elu_function);
-  add("Selu", selu_function);
-  add("Softplus", softplus_function);
+  add("Elu", transcendental<Floats, simd_elu>([](auto x) { return x < 0 ? std::expm1(x) : x; }));
+  add("Selu", transcendental<Floats, simd_selu>([]<class T>(T x) {
+        return static_cast<T>(x < 0 ? selu_depth * std::expm1(x) : selu_scale * x);
+      }));
+  add("Softplus", transcendental<Floats, simd_softplus>(
+                      [](auto x) { return rectified(x) + std::log1p(std::exp(-std::abs(x))); }));
   add("Softsign", elementwise<Floats>([](auto x) { return x / (1 + std::abs(x)); }));
 }
 

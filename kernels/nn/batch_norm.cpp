@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/support/channel_layout.h"
+#include "kernels/nn/channel_layout.h"
 #include "kernels/support/elementwise.h"
 #include "kernels/support/families.h"
 #include "kernels/support/scratch_memory.h"

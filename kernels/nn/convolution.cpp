@@ -151,13 +151,13 @@ void Convolver<T>::output(const KernelCall& call, const Convolution& convolution
   const auto convolve_blocks = [&](std::int64_t first, std::int64_t last) {
     Patches<T> patches(call, convolution);
     patches.for_each_block(first * block, std::min(last * block, window.outputs()), [&] {
-      Product<T>{.rows = patches.count(),
-                 .depth = Patches<T>::length(convolution),
-                 .columns = convolution.group_outputs,
-                 .a = patches.gather(input),
-                 .b = {filter + patches.filter_offset(), channels},
-                 .out = result + patches.output_offset(),
-                 .out_stride = channels}
+      Gemm<T>{.rows = patches.count(),
+              .depth = Patches<T>::length(convolution),
+              .columns = convolution.group_outputs,
+              .a = patches.gather(input),
+              .b = {filter + patches.filter_offset(), channels},
+              .out = result + patches.output_offset(),
+              .out_stride = channels}
           .compute(call);
     });
   };
@@ -184,13 +184,13 @@ void Convolver<T>::input_gradient(const KernelCall& call, const Convolution& con
   const auto spread_images = [&](std::int64_t first, std::int64_t last) {
     Patches<T> patches(call, convolution);
     patches.for_each_block(first * pixels, last * pixels, [&] {
-      Product<T>{.rows = patches.count(),
-                 .depth = convolution.group_outputs,
-                 .columns = Patches<T>::length(convolution),
-                 .a = {gradient + patches.output_offset(), channels},
-                 .b = MatrixView<T>{filter + patches.filter_offset(), channels}.transposed(),
-                 .out = patches.data(),
-                 .out_stride = Patches<T>::length(convolution)}
+      Gemm<T>{.rows = patches.count(),
+              .depth = convolution.group_outputs,
+              .columns = Patches<T>::length(convolution),
+              .a = {gradient + patches.output_offset(), channels},
+              .b = MatrixView<T>{filter + patches.filter_offset(), channels}.transposed(),
+              .out = patches.data(),
+              .out_stride = Patches<T>::length(convolution)}
           .compute(call);
       patches.add_to(result);
     });
@@ -216,14 +216,14 @@ void Convolver<T>::filter_gradient(const KernelCall& call, const Convolution& co
   }
   Patches<T> patches(call, convolution);
   patches.for_each_block(0, window.outputs(), [&] {
-    Product<T>{.rows = Patches<T>::length(convolution),
-               .depth = patches.count(),
-               .columns = convolution.group_outputs,
-               .a = patches.gather(input).transposed(),
-               .b = {gradient + patches.output_offset(), channels},
-               .out = result + patches.filter_offset(),
-               .out_stride = channels,
-               .existing = Existing::continued}
+    Gemm<T>{.rows = Patches<T>::length(convolution),
+            .depth = patches.count(),
+            .columns = convolution.group_outputs,
+            .a = patches.gather(input).transposed(),
+            .b = {gradient + patches.output_offset(), channels},
+            .out = result + patches.filter_offset(),
+            .out_stride = channels,
+            .mode = GemmMode::accumulate}
         .compute(call);
   });
 }

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "kernels/math/arithmetic.h"
 #include "kernels/math/reductions.h"
-#include "kernels/simd/transcendental.h"
 #include "kernels/support/broadcast.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
@@ -72,7 +72,7 @@ class SoftmaxRow {
   std::int64_t length_;
   Reduction maximum_ = maximum_reduction(dtype_of<T>);
   Reduction sum_ = summation(dtype_of<T>);
-  Elementwise exp_ = exp_function(dtype_of<T>);
+  Elementwise exp_ = exponential(dtype_of<T>);
 };
 
 template <class T>

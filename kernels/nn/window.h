@@ -6,8 +6,9 @@
 #include <array>
 #include <cstdint>
 
-#include "kernels/support/channel_layout.h"
-#include "kernels/support/loops.h"
+#include "core/support/ranges.h"
+#include "kernels/nn/channel_layout.h"
+#include "kernels/simd/simd_for.h"
 
 namespace sluice {
 

@@ -1,3 +1,9 @@
+/// Eigen's own product is not used, because it is slower. With g++ -O2 and AVX-512, in float32, it
+/// took 1.1 times as long for [1, 256] x [256, 1024], 1.8 times for [8, 32] x [32, 32], 1.4 times
+/// for [32, 64] x [64, 64] and 1.3 times for [512, 512] x [512, 512]. Its order of summation also
+/// depends on the sizes of the caches, and its public API cannot keep an operand packed between
+/// products.
+///
 /// The result is computed in tiles that fit the vector registers. Elements of `a` are broadcast
 /// from where they lie. `b` is read in panels one tile wide, which are copied ("packed") only if
 /// they cannot be read as vectors, or are scattered or deep and will be read often.
@@ -7,11 +13,11 @@
 #include <algorithm>
 #include <array>
 #include <concepts>
+#include <type_traits>
 #include <utility>
 
+#include "core/support/ranges.h"
 #include "kernels/simd/packets.h"
-#include "kernels/support/element_functions.h"
-#include "kernels/support/loops.h"
 
 namespace sluice {
 namespace {
@@ -27,8 +33,8 @@ constexpr std::int64_t panel_width = (tile_packets * lanes_of<T>);
 
 /// The part of a product that starts at that row and column of the result.
 template <class T>
-Product<T> part_of(const Product<T>& whole, std::int64_t row, std::int64_t rows,
-                   std::int64_t column, std::int64_t columns) {
+Gemm<T> part_of(const Gemm<T>& whole, std::int64_t row, std::int64_t rows, std::int64_t column,
+                std::int64_t columns) {
   return {.rows = std::min(rows, whole.rows - row),
           .depth = whole.depth,
           .columns = std::min(columns, whole.columns - column),
@@ -36,14 +42,14 @@ Product<T> part_of(const Product<T>& whole, std::int64_t row, std::int64_t rows,
           .b = whole.b.from(0, column),
           .out = whole.out + row * whole.out_stride + column,
           .out_stride = whole.out_stride,
-          .existing = whole.existing,
+          .mode = whole.mode,
           .packed_b = whole.packed_b != nullptr ? whole.packed_b + column * whole.depth : nullptr};
 }
 
 /// Computes `height` rows, from `row` on, of a panel that `width` packets cover. The last packet
 /// ends where the panel does; if it overlaps the one before, both compute the same sums there.
 template <class T, int height, int width>
-void multiply_tile(const Product<T>& product, std::int64_t row) {
+void multiply_tile(const Gemm<T>& product, std::int64_t row) {
   using P = Packet<T>;
   constexpr std::int64_t lanes = lanes_of<T>;
   const MatrixView<T> a = product.a.from(row, 0);
@@ -58,7 +64,7 @@ void multiply_tile(const Product<T>& product, std::int64_t row) {
 #pragma GCC unroll 32
   for (int i = 0; i < height * width; ++i) {
     const T* start = out + i / width * out_stride + column(i);
-    sums[i] = product.existing == Existing::continued ? simd::ploadu<P>(start) : simd::pset1<P>(0);
+    sums[i] = product.mode == GemmMode::accumulate ? simd::ploadu<P>(start) : simd::pset1<P>(0);
   }
   for (std::int64_t k = 0; k < product.depth; ++k) {
     P b_row[width];  // NOLINT(*-avoid-c-arrays)
@@ -72,7 +78,7 @@ void multiply_tile(const Product<T>& product, std::int64_t row) {
       sums[i] = simd::pmadd(simd::pset1<P>(a.at(i / width, k)), b_row[i % width], sums[i]);
     }
   }
-  if (product.existing == Existing::added) {
+  if (product.mode == GemmMode::add_at_end) {
 #pragma GCC unroll 32
     for (int i = 0; i < height * width; ++i) {
       sums[i] = simd::padd(sums[i], simd::ploadu<P>(out + i / width * out_stride + column(i)));
@@ -85,14 +91,14 @@ void multiply_tile(const Product<T>& product, std::int64_t row) {
 }
 
 template <class T, int width, int height = tile_rows>
-void multiply_tiles(const Product<T>& panel, std::int64_t row = 0) {
+void multiply_tiles(const Gemm<T>& panel, std::int64_t row = 0) {
   for (; row + height <= panel.rows; row += height) multiply_tile<T, height, width>(panel, row);
   if constexpr (height > 1) multiply_tiles<T, width, height / 2>(panel, row);
 }
 
 /// For a panel at least one packet wide, whose rows in `b` are contiguous.
 template <class T, int width = row_packets>
-void multiply_by_packets(const Product<T>& panel) {
+void multiply_by_packets(const Gemm<T>& panel) {
   if constexpr (width > 1) {
     if (panel.columns <= (width - 1) * lanes_of<T>) return multiply_by_packets<T, width - 1>(panel);
   }
@@ -101,14 +107,14 @@ void multiply_by_packets(const Product<T>& panel) {
 
 /// For a packed panel less than one packet wide, which would overrun the rows of the result.
 template <class T>
-void multiply_narrow(const Product<T>& panel) {
+void multiply_narrow(const Gemm<T>& panel) {
   constexpr std::int64_t lanes = lanes_of<T>;
   std::array<T, tile_rows* lanes> tile = {};
   for (std::int64_t first = 0; first < panel.rows; first += tile_rows) {
-    Product<T> part = part_of(panel, first, tile_rows, 0, lanes);
+    Gemm<T> part = part_of(panel, first, tile_rows, 0, lanes);
     T* const out = std::exchange(part.out, tile.data());
     part.columns = part.out_stride = lanes;
-    for (std::int64_t row = 0; panel.existing != Existing::overwritten && row < part.rows; ++row) {
+    for (std::int64_t row = 0; panel.mode != GemmMode::overwrite && row < part.rows; ++row) {
       std::copy_n(out + row * panel.out_stride, panel.columns, &tile[row * lanes]);
     }
     multiply_tiles<T, 1>(part);
@@ -169,7 +175,7 @@ void pack(const MatrixView<T>& b, std::int64_t depth, std::int64_t columns, T* p
 }
 
 template <class T>
-void multiply_packed(Product<T> panel) {
+void multiply_packed(Gemm<T> panel) {
   alignas(64) std::array<T, panel_depth * panel_width<T>> packed;
   const MatrixView<T> a = panel.a;
   const MatrixView<T> b = std::exchange(panel.b, {packed.data(), panel_width<T>});
@@ -179,14 +185,14 @@ void multiply_packed(Product<T> panel) {
     panel.depth = std::min(panel_depth, depth - k);
     pack(b.from(k, 0), panel.depth, panel.columns, packed.data());
     panel.columns < lanes_of<T> ? multiply_narrow(panel) : multiply_by_packets(panel);
-    panel.existing = Existing::continued;
+    panel.mode = GemmMode::accumulate;
   }
 }
 
 template <class T>
-void multiply_prepacked(const Product<T>& product) {
+void multiply_prepacked(const Gemm<T>& product) {
   for (std::int64_t column = 0; column < product.columns; column += panel_width<T>) {
-    Product<T> panel = part_of(product, 0, product.rows, column, panel_width<T>);
+    Gemm<T> panel = part_of(product, 0, product.rows, column, panel_width<T>);
     panel.b = {panel.packed_b, panel_width<T>};
     panel.columns < lanes_of<T> ? multiply_narrow(panel) : multiply_by_packets(panel);
   }
@@ -194,7 +200,7 @@ void multiply_prepacked(const Product<T>& product) {
 
 /// Adds `count` rows of `b`, from row k on, each times its element of `a`, to a single row.
 template <class T, int count>
-void add_scaled_rows(const Product<T>& product, std::int64_t k) {
+void add_scaled_rows(const Gemm<T>& product, std::int64_t k) {
   using P = Packet<T>;
   const MatrixView<T> b = product.b.from(k, 0);
   T* const out = product.out;
@@ -214,13 +220,13 @@ void add_scaled_rows(const Product<T>& product, std::int64_t k) {
 /// For one row that is too wide for a tile. All the time goes in reading `b`, which this does in
 /// order. The sums are those of the tiles.
 template <class T>
-void multiply_wide_row(const Product<T>& whole) {
+void multiply_wide_row(const Gemm<T>& whole) {
   constexpr std::int64_t lanes = lanes_of<T>;
   constexpr int rows_at_once = 4;
   const std::int64_t odd = whole.columns % lanes == 0 ? 0 : lanes + whole.columns % lanes;
   if (odd > 0) multiply_by_packets(part_of(whole, 0, 1, whole.columns - odd, odd));
-  const Product<T> product = part_of(whole, 0, 1, 0, whole.columns - odd);
-  if (product.existing == Existing::overwritten) std::fill_n(product.out, product.columns, T{0});
+  const Gemm<T> product = part_of(whole, 0, 1, 0, whole.columns - odd);
+  if (product.mode == GemmMode::overwrite) std::fill_n(product.out, product.columns, T{0});
   std::int64_t k = 0;
   for (; k + rows_at_once <= product.depth; k += rows_at_once) {
     add_scaled_rows<T, rows_at_once>(product, k);
@@ -229,7 +235,7 @@ void multiply_wide_row(const Product<T>& whole) {
 }
 
 template <class T>
-bool needs_packing(const Product<T>& product) {
+bool needs_packing(const Gemm<T>& product) {
   // Rows that lie further apart than this crowd into a few sets of the cache.
   constexpr std::int64_t near_bytes = 512;
   const bool is_scattered = product.b.row_stride * std::int64_t{sizeof(T)} > near_bytes;
@@ -260,18 +266,18 @@ T dot(const T* x, const T* y, std::int64_t count) {
 
 /// Computes the elements one at a time, as element(row, column).
 template <class T, class F>
-void multiply_by_elements(const Product<T>& product, F element) {
+void multiply_by_elements(const Gemm<T>& product, F element) {
   for (std::int64_t row = 0; row < product.rows; ++row) {
     T* out = product.out + row * product.out_stride;
     for (std::int64_t column = 0; column < product.columns; ++column) {
-      out[column] = plus(product.existing == Existing::overwritten ? T{0} : out[column],
-                         element(row, column));
+      const T former = product.mode == GemmMode::overwrite ? T{0} : out[column];
+      out[column] = static_cast<T>(former + element(row, column));
     }
   }
 }
 
 template <std::floating_point T>
-void multiply(const Product<T>& product) {
+void multiply(const Gemm<T>& product) {
   const MatrixView<T>& a = product.a;
   const MatrixView<T>& b = product.b;
   if (std::min(product.rows, product.columns) == 1 && a.column_stride == 1 && b.row_stride == 1) {
@@ -279,7 +285,7 @@ void multiply(const Product<T>& product) {
       return dot(&a.at(row, 0), &b.at(0, column), product.depth);
     });
   }
-  if (product.rows == 1 && b.column_stride == 1 && product.existing != Existing::added &&
+  if (product.rows == 1 && b.column_stride == 1 && product.mode != GemmMode::add_at_end &&
       product.columns > row_packets * lanes_of<T>) {
     return multiply_wide_row(product);
   }
@@ -291,7 +297,7 @@ void multiply(const Product<T>& product) {
   std::int64_t column = 0;
   for (std::int64_t panels = divide_up(packets, most); panels > 0; --panels) {
     const std::int64_t share = packets / panels;
-    const Product<T> panel = part_of(product, 0, product.rows, column, share * lanes_of<T>);
+    const Gemm<T> panel = part_of(product, 0, product.rows, column, share * lanes_of<T>);
     packs ? multiply_packed(panel) : multiply_by_packets(panel);
     packets -= share;
     column += panel.columns;
@@ -299,11 +305,13 @@ void multiply(const Product<T>& product) {
 }
 
 template <std::integral T>
-void multiply(const Product<T>& product) {
+void multiply(const Gemm<T>& product) {
   multiply_by_elements(product, [&](std::int64_t row, std::int64_t column) {
-    T sum = 0;
+    using Unsigned = std::make_unsigned_t<T>;  // So that overflow wraps round.
+    Unsigned sum = 0;
     for (std::int64_t k = 0; k < product.depth; ++k) {
-      sum = plus(sum, times(product.a.at(row, k), product.b.at(k, column)));
+      sum += static_cast<Unsigned>(product.a.at(row, k)) *
+             static_cast<Unsigned>(product.b.at(k, column));
     }
     return sum;
   });
@@ -324,7 +332,7 @@ Tensor packed_matrix(const KernelCall& call, const MatrixView<T>& b, std::int64_
 }
 
 template <class T>
-std::int64_t Product<T>::cost() const {
+std::int64_t Gemm<T>::cost() const {
   // With few rows, the time goes in reading `b`.
   const double steps = static_cast<double>(std::max<std::int64_t>(rows, 4)) *
                        static_cast<double>(depth) * static_cast<double>(columns);
@@ -332,12 +340,12 @@ std::int64_t Product<T>::cost() const {
 }
 
 template <class T>
-void Product<T>::compute() const {
+void Gemm<T>::compute() const {
   multiply(*this);
 }
 
 template <class T>
-void Product<T>::compute(const KernelCall& call) const {
+void Gemm<T>::compute(const KernelCall& call) const {
   if (cost() <= piece_cost) return compute();
   // Pieces of rows each pack all of `b`, so they must be tall. Both sizes are whole tiles on every
   // machine, and keep the pieces off each other's cache lines.
@@ -355,9 +363,9 @@ template Tensor packed_matrix(const KernelCall&, const MatrixView<float>&, std::
                               std::int64_t);
 template Tensor packed_matrix(const KernelCall&, const MatrixView<double>&, std::int64_t,
                               std::int64_t);
-template struct Product<float>;
-template struct Product<double>;
-template struct Product<std::int32_t>;
-template struct Product<std::int64_t>;
+template struct Gemm<float>;
+template struct Gemm<double>;
+template struct Gemm<std::int32_t>;
+template struct Gemm<std::int64_t>;
 
 }  // namespace sluice

@@ -1,6 +1,6 @@
 #pragma once
 
-/// The matrix product, on which MatMul and the convolutions are built.
+/// General matrix multiplication (GEMM), on which MatMul and the convolutions are built.
 
 #include <cstdint>
 
@@ -8,7 +8,7 @@
 
 namespace sluice {
 
-/// Elements that lie at regular distances in memory.
+/// A strided, read-only view of a matrix.
 template <class T>
 struct MatrixView {
   const T* data;
@@ -18,18 +18,19 @@ struct MatrixView {
   const T& at(std::int64_t row, std::int64_t column) const {
     return data[row * row_stride + column * column_stride];
   }
-  /// The part of which that element is the first.
+  /// The submatrix whose top left corner is that element.
   MatrixView from(std::int64_t row, std::int64_t column) const {
     return {&at(row, column), row_stride, column_stride};
   }
   MatrixView transposed() const { return {data, column_stride, row_stride}; }
 };
 
-/// What a product does with the elements that its result already has.
-enum class Existing : std::uint8_t {
-  overwritten,
-  continued,  ///< Each is the first term of its sum.
-  added,      ///< Each is added to its finished sum. The depth must be at most panel_depth.
+/// What a Gemm does with the elements that are already in its output. The last two round
+/// differently.
+enum class GemmMode : std::uint8_t {
+  overwrite,
+  accumulate,  ///< Each is the first term of its sum.
+  add_at_end,  ///< Each is added to its finished sum, as by Add. The depth must be <= panel_depth.
 };
 
 /// The rows of the second matrix that are taken at a time.
@@ -44,7 +45,7 @@ Tensor packed_matrix(const KernelCall& call, const MatrixView<T>& b, std::int64_
 /// may be 0. The bits of the result depend on the sizes and strides, but not on addresses, caches
 /// or threads.
 template <class T>
-struct Product {
+struct Gemm {
   std::int64_t rows;
   std::int64_t depth;
   std::int64_t columns;
@@ -52,8 +53,8 @@ struct Product {
   MatrixView<T> b;
   T* out;
   std::int64_t out_stride;
-  Existing existing = Existing::overwritten;
-  /// The elements of packed_matrix() of `b`, if there is one. The result is the same, but sooner.
+  GemmMode mode = GemmMode::overwrite;
+  /// The elements of packed_matrix() of `b`, if there is one. It changes only the speed.
   const T* packed_b = nullptr;
 
   /// The work, in the units of piece_cost.

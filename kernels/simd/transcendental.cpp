@@ -1,8 +1,11 @@
+/// These use Eigen's packets and not its public arrays, for two measured reasons (Eigen 3.4.0, -O2,
+/// GCC and Clang). Array::select() is not vectorised, which made each function that chooses by lane
+/// take 2 to 8 times as long. And with AVX-512, Array::exp() gives infinity for 88.5, not 2.7e38.
+
 #include "kernels/simd/transcendental.h"
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <limits>
 #include <numbers>
 
@@ -77,54 +80,23 @@ template <FloatPacket (*function)(FloatPacket)>
   std::copy_n(padded.data(), count, to);
 }
 
-template <FloatPacket (*for_floats)(FloatPacket), class F>
-Elementwise by_precision(DType dtype, F for_doubles) {
-  if (dtype != DType::float32) return elementwise<Types<double>, NoTypes>(for_doubles)(dtype);
-  return {{.operand_type = dtype,
-           .result_type = dtype,
-           .scalar = scalar_kernel<packet_scalar<for_floats>>,
-           .loops = {packet_loop<for_floats>},
-           .cost = 4}};
-}
+template <FloatPacket (*function)(FloatPacket)>
+constexpr ElementFunction by_packets = {.operand_type = DType::float32,
+                                        .result_type = DType::float32,
+                                        .scalar = scalar_kernel<packet_scalar<function>>,
+                                        .loops = {packet_loop<function>},
+                                        .cost = 4};
 
 }  // namespace
 
-Elementwise exp_function(DType dtype) {
-  return by_precision<packet_exp>(dtype, [](double x) { return std::exp(x); });
-}
-
-Elementwise log_function(DType dtype) {
-  return by_precision<packet_log>(dtype, [](double x) { return std::log(x); });
-}
-
-Elementwise sin_function(DType dtype) {
-  return by_precision<packet_sin>(dtype, [](double x) { return std::sin(x); });
-}
-
-Elementwise cos_function(DType dtype) {
-  return by_precision<packet_cos>(dtype, [](double x) { return std::cos(x); });
-}
-
-Elementwise tanh_function(DType dtype) {
-  return by_precision<packet_tanh>(dtype, [](double x) { return std::tanh(x); });
-}
-
-Elementwise sigmoid_function(DType dtype) {
-  return by_precision<packet_sigmoid>(dtype, [](double x) { return 1 / (1 + std::exp(-x)); });
-}
-
-Elementwise softplus_function(DType dtype) {
-  return by_precision<packet_softplus>(
-      dtype, [](double x) { return (x < 0 ? 0 : x) + std::log1p(std::exp(-std::abs(x))); });
-}
-
-Elementwise elu_function(DType dtype) {
-  return by_precision<packet_elu>(dtype, [](double x) { return x < 0 ? std::expm1(x) : x; });
-}
-
-Elementwise selu_function(DType dtype) {
-  return by_precision<packet_selu>(
-      dtype, [](double x) { return x < 0 ? selu_depth * std::expm1(x) : selu_scale * x; });
-}
+ElementFunction simd_exp() { return by_packets<packet_exp>; }
+ElementFunction simd_log() { return by_packets<packet_log>; }
+ElementFunction simd_sin() { return by_packets<packet_sin>; }
+ElementFunction simd_cos() { return by_packets<packet_cos>; }
+ElementFunction simd_tanh() { return by_packets<packet_tanh>; }
+ElementFunction simd_sigmoid() { return by_packets<packet_sigmoid>; }
+ElementFunction simd_softplus() { return by_packets<packet_softplus>; }
+ElementFunction simd_elu() { return by_packets<packet_elu>; }
+ElementFunction simd_selu() { return by_packets<packet_selu>; }
 
 }  // namespace sluice

@@ -1,21 +1,21 @@
 #pragma once
 
-/// Functions of floats that a compiler cannot vectorise. For float32 they are Eigen's polynomials,
-/// which give an element the same bits wherever it lies; for float64, the C library's functions.
+/// Vectorised float32 functions that a compiler cannot vectorise by itself. They are Eigen's
+/// polynomials, and give an element the same bits wherever it lies in a tensor.
 
-#include "kernels/support/elementwise.h"
+#include "core/ops/kernel_traits.h"
 
 namespace sluice {
 
-Elementwise exp_function(DType dtype);
-Elementwise log_function(DType dtype);
-Elementwise sin_function(DType dtype);
-Elementwise cos_function(DType dtype);
-Elementwise tanh_function(DType dtype);
-Elementwise sigmoid_function(DType dtype);
-Elementwise softplus_function(DType dtype);
-Elementwise elu_function(DType dtype);
-Elementwise selu_function(DType dtype);
+ElementFunction simd_exp();
+ElementFunction simd_log();
+ElementFunction simd_sin();
+ElementFunction simd_cos();
+ElementFunction simd_tanh();
+ElementFunction simd_sigmoid();
+ElementFunction simd_softplus();
+ElementFunction simd_elu();
+ElementFunction simd_selu();
 
 /// Selu is selu_scale * x above zero, and tends to -selu_depth below.
 inline constexpr double selu_scale = 1.0507009873554805;

@@ -8,10 +8,10 @@
 #include "core/values/tensor_buffer.h"
 #include "core/values/tensor_list.h"
 #include "kernels/math/variants.h"
+#include "kernels/state/rows.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
-#include "kernels/support/rows.h"
 #include "kernels/support/sizes.h"
 
 namespace sluice {

@@ -5,9 +5,9 @@
 #include "core/ops/run_context.h"
 #include "core/values/container.h"
 #include "core/values/tensor_trie.h"
+#include "kernels/state/rows.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/families.h"
-#include "kernels/support/rows.h"
 
 namespace sluice {
 namespace {

@@ -6,8 +6,8 @@
 #include "core/support/errors.h"
 #include "core/values/tensor_list.h"
 #include "kernels/math/arithmetic.h"
+#include "kernels/state/rows.h"
 #include "kernels/support/copying.h"
-#include "kernels/support/rows.h"
 #include "kernels/support/sizes.h"
 
 namespace sluice {

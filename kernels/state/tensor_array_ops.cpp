@@ -2,10 +2,10 @@
 
 #include "core/ops/run_context.h"
 #include "core/values/tensor_buffer.h"
+#include "kernels/state/rows.h"
 #include "kernels/state/tensor_array.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/families.h"
-#include "kernels/support/rows.h"
 #include "kernels/support/sizes.h"
 
 namespace sluice {

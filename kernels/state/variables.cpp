@@ -6,11 +6,11 @@
 #include "core/values/container.h"
 #include "core/values/tensor_buffer.h"
 #include "core/values/variable.h"
+#include "kernels/arrays/indexing.h"
 #include "kernels/math/arithmetic.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
-#include "kernels/support/indexing.h"
 #include "kernels/support/sizes.h"
 
 namespace sluice {

@@ -11,9 +11,10 @@
 #include <vector>
 
 #include "core/ops/kernel_traits.h"
+#include "core/support/ranges.h"
 #include "core/values/storage.h"
+#include "kernels/simd/simd_for.h"
 #include "kernels/support/arguments.h"
-#include "kernels/support/loops.h"
 
 namespace sluice {
 
@@ -102,6 +103,16 @@ constexpr ElementwiseFamily elementwise(F /*function*/) {
     return dispatch<TypeList>(dtype, []<class T>() {
       return ElementwiseForms<F, T>::template get<Vectorized::contains(dtype_of<T>)>();
     });
+  };
+}
+
+/// Likewise, for a function that the compiler cannot vectorise, and of which simd/transcendental.h
+/// has a float32 version.
+template <class TypeList, ElementFunction (*for_float32)(), class F>
+constexpr ElementwiseFamily transcendental(F /*function*/) {
+  return [](DType dtype) {
+    return dtype == DType::float32 ? Elementwise{for_float32()}
+                                   : elementwise<TypeList, NoTypes>(F{})(dtype);
   };
 }
 

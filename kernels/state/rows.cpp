@@ -1,4 +1,4 @@
-#include "kernels/support/rows.h"
+#include "kernels/state/rows.h"
 
 #include <algorithm>
 #include <vector>

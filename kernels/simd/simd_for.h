@@ -1,11 +1,6 @@
 #pragma once
 
-/// The two ways in which a kernel spreads a loop: over vector lanes and, by core/support/ranges.h,
-/// threads.
-
 #include <cstdint>
-
-#include "core/support/ranges.h"
 
 namespace sluice {
 

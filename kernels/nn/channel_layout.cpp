@@ -1,4 +1,4 @@
-#include "kernels/support/channel_layout.h"
+#include "kernels/nn/channel_layout.h"
 
 #include <algorithm>
 #include <string>

@@ -1,4 +1,4 @@
-#include "kernels/support/indexing.h"
+#include "kernels/arrays/indexing.h"
 
 #include <type_traits>
 
