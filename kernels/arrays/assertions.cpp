@@ -5,7 +5,7 @@
 
 #include "kernels/support/arguments.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -19,29 +19,25 @@ std::string summary_of(const Tensor& tensor, std::int64_t limit) {
   return to_string(tensor.view(0, {limit}), limit) + "...";
 }
 
-Kernel make_assert_kernel(const Node& node) {
-  return [limit = node.attr<std::int64_t>("summarize")](KernelCall& call) {
-    if (call.input(0).size() != 1) expect_rank(call.input(0), 0, "the condition");
-    if (call.input(0).item<bool>()) return;
-    std::string message = "assertion failed:";
-    for (int i = 1; i < call.input_count(); ++i) message += " " + summary_of(call.input(i), limit);
-    throw Error(message);
-  };
+void check_assertion(KernelCall& call, std::int64_t limit) {
+  if (call.input(0).size() != 1) expect_rank(call.input(0), 0, "the condition");
+  if (call.input(0).item<bool>()) return;
+  std::string message = "assertion failed:";
+  for (int i = 1; i < call.input_count(); ++i) message += " " + summary_of(call.input(i), limit);
+  throw Error(message);
 }
 
-Kernel make_check_numerics_kernel(const Node& node) {
-  return [message = node.attr<std::string>("message")](KernelCall& call) {
-    const Tensor& input = call.input(0);
-    dispatch<Floats>(input.dtype(), [&]<class T>() {
-      const auto values = input.values<T>();
-      const auto bad =
-          std::find_if(values.begin(), values.end(), [](T x) { return !std::isfinite(x); });
-      if (bad == values.end()) return;
-      throw error("{}: element {} of {} is {}", message, bad - values.begin(), describe(input),
-                  std::isnan(*bad) ? "NaN" : "infinite");
-    });
-    return call.take(0);
-  };
+Tensor check_numerics(KernelCall& call, const std::string& message) {
+  const Tensor& input = call.input(0);
+  dispatch<Floats>(input.dtype(), [&]<class T>() {
+    const auto values = input.values<T>();
+    const auto bad =
+        std::find_if(values.begin(), values.end(), [](T x) { return !std::isfinite(x); });
+    if (bad == values.end()) return;
+    throw error("{}: element {} of {} is {}", message, bad - values.begin(), describe(input),
+                std::isnan(*bad) ? "NaN" : "infinite");
+  });
+  return call.take(0);
 }
 
 }  // namespace
@@ -51,13 +47,13 @@ void add_assertion_ops(OpRegistry& ops) {
            .inputs = {"condition: bool", "data: T..."},
            .defaults = {{"summarize", 3}},
            .stateful = true,
-           .kernel = make_assert_kernel});
+           .kernel = with_attrs<check_assertion>("summarize")});
   ops.add({.name = "CheckNumerics",
            .inputs = {"tensor: T"},
            .outputs = {"output: T"},
            .stateful = true,
-           .shape = first_input_shape,
-           .kernel = make_check_numerics_kernel});
+           .shape = same_shape_as<0>,
+           .kernel = with_attrs<check_numerics>("message")});
 }
 
 }  // namespace sluice

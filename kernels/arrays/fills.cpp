@@ -4,12 +4,13 @@
 #include <cmath>
 
 #include "core/graph/graph_data.h"
+#include "core/values/storage.h"
 #include "kernels/math/cast.h"
 #include "kernels/math/variants.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -38,8 +39,7 @@ Kernel make_ones_like_kernel(const Node& node) {
 
 /// The smallest shape that fits the attr.
 PartialShape fake_param_shape(const Node& node) {
-  const DType dtype = node.attr<DType>("dtype");
-  if (dtype == DType::variant || dtype == DType::resource) return Shape{};
+  if (is_object_type(node.attr<DType>("dtype"))) return Shape{};
   const auto& declared = node.attr<PartialShape>("shape");
   if (!declared.has_rank()) return {0};
   Shape sizes;
@@ -107,7 +107,7 @@ PartialShape one_hot_shape(const Node& node) {
   const PartialShape& indices = node.input(0).shape();
   if (!indices.has_rank()) return {};
   const int axis = checked_axis(node.attr<std::int64_t>("axis"), indices.rank() + 1);
-  return with_axis(indices.sizes(), axis, spelled_shape(node.input(1))[0]);
+  return with_axis(indices.sizes(), axis, value_as_shape(node.input(1))[0]);
 }
 
 /// An index outside [0, depth) leaves its whole line off.
@@ -115,8 +115,7 @@ Tensor one_hot_along(KernelCall& call, std::int64_t axis_attr) {
   const Tensor& given = call.input(0);
   const Tensor indices =
       Indices::contains(given.dtype()) ? given : cast_tensor(call, given, DType::int64);
-  const std::int64_t depth = read_integer(call.input(1), "the depth");
-  if (depth < 0) throw error("the depth must not be negative, but is {}", depth);
+  const std::int64_t depth = read_count(call.input(1), "the depth");
   expect_rank(call.input(2), 0, "on_value");
   expect_rank(call.input(3), 0, "off_value");
   const int axis = checked_axis(axis_attr, indices.rank() + 1);
@@ -134,7 +133,7 @@ Tensor one_hot_along(KernelCall& call, std::int64_t axis_attr) {
 Kernel make_one_hot_kernel(const Node& node) {
   const auto axis = node.attr<std::int64_t>("axis");
   if (axis < -1) throw error("the attr 'axis' must be -1 or more, but is {}", axis);
-  if (!is_integer(node.attr<DType>("TI"))) reject_dtype(node.attr<DType>("TI"));
+  expect_type<Integers>(node.attr<DType>("TI"));
   return [axis](KernelCall& call) { return one_hot_along(call, axis); };
 }
 
@@ -145,7 +144,7 @@ void add_fill_ops(OpRegistry& ops) {
            .inputs = {"dims: index_type", "value: T"},
            .outputs = {"output: T"},
            .defaults = {{"index_type", DType::int32}},
-           .shape = shape_in_input<0>,
+           .shape = shape_given_by<0>,
            .kernel = fill_with_value});
   ops.add({.name = "ZerosLike",
            .inputs = {"x: T"},
@@ -155,7 +154,7 @@ void add_fill_ops(OpRegistry& ops) {
   ops.add({.name = "OnesLike",
            .inputs = {"x: T"},
            .outputs = {"y: T"},
-           .shape = first_input_shape,
+           .shape = same_shape_as<0>,
            .kernel = make_ones_like_kernel});
   ops.add({.name = "FakeParam",
            .outputs = {"output: dtype"},

@@ -7,7 +7,7 @@
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -27,19 +27,16 @@ PartialShape gather_along_shape(const Node& node) {
   const PartialShape& params = node.input(0).shape();
   const PartialShape& indices = node.input(1).shape();
   if (params.rank() < 1 || !indices.has_rank()) return {};
-  const auto given = constant_integers(node, 2);
-  const bool is_known = given && given->rank() == 1;
-  const int axis = checked_axis(is_known ? (*given)[0] : -1, params.rank());
+  const std::optional<std::int64_t> given = constant_integer(node, 2);
+  const int axis = checked_axis(given.value_or(-1), params.rank());
   const int batch = checked_batch_axes(node.attr<std::int64_t>("batch_dims"), indices.rank(), axis);
   const Shape shape = gathered_shape(params.sizes(), indices.sizes(), axis, batch);
-  return is_known ? shape : PartialShape::of_rank(shape.rank());
+  return given ? shape : PartialShape::of_rank(shape.rank());
 }
 
-Kernel make_gather_along_kernel(const Node& node) {
-  return [batch_axes = node.attr<std::int64_t>("batch_dims")](KernelCall& call) {
-    const std::int64_t axis = read_lone_integer(call.input(2), "the axis");
-    return gather_slices(call, call.input(0), call.input(1), axis, batch_axes);
-  };
+Tensor gather_along(KernelCall& call, std::int64_t batch_axes) {
+  const std::int64_t axis = read_lone_integer(call.input(2), "the axis");
+  return gather_slices(call, call.input(0), call.input(1), axis, batch_axes);
 }
 
 PartialShape gather_nd_shape(const Node& node) {
@@ -47,8 +44,8 @@ PartialShape gather_nd_shape(const Node& node) {
   const PartialShape& indices = node.input(1).shape();
   const std::int64_t length = indices[indices.rank() - 1];
   if (length < 0 || length > params.rank()) return {};
-  return chain(axes_of(indices.sizes(), 0, indices.rank() - 1),
-               axes_of(params.sizes(), static_cast<int>(length)));
+  return join_shapes(subshape(indices.sizes(), 0, indices.rank() - 1),
+                     subshape(params.sizes(), static_cast<int>(length)));
 }
 
 Kernel make_gather_nd_kernel(const Node& node) {
@@ -88,15 +85,13 @@ OpDef tensor_scatter_op(const char* name, ScatterMode mode) {
           .inputs = {"tensor: T", "indices: Tindices", "updates: T"},
           .outputs = {"output: T"},
           .defaults = {{"bad_indices_policy", ""}},
-          .shape = first_input_shape,
+          .shape = same_shape_as<0>,
           .kernel = [mode](const Node& node) -> Kernel {
             return [mode, ignores = ignores_bad_indices(node)](KernelCall& call) {
               return scattered(call, call.take(0), call.input(1), call.input(2), mode, ignores);
             };
           }};
 }
-
-PartialShape dense_operand_shape(const Node& node) { return node.input(3).shape(); }
 
 Tensor add_sparse_to_dense(KernelCall& call) {
   const Shape shape = read_sizes(call.input(2), "a_shape");
@@ -127,7 +122,7 @@ PartialShape stitch_shape(const Node& node) {
     rows = indices == nullptr || rows < 0 ? unknown_size : std::max(rows, rows_reached(*indices));
     const int outer_axes = node.input(i).shape().rank();
     const PartialShape& data = node.input(count + i).shape();
-    if (outer_axes >= 0 && data.has_rank()) row = refine(row, axes_of(data.sizes(), outer_axes));
+    if (outer_axes >= 0 && data.has_rank()) row = refine(row, subshape(data.sizes(), outer_axes));
   }
   return stacked_shape(rows, row);
 }
@@ -139,8 +134,8 @@ Tensor stitch_rows(KernelCall& call) {
   std::int64_t rows = 0;
   for (int i = 0; i < count; ++i) rows = std::max(rows, rows_reached(call.input(i)));
   const Tensor& first = call.input(count);
-  Tensor result = allocate_zeros(call, first.dtype(),
-                                 chain({rows}, axes_of(first.shape(), call.input(0).rank())));
+  Tensor result = allocate_zeros(
+      call, first.dtype(), join_shapes({rows}, subshape(first.shape(), call.input(0).rank())));
   for (int i = 0; i < count; ++i) {
     scatter_slices(call, result, SliceFinder::of_rows(result.shape(), call.input(i)),
                    call.input(count + i), ScatterMode::assign);
@@ -162,7 +157,7 @@ void add_gather_ops(OpRegistry& ops) {
            .outputs = {"output: Tparams"},
            .defaults = {{"batch_dims", 0}},
            .shape = gather_along_shape,
-           .kernel = make_gather_along_kernel});
+           .kernel = with_attrs<gather_along>("batch_dims")});
   ops.add({.name = "GatherNd",
            .inputs = {"params: Tparams", "indices: Tindices"},
            .outputs = {"output: Tparams"},
@@ -173,7 +168,7 @@ void add_gather_ops(OpRegistry& ops) {
            .inputs = {"indices: Tindices", "updates: T", "shape: Tindices"},
            .outputs = {"output: T"},
            .defaults = {{"bad_indices_policy", ""}},
-           .shape = shape_in_input<2>,
+           .shape = shape_given_by<2>,
            .kernel = make_scatter_nd_kernel});
   ops.add(tensor_scatter_op("TensorScatterUpdate", ScatterMode::assign));
   ops.add(tensor_scatter_op("TensorScatterAdd", ScatterMode::add));
@@ -181,7 +176,7 @@ void add_gather_ops(OpRegistry& ops) {
   ops.add({.name = "SparseTensorDenseAdd",
            .inputs = {"a_indices: Tindices", "a_values: T", "a_shape: Tindices", "b: T"},
            .outputs = {"output: T"},
-           .shape = dense_operand_shape,
+           .shape = same_shape_as<3>,
            .kernel = add_sparse_to_dense});
   ops.add({.name = "DynamicStitch",
            .inputs = {"indices: N * int32", "data: N * T"},

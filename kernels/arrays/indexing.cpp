@@ -4,7 +4,8 @@
 
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/element_functions.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -15,12 +16,8 @@ void accumulate_run(T* sums, const T* terms, std::int64_t count, bool subtracts)
   for (std::int64_t i = 0; i < count; ++i) {
     if constexpr (std::is_same_v<T, bool>) {
       sums[i] = sums[i] || terms[i];
-    } else if constexpr (std::is_integral_v<T>) {
-      const auto term = static_cast<std::make_unsigned_t<T>>(terms[i]);
-      const auto sum = static_cast<std::make_unsigned_t<T>>(sums[i]);
-      sums[i] = static_cast<T>(subtracts ? sum - term : sum + term);
     } else {
-      sums[i] += subtracts ? -terms[i] : terms[i];
+      sums[i] = subtracts ? minus(sums[i], terms[i]) : plus(sums[i], terms[i]);
     }
   }
 }
@@ -46,7 +43,7 @@ Tensor gather_slices(const KernelCall& call, const Tensor& params, const Tensor&
   const Shape& shape = params.shape();
   const int axis = checked_axis(given_axis, params.rank());
   const int batch = checked_batch_axes(batch_axes, indices.rank(), axis);
-  if (axes_of(shape, 0, batch) != axes_of(indices.shape(), 0, batch)) {
+  if (subshape(shape, 0, batch) != subshape(indices.shape(), 0, batch)) {
     throw error("the first {} axes of {} and of the indices {} differ", batch, describe(params),
                 describe(indices));
   }
@@ -85,8 +82,8 @@ int checked_batch_axes(std::int64_t batch_axes, int indices_rank, int axis) {
 }
 
 Shape gathered_shape(const Shape& params, const Shape& indices, int axis, int batch_axes) {
-  return chain(chain(axes_of(params, 0, axis), axes_of(indices, batch_axes)),
-               axes_of(params, axis + 1));
+  return join_shapes(join_shapes(subshape(params, 0, axis), subshape(indices, batch_axes)),
+                     subshape(params, axis + 1));
 }
 
 SliceFinder::SliceFinder(const Shape& shape, const Tensor& indices, int outer_axes,
@@ -97,7 +94,7 @@ SliceFinder::SliceFinder(const Shape& shape, const Tensor& indices, int outer_ax
       tuple_length_(tuple_length),
       slice_size_(count_in(shape, tuple_length)),
       count_(slice_size_ == 0 ? 0 : count_in(indices.shape(), 0, outer_axes)) {
-  if (!Indices::contains(indices.dtype())) reject_dtype(indices.dtype());
+  expect_type<Indices>(indices.dtype());
 }
 
 SliceFinder SliceFinder::of_tuples(const Shape& shape, const Tensor& indices) {
@@ -115,7 +112,7 @@ SliceFinder SliceFinder::of_rows(const Shape& shape, const Tensor& indices) {
 }
 
 Shape SliceFinder::slices_shape() const {
-  return chain(axes_of(indices_->shape(), 0, outer_axes_), axes_of(*shape_, tuple_length_));
+  return join_shapes(subshape(indices_->shape(), 0, outer_axes_), subshape(*shape_, tuple_length_));
 }
 
 std::int64_t SliceFinder::find(std::int64_t slice) const {

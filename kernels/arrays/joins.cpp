@@ -7,7 +7,7 @@
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -32,25 +32,25 @@ Tensor join_inputs(const KernelCall& call, int first, int count, int axis, Shape
 
 /// The axis in an input, if it is a constant.
 std::optional<int> constant_axis(const Node& node, int input, int rank) {
-  const auto axis = constant_integers(node, input);
-  if (!axis || axis->rank() != 1) return std::nullopt;
-  return checked_axis((*axis)[0], rank);
+  const std::optional<std::int64_t> axis = constant_integer(node, input);
+  return axis ? std::optional(checked_axis(*axis, rank)) : std::nullopt;
 }
 
-/// Tells whether the inputs are integers of that rank, and so few that they may spell a shape.
-bool may_spell_shape(std::span<const Value> inputs, int rank) {
+/// Tells whether the inputs are integers of that rank, and so few that they may be the sizes of a
+/// shape.
+bool may_hold_sizes(std::span<const Value> inputs, int rank) {
   return Indices::contains(inputs[0].dtype()) && inputs.size() <= Shape::max_rank &&
          std::all_of(inputs.begin(), inputs.end(), [&](Value input) {
            return input.shape().rank() == rank && input.shape()[0] <= Shape::max_rank;
          });
 }
 
-PartialShape spelled_together(std::span<const Value> inputs) {
+PartialShape values_as_shape(std::span<const Value> inputs) {
   Shape sizes;
   for (const Value input : inputs) {
-    const PartialShape part = spelled_shape(input);
+    const PartialShape part = value_as_shape(input);
     if (!part.has_rank() || sizes.rank() + part.rank() > Shape::max_rank) return {};
-    sizes = chain(std::move(sizes), part.sizes());
+    sizes = join_shapes(std::move(sizes), part.sizes());
   }
   return sizes;
 }
@@ -86,7 +86,7 @@ void concat_type(const Node& node, std::span<ValueType> outputs) {
   total[*axis] = 0;
   for (const Value part : parts) extend_along(*axis, total, refine(part.shape(), unknown).sizes());
   outputs[0].shape = total;
-  if (may_spell_shape(parts, 1)) outputs[0].held_shape = spelled_together(parts);
+  if (may_hold_sizes(parts, 1)) outputs[0].held_shape = values_as_shape(parts);
 }
 
 template <AxisInput place>
@@ -123,12 +123,11 @@ void concat_offsets(KernelCall& call) {
 }
 
 void pack_type(const Node& node, std::span<ValueType> outputs) {
-  PartialShape common;
-  for (const Value input : node.inputs()) common = refine(common, input.shape());
+  const PartialShape common = common_input_shape(node);
   if (!common.has_rank()) return;
   const int axis = checked_axis(node.attr<std::int64_t>("axis"), common.rank() + 1);
   outputs[0].shape = with_axis(common.sizes(), axis, std::ssize(node.inputs()));
-  if (may_spell_shape(node.inputs(), 0)) outputs[0].held_shape = spelled_together(node.inputs());
+  if (may_hold_sizes(node.inputs(), 0)) outputs[0].held_shape = values_as_shape(node.inputs());
 }
 
 Kernel make_pack_kernel(const Node& node) {
@@ -152,9 +151,9 @@ PartialShape unpack_shape(const Node& node) {
 }
 
 /// Cuts a tensor along an axis into consecutive parts.
-class Cutter {
+class AxisSplitter {
  public:
-  Cutter(const KernelCall& call, const Tensor& whole, int axis)
+  AxisSplitter(const KernelCall& call, const Tensor& whole, int axis)
       : call_(call), whole_(whole), axis_(axis) {
     if (count_in(whole.shape(), 0, axis) == 1) view_stride_ = count_in(whole.shape(), axis + 1);
   }
@@ -176,18 +175,16 @@ class Cutter {
   std::int64_t view_stride_ = 0;  // The elements at each position, if every part is contiguous.
 };
 
-Kernel make_unpack_kernel(const Node& node) {
-  return [given = node.attr<std::int64_t>("axis")](KernelCall& call) {
-    const Tensor& input = call.input(0);
-    const int axis = checked_axis(given, input.rank());
-    if (input.shape()[axis] != call.output_count()) {
-      throw error("axis {} of {} does not have the size {}", axis, describe(input),
-                  call.output_count());
-    }
-    const Shape shape = without_axis(input.shape(), axis);
-    Cutter cutter(call, input, axis);
-    for (int i = 0; i < call.output_count(); ++i) call.set_output(i, cutter.next(1, shape));
-  };
+void unpack(KernelCall& call, std::int64_t given) {
+  const Tensor& input = call.input(0);
+  const int axis = checked_axis(given, input.rank());
+  if (input.shape()[axis] != call.output_count()) {
+    throw error("axis {} of {} does not have the size {}", axis, describe(input),
+                call.output_count());
+  }
+  const Shape shape = without_axis(input.shape(), axis);
+  AxisSplitter splitter(call, input, axis);
+  for (int i = 0; i < call.output_count(); ++i) call.set_output(i, splitter.next(1, shape));
 }
 
 std::int64_t equal_share(std::int64_t size, int parts) {
@@ -213,8 +210,9 @@ void split_equally(KernelCall& call) {
   const int axis = checked_axis(read_lone_integer(call.input(0), "the axis"), input.rank());
   Shape shape = input.shape();
   shape[axis] = equal_share(shape[axis], call.output_count());
-  Cutter cutter(call, input, axis);
-  for (int i = 0; i < call.output_count(); ++i) call.set_output(i, cutter.next(shape[axis], shape));
+  AxisSplitter splitter(call, input, axis);
+  for (int i = 0; i < call.output_count(); ++i)
+    call.set_output(i, splitter.next(shape[axis], shape));
 }
 
 /// What the size -1 stands for, having checked that the sizes split an axis of size `total`.
@@ -257,11 +255,11 @@ void split_by_sizes(KernelCall& call) {
   const int axis = checked_axis(read_lone_integer(call.input(2), "the axis"), input.rank());
   const std::int64_t rest = remaining_share(sizes, call.output_count(), input.shape()[axis]);
   Shape shape = input.shape();
-  Cutter cutter(call, input, axis);
+  AxisSplitter splitter(call, input, axis);
   for (int i = 0; i < call.output_count(); ++i) {
     const std::int64_t size = integer_at(sizes, i);
     shape[axis] = size < 0 ? rest : size;
-    call.set_output(i, cutter.next(shape[axis], shape));
+    call.set_output(i, splitter.next(shape[axis], shape));
   }
 }
 
@@ -296,7 +294,7 @@ void add_join_ops(OpRegistry& ops) {
            .outputs = {"output: num * T"},
            .defaults = {{"axis", 0}},
            .shape = unpack_shape,
-           .kernel = make_unpack_kernel});
+           .kernel = with_attrs<unpack>("axis")});
   ops.add({.name = "Split",
            .inputs = {"split_dim: int32", "value: T"},
            .outputs = {"output: num_split * T"},

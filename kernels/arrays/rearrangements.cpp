@@ -7,16 +7,10 @@
 #include "kernels/support/broadcast.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
-
-/// The shape of an op that keeps its first input's rank, if no more is known.
-PartialShape first_input_rank(const Node& node) {
-  const PartialShape& input = node.input(0).shape();
-  return input.has_rank() ? PartialShape::of_rank(input.rank()) : input;
-}
 
 /// The first input's sizes, or `rank` unknown ones if not even its rank is known.
 Shape first_input_sizes(const Node& node, int rank) {
@@ -71,8 +65,11 @@ Tensor reverse_axes(KernelCall& call) {
 }
 
 /// Reverses the start of each sequence in a batch, and keeps the rest as it is.
-Tensor reverse_sequences(KernelCall& call, int batch_axis, int sequence_axis) {
+Tensor reverse_sequences(KernelCall& call, std::int64_t batch_dim, std::int64_t seq_dim) {
   const Tensor& input = call.input(0);
+  const Shape axes = distinct_axes({batch_dim, seq_dim}, input.rank());
+  const auto batch_axis = static_cast<int>(axes[0]);
+  const auto sequence_axis = static_cast<int>(axes[1]);
   const Tensor& lengths = call.input(1);
   if (lengths.shape() != Shape{input.shape()[batch_axis]}) {
     throw error("seq_lengths is {}, but the batch has the size {}", describe(lengths),
@@ -95,14 +92,6 @@ Tensor reverse_sequences(KernelCall& call, int batch_axis, int sequence_axis) {
   return result;
 }
 
-Kernel make_reverse_sequence_kernel(const Node& node) {
-  const Shape given = {node.attr<std::int64_t>("batch_dim"), node.attr<std::int64_t>("seq_dim")};
-  return [given](KernelCall& call) {
-    const Shape axes = distinct_axes(given, call.input(0).rank());
-    return reverse_sequences(call, static_cast<int>(axes[0]), static_cast<int>(axes[1]));
-  };
-}
-
 Shape tiled(Shape shape, const Shape& multiples) {
   if (multiples.rank() != shape.rank()) {
     throw error("the multiples {} do not list {} axes", multiples, shape.rank());
@@ -114,7 +103,7 @@ Shape tiled(Shape shape, const Shape& multiples) {
 }
 
 PartialShape tile_shape(const Node& node) {
-  const PartialShape multiples = spelled_shape(node.input(1));
+  const PartialShape multiples = value_as_shape(node.input(1));
   if (!multiples.has_rank()) return first_input_rank(node);
   return tiled(first_input_sizes(node, multiples.rank()), multiples.sizes());
 }
@@ -139,25 +128,19 @@ Tensor broadcast_input(KernelCall& call) {
   if (try_broadcast(input.shape(), shape) != shape) {
     throw error("{} cannot be broadcast to {}", describe(input), shape);
   }
-  const StridedRegion whole = StridedRegion::whole(input.shape());
-  StridedRegion region;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    const int own = axis - (shape.rank() - input.rank());
-    region.add_axis(shape[axis], own < 0 || whole.sizes[own] == 1 ? 0 : whole.strides[own]);
-  }
-  return read_region(call, input, region, std::move(shape));
+  return broadcast_to(call, input, std::move(shape));
 }
 
 /// How much is added at each end of each axis.
-struct Margins {
-  Margins(const Tensor& paddings, int rank) {
+struct Paddings {
+  Paddings(const Tensor& paddings, int rank) {
     if (paddings.shape() != Shape{rank, 2}) {
       throw error("paddings must have the shape [{}, 2], but is {}", rank, describe(paddings));
     }
     for (std::int64_t i = 0; i < paddings.size(); ++i) {
-      const std::int64_t margin = integer_at(paddings, i);
-      if (margin < 0) throw error("paddings must not be negative, but is {}", to_string(paddings));
-      (i % 2 == 0 ? before : after).push_back(margin);
+      const std::int64_t padding = integer_at(paddings, i);
+      if (padding < 0) throw error("paddings must not be negative, but is {}", to_string(paddings));
+      (i % 2 == 0 ? before : after).push_back(padding);
     }
   }
 
@@ -185,29 +168,29 @@ PartialShape pad_shape(const Node& node) {
   const PartialShape& input = node.input(0).shape();
   const Tensor* paddings = constant_value(node.input(1));
   if (paddings == nullptr || !input.has_rank()) return first_input_rank(node);
-  return Margins(*paddings, input.rank()).around(input.sizes());
+  return Paddings(*paddings, input.rank()).around(input.sizes());
 }
 
 Tensor pad_with_constant(KernelCall& call) {
   const Tensor& input = call.input(0);
-  const Margins margins(call.input(1), input.rank());
+  const Paddings paddings(call.input(1), input.rank());
   const bool has_constant = call.input_count() > 2;
   if (has_constant) expect_rank(call.input(2), 0, "constant_values");
-  Shape shape = margins.around(input.shape());
+  Shape shape = paddings.around(input.shape());
   if (shape == input.shape()) return call.take(0);
   Tensor result = has_constant ? filled(call, std::move(shape), call.input(2))
                                : allocate_zeros(call, input.dtype(), std::move(shape));
-  margins.place(input, result);
+  paddings.place(input, result);
   return result;
 }
 
 /// `skipped` is 1 if the mirror leaves out the outermost element, and 0 if it repeats it.
 Tensor pad_with_mirror(KernelCall& call, std::int64_t skipped) {
   const Tensor& input = call.input(0);
-  const Margins margins(call.input(1), input.rank());
-  Tensor result = call.allocate(input.dtype(), margins.around(input.shape()));
+  const Paddings paddings(call.input(1), input.rank());
+  Tensor result = call.allocate(input.dtype(), paddings.around(input.shape()));
   // The part that has been written grows by one axis at a time, and is mirrored along the next.
-  StridedRegion done = margins.place(input, result);
+  StridedRegion done = paddings.place(input, result);
   for (int axis = 0; axis < input.rank(); ++axis) {
     const std::int64_t size = input.shape()[axis];
     const auto mirror = [&](std::int64_t from, std::int64_t to, std::int64_t count) {
@@ -222,9 +205,9 @@ Tensor pad_with_mirror(KernelCall& call, std::int64_t skipped) {
       target.narrow(axis, to, count);
       copy_region(result, source, result, target);
     };
-    const std::int64_t before = margins.before[axis];
+    const std::int64_t before = paddings.before[axis];
     mirror(before - 1 + skipped, -before, before);
-    mirror(size - 1 - skipped, size, margins.after[axis]);
+    mirror(size - 1 - skipped, size, paddings.after[axis]);
     done.narrow(axis, -before, result.shape()[axis]);
   }
   return result;
@@ -275,14 +258,14 @@ void add_rearrangement_ops(OpRegistry& ops) {
            .inputs = {"tensor: T", "axis: Tidx"},
            .outputs = {"output: T"},
            .defaults = {{"Tidx", DType::int32}},
-           .shape = first_input_shape,
+           .shape = same_shape_as<0>,
            .kernel = reverse_axes});
   ops.add({.name = "ReverseSequence",
            .inputs = {"input: T", "seq_lengths: Tlen"},
            .outputs = {"output: T"},
            .defaults = {{"batch_dim", 0}, {"Tlen", DType::int64}},
-           .shape = first_input_shape,
-           .kernel = make_reverse_sequence_kernel});
+           .shape = same_shape_as<0>,
+           .kernel = with_attrs<reverse_sequences>("batch_dim", "seq_dim")});
   ops.add({.name = "Tile",
            .inputs = {"input: T", "multiples: Tmultiples"},
            .outputs = {"output: T"},
@@ -293,7 +276,7 @@ void add_rearrangement_ops(OpRegistry& ops) {
            .inputs = {"input: T", "shape: Tidx"},
            .outputs = {"output: T"},
            .defaults = {{"Tidx", DType::int32}},
-           .shape = shape_in_input<1>,
+           .shape = shape_given_by<1>,
            .kernel = broadcast_input});
   add_pad_ops(ops);
 }

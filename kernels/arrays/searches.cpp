@@ -1,7 +1,6 @@
-/// Ops that find positions.
+/// Ops that find the positions of elements: Where, InvertPermutation, ListDiff and Unique.
 
 #include <algorithm>
-#include <cmath>
 #include <string_view>
 #include <type_traits>
 #include <unordered_map>
@@ -10,9 +9,10 @@
 #include "kernels/arrays/indexing.h"
 #include "kernels/math/cast.h"
 #include "kernels/support/arguments.h"
+#include "kernels/support/element_functions.h"
 #include "kernels/support/families.h"
 #include "kernels/support/scratch_memory.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -62,7 +62,7 @@ Tensor inverse_permutation(KernelCall& call) {
   return result;
 }
 
-/// What stands for an element in a table, so that no text is copied.
+/// The key for an element in a table. A string's is a view, so that no text is copied.
 template <class T>
 using SearchKey = std::conditional_t<std::is_same_v<T, std::string>, std::string_view, T>;
 
@@ -70,16 +70,12 @@ using SearchKey = std::conditional_t<std::is_same_v<T, std::string>, std::string
 template <class T>
 std::pmr::vector<std::int64_t> positions_not_in(std::span<const T> x, std::span<const T> y,
                                                 ScratchMemory& scratch) {
-  const auto is_nan = [](SearchKey<T> value) {
-    if constexpr (std::is_floating_point_v<T>) return std::isnan(value);
-    return false;
-  };
   std::pmr::vector<SearchKey<T>> sorted(y.begin(), y.end(), &scratch);
-  std::erase_if(sorted, is_nan);
+  std::erase_if(sorted, is_nan<SearchKey<T>>);
   std::sort(sorted.begin(), sorted.end());
   std::pmr::vector<std::int64_t> positions(&scratch);
   for (std::int64_t i = 0; i < std::ssize(x); ++i) {
-    if (is_nan(x[i]) || !std::binary_search(sorted.begin(), sorted.end(), x[i])) {
+    if (is_nan<SearchKey<T>>(x[i]) || !std::binary_search(sorted.begin(), sorted.end(), x[i])) {
       positions.push_back(i);
     }
   }
@@ -95,20 +91,18 @@ Tensor widened(const KernelCall& call, const Tensor& tensor) {
   return cast_tensor(call, tensor, is_floating(tensor.dtype()) ? DType::float64 : DType::int64);
 }
 
-Kernel make_list_diff_kernel(const Node& node) {
-  return [index_type = node.attr<DType>("out_idx")](KernelCall& call) {
-    expect_rank(call.input(0), 1, "x");
-    expect_rank(call.input(1), 1, "y");
-    const Tensor x = widened(call, call.input(0));
-    const Tensor y = widened(call, call.input(1));
-    ScratchMemory scratch(call);
-    const auto kept = dispatch<Widest>(x.dtype(), [&]<class T>() {
-      return positions_not_in(x.values<T>(), y.values<T>(), scratch);
-    });
-    Tensor positions = integer_vector(call, index_type, kept);
-    call.set_output(0, gather_slices(call, call.input(0), positions, 0, 0));
-    call.set_output(1, std::move(positions));
-  };
+void list_diff(KernelCall& call, DType index_type) {
+  expect_rank(call.input(0), 1, "x");
+  expect_rank(call.input(1), 1, "y");
+  const Tensor x = widened(call, call.input(0));
+  const Tensor y = widened(call, call.input(1));
+  ScratchMemory scratch(call);
+  const auto kept = dispatch<Widest>(x.dtype(), [&]<class T>() {
+    return positions_not_in(x.values<T>(), y.values<T>(), scratch);
+  });
+  Tensor positions = integer_vector(call, index_type, kept);
+  call.set_output(0, gather_slices(call, call.input(0), positions, 0, 0));
+  call.set_output(1, std::move(positions));
 }
 
 void unique_types(const Node& node, std::span<ValueType> outputs) {
@@ -118,26 +112,24 @@ void unique_types(const Node& node, std::span<ValueType> outputs) {
 
 /// Gives the distinct elements in the order in which they first appear, and where each of the
 /// input's elements is among them.
-Kernel make_unique_kernel(const Node& node) {
-  return [index_type = node.attr<DType>("out_idx")](KernelCall& call) {
-    expect_rank(call.input(0), 1, "x");
-    const Tensor x = widened(call, call.input(0));
-    ScratchMemory scratch(call);
-    std::pmr::vector<std::int64_t> firsts(&scratch);
-    std::pmr::vector<std::int64_t> groups(&scratch);
-    groups.reserve(x.size());
-    dispatch<Widest>(x.dtype(), [&]<class T>() {
-      std::pmr::unordered_map<SearchKey<T>, std::int64_t> group_of(&scratch);
-      for (const T& element : x.values<T>()) {
-        const auto [entry, is_new] = group_of.try_emplace(element, std::ssize(firsts));
-        if (is_new) firsts.push_back(std::ssize(groups));
-        groups.push_back(entry->second);
-      }
-    });
-    const Tensor positions = integer_vector(call, DType::int64, firsts);
-    call.set_output(0, gather_slices(call, call.input(0), positions, 0, 0));
-    call.set_output(1, integer_vector(call, index_type, groups));
-  };
+void find_unique(KernelCall& call, DType index_type) {
+  expect_rank(call.input(0), 1, "x");
+  const Tensor x = widened(call, call.input(0));
+  ScratchMemory scratch(call);
+  std::pmr::vector<std::int64_t> firsts(&scratch);
+  std::pmr::vector<std::int64_t> groups(&scratch);
+  groups.reserve(x.size());
+  dispatch<Widest>(x.dtype(), [&]<class T>() {
+    std::pmr::unordered_map<SearchKey<T>, std::int64_t> group_of(&scratch);
+    for (const T& element : x.values<T>()) {
+      const auto [entry, is_new] = group_of.try_emplace(element, std::ssize(firsts));
+      if (is_new) firsts.push_back(std::ssize(groups));
+      groups.push_back(entry->second);
+    }
+  });
+  const Tensor positions = integer_vector(call, DType::int64, firsts);
+  call.set_output(0, gather_slices(call, call.input(0), positions, 0, 0));
+  call.set_output(1, integer_vector(call, index_type, groups));
 }
 
 }  // namespace
@@ -153,20 +145,20 @@ void add_search_ops(OpRegistry& ops) {
            .inputs = {"x: T"},
            .outputs = {"y: T"},
            .defaults = {{"T", DType::int32}},
-           .shape = first_input_shape,
+           .shape = same_shape_as<0>,
            .kernel = inverse_permutation});
   ops.add({.name = "ListDiff",
            .inputs = {"x: T", "y: T"},
            .outputs = {"out: T", "idx: out_idx"},
            .defaults = {{"out_idx", DType::int32}},
-           .shape = some_vector_shape,
-           .kernel = make_list_diff_kernel});
+           .shape = any_vector_shape,
+           .kernel = with_attrs<list_diff>("out_idx")});
   ops.add({.name = "Unique",
            .inputs = {"x: T"},
            .outputs = {"y: T", "idx: out_idx"},
            .defaults = {{"out_idx", DType::int32}},
            .shape = unique_types,
-           .kernel = make_unique_kernel});
+           .kernel = with_attrs<find_unique>("out_idx")});
 }
 
 }  // namespace sluice

@@ -1,5 +1,7 @@
 /// Ops that read a tensor's shape, or change it without moving an element.
 
+#include "kernels/support/shapes.h"
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -8,7 +10,6 @@
 #include "kernels/support/arguments.h"
 #include "kernels/support/broadcast.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
 
 namespace sluice {
 namespace {
@@ -20,18 +21,14 @@ void shape_vector_types(const Node& node, std::span<ValueType> outputs) {
   }
 }
 
-Kernel make_shape_kernel(const Node& node) {
-  return [dtype = node.attr<DType>("out_type")](KernelCall& call) {
-    for (int i = 0; i < call.input_count(); ++i) {
-      call.set_output(i, integer_vector(call, dtype, call.input(i).shape()));
-    }
-  };
+void shapes_of_inputs(KernelCall& call, DType dtype) {
+  for (int i = 0; i < call.input_count(); ++i) {
+    call.set_output(i, integer_vector(call, dtype, call.input(i).shape()));
+  }
 }
 
-Kernel make_size_kernel(const Node& node) {
-  return [dtype = node.attr<DType>("out_type")](KernelCall& call) {
-    return with_shape(integer_vector(call, dtype, std::array{call.input(0).size()}), {});
-  };
+Tensor size_of_input(KernelCall& call, DType dtype) {
+  return with_shape(integer_vector(call, dtype, std::array{call.input(0).size()}), {});
 }
 
 Tensor rank_of_input(KernelCall& call) { return call.input(0).rank(); }
@@ -48,7 +45,7 @@ Shape with_size_inferred(Shape sizes, std::int64_t element_count) {
 
 PartialShape reshape_shape(const Node& node) {
   const PartialShape& input = node.input(0).shape();
-  PartialShape wanted = spelled_shape(node.input(1));
+  PartialShape wanted = value_as_shape(node.input(1));
   if (!wanted.has_rank() || !input.has_rank()) return wanted;
   return with_size_inferred(wanted.sizes(), count_in(input.sizes()));
 }
@@ -85,9 +82,8 @@ Shape expanded(const Shape& shape, std::int64_t axis) {
 PartialShape expand_dims_shape(const Node& node) {
   const PartialShape& input = node.input(0).shape();
   if (!input.has_rank()) return {};
-  const auto axis = constant_integers(node, 1);
-  if (!axis || axis->rank() != 1) return PartialShape::of_rank(input.rank() + 1);
-  return expanded(input.sizes(), (*axis)[0]);
+  const std::optional<std::int64_t> axis = constant_integer(node, 1);
+  return axis ? expanded(input.sizes(), *axis) : PartialShape::of_rank(input.rank() + 1);
 }
 
 Tensor expand_tensor_dims(KernelCall& call) {
@@ -117,11 +113,9 @@ PartialShape squeeze_shape(const Node& node) {
   return squeezed(input.sizes(), axes);
 }
 
-Kernel make_squeeze_kernel(const Node& node) {
-  return [axes = node.attr<std::vector<std::int64_t>>("squeeze_dims")](KernelCall& call) {
-    Shape shape = squeezed(call.input(0).shape(), axes);
-    return with_shape(call.take(0), std::move(shape));
-  };
+Tensor squeeze(KernelCall& call, const std::vector<std::int64_t>& axes) {
+  Shape shape = squeezed(call.input(0).shape(), axes);
+  return with_shape(call.take(0), std::move(shape));
 }
 
 /// A wider type takes up the last axis, and a narrower one adds an axis.
@@ -132,7 +126,7 @@ Shape bitcast_sizes(const Shape& shape, DType from, DType to) {
   const auto from_bytes = static_cast<std::int64_t>(size_of(from));
   const auto to_bytes = static_cast<std::int64_t>(size_of(to));
   if (from_bytes == to_bytes) return shape;
-  if (from_bytes > to_bytes) return chain(shape, {from_bytes / to_bytes});
+  if (from_bytes > to_bytes) return join_shapes(shape, {from_bytes / to_bytes});
   const int last = shape.rank() - 1;
   if (last < 0 || (shape[last] >= 0 && shape[last] != to_bytes / from_bytes)) {
     throw error("to be read as {}, {}{} needs a last axis of size {}", to, from, shape,
@@ -147,13 +141,11 @@ PartialShape bitcast_shape(const Node& node) {
   return bitcast_sizes(input.shape().sizes(), input.dtype(), node.attr<DType>("type"));
 }
 
-Kernel make_bitcast_kernel(const Node& node) {
-  return [dtype = node.attr<DType>("type")](KernelCall& call) {
-    const Tensor& input = call.input(0);
-    Tensor result = call.allocate(dtype, bitcast_sizes(input.shape(), input.dtype(), dtype));
-    std::memcpy(result.mutable_data(), input.data(), result.size() * size_of(dtype));
-    return result;
-  };
+Tensor bitcast(KernelCall& call, DType dtype) {
+  const Tensor& input = call.input(0);
+  Tensor result = call.allocate(dtype, bitcast_sizes(input.shape(), input.dtype(), dtype));
+  std::memcpy(result.mutable_data(), input.data(), result.size() * size_of(dtype));
+  return result;
 }
 
 void input_types_passed_on(const Node& node, std::span<ValueType> outputs) {
@@ -171,13 +163,11 @@ PartialShape ensured_shape(const Node& node) {
   return refine(node.attr<PartialShape>("shape"), node.input(0).shape());
 }
 
-Kernel make_ensure_shape_kernel(const Node& node) {
-  return [shape = node.attr<PartialShape>("shape")](KernelCall& call) {
-    if (!shape.is_compatible_with(call.input(0).shape())) {
-      throw error("{} does not have the shape {}", describe(call.input(0)), shape);
-    }
-    return call.take(0);
-  };
+Tensor ensure_shape(KernelCall& call, const PartialShape& shape) {
+  if (!shape.is_compatible_with(call.input(0).shape())) {
+    throw error("{} does not have the shape {}", describe(call.input(0)), shape);
+  }
+  return call.take(0);
 }
 
 PartialShape broadcast_args_shape(const Node& node) {
@@ -211,19 +201,19 @@ void add_shape_reading_ops(OpRegistry& ops) {
            .outputs = {"output: out_type"},
            .defaults = {{"out_type", DType::int32}},
            .shape = shape_vector_types,
-           .kernel = make_shape_kernel});
+           .kernel = with_attrs<shapes_of_inputs>("out_type")});
   ops.add({.name = "ShapeN",
            .inputs = {"input: N * T"},
            .outputs = {"output: N * out_type"},
            .defaults = {{"out_type", DType::int32}},
            .shape = shape_vector_types,
-           .kernel = make_shape_kernel});
+           .kernel = with_attrs<shapes_of_inputs>("out_type")});
   ops.add({.name = "Size",
            .inputs = {"input: T"},
            .outputs = {"output: out_type"},
            .defaults = {{"out_type", DType::int32}},
            .shape = scalar_shape,
-           .kernel = make_size_kernel});
+           .kernel = with_attrs<size_of_input>("out_type")});
   ops.add({.name = "Rank",
            .inputs = {"input: T"},
            .outputs = {"output: int32"},
@@ -239,7 +229,7 @@ void add_shape_reading_ops(OpRegistry& ops) {
            .inputs = {"s0: T", "s1: T"},
            .outputs = {"r0: T", "r1: T"},
            .defaults = {{"T", DType::int32}},
-           .shape = some_vector_shape,
+           .shape = any_vector_shape,
            .kernel = broadcast_gradient_args});
 }
 
@@ -264,12 +254,12 @@ void add_shape_ops(OpRegistry& ops) {
            .outputs = {"output: T"},
            .defaults = {{"squeeze_dims", std::vector<std::int64_t>()}},
            .shape = squeeze_shape,
-           .kernel = make_squeeze_kernel});
+           .kernel = with_attrs<squeeze>("squeeze_dims")});
   ops.add({.name = "Bitcast",
            .inputs = {"input: T"},
            .outputs = {"output: type"},
            .shape = bitcast_shape,
-           .kernel = make_bitcast_kernel});
+           .kernel = with_attrs<bitcast>("type")});
   ops.add({.name = "IdentityN",
            .inputs = {"input: T..."},
            .outputs = {"output: T..."},
@@ -279,7 +269,7 @@ void add_shape_ops(OpRegistry& ops) {
            .inputs = {"input: T"},
            .outputs = {"output: T"},
            .shape = ensured_shape,
-           .kernel = make_ensure_shape_kernel});
+           .kernel = with_attrs<ensure_shape>("shape")});
 }
 
 }  // namespace sluice

@@ -6,16 +6,16 @@
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
 
 PartialShape slice_shape(const Node& node) {
   const PartialShape& input = node.input(0).shape();
-  const PartialShape begin = spelled_shape(node.input(1));
-  const PartialShape size = spelled_shape(node.input(2));
-  if (!size.has_rank()) return input.has_rank() ? PartialShape::of_rank(input.rank()) : input;
+  const PartialShape begin = value_as_shape(node.input(1));
+  const PartialShape size = value_as_shape(node.input(2));
+  if (!size.has_rank()) return first_input_rank(node);
   Shape sizes = size.sizes();
   if (!constant_integers(node, 2)) return sizes;
   for (int axis = 0; axis < sizes.rank(); ++axis) {
@@ -145,14 +145,13 @@ Subscript read_subscript(const KernelCall& call) {
           read_integers(call.input(3), "strides")};
 }
 
-/// The part of a spelled shape that a subscript picks: `shape[0]`, `shape[1:]`.
-PartialShape sliced_spelling(const Subscript& subscript, const SliceMasks& masks,
-                             const Shape& spelled) {
-  StridedRegion region = StridedRegion::whole({spelled.rank()});
-  apply_subscript(subscript, masks, {spelled.rank()}, &region);
+/// The sizes that a subscript picks from a vector that holds a shape: `shape[0]`, `shape[1:]`.
+PartialShape sliced_sizes(const Subscript& subscript, const SliceMasks& masks, const Shape& sizes) {
+  StridedRegion region = StridedRegion::whole({sizes.rank()});
+  apply_subscript(subscript, masks, {sizes.rank()}, &region);
   Shape picked;
   for (std::int64_t i = 0; i < region.sizes[0]; ++i) {
-    picked.push_back(spelled[static_cast<int>(region.start + i * region.strides[0])]);
+    picked.push_back(sizes[static_cast<int>(region.start + i * region.strides[0])]);
   }
   return picked;
 }
@@ -169,17 +168,15 @@ void strided_slice_type(const Node& node, std::span<ValueType> outputs) {
   outputs[0].shape = apply_subscript(subscript, masks, input.shape.sizes(), nullptr);
   if (Indices::contains(input.dtype) && input.held_shape.has_rank() && input.shape.rank() == 1 &&
       outputs[0].shape.rank() <= 1 && subscript.has_bounds) {
-    outputs[0].held_shape = sliced_spelling(subscript, masks, input.held_shape.sizes());
+    outputs[0].held_shape = sliced_sizes(subscript, masks, input.held_shape.sizes());
   }
 }
 
-Kernel make_strided_slice_kernel(const Node& node) {
-  return [masks = SliceMasks(node)](KernelCall& call) {
-    const Tensor& input = call.input(0);
-    StridedRegion region = StridedRegion::whole(input.shape());
-    Shape shape = apply_subscript(read_subscript(call), masks, input.shape(), &region);
-    return read_region(call, input, region, std::move(shape));
-  };
+Tensor strided_slice(KernelCall& call, const SliceMasks& masks) {
+  const Tensor& input = call.input(0);
+  StridedRegion region = StridedRegion::whole(input.shape());
+  Shape shape = apply_subscript(read_subscript(call), masks, input.shape(), &region);
+  return read_region(call, input, region, std::move(shape));
 }
 
 /// Writes input 4 to the slice of a tensor that inputs 1 to 3 give.
@@ -195,17 +192,13 @@ Tensor with_slice_written(const KernelCall& call, const SliceMasks& masks, Tenso
   return tensor;
 }
 
-Kernel make_strided_slice_grad_kernel(const Node& node) {
-  return [masks = SliceMasks(node)](KernelCall& call) {
-    const Shape sizes = read_sizes(call.input(0), "the shape");
-    return with_slice_written(call, masks, allocate_zeros(call, call.input(4).dtype(), sizes));
-  };
+Tensor strided_slice_gradient(KernelCall& call, const SliceMasks& masks) {
+  const Shape sizes = read_sizes(call.input(0), "the shape");
+  return with_slice_written(call, masks, allocate_zeros(call, call.input(4).dtype(), sizes));
 }
 
-Kernel make_strided_slice_update_kernel(const Node& node) {
-  return [masks = SliceMasks(node)](KernelCall& call) {
-    return with_slice_written(call, masks, call.take(0));
-  };
+Tensor strided_slice_update(KernelCall& call, const SliceMasks& masks) {
+  return with_slice_written(call, masks, call.take(0));
 }
 
 }  // namespace
@@ -226,19 +219,19 @@ void add_slice_ops(OpRegistry& ops) {
            .outputs = {"output: T"},
            .defaults = masks,
            .shape = strided_slice_type,
-           .kernel = make_strided_slice_kernel});
+           .kernel = with_settings<SliceMasks, strided_slice>()});
   ops.add({.name = "StridedSliceGrad",
            .inputs = {"shape: Index", "begin: Index", "end: Index", "strides: Index", "dy: T"},
            .outputs = {"output: T"},
            .defaults = masks,
-           .shape = shape_in_input<0>,
-           .kernel = make_strided_slice_grad_kernel});
+           .shape = shape_given_by<0>,
+           .kernel = with_settings<SliceMasks, strided_slice_gradient>()});
   ops.add({.name = "TensorStridedSliceUpdate",
            .inputs = {"input: T", "begin: Index", "end: Index", "strides: Index", "value: T"},
            .outputs = {"output: T"},
            .defaults = masks,
-           .shape = first_input_shape,
-           .kernel = make_strided_slice_update_kernel});
+           .shape = same_shape_as<0>,
+           .kernel = with_settings<SliceMasks, strided_slice_update>()});
 }
 
 }  // namespace sluice

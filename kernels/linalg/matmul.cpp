@@ -9,7 +9,7 @@
 #include "kernels/support/arguments.h"
 #include "kernels/support/broadcast.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -37,7 +37,7 @@ std::int64_t rows_of(const Shape& shape, bool transposed) {
 
 std::int64_t columns_of(const Shape& shape, bool transposed) { return rows_of(shape, !transposed); }
 
-Shape batch_of(const Shape& shape) { return axes_of(shape, 0, shape.rank() - 2); }
+Shape batch_of(const Shape& shape) { return subshape(shape, 0, shape.rank() - 2); }
 
 /// Checks the operands' shapes and gives that of the product. Sizes may be unknown.
 Shape product_sizes(const MatMulAttrs& attrs, const Shape& a, const Shape& b) {
@@ -94,10 +94,7 @@ void multiply_batch(const KernelCall& call, const Gemm<T>& first, const Shape& a
       product.compute(call);
     });
   };
-  for_each_range(call, result.element_count(), first.cost(),
-                 [&](std::int64_t begin, std::int64_t end) {
-                   for (std::int64_t index = begin; index < end; ++index) multiply(index);
-                 });
+  for_each_index(call, result.element_count(), first.cost(), multiply);
 }
 
 /// The product of the operands' first matrices, neither of which is empty.

@@ -1,16 +1,16 @@
-/// Reductions that keep several totals: running ones along an axis, or one for each segment.
+/// Cumulative sums and products along an axis, and reductions by segment.
 
 #include <cstddef>
 #include <cstring>
 
 #include "kernels/math/reductions.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
 
-struct RunningTotal {
+struct Cumulative {
   Reduction reduction;
   bool exclusive;
   bool reverse;
@@ -48,32 +48,32 @@ struct RunningTotal {
   }
 };
 
-OpDef running_total_op(const char* name, ReductionFamily family) {
+OpDef cumulative_op(const char* name, ReductionFamily family) {
   return {.name = name,
           .inputs = {"x: T", "axis: Tidx"},
           .outputs = {"out: T"},
           .defaults = {{"exclusive", false}, {"reverse", false}, {"Tidx", DType::int32}},
-          .shape = first_input_shape,
+          .shape = same_shape_as<0>,
           .kernel = [family](const Node& node) {
-            return RunningTotal{family(node.attr<DType>("T")), node.attr<bool>("exclusive"),
-                                node.attr<bool>("reverse")};
+            return Cumulative{family(node.attr<DType>("T")), node.attr<bool>("exclusive"),
+                              node.attr<bool>("reverse")};
           }};
 }
 
 /// The shape of the totals of data whose first axes are those of the ids. Sizes may be unknown.
 Shape segments_sizes(const Shape& data, const Shape& ids, std::int64_t segment_count) {
-  if (!PartialShape(axes_of(data, 0, ids.rank())).is_compatible_with(ids)) {
+  if (!PartialShape(subshape(data, 0, ids.rank())).is_compatible_with(ids)) {
     throw error("the data's shape {} must start with the segment ids' shape {}", PartialShape(data),
                 PartialShape(ids));
   }
-  return chain({segment_count}, axes_of(data, ids.rank()));
+  return join_shapes({segment_count}, subshape(data, ids.rank()));
 }
 
 PartialShape segments_shape(const Node& node) {
   const PartialShape& data = node.input(0).shape();
   const PartialShape& ids = node.input(1).shape();
   if (!data.has_rank() || !ids.has_rank()) return {};
-  return segments_sizes(data.sizes(), ids.sizes(), spelled_shape(node.input(2))[0]);
+  return segments_sizes(data.sizes(), ids.sizes(), value_as_shape(node.input(2))[0]);
 }
 
 /// Rows with a negative id are left out.
@@ -116,8 +116,8 @@ OpDef segment_op(const char* name, ReductionFamily family) {
 }  // namespace
 
 void add_accumulation_ops(OpRegistry& ops) {
-  ops.add(running_total_op("Cumsum", summation));
-  ops.add(running_total_op("Cumprod", product_reduction));
+  ops.add(cumulative_op("Cumsum", summation));
+  ops.add(cumulative_op("Cumprod", product_reduction));
   ops.add(segment_op("UnsortedSegmentSum", summation));
   ops.add(segment_op("UnsortedSegmentProd", product_reduction));
 }

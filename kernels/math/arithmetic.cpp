@@ -9,6 +9,7 @@
 #include "kernels/support/element_functions.h"
 #include "kernels/support/elementwise.h"
 #include "kernels/support/families.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -67,7 +68,7 @@ constexpr auto floored_remainder = []<class T>(T x, T y) {
   return rounded_up(remainder, y) ? plus(remainder, y) : remainder;
 };
 
-constexpr auto raised = []<class T>(T base, T exponent) {
+constexpr auto raised_to = []<class T>(T base, T exponent) {
   if constexpr (std::is_integral_v<T>) {
     if (is_negative(exponent)) {
       throw error("an integer cannot be raised to the negative power {}", exponent)
@@ -198,7 +199,7 @@ void add_arithmetic_ops(OpRegistry& ops) {
   ops.add(binary_op("Mul", elementwise<Numbers>(times)));
   ops.add(binary_op("Maximum", maximum_function));
   ops.add(binary_op("Minimum", minimum_function));
-  ops.add(binary_op("Pow", elementwise<Reals, NoTypes>(raised)));
+  ops.add(binary_op("Pow", elementwise<Reals, NoTypes>(raised_to)));
   ops.add(binary_op("SquaredDifference", elementwise<Reals, Floats>([](auto x, auto y) {
                       return times(minus(x, y), minus(x, y));
                     })));
@@ -216,7 +217,7 @@ void add_arithmetic_ops(OpRegistry& ops) {
   ops.add({.name = "ClipByValue",
            .inputs = {"t: T", "clip_value_min: T", "clip_value_max: T"},
            .outputs = {"output: T"},
-           .shape = first_input_shape,
+           .shape = same_shape_as<0>,
            .kernel = clip_kernel});
 }
 

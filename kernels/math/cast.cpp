@@ -7,6 +7,7 @@
 
 #include "kernels/support/elementwise.h"
 #include "kernels/support/families.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -94,7 +95,7 @@ void add_cast_ops(OpRegistry& ops) {
            .inputs = {"x: SrcT"},
            .outputs = {"y: DstT"},
            .defaults = {{"Truncate", false}},
-           .shape = first_input_shape,
+           .shape = same_shape_as<0>,
            .kernel = cast_kernel});
   ops.add({.name = "ToBool",
            .inputs = {"input: T"},

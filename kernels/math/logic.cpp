@@ -81,10 +81,8 @@ void add_comparison_ops(OpRegistry& ops) {
 
 void add_boolean_ops(OpRegistry& ops) {
   const Signature binary = {{"x: bool", "y: bool"}, "z: bool"};
-  ops.add(elementwise_op("LogicalAnd", binary,
-                         elementwise<Bools>([](bool x, bool y) { return x && y; })));
-  ops.add(elementwise_op("LogicalOr", binary,
-                         elementwise<Bools>([](bool x, bool y) { return x || y; })));
+  ops.add(elementwise_op("LogicalAnd", binary, elementwise<Bools>(both)));
+  ops.add(elementwise_op("LogicalOr", binary, elementwise<Bools>(either)));
   ops.add(elementwise_op("LogicalNot", {{"x: bool"}, "y: bool"},
                          elementwise<Bools>([](bool x) { return !x; })));
 }

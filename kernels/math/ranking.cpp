@@ -1,4 +1,4 @@
-/// Ops that find the greatest or least elements. Of equal ones, the first counts.
+/// ArgMax, ArgMin and TopKV2. Ties go to the first position.
 
 #include <algorithm>
 #include <bit>
@@ -11,7 +11,7 @@
 #include "kernels/support/element_functions.h"
 #include "kernels/support/families.h"
 #include "kernels/support/scratch_memory.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -62,9 +62,9 @@ Tensor find_extremes(const KernelCall& call, bool greatest, DType position_type)
 PartialShape extremes_shape(const Node& node) {
   const PartialShape& input = node.input(0).shape();
   if (input.rank() < 1) return {};
-  const std::optional<Shape> axis = constant_integers(node, 1);
-  if (!axis || axis->rank() != 1) return PartialShape::of_rank(input.rank() - 1);
-  return without_axis(input.sizes(), checked_axis((*axis)[0], input.rank()));
+  const std::optional<std::int64_t> axis = constant_integer(node, 1);
+  if (!axis) return PartialShape::of_rank(input.rank() - 1);
+  return without_axis(input.sizes(), checked_axis(*axis, input.rank()));
 }
 
 OpDef extremes_op(const char* name, bool greatest) {
@@ -74,8 +74,7 @@ OpDef extremes_op(const char* name, bool greatest) {
           .defaults = {{"Tidx", DType::int32}, {"output_type", DType::int64}},
           .shape = extremes_shape,
           .kernel = [greatest](const Node& node) {
-            const DType position_type = node.attr<DType>("output_type");
-            check_position_type(position_type, 0);
+            const DType position_type = expect_type<Integers>(node.attr<DType>("output_type"));
             return [=](KernelCall& call) { return find_extremes(call, greatest, position_type); };
           }};
 }
@@ -186,10 +185,9 @@ void top_k(KernelCall& call, DType position_type) {
 PartialShape top_k_shape(const Node& node) {
   if (node.input(0).shape().rank() < 1) return {};
   Shape sizes = node.input(0).shape().sizes();
-  const std::optional<Shape> k =
-      Indices::contains(node.input(1).dtype()) ? constant_integers(node, 1) : std::nullopt;
-  const bool is_known = k && k->rank() == 1 && (*k)[0] >= 0;
-  sizes[sizes.rank() - 1] = is_known ? (*k)[0] : unknown_size;
+  const std::optional<std::int64_t> k =
+      Indices::contains(node.input(1).dtype()) ? constant_integer(node, 1) : std::nullopt;
+  sizes[sizes.rank() - 1] = k && *k >= 0 ? *k : unknown_size;
   return sizes;
 }
 
@@ -204,9 +202,8 @@ void add_ranking_ops(OpRegistry& ops) {
            .defaults = {{"sorted", true}, {"Tk", DType::int32}, {"index_type", DType::int32}},
            .shape = top_k_shape,
            .kernel = [](const Node& node) {
-             const DType position_type = node.attr<DType>("index_type");
-             check_position_type(position_type, 0);
-             if (!is_integer(node.attr<DType>("Tk"))) reject_dtype(node.attr<DType>("Tk"));
+             const DType position_type = expect_type<Integers>(node.attr<DType>("index_type"));
+             expect_type<Integers>(node.attr<DType>("Tk"));
              return [position_type](KernelCall& call) { top_k(call, position_type); };
            }});
 }

@@ -9,7 +9,7 @@
 #include "kernels/math/cast.h"
 #include "kernels/support/element_functions.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -34,9 +34,9 @@ void fold_elements(const void* elements, std::int64_t count, void* out) {
   *static_cast<T*>(out) = result;
 }
 
-/// The identities of the reductions.
+/// What each reduction gives for no elements.
 template <class T>
-struct Extremes {
+struct Identities {
   using Limits = std::numeric_limits<T>;
   static T zero() { return 0; }
   static T one() { return 1; }
@@ -50,13 +50,11 @@ Reduction reduction_by(F /*function*/, ElementwiseFamily combine) {
 }
 
 Reduction conjunction(DType /*dtype*/) {
-  constexpr auto both = [](bool x, bool y) { return x && y; };
-  return reduction_by<bool, Extremes<bool>::one>(both, elementwise<Types<bool>>(both));
+  return reduction_by<bool, Identities<bool>::one>(both, elementwise<Bools>(both));
 }
 
 Reduction disjunction(DType /*dtype*/) {
-  constexpr auto either = [](bool x, bool y) { return x || y; };
-  return reduction_by<bool, Extremes<bool>::zero>(either, elementwise<Types<bool>>(either));
+  return reduction_by<bool, Identities<bool>::zero>(either, elementwise<Bools>(either));
 }
 
 /// Combines each block of neighbouring rows along the middle axis into one row, and updates `view`.
@@ -81,10 +79,8 @@ Tensor combine_blocks(const KernelCall& call, const Reduction& reduction, const 
       reduction.combine.run(out, rows + row * row_bytes, out, from.inner);
     }
   };
-  for_each_range(call, view.outer * view.length, block * from.inner + scalar_call_cost,
-                 [&](std::int64_t first, std::int64_t last) {
-                   for (std::int64_t index = first; index < last; ++index) combine_block(index);
-                 });
+  for_each_index(call, view.outer * view.length, block * from.inner + scalar_call_cost,
+                 combine_block);
   return result;
 }
 
@@ -151,8 +147,7 @@ Kernel mean_kernel(const Node& node) {
 }
 
 Kernel l2_loss_kernel(const Node& node) {
-  const DType dtype = node.attr<DType>("T");
-  if (!is_floating(dtype)) reject_dtype(dtype);
+  const DType dtype = expect_type<Floats>(node.attr<DType>("T"));
   return [sum = summation(dtype), multiply = multiplication(dtype),
           half = Tensor(0.5).converted(dtype)](KernelCall& call) {
     Tensor squares = multiply.apply(call, call.input(0), call.input(0));
@@ -193,23 +188,23 @@ void Reduction::reset(void* out, std::int64_t count) const {
 
 Reduction summation(DType dtype) {
   return dispatch<Reals>(
-      dtype, []<class T>() { return reduction_by<T, Extremes<T>::zero>(plus, addition); });
+      dtype, []<class T>() { return reduction_by<T, Identities<T>::zero>(plus, addition); });
 }
 
 Reduction product_reduction(DType dtype) {
   return dispatch<Reals>(
-      dtype, []<class T>() { return reduction_by<T, Extremes<T>::one>(times, multiplication); });
+      dtype, []<class T>() { return reduction_by<T, Identities<T>::one>(times, multiplication); });
 }
 
 Reduction maximum_reduction(DType dtype) {
   return dispatch<Reals>(dtype, []<class T>() {
-    return reduction_by<T, Extremes<T>::lowest>(greater_of, maximum_function);
+    return reduction_by<T, Identities<T>::lowest>(greater_of, maximum_function);
   });
 }
 
 Reduction minimum_reduction(DType dtype) {
   return dispatch<Reals>(dtype, []<class T>() {
-    return reduction_by<T, Extremes<T>::highest>(lesser_of, minimum_function);
+    return reduction_by<T, Identities<T>::highest>(lesser_of, minimum_function);
   });
 }
 

@@ -9,7 +9,7 @@ namespace sluice {
 
 using AxisSet = std::bitset<Shape::max_rank>;
 
-/// A tensor seen as having three axes, of which the middle one is worked along.
+/// A tensor reshaped to [outer, length, inner], for an op that works along the middle axis.
 struct AxisView {
   std::int64_t outer = 1;
   std::int64_t length = 1;
@@ -19,7 +19,7 @@ struct AxisView {
   static AxisView of(const Shape& shape, int first, int last);
 };
 
-/// A way to combine any number of elements of one type. The order depends on the shape alone, and
+/// A reduction, such as the sum, for one type of element. The order depends on the shape alone, and
 /// long sums are made of shorter ones, which keeps their rounding error small.
 struct Reduction {
   Elementwise combine;

@@ -1,6 +1,6 @@
 #pragma once
 
-/// Arithmetic that reaches into lists and optionals.
+/// AddN and ZerosLike on lists and optionals, which gradients of loops and branches need.
 
 #include <sluice/registry.h>
 

@@ -9,6 +9,7 @@
 #include "kernels/support/element_functions.h"
 #include "kernels/support/elementwise.h"
 #include "kernels/support/families.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -39,7 +40,7 @@ void add_leaky_relu_ops(OpRegistry& ops) {
            .inputs = {"features: T"},
            .outputs = {"activations: T"},
            .defaults = defaults,
-           .shape = first_input_shape,
+           .shape = same_shape_as<0>,
            .kernel = leaky_relu_kernel});
   ops.add({.name = "LeakyReluGrad",
            .inputs = {"gradients: T", "features: T"},
@@ -136,7 +137,7 @@ void add_bias_ops(OpRegistry& ops) {
   OpDef bias_add = {.name = "BiasAddV1",
                     .inputs = {"value: T", "bias: T"},
                     .outputs = {"output: T"},
-                    .shape = first_input_shape,
+                    .shape = same_shape_as<0>,
                     .kernel = bias_add_kernel};
   ops.add(bias_add);
   bias_add.name = "BiasAdd";

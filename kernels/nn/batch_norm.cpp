@@ -209,7 +209,7 @@ void add_batch_norm_version(OpRegistry& ops, const std::string& version) {
                   "reserve_space_2" + u},
       .defaults = defaults,
       .shape = batch_norm_shapes(1, 4),
-      .kernel = for_floats_with<BatchNormAttrs>(batch_norm<float>, batch_norm<double>)};
+      .kernel = for_floats_with<BatchNormAttrs>([]<class T>() { return &batch_norm<T>; })};
   forward.defaults.set("exponential_avg_factor", 1.0);
   OpDef backward = {
       .name = "FusedBatchNormGrad" + version,
@@ -219,8 +219,7 @@ void add_batch_norm_version(OpRegistry& ops, const std::string& version) {
                   "reserve_space_3" + u, "reserve_space_4" + u},
       .defaults = defaults,
       .shape = batch_norm_shapes(2, 2),
-      .kernel =
-          for_floats_with<BatchNormAttrs>(batch_norm_gradient<float>, batch_norm_gradient<double>)};
+      .kernel = for_floats_with<BatchNormAttrs>([]<class T>() { return &batch_norm_gradient<T>; })};
   if (version == "V3") {
     forward.outputs.push_back("reserve_space_3" + u);
     backward.inputs.push_back("reserve_space_3" + u);

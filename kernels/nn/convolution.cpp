@@ -1,6 +1,7 @@
-/// A convolution is a matrix product: the "patch" of input under the window at each position is one
-/// row of the left operand. Patches are gathered a block at a time, so that they stay in the cache.
-/// Depthwise convolutions, whose products would have one column, work along the channels instead.
+/// A convolution is a matrix product (im2col): the "patch" of input under the window at each
+/// position is one row of the left operand. Patches are gathered a block at a time, so that they
+/// stay in the cache. Depthwise convolutions, whose products would have one column, work along the
+/// channels instead.
 
 #include "kernels/nn/convolution.h"
 
@@ -137,15 +138,16 @@ void Convolver<T>::output(const KernelCall& call, const Convolution& convolution
   const Window& window = convolution.window;
   const std::int64_t channels = convolution.output_channels();
   if (is_depthwise(convolution)) {
-    return window.for_each_output(call, pixel_cost(convolution), [&](std::int64_t output) {
-      T* y = result + output * channels;
-      std::fill_n(y, channels, T{0});
-      window.for_each_tap(output, [&](std::int64_t tap, std::int64_t pixel) {
-        const T* x = input + pixel * convolution.groups;
-        const T* w = filter + tap * channels;
-        for_each_channel_pair(convolution, [=](auto i, auto j) { y[j] += x[i] * w[j]; });
-      });
-    });
+    return for_each_index(
+        call, window.outputs(), pixel_cost(convolution), [&](std::int64_t output) {
+          T* y = result + output * channels;
+          std::fill_n(y, channels, T{0});
+          window.for_each_tap(output, [&](std::int64_t tap, std::int64_t pixel) {
+            const T* x = input + pixel * convolution.groups;
+            const T* w = filter + tap * channels;
+            for_each_channel_pair(convolution, [=](auto i, auto j) { y[j] += x[i] * w[j]; });
+          });
+        });
   }
   const std::int64_t block = Patches<T>::block_size(convolution);
   const auto convolve_blocks = [&](std::int64_t first, std::int64_t last) {

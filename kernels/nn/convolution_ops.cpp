@@ -7,7 +7,7 @@
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -103,32 +103,28 @@ struct ConvolutionKernels {
   }
 };
 
-using ConvolutionKernel = Tensor (*)(const KernelCall&, const ConvolutionAttrs&);
-
 void add_convolution_family(OpRegistry& ops, const std::string& name, bool depthwise) {
-  const auto add = [&](OpDef op, ConvolutionKernel for_floats, ConvolutionKernel for_doubles) {
+  const auto add = [&](OpDef op, auto pick) {
     op.outputs = {"output: T"};
     op.defaults = {{"data_format", "NHWC"},
                    {"dilations", std::vector<std::int64_t>{1, 1, 1, 1}},
                    {"explicit_paddings", std::vector<std::int64_t>{}}};
     if (!depthwise) op.defaults.set("use_cudnn_on_gpu", true);
-    op.kernel = for_floats_with<ConvolutionAttrs>(for_floats, for_doubles, depthwise);
+    op.kernel = for_floats_with<ConvolutionAttrs>(pick, depthwise);
     ops.add(std::move(op));
   };
-  using Single = ConvolutionKernels<float>;
-  using Double = ConvolutionKernels<double>;
   add({.name = name,
        .inputs = {"input: T", "filter: T"},
        .shape = [depthwise](const Node& node) { return convolution_shape(node, depthwise); }},
-      Single::output, Double::output);
+      []<class T>() { return &ConvolutionKernels<T>::output; });
   add({.name = name + "BackpropInput",
        .inputs = {"input_sizes: int32", "filter: T", "out_backprop: T"},
-       .shape = shape_stated_by(0)},
-      Single::input_gradient, Double::input_gradient);
+       .shape = image_shape_given_by(0)},
+      []<class T>() { return &ConvolutionKernels<T>::input_gradient; });
   add({.name = name + "BackpropFilter",
        .inputs = {"input: T", "filter_sizes: int32", "out_backprop: T"},
-       .shape = shape_stated_by(1)},
-      Single::filter_gradient, Double::filter_gradient);
+       .shape = image_shape_given_by(1)},
+      []<class T>() { return &ConvolutionKernels<T>::filter_gradient; });
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-/// The gradients of the ops that resample images: each pixel of a result hands its gradient back
-/// to those that it was read from.
+/// The gradients of the ops that resample images. Each scatters the gradient of an output pixel to
+/// the input pixels that it was interpolated from.
 
 #include <functional>
 #include <numeric>
@@ -9,7 +9,7 @@
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -49,8 +49,8 @@ std::int64_t pixel_offset(const Shape& images, std::int64_t image, std::int64_t 
 }
 
 /// Shares a pixel's gradient among the four around a position.
-void hand_back(const ResultPixel& pixel, std::int64_t image, const PixelSample& y,
-               const PixelSample& x, Tensor& sums) {
+void scatter_gradient(const ResultPixel& pixel, std::int64_t image, const PixelSample& y,
+                      const PixelSample& x, Tensor& sums) {
   const auto add = [&](std::int64_t row, std::int64_t column, double share) {
     if (share == 0) return;
     double* sum = &sums.mutable_values<double>()[pixel_offset(sums.shape(), image, row, column)];
@@ -84,7 +84,7 @@ Kernel make_resize_gradient_kernel(const Node& node) {
     };
     Tensor sums = allocate_zeros(call, DType::float64, from);
     for_each_result_pixel(call, from[0], from, [&](const ResultPixel& pixel) {
-      hand_back(pixel, pixel.item, sample(pixel.row, 1), sample(pixel.column, 2), sums);
+      scatter_gradient(pixel, pixel.item, sample(pixel.row, 1), sample(pixel.column, 2), sums);
     });
     return cast_tensor(call, sums, dtype);
   };
@@ -109,17 +109,18 @@ Kernel make_crop_image_gradient_kernel(const Node& node) {
   return [is_nearest = crops_to_nearest(node), dtype = node.output().dtype()](KernelCall& call) {
     const Shape from = read_sizes(call.input(3), "image_size");
     Tensor sums = allocate_zeros(call, DType::float64, from);
-    for_each_cropped_pixel(call, from, call.input(1), call.input(2), is_nearest,
-                           [&](const ResultPixel& pixel, std::int64_t image, const PixelSample& y,
-                               const PixelSample& x) { hand_back(pixel, image, y, x, sums); });
+    for_each_cropped_pixel(
+        call, from, call.input(1), call.input(2), is_nearest,
+        [&](const ResultPixel& pixel, std::int64_t image, const PixelSample& y,
+            const PixelSample& x) { scatter_gradient(pixel, image, y, x, sums); });
     return cast_tensor(call, sums, dtype);
   };
 }
 
 /// Shares the gradient of sample `index` of `count` between the two edges of its box, at edges[0]
 /// and edges[2], which are fractions of an axis of that size.
-void pull_edges(double* edges, double gradient, std::int64_t index, std::int64_t count,
-                std::int64_t size) {
+void add_edge_gradients(double* edges, double gradient, std::int64_t index, std::int64_t count,
+                        std::int64_t size) {
   const double along =
       count > 1 ? static_cast<double>(index) / static_cast<double>(count - 1) : 0.5;
   edges[0] += gradient * static_cast<double>(size - 1) * (1 - along);
@@ -142,9 +143,10 @@ Tensor crop_boxes_gradient(KernelCall& call) {
     const double c = weighted(y.high, x.low);
     const double d = weighted(y.high, x.high);
     double* box = &sums.mutable_values<double>()[4 * pixel.item];
-    pull_edges(box, (c - a) * (1 - x.fraction) + (d - b) * x.fraction, pixel.row, to[1], from[1]);
-    pull_edges(box + 1, (b - a) * (1 - y.fraction) + (d - c) * y.fraction, pixel.column, to[2],
-               from[2]);
+    add_edge_gradients(box, (c - a) * (1 - x.fraction) + (d - b) * x.fraction, pixel.row, to[1],
+                       from[1]);
+    add_edge_gradients(box + 1, (b - a) * (1 - y.fraction) + (d - c) * y.fraction, pixel.column,
+                       to[2], from[2]);
   };
   for_each_cropped_pixel(call, from, call.input(2), call.input(3), false, visit);
   return cast_tensor(call, sums, DType::float32);
@@ -158,7 +160,7 @@ void add_image_gradient_ops(OpRegistry& ops) {
            .inputs = {"grads: float32", "original_image: T"},
            .outputs = {"output: T"},
            .defaults = grid,
-           .shape = [](const Node& node) { return node.input(1).shape(); },
+           .shape = same_shape_as<1>,
            .kernel = make_resize_gradient_kernel<false>});
   ops.add({.name = "ResizeNearestNeighborGrad",
            .inputs = {"grads: T", "size: int32"},
@@ -170,7 +172,7 @@ void add_image_gradient_ops(OpRegistry& ops) {
            .inputs = {"grads: float32", "boxes: float32", "box_ind: int32", "image_size: int32"},
            .outputs = {"output: T"},
            .defaults = {{"method", "bilinear"}},
-           .shape = shape_in_input<3>,
+           .shape = shape_given_by<3>,
            .kernel = make_crop_image_gradient_kernel});
   ops.add({.name = "CropAndResizeGradBoxes",
            .inputs = {"grads: float32", "image: T", "boxes: float32", "box_ind: int32"},

@@ -11,7 +11,7 @@
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
 #include "kernels/support/scratch_memory.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -89,25 +89,24 @@ Tensor resize_nearest(const KernelCall& call, const ResizeGrid& grid) {
   return result;
 }
 
-OpDef resize_op(const char* name, const char* output,
-                Tensor (*resize)(const KernelCall&, const ResizeGrid&)) {
+OpDef resize_op(const char* name, const char* output, KernelMaker kernel) {
   return {.name = name,
           .inputs = {"images: T", "size: int32"},
           .outputs = {output},
           .defaults = {{"align_corners", false}, {"half_pixel_centers", false}},
           .shape = resize_shape,
-          .kernel = [resize](const Node& node) -> Kernel {
-            return
-                [resize, grid = ResizeGrid(node)](KernelCall& call) { return resize(call, grid); };
-          }};
+          .kernel = std::move(kernel)};
 }
 
 PartialShape crop_shape(const Node& node) {
-  const PartialShape size = spelled_shape(node.input(3));
+  const PartialShape size = value_as_shape(node.input(3));
   return {node.input(2).shape()[0], size[0], size[1], node.input(0).shape()[3]};
 }
 
 struct CropSampler {
+  explicit CropSampler(const Node& node)
+      : is_nearest(crops_to_nearest(node)), outside(node.attr<float>("extrapolation_value")) {}
+
   void crop(const float* image, const Shape& from, const float* box, const Shape& to,
             float* pixel) const {
     for (std::int64_t row = 0; row < to[1]; ++row) {
@@ -146,13 +145,8 @@ Tensor crop_and_resize(const KernelCall& call, const CropSampler& sampler) {
   return result;
 }
 
-Kernel make_crop_kernel(const Node& node) {
-  const CropSampler sampler{crops_to_nearest(node), node.attr<float>("extrapolation_value")};
-  return [sampler](KernelCall& call) { return crop_and_resize(call, sampler); };
-}
-
-/// The area that two boxes share, over the area that they cover. Corners come in either order.
-float overlap_ratio(const float* a, const float* b) {
+/// The intersection over union of two boxes. Corners come in either order.
+float intersection_over_union(const float* a, const float* b) {
   float area_a = 1;
   float area_b = 1;
   float shared = 1;
@@ -171,8 +165,7 @@ Tensor suppress_non_maxima(KernelCall& call) {
   expect_boxes(call.input(0), call.input(1), "the scores");
   const float* boxes = call.input(0).values<float>().data();
   const auto scores = call.input(1).values<float>();
-  const std::int64_t limit = read_integer(call.input(2), "max_output_size");
-  if (limit < 0) throw error("max_output_size must not be negative, but is {}", limit);
+  const std::int64_t limit = read_count(call.input(2), "max_output_size");
   const auto max_overlap = call.input(3).item<float>();
   const bool is_ratio = max_overlap >= 0 && max_overlap <= 1;
   if (!is_ratio) throw error("iou_threshold must be in [0, 1], but is {}", max_overlap);
@@ -191,7 +184,7 @@ Tensor suppress_non_maxima(KernelCall& call) {
   for (const std::int64_t candidate : candidates) {
     if (std::ssize(picked) == limit) break;
     const bool is_covered = std::any_of(picked.begin(), picked.end(), [&](std::int64_t other) {
-      return overlap_ratio(boxes + 4 * candidate, boxes + 4 * other) > max_overlap;
+      return intersection_over_union(boxes + 4 * candidate, boxes + 4 * other) > max_overlap;
     });
     if (!is_covered) picked.push_back(candidate);
   }
@@ -201,21 +194,23 @@ Tensor suppress_non_maxima(KernelCall& call) {
 }  // namespace
 
 void add_image_ops(OpRegistry& ops) {
-  ops.add(resize_op("ResizeBilinear", "resized_images: float32", resize_bilinear));
-  ops.add(resize_op("ResizeNearestNeighbor", "resized_images: T", resize_nearest));
+  ops.add(resize_op("ResizeBilinear", "resized_images: float32",
+                    with_settings<ResizeGrid, resize_bilinear>()));
+  ops.add(resize_op("ResizeNearestNeighbor", "resized_images: T",
+                    with_settings<ResizeGrid, resize_nearest>()));
   ops.add({.name = "CropAndResize",
            .inputs = {"image: T", "boxes: float32", "box_ind: int32", "crop_size: int32"},
            .outputs = {"crops: float32"},
            .defaults = {{"method", "bilinear"}, {"extrapolation_value", 0.0}},
            .shape = crop_shape,
-           .kernel = make_crop_kernel});
+           .kernel = with_settings<CropSampler, crop_and_resize>()});
 
   OpDef suppression = {
       .name = "NonMaxSuppressionV2",
       .inputs = {"boxes: T", "scores: T", "max_output_size: int32", "iou_threshold: T_threshold"},
       .outputs = {"selected_indices: int32"},
       .defaults = {{"T", DType::float32}, {"T_threshold", DType::float32}},
-      .shape = some_vector_shape,
+      .shape = any_vector_shape,
       .kernel = suppress_non_maxima};
   ops.add(suppression);
   suppression.name = "NonMaxSuppressionV3";

@@ -10,6 +10,7 @@
 #include "kernels/support/copying.h"
 #include "kernels/support/element_functions.h"
 #include "kernels/support/families.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -48,7 +49,7 @@ Tensor pool(const KernelCall& call, const PoolAttrs& attrs, const Reduction& red
     const auto* pixels = static_cast<const std::byte*>(input.data());
     auto* pooled = static_cast<std::byte*>(result.mutable_data());
     const std::int64_t cost = std::min(window.taps(), piece_cost) * (channels + scalar_call_cost);
-    window.for_each_output(call, cost, [&](std::int64_t output) {
+    for_each_index(call, window.outputs(), cost, [&](std::int64_t output) {
       std::byte* out = pooled + output * pixel_bytes;
       reduction.reset(out, channels);
       std::int64_t count = 0;
@@ -175,32 +176,31 @@ void add_pooling_ops(OpRegistry& ops) {
            .defaults = max_pool_defaults,
            .shape = pool_shape,
            .kernel = max_pool_kernel});
-  ops.add(
-      {.name = "MaxPoolGrad",
-       .inputs = {"orig_input: T", "orig_output: T", "grad: T"},
-       .outputs = {"output: T"},
-       .defaults = max_pool_defaults,
-       .shape = first_input_shape,
-       .kernel = for_floats_with<PoolAttrs>(max_pool_gradient<float>, max_pool_gradient<double>)});
+  ops.add({.name = "MaxPoolGrad",
+           .inputs = {"orig_input: T", "orig_output: T", "grad: T"},
+           .outputs = {"output: T"},
+           .defaults = max_pool_defaults,
+           .shape = same_shape_as<0>,
+           .kernel = for_floats_with<PoolAttrs>([]<class T>() { return &max_pool_gradient<T>; })});
   ops.add({.name = "MaxPoolGradGrad",
            .inputs = {"orig_input: T", "orig_output: T", "grad: T"},
            .outputs = {"output: T"},
            .defaults = defaults,
            .shape = pool_shape,
-           .kernel = for_floats_with<PoolAttrs>(pick_at_maxima<float>, pick_at_maxima<double>)});
+           .kernel = for_floats_with<PoolAttrs>([]<class T>() { return &pick_at_maxima<T>; })});
   ops.add({.name = "AvgPool",
            .inputs = {"value: T"},
            .outputs = {"output: T"},
            .defaults = defaults,
            .shape = pool_shape,
-           .kernel = for_floats_with<PoolAttrs>(average_pool<float>, average_pool<double>)});
-  ops.add({.name = "AvgPoolGrad",
-           .inputs = {"orig_input_shape: int32", "grad: T"},
-           .outputs = {"output: T"},
-           .defaults = defaults,
-           .shape = shape_stated_by(0),
-           .kernel = for_floats_with<PoolAttrs>(average_pool_gradient<float>,
-                                                average_pool_gradient<double>)});
+           .kernel = for_floats_with<PoolAttrs>([]<class T>() { return &average_pool<T>; })});
+  ops.add(
+      {.name = "AvgPoolGrad",
+       .inputs = {"orig_input_shape: int32", "grad: T"},
+       .outputs = {"output: T"},
+       .defaults = defaults,
+       .shape = image_shape_given_by(0),
+       .kernel = for_floats_with<PoolAttrs>([]<class T>() { return &average_pool_gradient<T>; })});
 }
 
 }  // namespace sluice

@@ -1,13 +1,14 @@
 #include "kernels/nn/resampling.h"
 
 #include "core/support/errors.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/arguments.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 
 PartialShape resize_shape(const Node& node) {
   const PartialShape& images = node.input(0).shape();
-  const PartialShape size = spelled_shape(node.input(1));
+  const PartialShape size = value_as_shape(node.input(1));
   return {images[0], size[0], size[1], images[3]};
 }
 

@@ -7,12 +7,12 @@
 #include "kernels/support/broadcast.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
 
-/// What is done to one row of logits.
+/// Softmax and its relatives, on one row of logits.
 template <class T>
 class SoftmaxRow {
  public:
@@ -62,10 +62,7 @@ class SoftmaxRow {
   /// Calls visit(row) for that many rows, on several threads if it pays.
   template <class F>
   void for_each(const KernelCall& call, std::int64_t rows, F visit) const {
-    for_each_range(call, rows, (length_ + scalar_call_cost) * 2 * exp_.cost,
-                   [&](std::int64_t first, std::int64_t last) {
-                     for (std::int64_t row = first; row < last; ++row) visit(row);
-                   });
+    for_each_index(call, rows, (length_ + scalar_call_cost) * 2 * exp_.cost, visit);
   }
 
  private:
@@ -75,8 +72,8 @@ class SoftmaxRow {
   Elementwise exp_ = exponential(dtype_of<T>);
 };
 
-template <class T>
-Tensor softmax(const KernelCall& call, bool logarithmic) {
+template <class T, bool logarithmic>
+Tensor softmax(const KernelCall& call) {
   const Tensor& input = call.input(0);
   expect_rank_at_least(input, 1, "the logits");
   Tensor result = call.allocate(input.dtype(), input.shape());
@@ -111,13 +108,6 @@ void cross_entropy(KernelCall& call, const Tensor& features, F label_of) {
   call.set_output(1, std::move(gradient));
 }
 
-/// Broadcasts a tensor to the shape of a matrix.
-Tensor repeated_to(const KernelCall& call, const Tensor& tensor, const Shape& shape) {
-  const Shape sizes = chain(axes_of({1, 1}, tensor.rank()), tensor.shape());
-  const StridedRegion region = {shape, {sizes[0] == 1 ? 0 : sizes[1], sizes[1] == 1 ? 0 : 1}};
-  return tensor.shape() == shape ? tensor : read_region(call, tensor, region, shape);
-}
-
 template <class T>
 void dense_cross_entropy(KernelCall& call) {
   const Shape shape = broadcast(call.input(0).shape(), call.input(1).shape());
@@ -125,8 +115,8 @@ void dense_cross_entropy(KernelCall& call) {
     throw error("the logits and labels must broadcast to a matrix, but are {} and {}",
                 describe(call.input(0)), describe(call.input(1)));
   }
-  const Tensor labels = repeated_to(call, call.input(1), shape);
-  cross_entropy<T>(call, repeated_to(call, call.input(0), shape),
+  const Tensor labels = broadcast_to(call, call.input(1), shape);
+  cross_entropy<T>(call, broadcast_to(call, call.input(0), shape),
                    [&](std::int64_t row) { return labels.values<T>().data() + row * shape[1]; });
 }
 
@@ -147,7 +137,9 @@ void sparse_cross_entropy(KernelCall& call) {
   cross_entropy<T>(call, logits, [&](std::int64_t row) { return integer_at(labels, row); });
 }
 
-void set_cross_entropy_shapes(const PartialShape& logits, std::span<ValueType> outputs) {
+template <PartialShape (*logits_shape)(const Node&)>
+void cross_entropy_shapes(const Node& node, std::span<ValueType> outputs) {
+  const PartialShape logits = logits_shape(node);
   outputs[1].shape = refine(logits, PartialShape::of_rank(2));
   outputs[0].shape = {logits[0]};
 }
@@ -155,34 +147,27 @@ void set_cross_entropy_shapes(const PartialShape& logits, std::span<ValueType> o
 }  // namespace
 
 void add_softmax_ops(OpRegistry& ops) {
-  for (const bool logarithmic : {false, true}) {
-    ops.add({.name = logarithmic ? "LogSoftmax" : "Softmax",
-             .inputs = {"logits: T"},
-             .outputs = {logarithmic ? "logsoftmax: T" : "softmax: T"},
-             .shape = first_input_shape,
-             .kernel = for_types<Floats>([logarithmic]<class T>(KernelCall& call) {
-               return softmax<T>(call, logarithmic);
-             })});
-  }
+  ops.add({.name = "Softmax",
+           .inputs = {"logits: T"},
+           .outputs = {"softmax: T"},
+           .shape = same_shape_as<0>,
+           .kernel = for_types<Floats>([]<class T>() { return &softmax<T, false>; })});
+  ops.add({.name = "LogSoftmax",
+           .inputs = {"logits: T"},
+           .outputs = {"logsoftmax: T"},
+           .shape = same_shape_as<0>,
+           .kernel = for_types<Floats>([]<class T>() { return &softmax<T, true>; })});
   ops.add({.name = "SoftmaxCrossEntropyWithLogits",
            .inputs = {"features: T", "labels: T"},
            .outputs = {"loss: T", "backprop: T"},
-           .shape =
-               [](const Node& node, std::span<ValueType> outputs) {
-                 set_cross_entropy_shapes(broadcast_inputs_shape(node), outputs);
-               },
-           .kernel =
-               for_types<Floats>([]<class T>(KernelCall& call) { dense_cross_entropy<T>(call); })});
+           .shape = cross_entropy_shapes<broadcast_inputs_shape>,
+           .kernel = for_types<Floats>([]<class T>() { return &dense_cross_entropy<T>; })});
   ops.add({.name = "SparseSoftmaxCrossEntropyWithLogits",
            .inputs = {"features: T", "labels: Tlabels"},
            .outputs = {"loss: T", "backprop: T"},
            .defaults = {{"Tlabels", DType::int64}},
-           .shape =
-               [](const Node& node, std::span<ValueType> outputs) {
-                 set_cross_entropy_shapes(node.input(0).shape(), outputs);
-               },
-           .kernel = for_types<Floats>(
-               []<class T>(KernelCall& call) { sparse_cross_entropy<T>(call); })});
+           .shape = cross_entropy_shapes<same_shape_as<0>>,
+           .kernel = for_types<Floats>([]<class T>() { return &sparse_cross_entropy<T>; })});
 }
 
 }  // namespace sluice

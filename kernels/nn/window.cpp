@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kernels/support/arguments.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -109,9 +109,9 @@ Shape read_four_sizes(const Tensor& sizes) {
   return shape;
 }
 
-ShapeRule shape_stated_by(int input) {
+ShapeRule image_shape_given_by(int input) {
   return [input](const Node& node) {
-    const PartialShape stated = spelled_shape(node.input(input));
+    const PartialShape stated = value_as_shape(node.input(input));
     return stated.rank() == 4 ? stated : PartialShape::of_rank(4);
   };
 }

@@ -74,15 +74,8 @@ struct Window {
     });
   }
 
-  /// Calls visit(output pixel) for each one, on several threads if pixels of that cost make it pay.
-  template <class F>
-  void for_each_output(const KernelCall& call, std::int64_t cost, F visit) const {
-    for_each_range(call, outputs(), cost, [&](std::int64_t first, std::int64_t last) {
-      for (std::int64_t output = first; output < last; ++output) visit(output);
-    });
-  }
-
-  /// Likewise, but each image stays on one thread, which may therefore write to its input pixels.
+  /// Calls visit(output pixel) for each one, on several threads if that pays. Each image stays on
+  /// one thread, which may therefore write to its input pixels.
   template <class F>
   void for_each_output_by_image(const KernelCall& call, F visit) const {
     const std::int64_t count = outputs_per_image();
@@ -126,7 +119,7 @@ class WindowAttrs {
 /// The shape that an input of a gradient op states, which must have four sizes.
 Shape read_four_sizes(const Tensor& sizes);
 /// The shape rule of an op whose output has the shape that one of its inputs states.
-ShapeRule shape_stated_by(int input);
+ShapeRule image_shape_given_by(int input);
 /// Throws Error unless a gradient has the shape of the output that it belongs to.
 void expect_gradient_shape(const Tensor& gradient, const Shape& output);
 

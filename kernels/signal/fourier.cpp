@@ -16,7 +16,7 @@
 #include "core/support/ranges.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -176,10 +176,9 @@ Tensor transform_rows(FftKind kind, const KernelCall& call) {
 PartialShape transformed_shape(FftKind kind, const Node& node) {
   const PartialShape& input = node.input(0).shape();
   if (input.rank() < 1 || node.inputs().size() == 1) return input;
-  const std::optional<Shape> length = constant_integers(node, 1);
+  const std::optional<std::int64_t> length = constant_integer(node, 1);
   Shape sizes = input.sizes();
-  const bool is_known = length && length->rank() == 1 && (*length)[0] >= 0;
-  sizes[input.rank() - 1] = is_known ? result_length(kind, (*length)[0]) : unknown_size;
+  sizes[input.rank() - 1] = length && *length >= 0 ? result_length(kind, *length) : unknown_size;
   return sizes;
 }
 
@@ -188,10 +187,8 @@ void add_transform(OpRegistry& ops, FftKind kind, OpDef op) {
   if (op.inputs.size() > 1) op.defaults.set("Treal", DType::float32);
   op.shape = [kind](const Node& node) { return transformed_shape(kind, node); };
   op.kernel = [kind](const Node& node) {
-    const DType complex = node.attr<DType>("Tcomplex");
-    const DType real = node.inputs().size() > 1 ? node.attr<DType>("Treal") : DType::float32;
-    if (real != DType::float32) reject_dtype(real);
-    if (complex != DType::complex64) reject_dtype(complex);
+    if (node.inputs().size() > 1) expect_type<Types<float>>(node.attr<DType>("Treal"));
+    expect_type<Types<std::complex<float>>>(node.attr<DType>("Tcomplex"));
     return [kind](KernelCall& call) { return transform_rows(kind, call); };
   };
   ops.add(std::move(op));

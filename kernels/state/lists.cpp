@@ -12,7 +12,7 @@
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -30,7 +30,7 @@ PartialShape read_element_shape(const Tensor& operand) {
 }
 
 PartialShape static_element_shape(Value operand) {
-  return operand.shape().rank() == 1 ? spelled_shape(operand) : PartialShape();
+  return operand.shape().rank() == 1 ? value_as_shape(operand) : PartialShape();
 }
 
 /// The list in input 0, whose elements must be of that type.
@@ -56,8 +56,7 @@ PartialShape shape_from_elements(const TensorList& list, const Tensor& operand) 
 }
 
 Tensor unset_element(const KernelCall& call, DType dtype, const PartialShape& shape) {
-  if (dtype == DType::variant || dtype == DType::resource)
-    return zeros_of_any_type(call, dtype, {});
+  if (is_object_type(dtype)) return zeros_of_any_type(call, dtype, {});
   return allocate_zeros(call, dtype, shape_of_unwritten(shape));
 }
 
@@ -89,7 +88,7 @@ Tensor list_from_tensor(KernelCall& call, DType dtype) {
   expect_rank_at_least(call.input(0), 1, "the tensor");
   Tensor source = call.input(0);
   compact(source, call.context().memory());
-  const Shape row = axes_of(source.shape(), 1);
+  const Shape row = subshape(source.shape(), 1);
   Tensor result = list_of_unset(dtype, call.input(1), source.shape()[0]);
   TensorList& list = TensorList::edit(result);
   if (!list.element_shape().is_compatible_with(row)) {
@@ -169,17 +168,15 @@ Kernel make_pop_kernel(const Node& node) {
   return with_traits(pop, {.update = list_step<&TensorList::try_pop>});
 }
 
-Kernel make_set_item_kernel(const Node& node) {
-  return [grows = node.attr<bool>("resize_if_index_out_of_bounds")](KernelCall& call) {
-    const std::int64_t index = read_integer(call.input(1), "the index");
-    Tensor result = call.take(0);
-    if (grows) {
-      set_growing(call, TensorList::edit(result), index, call.take(2), Compact::yes);
-    } else {
-      TensorList::edit(result).set(index, call.take(2), call.context().memory());
-    }
-    return result;
-  };
+Tensor set_list_item(KernelCall& call, bool grows) {
+  const std::int64_t index = read_integer(call.input(1), "the index");
+  Tensor result = call.take(0);
+  if (grows) {
+    set_growing(call, TensorList::edit(result), index, call.take(2), Compact::yes);
+  } else {
+    TensorList::edit(result).set(index, call.take(2), call.context().memory());
+  }
+  return result;
 }
 
 Tensor scatter_into_list(KernelCall& call) {
@@ -241,18 +238,15 @@ PartialShape stacked_list_shape(const Node& node) {
                        static_row_shape(node, 1));
 }
 
-Kernel make_list_stack_kernel(const Node& node) {
-  return [dtype = node.attr<DType>("element_dtype"),
-          expected = node.attr<std::int64_t>("num_elements")](KernelCall& call) {
-    const TensorList& list = list_to_read(call, dtype);
-    if (expected != -1 && expected != list.size()) {
-      throw error("the attr 'num_elements' is {}, but this is a {}", expected, list.describe());
-    }
-    const PartialShape row = shape_from_elements(list, call.input(1));
-    RowStacker stacker(call, dtype, list.size(), shape_of_unwritten(row));
-    list.for_each([&](std::int64_t index, const Tensor& item) { stacker.put(index, item); });
-    return std::move(stacker).finish();
-  };
+Tensor stack_list(KernelCall& call, DType dtype, std::int64_t expected) {
+  const TensorList& list = list_to_read(call, dtype);
+  if (expected != -1 && expected != list.size()) {
+    throw error("the attr 'num_elements' is {}, but this is a {}", expected, list.describe());
+  }
+  const PartialShape row = shape_from_elements(list, call.input(1));
+  RowStacker stacker(call, dtype, list.size(), shape_of_unwritten(row));
+  list.for_each([&](std::int64_t index, const Tensor& item) { stacker.put(index, item); });
+  return std::move(stacker).finish();
 }
 
 PartialShape gathered_list_shape(const Node& node) {
@@ -282,7 +276,7 @@ void concat_list(KernelCall& call, DType dtype, const PartialShape& element_shap
   std::optional<std::int64_t> shared_length;
   list.for_each([&](std::int64_t, const Tensor& item) {
     expect_rank_at_least(item, 1, "each element");
-    row = refine(row, axes_of(item.shape(), 1));
+    row = refine(row, subshape(item.shape(), 1));
     const std::int64_t length = item.shape()[0];
     shared_length = shared_length.value_or(length) == length ? length : unknown_size;
   });
@@ -295,11 +289,8 @@ void concat_list(KernelCall& call, DType dtype, const PartialShape& element_shap
   });
 }
 
-Kernel make_list_concat_kernel(const Node& node) {
-  return [dtype = node.attr<DType>("element_dtype"),
-          shape = node.attr<PartialShape>("element_shape")](KernelCall& call) {
-    concat_list(call, dtype, shape, {});
-  };
+void concat_list_without_lengths(KernelCall& call, DType dtype, const PartialShape& shape) {
+  concat_list(call, dtype, shape, {});
 }
 
 void concat_list_with_lengths(KernelCall& call, DType dtype) {
@@ -311,28 +302,28 @@ void add_list_making_ops(OpRegistry& ops) {
            .inputs = {"element_shape: shape_type", "max_num_elements: int32"},
            .outputs = {"handle: variant"},
            .shape = new_list_type<0>,
-           .kernel = with_type_attr("element_dtype", make_empty_list)});
+           .kernel = with_attrs<make_empty_list>("element_dtype")});
   ops.add({.name = "TensorListReserve",
            .inputs = {"element_shape: shape_type", "num_elements: int32"},
            .outputs = {"handle: variant"},
            .shape = new_list_type<0>,
-           .kernel = with_type_attr("element_dtype", reserve_list)});
+           .kernel = with_attrs<reserve_list>("element_dtype")});
   ops.add({.name = "TensorListFromTensor",
            .inputs = {"tensor: element_dtype", "element_shape: shape_type"},
            .outputs = {"output_handle: variant"},
            .shape = new_list_type<1>,
-           .kernel = with_type_attr("element_dtype", list_from_tensor)});
+           .kernel = with_attrs<list_from_tensor>("element_dtype")});
   ops.add({.name = "TensorListSplit",
            .inputs = {"tensor: element_dtype", "element_shape: shape_type", "lengths: int64"},
            .outputs = {"output_handle: variant"},
            .shape = new_list_type<1>,
-           .kernel = with_type_attr("element_dtype", split_to_list)});
+           .kernel = with_attrs<split_to_list>("element_dtype")});
   OpDef scatter = {
       .name = "TensorListScatter",
       .inputs = {"tensor: element_dtype", "indices: int32", "element_shape: shape_type"},
       .outputs = {"output_handle: variant"},
       .shape = new_list_type<2>,
-      .kernel = with_type_attr("element_dtype", scatter_to_new_list)};
+      .kernel = with_attrs<scatter_to_new_list>("element_dtype")};
   ops.add(scatter);
   scatter.name = "TensorListScatterV2";
   scatter.inputs.emplace_back("num_elements: int32");
@@ -355,7 +346,7 @@ void add_list_changing_ops(OpRegistry& ops) {
            .outputs = {"output_handle: variant"},
            .defaults = {{"resize_if_index_out_of_bounds", false}},
            .shape = changed_list_type,
-           .kernel = make_set_item_kernel});
+           .kernel = with_attrs<set_list_item>("resize_if_index_out_of_bounds")});
   ops.add({.name = "TensorListScatterIntoExistingList",
            .inputs = {"input_handle: variant", "tensor: element_dtype", "indices: int32"},
            .outputs = {"output_handle: variant"},
@@ -378,34 +369,34 @@ void add_list_reading_ops(OpRegistry& ops) {
            .inputs = {"input_handle: variant"},
            .outputs = {"element_shape: shape_type"},
            .shape = element_shape_type,
-           .kernel = with_type_attr("shape_type", list_element_shape)});
+           .kernel = with_attrs<list_element_shape>("shape_type")});
   ops.add({.name = "TensorListGetItem",
            .inputs = {"input_handle: variant", "index: int32", "element_shape: int32"},
            .outputs = {"item: element_dtype"},
            .shape = held_element_shape,
-           .kernel = with_type_attr("element_dtype", get_list_item)});
+           .kernel = with_attrs<get_list_item>("element_dtype")});
   ops.add({.name = "TensorListStack",
            .inputs = {"input_handle: variant", "element_shape: int32"},
            .outputs = {"tensor: element_dtype"},
            .defaults = {{"num_elements", -1}},
            .shape = stacked_list_shape,
-           .kernel = make_list_stack_kernel});
+           .kernel = with_attrs<stack_list>("element_dtype", "num_elements")});
   ops.add({.name = "TensorListGather",
            .inputs = {"input_handle: variant", "indices: int32", "element_shape: int32"},
            .outputs = {"values: element_dtype"},
            .shape = gathered_list_shape,
-           .kernel = with_type_attr("element_dtype", gather_list_items)});
+           .kernel = with_attrs<gather_list_items>("element_dtype")});
   ops.add({.name = "TensorListConcat",
            .inputs = {"input_handle: variant"},
            .outputs = {"tensor: element_dtype", "lengths: int64"},
            .defaults = {{"element_shape", PartialShape()}},
            .shape = concat_rows_types,
-           .kernel = make_list_concat_kernel});
+           .kernel = with_attrs<concat_list_without_lengths>("element_dtype", "element_shape")});
   ops.add({.name = "TensorListConcatV2",
            .inputs = {"input_handle: variant", "element_shape: shape_type", "leading_dims: int64"},
            .outputs = {"tensor: element_dtype", "lengths: int64"},
            .shape = concat_rows_types,
-           .kernel = with_type_attr("element_dtype", concat_list_with_lengths)});
+           .kernel = with_attrs<concat_list_with_lengths>("element_dtype")});
 }
 
 }  // namespace

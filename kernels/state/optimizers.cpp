@@ -8,7 +8,6 @@
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
 
 namespace sluice {
 namespace {
@@ -121,17 +120,21 @@ void lock_and_step(TrainingStep& step, int variables, StepRule rule, const Varia
   });
 }
 
+/// Picks the rule for a float type, by `[]<class T>() { return &step<T>; }`.
+template <class F>
+auto by_float_type(F /*pick*/) {
+  return [](DType dtype) -> StepRule { return dispatch<Floats>(dtype, F{}); };
+}
+
 struct Optimizer {
   const char* name;
   std::vector<std::string> variables, operands;
-  StepRule for_float, for_double;
+  StepRule (*rule_for)(DType);
   bool has_nesterov = false;
 };
 
 Kernel make_step_kernel(const Optimizer& optimizer, const Node& node) {
-  const DType dtype = node.attr<DType>("T");
-  if (!is_floating(dtype)) reject_dtype(dtype);
-  const StepRule rule = dtype == DType::float32 ? optimizer.for_float : optimizer.for_double;
+  const StepRule rule = optimizer.rule_for(node.attr<DType>("T"));
   const auto variables = static_cast<int>(optimizer.variables.size());
   const auto& operands = optimizer.operands;
   const auto place = std::find_if(operands.begin(), operands.end(), [](const std::string& name) {
@@ -170,28 +173,25 @@ void add_optimizer(OpRegistry& ops, const Optimizer& optimizer) {
 }  // namespace
 
 void add_optimizer_ops(OpRegistry& ops) {
-  add_optimizer(ops, {.name = "GradientDescent",
-                      .variables = {"var"},
-                      .operands = {"alpha", "delta"},
-                      .for_float = gradient_descent_step<float>,
-                      .for_double = gradient_descent_step<double>});
+  add_optimizer(ops,
+                {.name = "GradientDescent",
+                 .variables = {"var"},
+                 .operands = {"alpha", "delta"},
+                 .rule_for = by_float_type([]<class T>() { return &gradient_descent_step<T>; })});
   add_optimizer(ops, {.name = "Momentum",
                       .variables = {"var", "accum"},
                       .operands = {"lr", "grad", "momentum"},
-                      .for_float = momentum_step<float>,
-                      .for_double = momentum_step<double>,
+                      .rule_for = by_float_type([]<class T>() { return &momentum_step<T>; }),
                       .has_nesterov = true});
   add_optimizer(ops, {.name = "RMSProp",
                       .variables = {"var", "ms", "mom"},
                       .operands = {"lr", "rho", "momentum", "epsilon", "grad"},
-                      .for_float = rms_prop_step<float>,
-                      .for_double = rms_prop_step<double>});
+                      .rule_for = by_float_type([]<class T>() { return &rms_prop_step<T>; })});
   add_optimizer(
       ops, {.name = "Adam",
             .variables = {"var", "m", "v"},
             .operands = {"beta1_power", "beta2_power", "lr", "beta1", "beta2", "epsilon", "grad"},
-            .for_float = adam_step<float>,
-            .for_double = adam_step<double>,
+            .rule_for = by_float_type([]<class T>() { return &adam_step<T>; }),
             .has_nesterov = true});
 }
 

@@ -6,6 +6,7 @@
 #include "core/values/optional.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/families.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {

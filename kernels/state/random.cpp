@@ -1,4 +1,4 @@
-/// Ops that draw random numbers. Each node counts its way through a sequence of its own.
+/// Ops that draw random numbers. Each node has its own stream from a counter-based generator.
 
 #include <array>
 #include <atomic>
@@ -11,7 +11,7 @@
 #include "core/ops/kernel_traits.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -153,7 +153,7 @@ OpDef random_op(const char* name, Distribution draw) {
           .outputs = {"output: dtype"},
           .defaults = {{"seed", 0}, {"seed2", 0}},
           .stateful = true,
-          .shape = shape_in_input<0>,
+          .shape = shape_given_by<0>,
           .kernel = [draw](const Node& node) -> Kernel {
             const auto compute = [draw, dtype = node.output().dtype(),
                                   source = std::make_shared<RandomSource>(node)](KernelCall& call) {

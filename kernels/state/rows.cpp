@@ -7,9 +7,10 @@
 #include "core/support/errors.h"
 #include "core/support/ranges.h"
 #include "core/values/tensor_buffer.h"
+#include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/scratch_memory.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 
@@ -25,7 +26,7 @@ void scatter_rows(const KernelCall& call, Tensor tensor, const Tensor& indices,
     throw error("{} does not have a row for each of {} indices", describe(tensor), places.size());
   }
   compact(tensor, call.context().memory());
-  const Shape row = axes_of(tensor.shape(), 1);
+  const Shape row = subshape(tensor.shape(), 1);
   const std::int64_t row_size = count_in(row);
   for (std::int64_t i = 0; i < std::ssize(places); ++i) {
     store(places[i], tensor.view(i * row_size, row));
@@ -62,7 +63,7 @@ void RowStacker::put(std::int64_t row, Tensor element) {
   const Shape& shape = result_.shape();
   if (!std::equal(shape.begin() + 1, shape.end(), element.shape().begin(), element.shape().end())) {
     throw error("an element of the shape {} cannot be stacked with those of the shape {}",
-                element.shape(), axes_of(shape, 1));
+                element.shape(), subshape(shape, 1));
   }
   zero_up_to(row);
   ++next_row_;
@@ -104,7 +105,7 @@ void concat_rows(KernelCall& call, DType dtype, std::int64_t count, PartialShape
   for (std::int64_t& length : lengths.mutable_values<std::int64_t>()) {
     const Tensor& part = parts.emplace_back(element(std::ssize(parts)));
     expect_rank_at_least(part, 1, "each element");
-    row = refine(row, axes_of(part.shape(), 1));
+    row = refine(row, subshape(part.shape(), 1));
     length = part.shape()[0];
     total = add_sizes(total, length);
   }

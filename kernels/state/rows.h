@@ -1,6 +1,6 @@
 #pragma once
 
-/// Between a tensor and its rows, for the lists and arrays that hold them one by one.
+/// Splitting a tensor into rows and stacking rows into a tensor, for lists and TensorArrays.
 
 #include <cstdint>
 #include <functional>
@@ -16,7 +16,7 @@ namespace sluice {
 std::span<const std::int32_t> read_row_indices(const Tensor& indices);
 
 /// Calls store(indices[i], row i) for each row of a tensor, which must have one for each index. The
-/// rows are views, which are fit to be kept as they are (Compact::no).
+/// rows are views of a compacted tensor, and may be stored as they are (Compact::no).
 void scatter_rows(const KernelCall& call, Tensor tensor, const Tensor& indices,
                   const std::function<void(std::int64_t, Tensor)>& store);
 /// Likewise, cuts a tensor into runs of rows of the given lengths, and calls store(i, run i) for
@@ -53,16 +53,6 @@ void concat_rows(KernelCall& call, DType dtype, std::int64_t count, PartialShape
 /// Shape rules, for an element of the list or array in input 0, and for concat_rows() of them all.
 PartialShape held_element_shape(const Node& node);
 void concat_rows_types(const Node& node, std::span<ValueType> outputs);
-
-/// A kernel that is given the value of a type attr.
-template <class Result>
-KernelMaker with_type_attr(const char* attr, Result (*compute)(KernelCall&, DType)) {
-  return [attr, compute](const Node& node) -> Kernel {
-    return [compute, dtype = node.attr<DType>(attr)](KernelCall& call) {
-      return compute(call, dtype);
-    };
-  };
-}
 
 /// The shape of elements that were never written, and so read as zeros. Throws Error unless it is
 /// complete.

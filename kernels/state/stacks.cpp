@@ -8,17 +8,18 @@
 #include "kernels/state/rows.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/families.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
 
-/// A stack that changes. Each method is atomic, and none waits for room or for an element.
+/// A mutable stack. Each method is atomic, and none waits for room or for an element.
 class TensorStack final : public Container {
  public:
   static constexpr DType dtype = DType::resource;
   static constexpr const char* kind = "a stack";
 
-  /// A negative capacity is none.
+  /// A negative capacity means no limit.
   TensorStack(DType element_dtype, std::int64_t capacity)
       : Container(HandleKind::stack), element_dtype_(element_dtype), capacity_(capacity) {}
 
@@ -68,8 +69,6 @@ Tensor new_stack(KernelCall& call, DType dtype) {
   return make_object<TensorStack>(dtype, capacity);
 }
 
-PartialShape pushed_shape(const Node& node) { return node.input(1).shape(); }
-
 Tensor push_on_stack(KernelCall& call) {
   object_of<TensorStack>(call.input(0)).push(call.input(1), call.context().memory());
   return call.take(1);
@@ -89,13 +88,13 @@ void add_stack_users(OpRegistry& ops, const std::string& version, const std::str
            .outputs = {"output: T"},
            .defaults = {{"swap_memory", false}},
            .stateful = true,
-           .shape = pushed_shape,
+           .shape = same_shape_as<1>,
            .kernel = push_on_stack});
   ops.add({.name = "StackPop" + version,
            .inputs = {handle},
            .outputs = {"elem: elem_type"},
            .stateful = true,
-           .kernel = with_type_attr("elem_type", pop_from_stack)});
+           .kernel = with_attrs<pop_from_stack>("elem_type")});
   ops.add({.name = "StackClose" + version,
            .inputs = {handle},
            .stateful = true,
@@ -109,7 +108,7 @@ void add_stack_ops(OpRegistry& ops) {
            .outputs = {"handle: Ref(string)"},
            .defaults = {{"stack_name", ""}},
            .stateful = true,
-           .kernel = with_type_attr("elem_type", new_stack)});
+           .kernel = with_attrs<new_stack>("elem_type")});
   add_stack_users(ops, "", "handle: Ref(string)");
   ops.add({.name = "StackV2",
            .inputs = {"max_size: int32"},
@@ -117,7 +116,7 @@ void add_stack_ops(OpRegistry& ops) {
            .defaults = {{"stack_name", ""}},
            .stateful = true,
            .shape = scalar_shape,
-           .kernel = with_type_attr("elem_type", new_stack)});
+           .kernel = with_attrs<new_stack>("elem_type")});
   add_stack_users(ops, "V2", "handle: resource");
 }
 

@@ -8,7 +8,7 @@
 #include "kernels/math/arithmetic.h"
 #include "kernels/state/rows.h"
 #include "kernels/support/copying.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 
@@ -83,7 +83,7 @@ Tensor TensorArray::gradient(const KernelCall& call, const std::string& source,
     if (name == source) return handle;
   }
   const auto behind_leading = [&](const PartialShape& shape) {
-    return shape.has_rank() ? chain(leading, shape.sizes()) : shape;
+    return shape.has_rank() ? join_shapes(leading, shape.sizes()) : shape;
   };
   options_.grows = false;
   Tensor handle =

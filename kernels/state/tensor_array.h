@@ -13,7 +13,7 @@
 
 namespace sluice {
 
-/// An array of tensors that changes: each element is written once, and then read. Every method is
+/// A mutable array of tensors: each element is written once, and then read. Every method is
 /// atomic, and throws Error for a use that the array does not allow.
 class TensorArray final : public Container {
  public:
@@ -39,7 +39,7 @@ class TensorArray final : public Container {
   /// Refines the element shape by what a reader knows of it, and returns it.
   PartialShape refine_shape(DType wanted, const PartialShape& shape);
 
-  /// The value must be fit to be kept: see compact().
+  /// The value must have been through compact().
   void write(KernelCall& call, std::int64_t index, Tensor value);
   /// An element that was not written reads as zeros, if its shape is known.
   Tensor read(const KernelCall& call, std::int64_t index, DType wanted);

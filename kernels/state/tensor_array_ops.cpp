@@ -6,7 +6,7 @@
 #include "kernels/state/tensor_array.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -29,20 +29,16 @@ Kernel make_new_array_kernel(const Node& node) {
       .clears_after_read = node.attr<bool>("clear_after_read"),
       .has_identical_shapes = node.attr<bool>("identical_element_shapes")};
   return [options](KernelCall& call) {
-    const std::int64_t size = read_integer(call.input(0), "the size");
-    if (size < 0) throw error("the size must not be negative, but is {}", size);
-    call.set_output(0, make_object<TensorArray>(options, size));
+    call.set_output(0, make_object<TensorArray>(options, read_count(call.input(0), "the size")));
     call.set_output(1, array_flow);
   };
 }
 
-Kernel make_gradient_array_kernel(const Node& node) {
-  return [source = node.attr<std::string>("source")](KernelCall& call) {
-    const Shape leading =
-        call.input_count() > 2 ? read_sizes(call.input(2), "shape_to_prepend") : Shape();
-    call.set_output(0, array_in(call).gradient(call, source, leading));
-    call.set_output(1, array_flow);
-  };
+void gradient_array(KernelCall& call, const std::string& source) {
+  const Shape leading =
+      call.input_count() > 2 ? read_sizes(call.input(2), "shape_to_prepend") : Shape();
+  call.set_output(0, array_in(call).gradient(call, source, leading));
+  call.set_output(1, array_flow);
 }
 
 Tensor write_to_array(KernelCall& call) {
@@ -79,30 +75,24 @@ PartialShape gathered_array_shape(const Node& node) {
                        refine(held_element_shape(node), node.attr<PartialShape>("element_shape")));
 }
 
-Kernel make_array_gather_kernel(const Node& node) {
-  return [dtype = node.attr<DType>("dtype"),
-          declared = node.attr<PartialShape>("element_shape")](KernelCall& call) {
-    TensorArray& array = array_in(call);
-    const auto indices = read_row_indices(call.input(1));
-    const PartialShape known = array.refine_shape(dtype, declared);
-    if (indices.empty()) return call.allocate(dtype, with_axis(shape_of_unwritten(known), 0, 0));
-    const Tensor first = array.read(call, indices[0], dtype);
-    RowStacker stacker(call, dtype, std::ssize(indices), refine(known, first.shape()).sizes());
-    stacker.put(0, first);
-    for (std::int64_t i = 1; i < std::ssize(indices); ++i) {
-      stacker.put(i, array.read(call, indices[i], dtype));
-    }
-    return std::move(stacker).finish();
-  };
+Tensor gather_from_array(KernelCall& call, DType dtype, const PartialShape& declared) {
+  TensorArray& array = array_in(call);
+  const auto indices = read_row_indices(call.input(1));
+  const PartialShape known = array.refine_shape(dtype, declared);
+  if (indices.empty()) return call.allocate(dtype, with_axis(shape_of_unwritten(known), 0, 0));
+  const Tensor first = array.read(call, indices[0], dtype);
+  RowStacker stacker(call, dtype, std::ssize(indices), refine(known, first.shape()).sizes());
+  stacker.put(0, first);
+  for (std::int64_t i = 1; i < std::ssize(indices); ++i) {
+    stacker.put(i, array.read(call, indices[i], dtype));
+  }
+  return std::move(stacker).finish();
 }
 
-Kernel make_array_concat_kernel(const Node& node) {
-  return [dtype = node.attr<DType>("dtype"),
-          row = node.attr<PartialShape>("element_shape_except0")](KernelCall& call) {
-    TensorArray& array = array_in(call);
-    concat_rows(call, dtype, array.size(), refine(row, row_shape(array.refine_shape(dtype, {}))),
-                [&](std::int64_t index) { return array.read(call, index, dtype); });
-  };
+void concat_array(KernelCall& call, DType dtype, const PartialShape& row) {
+  TensorArray& array = array_in(call);
+  concat_rows(call, dtype, array.size(), refine(row, row_shape(array.refine_shape(dtype, {}))),
+              [&](std::int64_t index) { return array.read(call, index, dtype); });
 }
 
 Tensor size_of_array(KernelCall& call) { return static_cast<std::int32_t>(array_in(call).size()); }
@@ -130,12 +120,12 @@ void add_tensor_array_ops(OpRegistry& ops) {
        .inputs = {"handle: resource", "flow_in: float32"},
        .outputs = {"grad_handle: resource", "flow_out: float32"},
        .shape = scalar_shape,
-       .kernel = make_gradient_array_kernel});
+       .kernel = with_attrs<gradient_array>("source")});
   add({.name = "TensorArrayGradWithShape",
        .inputs = {"handle: resource", "flow_in: float32", "shape_to_prepend: int32"},
        .outputs = {"grad_handle: resource", "flow_out: float32"},
        .shape = scalar_shape,
-       .kernel = make_gradient_array_kernel});
+       .kernel = with_attrs<gradient_array>("source")});
   add({.name = "TensorArrayWriteV3",
        .inputs = {"handle: resource", "index: int32", "value: T", "flow_in: float32"},
        .outputs = {"flow_out: float32"},
@@ -155,19 +145,19 @@ void add_tensor_array_ops(OpRegistry& ops) {
        .inputs = {"handle: resource", "index: int32", "flow_in: float32"},
        .outputs = {"value: dtype"},
        .shape = held_element_shape,
-       .kernel = with_type_attr("dtype", read_from_array)});
+       .kernel = with_attrs<read_from_array>("dtype")});
   add({.name = "TensorArrayGatherV3",
        .inputs = {"handle: resource", "indices: int32", "flow_in: float32"},
        .outputs = {"value: dtype"},
        .defaults = {{"element_shape", PartialShape()}},
        .shape = gathered_array_shape,
-       .kernel = make_array_gather_kernel});
+       .kernel = with_attrs<gather_from_array>("dtype", "element_shape")});
   add({.name = "TensorArrayConcatV3",
        .inputs = {"handle: resource", "flow_in: float32"},
        .outputs = {"value: dtype", "lengths: int64"},
        .defaults = {{"element_shape_except0", PartialShape()}},
        .shape = concat_rows_types,
-       .kernel = make_array_concat_kernel});
+       .kernel = with_attrs<concat_array>("dtype", "element_shape_except0")});
   add({.name = "TensorArraySizeV3",
        .inputs = {"handle: resource", "flow_in: float32"},
        .outputs = {"size: int32"},

@@ -11,7 +11,7 @@
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -51,21 +51,15 @@ Kernel make_variable_kernel(const Node& node) {
   };
 }
 
-Kernel make_read_variable_kernel(const Node& node) {
-  return [dtype = node.attr<DType>("dtype")](KernelCall& call) {
-    return variable_in(call).read(dtype);
-  };
-}
+Tensor read_variable(KernelCall& call, DType dtype) { return variable_in(call).read(dtype); }
 
 Tensor is_variable_initialised(KernelCall& call) { return variable_in(call).peek().has_value(); }
 
-Kernel make_variable_shape_kernel(const Node& node) {
-  return [dtype = node.attr<DType>("out_type")](KernelCall& call) {
-    const VariableCell& variable = variable_in(call);
-    const Tensor value = variable.peek();
-    variable.expect_initialised(value, value.dtype());
-    return integer_vector(call, dtype, value.shape());
-  };
+Tensor shape_of_variable(KernelCall& call, DType dtype) {
+  const VariableCell& variable = variable_in(call);
+  const Tensor value = variable.peek();
+  variable.expect_initialised(value, value.dtype());
+  return integer_vector(call, dtype, value.shape());
 }
 
 Error variable_shape_error(const VariableCell& variable, const PartialShape& shape,
@@ -99,7 +93,7 @@ template <Tensor (*combine)(KernelCall&, Tensor, Tensor)>
 void update_variable(KernelCall& call) {
   VariableCell& variable = variable_in(call);
   const Tensor& operand = call.input(1);
-  if (!Reals::contains(operand.dtype())) reject_dtype(operand.dtype());
+  expect_type<Reals>(operand.dtype());
   variable.update([&](Tensor& held) {
     variable.expect_initialised(held, operand.dtype());
     if (held.shape() != operand.shape())
@@ -126,12 +120,9 @@ void scatter_into_variable(KernelCall& call) {
   return_ref(call);
 }
 
-Kernel make_resource_gather_kernel(const Node& node) {
-  return [dtype = node.attr<DType>("dtype"),
-          given = node.attr<std::int64_t>("batch_dims")](KernelCall& call) {
-    const int axis = checked_batch_axes(given, call.input(1).rank(), Shape::max_rank);
-    return gather_slices(call, variable_in(call).read(dtype), call.input(1), axis, axis);
-  };
+Tensor gather_from_variable(KernelCall& call, DType dtype, std::int64_t given) {
+  const int axis = checked_batch_axes(given, call.input(1).rank(), Shape::max_rank);
+  return gather_slices(call, variable_in(call).read(dtype), call.input(1), axis, axis);
 }
 
 void add_ref_variable_ops(OpRegistry& ops) {
@@ -167,7 +158,7 @@ void add_resource_variable_ops(OpRegistry& ops) {
            .inputs = {"resource: resource"},
            .outputs = {"value: dtype"},
            .stateful = true,
-           .kernel = make_read_variable_kernel});
+           .kernel = with_attrs<read_variable>("dtype")});
   ops.add({.name = "VarIsInitializedOp",
            .inputs = {"resource: resource"},
            .outputs = {"is_initialized: bool"},
@@ -179,8 +170,8 @@ void add_resource_variable_ops(OpRegistry& ops) {
            .outputs = {"output: out_type"},
            .defaults = {{"out_type", DType::int32}},
            .stateful = true,
-           .shape = some_vector_shape,
-           .kernel = make_variable_shape_kernel});
+           .shape = any_vector_shape,
+           .kernel = with_attrs<shape_of_variable>("out_type")});
   ops.add({.name = "AssignVariableOp",
            .inputs = {"resource: resource", "value: dtype"},
            .defaults = {{"validate_shape", false}},
@@ -191,7 +182,7 @@ void add_resource_variable_ops(OpRegistry& ops) {
            .outputs = {"output: dtype"},
            .defaults = {{"batch_dims", 0}, {"validate_indices", true}},
            .stateful = true,
-           .kernel = make_resource_gather_kernel});
+           .kernel = with_attrs<gather_from_variable>("dtype", "batch_dims")});
 }
 
 /// Every update is atomic, whatever the attr use_locking says.

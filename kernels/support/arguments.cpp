@@ -1,6 +1,6 @@
 #include "kernels/support/arguments.h"
 
-#include "core/graph/graph_data.h"
+#include <utility>
 
 namespace sluice {
 
@@ -33,14 +33,53 @@ int checked_axis(std::int64_t axis, int rank) {
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
-PartialShape scalar_shape(const Node& /*node*/) { return Shape{}; }
+std::int64_t read_count(const Tensor& tensor, std::string_view what) {
+  const std::int64_t count = read_integer(tensor, what);
+  if (count < 0) throw error("{} must not be negative, but is {}", what, count);
+  return count;
+}
 
-PartialShape first_input_shape(const Node& node) { return node.input(0).shape(); }
+Shape read_sizes(const Tensor& tensor, std::string_view what) {
+  Shape sizes = read_integers(tensor, what);
+  for (const std::int64_t size : sizes) {
+    if (size < 0) throw error("{} must not be negative, but is {}", what, sizes);
+  }
+  return sizes;
+}
 
-std::optional<Shape> constant_integers(const Node& node, int input) {
-  const Tensor* value = constant_value(node.input(input));
-  if (value == nullptr) return std::nullopt;
-  return read_integers(*value, fmt::format("input {}", input));
+std::int64_t read_lone_integer(const Tensor& tensor, std::string_view what) {
+  if (tensor.size() != 1) throw error("{} must be one integer, but is {}", what, describe(tensor));
+  return integer_at(tensor, 0);
+}
+
+void expect_rank(const Tensor& tensor, int rank, std::string_view what) {
+  if (tensor.rank() == rank) return;
+  throw error("{} must have rank {}, but is {}", what, rank, describe(tensor));
+}
+
+void expect_rank_at_least(const Tensor& tensor, int rank, std::string_view what) {
+  if (tensor.rank() >= rank) return;
+  throw error("{} must have rank {} or more, but is {}", what, rank, describe(tensor));
+}
+
+Tensor integer_vector(const KernelCall& call, DType dtype, std::span<const std::int64_t> integers) {
+  Tensor result = call.allocate(dtype, {std::ssize(integers)});
+  dispatch<Indices>(dtype, [&]<class T>() {
+    T* next = static_cast<T*>(result.mutable_data());
+    for (const std::int64_t integer : integers) {
+      if (!std::in_range<T>(integer)) {
+        throw error("{} does not fit in {}", integer, dtype).with_fix("ask for int64");
+      }
+      *next++ = static_cast<T>(integer);
+    }
+  });
+  return result;
+}
+
+void expect_alike(const Tensor& a, const Tensor& b) {
+  if (a.dtype() == b.dtype() && a.shape() == b.shape()) return;
+  throw error("the operands must have one type and shape, but are {} and {}", describe(a),
+              describe(b));
 }
 
 }  // namespace sluice

@@ -1,10 +1,11 @@
 #pragma once
 
-/// What every family of ops needs: checked arguments, common shape rules, and a choice of type.
+/// How a kernel gets its arguments: checked inputs, attrs that are read once, and the element type.
 
 #include <cstdint>
-#include <optional>
+#include <span>
 #include <string_view>
+#include <type_traits>
 
 #include <sluice/registry.h>
 
@@ -13,42 +14,70 @@
 
 namespace sluice {
 
-/// Element `index` of an int32 or int64 tensor. The index must be in range.
-std::int64_t integer_at(const Tensor& tensor, std::int64_t index);
-/// The value of an int32 or int64 scalar. `what` names it in the Error for anything else.
+// These throw Error for a tensor that is not as they say, and name it as `what`.
+
+/// The value of an int32 or int64 scalar. A count must not be negative.
 std::int64_t read_integer(const Tensor& tensor, std::string_view what);
-/// The elements of an int32 or int64 vector or scalar with at most one for each possible axis:
-/// sizes, axes, strides. They are not checked, and may be negative.
+std::int64_t read_count(const Tensor& tensor, std::string_view what);
+/// An int32 or int64 tensor of any rank that has one element.
+std::int64_t read_lone_integer(const Tensor& tensor, std::string_view what);
+/// The elements of an int32 or int64 vector or scalar, at most Shape::max_rank of them: axes,
+/// strides and the like. Sizes must not be negative.
 Shape read_integers(const Tensor& tensor, std::string_view what);
+Shape read_sizes(const Tensor& tensor, std::string_view what);
+void expect_rank(const Tensor& tensor, int rank, std::string_view what);
+void expect_rank_at_least(const Tensor& tensor, int rank, std::string_view what);
+
+/// Throws Error unless two tensors have the same type and shape.
+void expect_alike(const Tensor& a, const Tensor& b);
 /// An axis in [-rank, rank) as one in [0, rank). Throws Error for any other.
 int checked_axis(std::int64_t axis, int rank);
 
-/// Shape rules.
-PartialShape scalar_shape(const Node& node);
-PartialShape first_input_shape(const Node& node);
-/// For shape rules: read_integers() of an input, if it is a constant.
-std::optional<Shape> constant_integers(const Node& node, int input);
+/// Element `index` of an int32 or int64 tensor. The index must be in range.
+std::int64_t integer_at(const Tensor& tensor, std::int64_t index);
+/// Makes an int32 or int64 vector. Throws Error if an integer does not fit.
+Tensor integer_vector(const KernelCall& call, DType dtype, std::span<const std::int64_t> integers);
 
-/// A kernel from `[]<class T>(KernelCall&) {...}`, with T chosen by a type attr when planning.
-template <class TypeList, class F>
-KernelMaker for_types(F compute, const char* attr = "T") {
-  return [compute, attr](const Node& node) {
-    return dispatch<TypeList>(node.attr<DType>(attr), [&]<class T>() -> Kernel {
-      return [compute](KernelCall& call) { return compute.template operator()<T>(call); };
-    });
+// These make a kernel from a plain function. They read the node once, when a run is planned.
+
+/// For with_attrs(). The first parameter serves only to deduce the types of the attrs.
+template <auto compute, class Result, class Call, class... Values, class... Names>
+Kernel bind_attrs(Result (*)(Call&, Values...), const Node& node, Names... names) {
+  return [... values = node.attr<std::remove_cvref_t<Values>>(names)](KernelCall& call) {
+    return compute(call, values...);
   };
 }
 
-/// A kernel that calls one of two functions with (call, Settings(node, extra...)), by whether the
-/// attr T is float32 or float64. The settings are read once, when planning.
+/// Calls compute(call, the values of the named attrs...).
+template <auto compute, class... Names>
+KernelMaker with_attrs(Names... names) {
+  return [=](const Node& node) { return bind_attrs<compute>(compute, node, names...); };
+}
+
+/// Calls compute(call, Settings(node)).
+template <class Settings, auto compute>
+KernelMaker with_settings() {
+  return [](const Node& node) -> Kernel {
+    return [settings = Settings(node)](KernelCall& call) { return compute(call, settings); };
+  };
+}
+
+/// Picks a function by the attr T, which must be in the list: `[]<class T>() { return &f<T>; }`.
+template <class TypeList, class F>
+KernelMaker for_types(F pick) {
+  return [pick](const Node& node) -> Kernel {
+    return dispatch<TypeList>(node.attr<DType>("T"), pick);
+  };
+}
+
+/// Picks a function likewise from the Floats, and calls it with (call, Settings(node, extra...)).
 template <class Settings, class F, class... Extra>
-KernelMaker for_floats_with(F for_float32, F for_float64, Extra... extra) {
+KernelMaker for_floats_with(F pick, Extra... extra) {
   return [=](const Node& node) -> Kernel {
-    const DType dtype = node.attr<DType>("T");
-    if (!is_floating(dtype)) reject_dtype(dtype);
-    return
-        [compute = dtype == DType::float32 ? for_float32 : for_float64,
-         settings = Settings(node, extra...)](KernelCall& call) { return compute(call, settings); };
+    const auto compute = dispatch<Floats>(node.attr<DType>("T"), pick);
+    return [compute, settings = Settings(node, extra...)](KernelCall& call) {
+      return compute(call, settings);
+    };
   };
 }
 

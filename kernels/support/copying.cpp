@@ -175,6 +175,17 @@ void write_region(Tensor& tensor, const StridedRegion& region, const Tensor& val
   copy_region(values, StridedRegion::whole(region.sizes), tensor, region);
 }
 
+Tensor broadcast_to(const KernelCall& call, const Tensor& input, Shape shape) {
+  if (input.shape() == shape && is_plain(input.dtype())) return input;
+  const StridedRegion whole = StridedRegion::whole(input.shape());
+  StridedRegion region;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const int own = axis - (shape.rank() - input.rank());
+    region.add_axis(shape[axis], own < 0 || whole.sizes[own] == 1 ? 0 : whole.strides[own]);
+  }
+  return read_region(call, input, region, std::move(shape));
+}
+
 Tensor filled(const KernelCall& call, Shape shape, const Tensor& scalar) {
   Tensor result = call.allocate(scalar.dtype(), std::move(shape));
   copy_region(scalar, {{result.size()}, {0}}, result, StridedRegion::whole({result.size()}));

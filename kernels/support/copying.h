@@ -72,11 +72,14 @@ Tensor read_region(const KernelCall& call, const Tensor& tensor, const StridedRe
 /// Fills a region with the elements of `values`, of which there must be as many.
 void write_region(Tensor& tensor, const StridedRegion& region, const Tensor& values);
 
+/// A tensor repeated to a shape, to which its own must broadcast.
+Tensor broadcast_to(const KernelCall& call, const Tensor& input, Shape shape);
 /// A new tensor of copies of a scalar, or of zeros.
 Tensor filled(const KernelCall& call, Shape shape, const Tensor& scalar);
 Tensor allocate_zeros(const KernelCall& call, DType dtype, Shape shape);
 /// Replaces a tensor that is shared or borrowed by a copy, which counts towards the memory limit.
-/// So it does strings from outside the executor, whose text could otherwise grow uncounted.
+/// Strings from outside the executor are copied too, since their text could otherwise grow
+/// uncounted.
 void make_writable(const KernelCall& call, Tensor& tensor);
 
 }  // namespace sluice

@@ -7,7 +7,7 @@
 
 namespace sluice {
 
-/// A number in the type in which its arithmetic is defined for all values.
+/// Makes an integer unsigned, and too wide to be promoted to int, so that overflow is defined.
 template <class T>
 auto wrapping(T x) {
   if constexpr (std::is_integral_v<T>) {
@@ -39,6 +39,8 @@ inline constexpr auto minus = []<class T>(T x, T y) {
 inline constexpr auto times = []<class T>(T x, T y) {
   return static_cast<T>(wrapping(x) * wrapping(y));
 };
+inline constexpr auto both = [](bool x, bool y) { return x && y; };
+inline constexpr auto either = [](bool x, bool y) { return x || y; };
 inline constexpr auto greater_of = []<class T>(T x, T y) {
   const T greater = x > y ? x : y;
   return is_nan(x) ? x : greater;

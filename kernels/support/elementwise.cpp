@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "kernels/support/broadcast.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -86,11 +87,11 @@ bool only_adds_ones(const Shape& shape, const Shape& to) {
 // In what follows, take(0) and take(1) give up the operands x and y, which must not be used after
 // that. Taking is not free, so it is done only for an operand that may become the result.
 
-/// A tensor for the result. Elements that an operand holds in itself would move with it, so only a
-/// buffer is taken over.
+/// A tensor for the result. An operand is reused only if it owns a heap buffer: inline elements
+/// would move with the Tensor, and leave the caller's pointers to them dangling.
 template <class Take>
-Tensor room_for(const KernelCall& call, DType dtype, const Shape& shape, const Tensor& x,
-                const Tensor& y, Take take) {
+Tensor reuse_or_allocate(const KernelCall& call, DType dtype, const Shape& shape, const Tensor& x,
+                         const Tensor& y, Take take) {
   const auto may_serve = [&](const Tensor& operand) {
     return TensorAccess::owner(operand) != nullptr && operand.is_writable() &&
            operand.dtype() == dtype && (&operand.shape() == &shape || operand.shape() == shape);
@@ -112,7 +113,7 @@ template <class Take>
   const BroadcastWalk walk(shape, {&x.shape(), &y.shape()});
   const void* xs = x.data();
   const void* ys = y.data();
-  Tensor out = room_for(call, function.result_type, shape, x, y, take);
+  Tensor out = reuse_or_allocate(call, function.result_type, shape, x, y, take);
   Operands(function, xs, ys, out.mutable_data()).run_along(call, walk);
   return out;
 }
@@ -129,7 +130,7 @@ Tensor apply_function(const KernelCall& call, const Elementwise& function, const
   const std::int64_t count = whole.size();
   const void* xs = x.data();
   const void* ys = y.data();
-  Tensor out = room_for(call, function.result_type, whole.shape(), x, y, take);
+  Tensor out = reuse_or_allocate(call, function.result_type, whole.shape(), x, y, take);
   if (count <= piece_cost / scalar_call_cost) {
     function.run(xs, ys, out.mutable_data(), count, repeated);
   } else {
@@ -208,18 +209,6 @@ OpDef unary_op(std::string_view name, ElementwiseFamily family) {
 
 OpDef binary_op(std::string_view name, ElementwiseFamily family) {
   return elementwise_op(name, {{"x: T", "y: T"}, "z: T"}, family);
-}
-
-PartialShape common_input_shape(const Node& node) {
-  PartialShape shape;
-  for (const Value input : node.inputs()) shape = refine(shape, input.shape());
-  return shape;
-}
-
-void expect_alike(const Tensor& a, const Tensor& b) {
-  if (a.dtype() == b.dtype() && a.shape() == b.shape()) return;
-  throw error("the operands must have one type and shape, but are {} and {}", describe(a),
-              describe(b));
 }
 
 }  // namespace sluice

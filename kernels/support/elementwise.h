@@ -20,8 +20,8 @@ namespace sluice {
 
 /// A function of one or two elements of one type, ready to apply to tensors.
 struct Elementwise : ElementFunction {
-  /// As a Loop, of which there need be none. A function of one element is given it as both `x` and
-  /// `y`.
+  /// Runs the Loop, or the scalar kernel on each element if there is none. A unary function is
+  /// given its operand as both `x` and `y`.
   void run(const void* x, const void* y, void* out, std::int64_t count,
            Repeated repeated = neither) const {
     if (loops[repeated] == nullptr) return run_one_by_one(x, y, out, count, repeated);
@@ -47,9 +47,9 @@ using CommonTypes = Types<float, double, std::int32_t, std::int64_t, bool>;
 /// The cost of a call through a pointer to a function that is not vectorised.
 inline constexpr int scalar_call_cost = 32;
 
-/// The forms of a stateless function F of one or two Ts.
+/// Instantiates the scalar kernel and the loops of a stateless function F of one or two Ts.
 template <class F, class T>
-struct ElementwiseForms {
+struct ElementwiseInstance {
   static constexpr bool is_unary = std::is_invocable_v<F, T>;
 
   static auto compute(T x, [[maybe_unused]] T y) {
@@ -101,7 +101,7 @@ template <class TypeList, class Vectorized = CommonTypes, class F>
 constexpr ElementwiseFamily elementwise(F /*function*/) {
   return [](DType dtype) {
     return dispatch<TypeList>(dtype, []<class T>() {
-      return ElementwiseForms<F, T>::template get<Vectorized::contains(dtype_of<T>)>();
+      return ElementwiseInstance<F, T>::template get<Vectorized::contains(dtype_of<T>)>();
     });
   };
 }
@@ -132,10 +132,5 @@ OpDef same_shape_op(std::string_view name, const Signature& signature, Elementwi
 /// The usual signatures: (x) -> y, and (x, y) -> z.
 OpDef unary_op(std::string_view name, ElementwiseFamily family);
 OpDef binary_op(std::string_view name, ElementwiseFamily family);
-
-/// The shape rule of an op whose inputs and output all have one shape.
-PartialShape common_input_shape(const Node& node);
-/// Throws Error unless two tensors have the same type and shape.
-void expect_alike(const Tensor& a, const Tensor& b);
 
 }  // namespace sluice

@@ -1,4 +1,4 @@
-#include "kernels/support/sizes.h"
+#include "kernels/support/shapes.h"
 
 #include <algorithm>
 #include <utility>
@@ -22,7 +22,7 @@ std::int64_t multiply_sizes(std::int64_t a, std::int64_t b) {
   return product;
 }
 
-Shape axes_of(const Shape& shape, int first, int last) {
+Shape subshape(const Shape& shape, int first, int last) {
   Shape sizes;
   for (int axis = first; axis < std::min(last, shape.rank()); ++axis) sizes.push_back(shape[axis]);
   return sizes;
@@ -36,19 +36,19 @@ std::int64_t count_in(const Shape& shape, int first, int last) {
   return count;
 }
 
-Shape chain(Shape front, const Shape& back) {
+Shape join_shapes(Shape front, const Shape& back) {
   for (const std::int64_t size : back) front.push_back(size);
   return front;
 }
 
 Shape with_axis(const Shape& shape, int axis, std::int64_t size) {
-  Shape sizes = axes_of(shape, 0, axis);
+  Shape sizes = subshape(shape, 0, axis);
   sizes.push_back(size);
-  return chain(std::move(sizes), axes_of(shape, axis));
+  return join_shapes(std::move(sizes), subshape(shape, axis));
 }
 
 Shape without_axis(const Shape& shape, int axis) {
-  return chain(axes_of(shape, 0, axis), axes_of(shape, axis + 1));
+  return join_shapes(subshape(shape, 0, axis), subshape(shape, axis + 1));
 }
 
 PartialShape stacked_shape(std::int64_t count, const PartialShape& row) {
@@ -56,49 +56,36 @@ PartialShape stacked_shape(std::int64_t count, const PartialShape& row) {
 }
 
 PartialShape row_shape(const PartialShape& stacked) {
-  return stacked.rank() > 0 ? axes_of(stacked.sizes(), 1) : PartialShape();
+  return stacked.rank() > 0 ? subshape(stacked.sizes(), 1) : PartialShape();
 }
 
-Shape read_sizes(const Tensor& tensor, std::string_view what) {
-  Shape sizes = read_integers(tensor, what);
-  for (const std::int64_t size : sizes) {
-    if (size < 0) throw error("{} must not be negative, but is {}", what, sizes);
-  }
-  return sizes;
+PartialShape scalar_shape(const Node& /*node*/) { return Shape{}; }
+PartialShape any_vector_shape(const Node& /*node*/) { return {unknown_size}; }
+
+PartialShape first_input_rank(const Node& node) {
+  const PartialShape& input = node.input(0).shape();
+  return input.has_rank() ? PartialShape::of_rank(input.rank()) : input;
 }
 
-std::int64_t read_lone_integer(const Tensor& tensor, std::string_view what) {
-  if (tensor.size() != 1) throw error("{} must be one integer, but is {}", what, describe(tensor));
-  return integer_at(tensor, 0);
+PartialShape common_input_shape(const Node& node) {
+  PartialShape shape;
+  for (const Value input : node.inputs()) shape = refine(shape, input.shape());
+  return shape;
 }
 
-void expect_rank(const Tensor& tensor, int rank, std::string_view what) {
-  if (tensor.rank() == rank) return;
-  throw error("{} must have rank {}, but is {}", what, rank, describe(tensor));
+std::optional<Shape> constant_integers(const Node& node, int input) {
+  const Tensor* value = constant_value(node.input(input));
+  if (value == nullptr) return std::nullopt;
+  return read_integers(*value, fmt::format("input {}", input));
 }
 
-void expect_rank_at_least(const Tensor& tensor, int rank, std::string_view what) {
-  if (tensor.rank() >= rank) return;
-  throw error("{} must have rank {} or more, but is {}", what, rank, describe(tensor));
+std::optional<std::int64_t> constant_integer(const Node& node, int input) {
+  const std::optional<Shape> integers = constant_integers(node, input);
+  if (!integers || integers->rank() != 1) return std::nullopt;
+  return (*integers)[0];
 }
 
-Tensor integer_vector(const KernelCall& call, DType dtype, std::span<const std::int64_t> integers) {
-  Tensor result = call.allocate(dtype, {std::ssize(integers)});
-  dispatch<Indices>(dtype, [&]<class T>() {
-    T* next = static_cast<T*>(result.mutable_data());
-    for (const std::int64_t integer : integers) {
-      if (!std::in_range<T>(integer)) {
-        throw error("{} does not fit in {}", integer, dtype).with_fix("ask for int64");
-      }
-      *next++ = static_cast<T>(integer);
-    }
-  });
-  return result;
-}
-
-PartialShape some_vector_shape(const Node& /*node*/) { return {unknown_size}; }
-
-PartialShape spelled_shape(Value sizes) {
+PartialShape value_as_shape(Value sizes) {
   if (const Tensor* constant = constant_value(sizes)) {
     Shape shape = read_integers(*constant, "a shape");
     for (int axis = 0; axis < shape.rank(); ++axis) {
