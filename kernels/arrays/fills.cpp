@@ -29,8 +29,6 @@ void zeros_like_type(const Node& node, std::span<ValueType> outputs) {
   outputs[0].held_shape = input.held_shape;
 }
 
-Tensor zeros_like_input(KernelCall& call) { return zeros_like(call, call.input(0)); }
-
 Kernel make_ones_like_kernel(const Node& node) {
   return [one = Tensor(1).converted(node.attr<DType>("T"))](KernelCall& call) {
     return filled(call, call.input(0).shape(), one);
@@ -150,7 +148,7 @@ void add_fill_ops(OpRegistry& ops) {
            .inputs = {"x: T"},
            .outputs = {"y: T"},
            .shape = zeros_like_type,
-           .kernel = zeros_like_input});
+           .kernel = [](KernelCall& call) { return zeros_like(call, call.input(0)); }});
   ops.add({.name = "OnesLike",
            .inputs = {"x: T"},
            .outputs = {"y: T"},

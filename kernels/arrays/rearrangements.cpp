@@ -223,26 +223,13 @@ Kernel make_mirror_pad_kernel(const Node& node) {
   };
 }
 
-void add_pad_ops(OpRegistry& ops) {
-  const Attrs defaults = {{"Tpaddings", DType::int32}};
-  ops.add({.name = "Pad",
-           .inputs = {"input: T", "paddings: Tpaddings"},
-           .outputs = {"output: T"},
-           .defaults = defaults,
-           .shape = pad_shape,
-           .kernel = pad_with_constant});
-  ops.add({.name = "PadV2",
-           .inputs = {"input: T", "paddings: Tpaddings", "constant_values: T"},
-           .outputs = {"output: T"},
-           .defaults = defaults,
-           .shape = pad_shape,
-           .kernel = pad_with_constant});
-  ops.add({.name = "MirrorPad",
-           .inputs = {"input: T", "paddings: Tpaddings"},
-           .outputs = {"output: T"},
-           .defaults = defaults,
-           .shape = pad_shape,
-           .kernel = make_mirror_pad_kernel});
+OpDef pad_op(const char* name, KernelMaker kernel) {
+  return {.name = name,
+          .inputs = {"input: T", "paddings: Tpaddings"},
+          .outputs = {"output: T"},
+          .defaults = {{"Tpaddings", DType::int32}},
+          .shape = pad_shape,
+          .kernel = std::move(kernel)};
 }
 
 }  // namespace
@@ -278,7 +265,9 @@ void add_rearrangement_ops(OpRegistry& ops) {
            .defaults = {{"Tidx", DType::int32}},
            .shape = shape_given_by<1>,
            .kernel = broadcast_input});
-  add_pad_ops(ops);
+  ops.add(pad_op("Pad", pad_with_constant));
+  ops.add(with_extra_input(pad_op("Pad", pad_with_constant), "PadV2", "constant_values: T"));
+  ops.add(pad_op("MirrorPad", make_mirror_pad_kernel));
 }
 
 }  // namespace sluice

@@ -31,8 +31,6 @@ Tensor size_of_input(KernelCall& call, DType dtype) {
   return with_shape(integer_vector(call, dtype, std::array{call.input(0).size()}), {});
 }
 
-Tensor rank_of_input(KernelCall& call) { return call.input(0).rank(); }
-
 /// Fills in a lone unknown size, if the others and the number of elements settle it.
 Shape with_size_inferred(Shape sizes, std::int64_t element_count) {
   const auto* open = std::find(sizes.begin(), sizes.end(), unknown_size);
@@ -218,7 +216,7 @@ void add_shape_reading_ops(OpRegistry& ops) {
            .inputs = {"input: T"},
            .outputs = {"output: int32"},
            .shape = scalar_shape,
-           .kernel = rank_of_input});
+           .kernel = [](KernelCall& call) { return call.input(0).rank(); }});
   ops.add({.name = "BroadcastArgs",
            .inputs = {"s0: T", "s1: T"},
            .outputs = {"r0: T"},

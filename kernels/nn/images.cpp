@@ -205,7 +205,7 @@ void add_image_ops(OpRegistry& ops) {
            .shape = crop_shape,
            .kernel = with_settings<CropSampler, crop_and_resize>()});
 
-  OpDef suppression = {
+  const OpDef suppression = {
       .name = "NonMaxSuppressionV2",
       .inputs = {"boxes: T", "scores: T", "max_output_size: int32", "iou_threshold: T_threshold"},
       .outputs = {"selected_indices: int32"},
@@ -213,9 +213,7 @@ void add_image_ops(OpRegistry& ops) {
       .shape = any_vector_shape,
       .kernel = suppress_non_maxima};
   ops.add(suppression);
-  suppression.name = "NonMaxSuppressionV3";
-  suppression.inputs.emplace_back("score_threshold: T_threshold");
-  ops.add(std::move(suppression));
+  ops.add(with_extra_input(suppression, "NonMaxSuppressionV3", "score_threshold: T_threshold"));
 }
 
 }  // namespace sluice

@@ -166,41 +166,28 @@ Tensor average_pool_gradient(const KernelCall& call, const PoolAttrs& attrs) {
 }  // namespace
 
 void add_pooling_ops(OpRegistry& ops) {
-  const Attrs defaults = {{"data_format", "NHWC"}};
-  const Attrs max_pool_defaults = {{"data_format", "NHWC"},
-                                   {"explicit_paddings", std::vector<std::int64_t>{}},
-                                   {"T", DType::float32}};
-  ops.add({.name = "MaxPool",
-           .inputs = {"input: T"},
-           .outputs = {"output: T"},
-           .defaults = max_pool_defaults,
-           .shape = pool_shape,
-           .kernel = max_pool_kernel});
-  ops.add({.name = "MaxPoolGrad",
-           .inputs = {"orig_input: T", "orig_output: T", "grad: T"},
-           .outputs = {"output: T"},
-           .defaults = max_pool_defaults,
-           .shape = same_shape_as<0>,
-           .kernel = for_floats_with<PoolAttrs>([]<class T>() { return &max_pool_gradient<T>; })});
-  ops.add({.name = "MaxPoolGradGrad",
-           .inputs = {"orig_input: T", "orig_output: T", "grad: T"},
-           .outputs = {"output: T"},
-           .defaults = defaults,
-           .shape = pool_shape,
-           .kernel = for_floats_with<PoolAttrs>([]<class T>() { return &pick_at_maxima<T>; })});
-  ops.add({.name = "AvgPool",
-           .inputs = {"value: T"},
-           .outputs = {"output: T"},
-           .defaults = defaults,
-           .shape = pool_shape,
-           .kernel = for_floats_with<PoolAttrs>([]<class T>() { return &average_pool<T>; })});
-  ops.add(
-      {.name = "AvgPoolGrad",
-       .inputs = {"orig_input_shape: int32", "grad: T"},
-       .outputs = {"output: T"},
-       .defaults = defaults,
-       .shape = image_shape_given_by(0),
-       .kernel = for_floats_with<PoolAttrs>([]<class T>() { return &average_pool_gradient<T>; })});
+  Attrs defaults = {{"data_format", "NHWC"}};
+  const auto add = [&](const char* name, std::vector<std::string> inputs, ShapeRule shape,
+                       KernelMaker kernel) {
+    ops.add({.name = name,
+             .inputs = std::move(inputs),
+             .outputs = {"output: T"},
+             .defaults = defaults,
+             .shape = std::move(shape),
+             .kernel = std::move(kernel)});
+  };
+  add("AvgPool", {"value: T"}, pool_shape,
+      for_floats_with<PoolAttrs>([]<class T>() { return &average_pool<T>; }));
+  add("AvgPoolGrad", {"orig_input_shape: int32", "grad: T"}, image_shape_given_by(0),
+      for_floats_with<PoolAttrs>([]<class T>() { return &average_pool_gradient<T>; }));
+  add("MaxPoolGradGrad", {"orig_input: T", "orig_output: T", "grad: T"}, pool_shape,
+      for_floats_with<PoolAttrs>([]<class T>() { return &pick_at_maxima<T>; }));
+
+  defaults.set("explicit_paddings", std::vector<std::int64_t>{});
+  defaults.set("T", DType::float32);
+  add("MaxPool", {"input: T"}, pool_shape, max_pool_kernel);
+  add("MaxPoolGrad", {"orig_input: T", "orig_output: T", "grad: T"}, same_shape_as<0>,
+      for_floats_with<PoolAttrs>([]<class T>() { return &max_pool_gradient<T>; }));
 }
 
 }  // namespace sluice

@@ -1,8 +1,7 @@
 /// Eigen's own product is not used, because it is slower. With g++ -O2 and AVX-512, in float32, it
 /// took 1.1 times as long for [1, 256] x [256, 1024], 1.8 times for [8, 32] x [32, 32], 1.4 times
 /// for [32, 64] x [64, 64] and 1.3 times for [512, 512] x [512, 512]. Its order of summation also
-/// depends on the sizes of the caches, and its public API cannot keep an operand packed between
-/// products.
+/// depends on the sizes of the caches, and its public API cannot keep an operand packed.
 ///
 /// The result is computed in tiles that fit the vector registers. Elements of `a` are broadcast
 /// from where they lie. `b` is read in panels one tile wide, which are copied ("packed") only if

@@ -25,8 +25,7 @@ struct MatrixView {
   MatrixView transposed() const { return {data, column_stride, row_stride}; }
 };
 
-/// What a Gemm does with the elements that are already in its output. The last two round
-/// differently.
+/// What a Gemm does with the elements already in its output. The last two round differently.
 enum class GemmMode : std::uint8_t {
   overwrite,
   accumulate,  ///< Each is the first term of its sum.

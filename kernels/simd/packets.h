@@ -1,7 +1,7 @@
 #pragma once
 
-/// Eigen's "packets": the widest SIMD vectors of the target, and the operations on them. This
-/// header is slow to compile, so include it only where plain loops will not do.
+/// Eigen's "packets": the target's widest SIMD vectors, and the operations on them. This header is
+/// slow to compile, so include it only where plain loops will not do.
 ///
 /// Packets are in Eigen::internal, which no other file names. Their two users, gemm.cpp and
 /// transcendental.cpp, each give the measurement that rules out Eigen's public API.

@@ -121,11 +121,21 @@ Tensor split_to_list(KernelCall& call, DType dtype) {
   return result;
 }
 
-template <int shape_input>
-void new_list_type(const Node& node, std::span<ValueType> outputs) {
-  outputs[0].shape = Shape{};
-  outputs[0].held_dtype = node.attr<DType>("element_dtype");
-  outputs[0].held_shape = static_element_shape(node.input(shape_input));
+/// An op that makes a list, with the element shape that its input element_shape gives.
+template <auto make>
+OpDef list_maker(const char* name, const std::vector<std::string>& inputs,
+                 const char* output = "output_handle: variant") {
+  const auto shape_input = std::ranges::find(inputs, "element_shape: shape_type") - inputs.begin();
+  const auto list_type = [shape_input](const Node& node, std::span<ValueType> outputs) {
+    outputs[0].shape = Shape{};
+    outputs[0].held_dtype = node.attr<DType>("element_dtype");
+    outputs[0].held_shape = static_element_shape(node.input(static_cast<int>(shape_input)));
+  };
+  return {.name = name,
+          .inputs = inputs,
+          .outputs = {output},
+          .shape = list_type,
+          .kernel = with_attrs<make>("element_dtype")};
 }
 
 // Changing them.
@@ -298,65 +308,37 @@ void concat_list_with_lengths(KernelCall& call, DType dtype) {
 }
 
 void add_list_making_ops(OpRegistry& ops) {
-  ops.add({.name = "EmptyTensorList",
-           .inputs = {"element_shape: shape_type", "max_num_elements: int32"},
-           .outputs = {"handle: variant"},
-           .shape = new_list_type<0>,
-           .kernel = with_attrs<make_empty_list>("element_dtype")});
-  ops.add({.name = "TensorListReserve",
-           .inputs = {"element_shape: shape_type", "num_elements: int32"},
-           .outputs = {"handle: variant"},
-           .shape = new_list_type<0>,
-           .kernel = with_attrs<reserve_list>("element_dtype")});
-  ops.add({.name = "TensorListFromTensor",
-           .inputs = {"tensor: element_dtype", "element_shape: shape_type"},
-           .outputs = {"output_handle: variant"},
-           .shape = new_list_type<1>,
-           .kernel = with_attrs<list_from_tensor>("element_dtype")});
-  ops.add({.name = "TensorListSplit",
-           .inputs = {"tensor: element_dtype", "element_shape: shape_type", "lengths: int64"},
-           .outputs = {"output_handle: variant"},
-           .shape = new_list_type<1>,
-           .kernel = with_attrs<split_to_list>("element_dtype")});
-  OpDef scatter = {
-      .name = "TensorListScatter",
-      .inputs = {"tensor: element_dtype", "indices: int32", "element_shape: shape_type"},
-      .outputs = {"output_handle: variant"},
-      .shape = new_list_type<2>,
-      .kernel = with_attrs<scatter_to_new_list>("element_dtype")};
-  ops.add(scatter);
-  scatter.name = "TensorListScatterV2";
-  scatter.inputs.emplace_back("num_elements: int32");
-  ops.add(std::move(scatter));
+  const std::string tensor = "tensor: element_dtype";
+  const std::string shape = "element_shape: shape_type";
+  ops.add(list_maker<make_empty_list>("EmptyTensorList", {shape, "max_num_elements: int32"},
+                                      "handle: variant"));
+  ops.add(list_maker<reserve_list>("TensorListReserve", {shape, "num_elements: int32"},
+                                   "handle: variant"));
+  ops.add(list_maker<list_from_tensor>("TensorListFromTensor", {tensor, shape}));
+  ops.add(list_maker<split_to_list>("TensorListSplit", {tensor, shape, "lengths: int64"}));
+  ops.add(list_maker<scatter_to_new_list>("TensorListScatter", {tensor, "indices: int32", shape}));
+  ops.add(list_maker<scatter_to_new_list>(
+      "TensorListScatterV2", {tensor, "indices: int32", shape, "num_elements: int32"}));
 }
 
 void add_list_changing_ops(OpRegistry& ops) {
-  ops.add({.name = "TensorListPushBack",
-           .inputs = {"input_handle: variant", "tensor: element_dtype"},
-           .outputs = {"output_handle: variant"},
-           .shape = changed_list_type,
-           .kernel = make_push_kernel});
-  ops.add({.name = "TensorListPopBack",
-           .inputs = {"input_handle: variant", "element_shape: int32"},
-           .outputs = {"output_handle: variant", "tensor: element_dtype"},
-           .shape = changed_list_type,
-           .kernel = make_pop_kernel});
-  ops.add({.name = "TensorListSetItem",
-           .inputs = {"input_handle: variant", "index: int32", "item: element_dtype"},
-           .outputs = {"output_handle: variant"},
-           .defaults = {{"resize_if_index_out_of_bounds", false}},
-           .shape = changed_list_type,
-           .kernel = with_attrs<set_list_item>("resize_if_index_out_of_bounds")});
-  ops.add({.name = "TensorListScatterIntoExistingList",
-           .inputs = {"input_handle: variant", "tensor: element_dtype", "indices: int32"},
-           .outputs = {"output_handle: variant"},
-           .shape = changed_list_type,
-           .kernel = scatter_into_list});
-  ops.add({.name = "TensorListResize",
-           .inputs = {"input_handle: variant", "size: int32"},
-           .outputs = {"output_handle: variant"},
-           .shape = changed_list_type,
-           .kernel = resize_list});
+  // Each takes the list first, and gives the changed list first.
+  const auto add = [&](KernelMaker kernel, OpDef op) {
+    op.inputs.insert(op.inputs.begin(), "input_handle: variant");
+    op.outputs.insert(op.outputs.begin(), "output_handle: variant");
+    op.shape = changed_list_type;
+    op.kernel = std::move(kernel);
+    ops.add(std::move(op));
+  };
+  add(make_push_kernel, {"TensorListPushBack", {"tensor: element_dtype"}});
+  add(make_pop_kernel, {"TensorListPopBack", {"element_shape: int32"}, {"tensor: element_dtype"}});
+  add(resize_list, {"TensorListResize", {"size: int32"}});
+  add(scatter_into_list,
+      {"TensorListScatterIntoExistingList", {"tensor: element_dtype", "indices: int32"}});
+  add(with_attrs<set_list_item>("resize_if_index_out_of_bounds"),
+      {.name = "TensorListSetItem",
+       .inputs = {"index: int32", "item: element_dtype"},
+       .defaults = {{"resize_if_index_out_of_bounds", false}}});
 }
 
 void add_list_reading_ops(OpRegistry& ops) {

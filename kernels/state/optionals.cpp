@@ -18,8 +18,6 @@ Tensor optional_from_inputs(KernelCall& call) {
   return make_object<Optional>(call.context().memory(), std::move(components));
 }
 
-Tensor empty_optional(KernelCall& /*call*/) { return make_object<Optional>(nullptr); }
-
 Tensor optional_has_value(KernelCall& call) {
   return object_of<Optional>(call.input(0)).has_value();
 }
@@ -64,7 +62,7 @@ void add_optional_ops(OpRegistry& ops) {
   ops.add({.name = "OptionalNone",
            .outputs = {"optional: variant"},
            .shape = scalar_shape,
-           .kernel = empty_optional});
+           .kernel = [](KernelCall& /*call*/) { return make_object<Optional>(nullptr); }});
   ops.add({.name = "OptionalHasValue",
            .inputs = {"optional: variant"},
            .outputs = {"has_value: bool"},

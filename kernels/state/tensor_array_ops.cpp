@@ -116,31 +116,23 @@ void add_tensor_array_ops(OpRegistry& ops) {
                     {"tensor_array_name", ""}},
        .shape = new_array_types,
        .kernel = make_new_array_kernel});
-  add({.name = "TensorArrayGradV3",
-       .inputs = {"handle: resource", "flow_in: float32"},
-       .outputs = {"grad_handle: resource", "flow_out: float32"},
-       .shape = scalar_shape,
-       .kernel = with_attrs<gradient_array>("source")});
-  add({.name = "TensorArrayGradWithShape",
-       .inputs = {"handle: resource", "flow_in: float32", "shape_to_prepend: int32"},
-       .outputs = {"grad_handle: resource", "flow_out: float32"},
-       .shape = scalar_shape,
-       .kernel = with_attrs<gradient_array>("source")});
-  add({.name = "TensorArrayWriteV3",
-       .inputs = {"handle: resource", "index: int32", "value: T", "flow_in: float32"},
-       .outputs = {"flow_out: float32"},
-       .shape = scalar_shape,
-       .kernel = write_to_array});
-  add({.name = "TensorArrayScatterV3",
-       .inputs = {"handle: resource", "indices: int32", "value: T", "flow_in: float32"},
-       .outputs = {"flow_out: float32"},
-       .shape = scalar_shape,
-       .kernel = scatter_to_array});
-  add({.name = "TensorArraySplitV3",
-       .inputs = {"handle: resource", "value: T", "lengths: int64", "flow_in: float32"},
-       .outputs = {"flow_out: float32"},
-       .shape = scalar_shape,
-       .kernel = split_to_array});
+  const OpDef gradient = {.name = "TensorArrayGradV3",
+                          .inputs = {"handle: resource", "flow_in: float32"},
+                          .outputs = {"grad_handle: resource", "flow_out: float32"},
+                          .shape = scalar_shape,
+                          .kernel = with_attrs<gradient_array>("source")};
+  add(gradient);
+  add(with_extra_input(gradient, "TensorArrayGradWithShape", "shape_to_prepend: int32"));
+  const auto add_writer = [&](const char* name, const char* first, const char* second, auto write) {
+    add({.name = name,
+         .inputs = {"handle: resource", first, second, "flow_in: float32"},
+         .outputs = {"flow_out: float32"},
+         .shape = scalar_shape,
+         .kernel = write});
+  };
+  add_writer("TensorArrayWriteV3", "index: int32", "value: T", write_to_array);
+  add_writer("TensorArrayScatterV3", "indices: int32", "value: T", scatter_to_array);
+  add_writer("TensorArraySplitV3", "value: T", "lengths: int64", split_to_array);
   add({.name = "TensorArrayReadV3",
        .inputs = {"handle: resource", "index: int32", "flow_in: float32"},
        .outputs = {"value: dtype"},

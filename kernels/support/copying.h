@@ -78,8 +78,7 @@ Tensor broadcast_to(const KernelCall& call, const Tensor& input, Shape shape);
 Tensor filled(const KernelCall& call, Shape shape, const Tensor& scalar);
 Tensor allocate_zeros(const KernelCall& call, DType dtype, Shape shape);
 /// Replaces a tensor that is shared or borrowed by a copy, which counts towards the memory limit.
-/// Strings from outside the executor are copied too, since their text could otherwise grow
-/// uncounted.
+/// Strings from outside the executor are copied too, or their text could grow uncounted.
 void make_writable(const KernelCall& call, Tensor& tensor);
 
 }  // namespace sluice

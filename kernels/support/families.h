@@ -7,6 +7,13 @@
 
 namespace sluice {
 
+/// A later version of an op, which takes one more input and is otherwise the same.
+inline OpDef with_extra_input(OpDef op, const char* name, const char* input) {
+  op.name = name;
+  op.inputs.emplace_back(input);
+  return op;
+}
+
 // math/
 void add_arithmetic_ops(OpRegistry& ops);
 void add_unary_ops(OpRegistry& ops);
