@@ -196,8 +196,8 @@ PartialShape only_rank(const Tensor& input) { return PartialShape::of_rank(input
 PartialShape no_shape(const Tensor& /*input*/) { return {}; }
 
 /// Runs an op on placeholders, of which `known` gives the shapes.
-std::vector<Tensor> run_fed(const std::string& op, const std::vector<Tensor>& inputs,
-                            const Attrs& attrs, PartialShape (*known)(const Tensor&)) {
+std::vector<Tensor> run_knowing(const std::string& op, const std::vector<Tensor>& inputs,
+                                const Attrs& attrs, PartialShape (*known)(const Tensor&)) {
   Graph graph = new_graph();
   std::vector<Value> placeholders;
   std::vector<Feed> feeds;
@@ -287,7 +287,7 @@ BOOST_AUTO_TEST_CASE(elements_land_where_they_belong_whatever_is_known_beforehan
       };
       check(run_outputs(move.op, move.inputs, move.attrs));
       for (const auto known : {whole_shape, only_rank, no_shape})
-        check(run_fed(move.op, move.inputs, move.attrs, known));
+        check(run_knowing(move.op, move.inputs, move.attrs, known));
     }
   }
 }
@@ -310,7 +310,7 @@ BOOST_AUTO_TEST_CASE(bad_arguments_are_named) {
   for (const BadMove& move : bad_moves()) {
     BOOST_TEST_INFO(move.op);
     BOOST_TEST(
-        fails_with(move.words, [&] { run_fed(move.op, move.inputs, move.attrs, no_shape); }));
+        fails_with(move.words, [&] { run_knowing(move.op, move.inputs, move.attrs, no_shape); }));
     BOOST_CHECK_THROW(run_op(move.op, move.inputs, move.attrs), Error);
   }
 }

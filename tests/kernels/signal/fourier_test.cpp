@@ -1,6 +1,6 @@
 #include <numbers>
 
-#include "run_op.h"
+#include "kernels/run_op.h"
 
 namespace sluice::testing {
 namespace {
