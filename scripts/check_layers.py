@@ -21,7 +21,7 @@ USES = {
     "executor": ["core", "control_flow"],
     "gradients": ["core", "control_flow"],
     "formats": ["core"],
-    "analysis": ["core", "control_flow", "executor", "gradients"],
+    "analysis": ["core", "control_flow", "executor", "gradients", "formats"],
     "viewer": ["core", "control_flow"],
     "cli": [],
 }

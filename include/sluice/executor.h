@@ -43,7 +43,7 @@ enum class Optimization {
   recycling,     ///< Reuses a freed tensor's buffer for the next tensor of that size.
   hoisting,      ///< Computes loop invariants only once.
   packing,       ///< Packs a loop-invariant matrix for the matrix product only once.
-  accumulation,  ///< Computes C + A B in place, as one matrix product.
+  accumulation,  ///< Adds a matrix product to a sum, or a scalar to a list, in place.
   fusion,        ///< Runs a chain of elementwise ops in one pass over the data.
 };
 
