@@ -82,10 +82,7 @@ std::vector<Setting> shared_settings(const Arguments& arguments, std::int64_t st
 }
 
 Error in_step(std::int64_t step, const Error& failure) {
-  return Error(fmt::format("in step {}: {}", step + 1, failure.problem()), failure.kind())
-      .with_fix(failure.fix())
-      .inside(failure.tag())
-      .at_node(failure.node(), failure.op());
+  return failure.with_problem(fmt::format("in step {}: {}", step + 1, failure.problem()));
 }
 
 }  // namespace

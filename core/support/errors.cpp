@@ -68,6 +68,14 @@ Error Error::inside(const Tag& outer) const {
   return result;
 }
 
+Error Error::with_problem(std::string problem) const {
+  Error result = *this;
+  result.problem_ = std::move(problem);
+  result.cause_ = std::make_shared<const Error>(*this);
+  result.compose();
+  return result;
+}
+
 void Error::compose() {
   std::string place = node_.empty() ? "" : fmt::format("node '{}' ({})", node_, op_);
   if (!tag_.empty()) place += (place.empty() ? "" : ", ") + to_string(tag_);

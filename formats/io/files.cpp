@@ -56,9 +56,7 @@ std::string read_file(const fs::path& path, std::size_t limit) {
 Error system_failure(int code) { return Error(std::generic_category().message(code)); }
 
 Error in_context(const std::string& context, const Error& failure) {
-  return Error(fmt::format("{}: {}", context, failure.problem()), failure.kind())
-      .with_fix(failure.fix())
-      .at_node(failure.node(), failure.op());
+  return failure.with_problem(fmt::format("{}: {}", context, failure.problem()));
 }
 
 Error in_function(std::string_view name, const Error& failure) {

@@ -19,7 +19,7 @@ namespace sluice {
 namespace {
 
 Error on_line(std::size_t number, const Error& failure) {
-  return in_context(fmt::format("line {}", number), failure);
+  return failure.with_problem(fmt::format("line {}: {}", number, failure.problem()));
 }
 
 /// Sets the attr that gives the types of an op's only output or list, such as Cast's DstT, unless

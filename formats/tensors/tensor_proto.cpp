@@ -82,7 +82,9 @@ std::vector<std::string_view> unpack_strings(std::string_view content, const Sha
   if (!unpacker.rest().empty()) throw Error("it goes on after the last string");
   return strings;
 } catch (const Error& failure) {
-  throw error("a tensor of string{} has damaged content: {}", shape, failure.problem())
+  throw failure
+      .with_problem(
+          fmt::format("a tensor of string{} has damaged content: {}", shape, failure.problem()))
       .with_fix("the file is damaged: copy or export it again");
 }
 

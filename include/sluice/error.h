@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,9 @@ class Error : public std::exception {
   [[nodiscard]] Error at_node(std::string node, std::string op) const;
   /// A copy placed inside the given loops, outside any that it names already.
   [[nodiscard]] Error inside(const Tag& outer) const;
+  /// A copy whose problem is reworded, usually to add context: "line 7: " and the old problem.
+  /// Every other field is kept, and this error becomes its cause().
+  [[nodiscard]] Error with_problem(std::string problem) const;
 
   Kind kind() const { return kind_; }
   const std::string& problem() const { return problem_; }
@@ -48,6 +52,8 @@ class Error : public std::exception {
   const std::string& node() const { return node_; }
   const std::string& op() const { return op_; }
   const Tag& tag() const { return tag_; }
+  /// The error as it was before with_problem() last reworded it; null if it never did.
+  const Error* cause() const { return cause_.get(); }
 
   const char* what() const noexcept override { return message_.c_str(); }
 
@@ -57,6 +63,7 @@ class Error : public std::exception {
   Kind kind_;
   std::string problem_, fix_, node_, op_, message_;
   Tag tag_;
+  std::shared_ptr<const Error> cause_;
 };
 
 }  // namespace sluice
