@@ -8,7 +8,6 @@
 #include "analysis/specialising.h"
 #include "control_flow/analysis/call_graph.h"
 #include "control_flow/analysis/frames.h"
-#include "control_flow/rewrites/transform.h"
 #include "core/edit/copier.h"
 #include "core/graph/names.h"
 #include "core/graph/traversal.h"

@@ -7,8 +7,8 @@
 #include "control_flow/raising/raising.h"
 #include "control_flow/rewrites/arrays.h"
 #include "control_flow/rewrites/late_enters.h"
-#include "control_flow/rewrites/transform.h"
 #include "core/edit/copier.h"
+#include "core/graph/names.h"
 #include "core/graph/traversal.h"
 #include "core/support/errors.h"
 
@@ -21,9 +21,7 @@ constexpr const char* made_up_attr = "_sluice_made_up";
 
 bool is_made_up(const Node& node) { return node.attrs().find(made_up_attr) != nullptr; }
 
-bool is_v1_node(const Node* node) {
-  return role_of(*node) >= Role::switch_ && role_of(*node) <= Role::control_trigger;
-}
+bool is_v1_node(const Node* node) { return is_v1_primitive(role_of(*node)); }
 
 std::vector<const Node*> nodes_outside_control_flow(const Graph& graph) {
   Graph released = graph;
@@ -52,17 +50,13 @@ void mark_made_up_names(Graph& converted, const Graph& original) {
     const Node* namesake = original.find(node->name());
     if (role_of(*node) == Role::unknown || (namesake != nullptr && !is_made_up(*namesake)))
       continue;
-    Attrs attrs = node->attrs();
-    attrs.set(made_up_attr, true);
-    data_of(converted).redefine(*node, {node->inputs().begin(), node->inputs().end()}, attrs);
+    data_of(converted).set_attr(*node, made_up_attr, true);
   }
 }
 
-std::vector<const Node*> with_users_names(std::span<const Node* const> nodes) {
-  std::vector<const Node*> named;
-  std::copy_if(nodes.begin(), nodes.end(), std::back_inserter(named),
-               [](const Node* node) { return !is_made_up(*node); });
-  return named;
+std::vector<const Node*> with_users_names(std::vector<const Node*> nodes) {
+  std::erase_if(nodes, [](const Node* node) { return is_made_up(*node); });
+  return nodes;
 }
 
 std::vector<const Node*> nodes_named(const Graph& graph, const std::vector<Name>& names) {
@@ -91,7 +85,7 @@ void raise_functions_of(const Graph& caller, Graph& owner) {
   for (const std::string& name : functions_used_by(caller)) {
     const Function& function = find_function(data_of(owner).library(), name);
     const std::span<const Node* const> nodes = function.body.nodes();
-    if (std::none_of(nodes.begin(), nodes.end(), is_v1_node)) continue;
+    if (std::ranges::none_of(nodes, is_v1_node)) continue;
     data_of(owner).replace_function(raised(pruned(function, owner), owner));
   }
 }
@@ -136,7 +130,8 @@ Graph to_functional(const Graph& graph, const std::vector<Name>& keep) {
 
 Graph to_v1(const Graph& graph, const std::vector<Name>& keep) {
   const std::vector<const Node*> kept =
-      keep.empty() ? with_users_names(graph.nodes()) : nodes_named(graph, keep);
+      keep.empty() ? with_users_names({graph.nodes().begin(), graph.nodes().end()})
+                   : nodes_named(graph, keep);
   Graph result = empty_like(graph);
   Function function = extract_function(graph, {}, {}, kept, result);
   const Uses uses(function.body);
@@ -149,7 +144,7 @@ Graph to_v1(const Graph& graph, const std::vector<Name>& keep) {
     throw error_at(*node, "it leads to a recursive call, and v1 control flow has no calls")
         .with_fix("leave the graph in the functional form, or write the recursion as a loop");
   }
-  std::unordered_map<const Node*, std::string> names;
+  Renaming names;
   for (std::size_t i = 0; i < kept.size(); ++i) names.emplace(function.effects[i], kept[i]->name());
   fill_with_body(result, function, names);
   mark_made_up_names(result, graph);

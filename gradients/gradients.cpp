@@ -1,9 +1,11 @@
+#include <algorithm>
+
 #include <sluice/gradients.h>
 #include <sluice/ops.h>
 
 #include "control_flow/analysis/call_graph.h"
+#include "core/edit/transaction.h"
 #include "core/graph/annotations.h"
-#include "core/graph/transaction.h"
 #include "core/support/errors.h"
 #include "gradients/activity/lost_gradients.h"
 #include "gradients/activity/open_scope.h"
@@ -78,7 +80,7 @@ SweepRequest request_in(Scope& scope, const std::vector<GradientLayout>& layouts
   for (std::size_t i = 0; i < targets.size(); ++i) {
     check_target(targets[i], options.seeds.empty() ? Value() : options.seeds[i]);
   }
-  std::for_each(sources.begin(), sources.end(), check_source);
+  std::ranges::for_each(sources, check_source);
   const Values stops = imported(scope, options.stop_at);
   SweepRequest request{imported(scope, targets), options.seeds,
                        imported(scope, sources), layouts,
@@ -136,8 +138,9 @@ Gradients gradients_in(const std::vector<GradientLayout>& layouts, const Values&
       {rules, library},
       functional_gradient};
 
-  // What a body captures stays captured, so that comes before the transaction.
+  // A scope keeps its imports and its pivot, so those are added before the transaction.
   const SweepRequest request = request_in(scope, layouts, targets, sources, options);
+  scope.add_pivot();
   Transaction transaction(graph);
   CallGraph(graph, library).check_limits();
   rewrite_arrays_in_functions(graph);

@@ -2,8 +2,8 @@
 #include <sluice/nest.h>
 #include <sluice/ops.h>
 
+#include "core/edit/transaction.h"
 #include "core/graph/scope.h"
-#include "core/graph/transaction.h"
 #include "core/support/errors.h"
 #include "gradients/rules/algebra.h"
 
@@ -41,6 +41,7 @@ Value all_or_nothing(Value target, Value source, const GradientOptions& options,
       if (value) scope.import(value);
     }
   }
+  scope.add_pivot();
   Transaction transaction(scope.graph());
   const Value result = build();
   transaction.commit();

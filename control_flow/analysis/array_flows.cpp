@@ -46,7 +46,7 @@ Trail trail_of(Value start, const Uses& uses, const std::vector<bool>& included)
     pending.pop_back();
     for (const Use use : uses.of(value.node())) {
       const Node& user = *use.node;
-      if (use.input == Use::control || user.input(use.input) != value) continue;
+      if (use.value() != value) continue;
       if (!included.empty() && !included[user.id()]) continue;
       std::vector<Value> next = carried_by(user);
       if (next.empty()) {
@@ -65,31 +65,26 @@ Trail trail_of(Value start, const Uses& uses, const std::vector<bool>& included)
 
 bool is_joined_by_others(const Trail& trail) {
   const auto is_on_trail = [&](Value value) { return trail.values.contains(value); };
-  return std::any_of(trail.carriers.begin(), trail.carriers.end(), [&](const Node* carrier) {
-    return role_of(*carrier) == Role::merge &&
-           !std::all_of(carrier->inputs().begin(), carrier->inputs().end(), is_on_trail);
+  return std::ranges::any_of(trail.carriers, [&](const Node* carrier) {
+    return role_of(*carrier) == Role::merge && !std::ranges::all_of(carrier->inputs(), is_on_trail);
   });
 }
 
 /// Tells whether every iteration of some loop writes to the flow that entered it, so that no flow
 /// goes through all of those writes.
 bool writes_to_loop_constant(const ArrayFlow& flow, const Uses& uses) {
-  std::vector<const Node*> pending;
-  std::copy_if(flow.carriers.begin(), flow.carriers.end(), std::back_inserter(pending),
-               [](const Node* carrier) { return is_constant_enter(*carrier); });
-  std::unordered_set<const Node*> seen;
-  while (!pending.empty()) {
-    const Node& node = *pending.back();
-    pending.pop_back();
-    if (writes_array(node)) return true;
+  std::vector<const Node*> enters;
+  std::ranges::copy_if(flow.carriers, std::back_inserter(enters),
+                       [](const Node* carrier) { return is_constant_enter(*carrier); });
+  bool is_written = false;
+  mark_reachable(flow.array->graph(), std::move(enters), [&](const Node& node, auto& pending) {
+    is_written = is_written || writes_array(node);
     for (const Use use : uses.of(node)) {
-      const bool passes_on = use.input != Use::control && use.node->output_count() > 0 &&
-                             flow.flows.contains(use.node->input(use.input)) &&
-                             flow.flows.contains(use.node->output());
-      if (passes_on && seen.insert(use.node).second) pending.push_back(use.node);
+      if (!flow.flows.contains(use.value()) || use.node->output_count() == 0) continue;
+      if (flow.flows.contains(use.node->output())) pending.push_back(use.node);
     }
-  }
-  return false;
+  });
+  return is_written;
 }
 
 }  // namespace
@@ -182,9 +177,8 @@ auto FlowCheck::spread(std::span<const Node* const> writers, BackEdges back_edge
 
 bool FlowCheck::misses_write(const ArrayFlow& flow, std::span<const Node* const> writers,
                              BackEdges back_edges) const {
-  auto carried = spread(writers, back_edges, [&](Use use) {
-    return use.input != Use::control && flow.flows.contains(use.node->input(use.input));
-  });
+  auto carried =
+      spread(writers, back_edges, [&](Use use) { return flow.flows.contains(use.value()); });
   const WriterSet all = ~WriterSet{0} >> (writers_at_once - writers.size());
   const bool grows = flow.array->attr<bool>("dynamic_size");
   std::vector<const Node*> suspects;
@@ -200,9 +194,8 @@ bool FlowCheck::misses_write(const ArrayFlow& flow, std::span<const Node* const>
     return positions_[use.node->id()] <= last ||
            structure_.frames().frame_of(*use.node) != Frame::root;
   });
-  return std::any_of(suspects.begin(), suspects.end(), [&](const Node* reader) {
-    return (ran_first[reader] & ~carried[reader]) != 0;
-  });
+  return std::ranges::any_of(
+      suspects, [&](const Node* reader) { return (ran_first[reader] & ~carried[reader]) != 0; });
 }
 
 /// Tells whether an op would be just as live without its handle.
@@ -212,15 +205,15 @@ bool FlowCheck::handle_adds_no_guard(const Node& op) const {
   const auto implies_handle = [&](Guard guard) { return guards.implies(guard, handle); };
   return std::any_of(op.inputs().begin() + 1, op.inputs().end(),
                      [&](Value input) { return implies_handle(structure_.guard_of(input)); }) ||
-         std::any_of(op.control_inputs().begin(), op.control_inputs().end(),
-                     [&](const Node* node) { return implies_handle(structure_.guard_of(*node)); });
+         std::ranges::any_of(op.control_inputs(), [&](const Node* node) {
+           return implies_handle(structure_.guard_of(*node));
+         });
 }
 
 bool FlowCheck::flow_tells_all(const ArrayFlow& flow) const {
   const auto needs_no_handle = [&](const Node* op) { return handle_adds_no_guard(*op); };
-  if (!std::all_of(flow.writers.begin(), flow.writers.end(), needs_no_handle) ||
-      !std::all_of(flow.readers.begin(), flow.readers.end(), needs_no_handle) ||
-      writes_to_loop_constant(flow, uses_)) {
+  if (!std::ranges::all_of(flow.writers, needs_no_handle) ||
+      !std::ranges::all_of(flow.readers, needs_no_handle) || writes_to_loop_constant(flow, uses_)) {
     return false;
   }
   for (std::span rest(flow.writers); !rest.empty();) {

@@ -1,6 +1,8 @@
 #pragma once
 
-/// Finds out whether a TensorArray is used as if its flow held its elements.
+/// Finds out whether a TensorArray can become a list. An array is a mutable object behind a handle,
+/// and its *flow* is a dummy float that orders its ops. A list is a value, so it can replace the
+/// flow only if every read sees just the writes that its flow went through.
 
 #include <optional>
 #include <span>
@@ -44,8 +46,8 @@ std::optional<ArrayFlow> trace_array(const Node& array, const Uses& uses,
 /// who need these nodes to report.
 std::optional<Structure> structure_of_ancestors(const Graph& graph, std::vector<const Node*> nodes);
 
-/// An array is one object that changes, so a reader sees every write that ran before it, whichever
-/// flow it was given. This tells whether those are just the writes that its flow has been through.
+/// A reader sees every write that ran before it, whichever flow it was given. This checks that
+/// those are exactly the writes that its flow has been through.
 class FlowCheck {
  public:
   /// The structure must cover every node of the flows to be checked.

@@ -28,31 +28,27 @@ CallGraph::CallGraph(const Graph& caller, const Library& library) : bodies_{{&ca
 bool CallGraph::can_inline(const Node& node) const {
   if (!is_functional(role_of(node))) return false;
   const std::vector<FunctionName> callees = callees_of(node);
-  return std::none_of(callees.begin(), callees.end(), [&](const FunctionName& callee) {
-    return bodies_[index_of(callee)].is_recursive;
-  });
+  return std::ranges::none_of(
+      callees, [&](const FunctionName& callee) { return bodies_[index_of(callee)].is_recursive; });
 }
 
 void CallGraph::check_limits() const {
   Needs inlined;
+  std::vector<std::vector<int>> callees(bodies_.size());
   for (int index = 0; index < std::ssize(bodies_); ++index) {
     for (const Node* node : bodies_[index].graph->nodes()) {
       if (!can_inline(*node)) continue;
       for (const FunctionName& callee : callees_of(*node))
-        inlined.emplace_back(index, index_of(callee));
+        inlined.emplace_back(index, callees[index].emplace_back(index_of(callee)));
     }
   }
   std::vector<std::int64_t> sizes(bodies_.size());
   std::vector<int> depths(bodies_.size());
   for (const int index : order_by_needs(static_cast<int>(bodies_.size()), inlined).order) {
     sizes[index] = std::ssize(bodies_[index].graph->nodes());
-    // The pairs are in the order of their callers.
-    for (auto call =
-             std::lower_bound(inlined.begin(), inlined.end(), index,
-                              [](const auto&pair, int caller) { return pair.first < caller; });
-         call != inlined.end() && call->first == index; ++call) {
-      sizes[index] = std::min(sizes[index] + sizes[call->second], max_nodes + 1);
-      depths[index] = std::max(depths[index], depths[call->second] + 1);
+    for (const int callee : callees[index]) {
+      sizes[index] = std::min(sizes[index] + sizes[callee], max_nodes + 1);
+      depths[index] = std::max(depths[index], depths[callee] + 1);
     }
   }
   if (depths[0] > max_nesting) throw too_deeply_nested();

@@ -7,7 +7,7 @@
 
 namespace sluice {
 
-/// Who calls whom, among the functions that one graph or body can reach.
+/// The call graph of the functions that one graph or body can reach. It finds the recursive ones.
 class CallGraph {
  public:
   /// A lowered graph may have this many nodes.

@@ -65,7 +65,7 @@ class Frames {
     int sends_to = -1;
   };
 
-  /// A frame on a cycle, and its Enter that is.
+  /// An Enter that depends on an Exit of its own frame.
   struct LateEnter {
     int frame;
     int node_id;

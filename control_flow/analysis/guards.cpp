@@ -18,7 +18,7 @@ Value last_plain_copy(Value copy, Value original) {
   return copy;
 }
 
-/// Where the ways from `original` to two of its copies part.
+/// The last value that the chains of copies from `original` to `a` and to `b` have in common.
 Value last_shared_copy(Value a, Value b, Value original) {
   if (a == b) return a;
   std::unordered_set<Value> before_a = {original};
@@ -29,22 +29,15 @@ Value last_shared_copy(Value a, Value b, Value original) {
 
 }  // namespace
 
-Value original_of(Value value) {
-  for (;;) {
-    const Role role = role_of(value);
-    const bool copies = role == Role::identity || role == Role::switch_ || role == Role::loop_cond;
-    if (!copies || value.node().input(0).type().is_ref) return value;
-    value = value.node().input(0);
-  }
+bool copies_predicate(const Node& node) {
+  return (is_identity_or_switch(node) || role_of(node) == Role::loop_cond) &&
+         !node.input(0).type().is_ref;
 }
 
-NodeSpec switch_spec(Value data, Value selector, int sides, std::string name) {
-  if (selector.dtype() == DType::boolean) return {"Switch", {data, selector}, {}, std::move(name)};
-  return {"_SwitchN", {data, selector}, {{"num_outs", sides}}, std::move(name)};
-}
+Value original_predicate(Value value) { return look_through(value, copies_predicate); }
 
 int Guards::predicate_of(const Node& switch_node) {
-  const Value value = original_of(switch_node.input(1));
+  const Value value = original_predicate(switch_node.input(1));
   std::vector<int>& candidates = predicates_by_value_[value];
   const Value copy = last_plain_copy(switch_node.input(1), value);
   for (const int index : candidates) {

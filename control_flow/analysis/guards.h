@@ -4,7 +4,6 @@
 #include <map>
 #include <optional>
 #include <span>
-#include <string>
 #include <tuple>
 #include <unordered_map>
 #include <vector>
@@ -13,11 +12,10 @@
 
 namespace sluice {
 
-/// The value of the same frame that a predicate is a copy of. Reading a ref makes a new value.
-Value original_of(Value value);
-
-/// A Switch with the given number of ports, or a _SwitchN if the selector is an index.
-NodeSpec switch_spec(Value data, Value selector, int sides, std::string name);
+/// Tells whether a node is an Identity, Switch or LoopCond that does not read a ref.
+bool copies_predicate(const Node& node);
+/// The value in the same frame that a predicate is a copy of, through such nodes.
+Value original_predicate(Value value);
 
 /// A value on which Switches choose, and the number of their ports.
 struct Predicate {
@@ -48,10 +46,15 @@ enum class Guard : int {
   never = 1,  ///< Any set that contradicts itself.
 };
 
-/// The guards of one graph, and their algebra.
+/// The guards of one graph, interned, with their set operations.
 ///
-/// A guard's conditions are in the order in which their predicates were first met, so the guards
-/// form a tree, and a condition can be tested wherever those before it hold.
+/// A guard's conditions are sorted in the order in which their predicates were first met, so the
+/// guards form a trie, and a condition can be tested wherever those before it hold.
+///
+/// This answers "when is a token live?", for which the order of the tests does not matter: p and
+/// then q is the same guard as q and then p. Raising needs to know which If is inside which, and so
+/// has a RegionTree; a summary needs loops and calls too, and so has the tree of regions.h. Both
+/// are built from these Conditions.
 class Guards {
  public:
   /// The index of a Switch's predicate, which is the same for copies of one value.

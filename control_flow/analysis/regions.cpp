@@ -1,17 +1,19 @@
 #include "control_flow/analysis/regions.h"
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <set>
 
 #include "control_flow/analysis/structure.h"
 #include "core/graph/function.h"
+#include "core/support/digraph.h"
 
 namespace sluice {
 namespace {
 
 /// Regions by number, each after its parent. Number 0 is the graph itself.
-class RegionTree {
+class RegionOutline {
  public:
   int add(int parent, Region::Kind kind, std::string name, std::string op) {
     const int depth = parent == 0 ? 0 : entries_[parent].region.depth + 1;
@@ -22,19 +24,18 @@ class RegionTree {
 
   /// Each region before those inside it, without the calls that hold no loop or branch.
   std::vector<Region> flattened() && {
-    std::vector<std::vector<int>> children(entries_.size());  // Last first.
+    Needs edges;  // From parent to child, last child first.
+    std::vector<bool> has_children(entries_.size());
     for (int i = static_cast<int>(entries_.size()) - 1; i > 0; --i) {
-      const Entry& entry = entries_[i];
-      if (entry.region.kind != Region::Kind::call || !children[i].empty()) {
-        children[entry.parent].push_back(i);
-      }
+      if (entries_[i].region.kind == Region::Kind::call && !has_children[i]) continue;
+      edges.emplace_back(entries_[i].parent, i);
+      has_children[entries_[i].parent] = true;
     }
+    // Read backwards from the root, this postorder is the preorder with first children first.
+    const std::vector<int> order = order_by_needs(static_cast<int>(entries_.size()), edges).order;
     std::vector<Region> regions;
-    for (std::vector<int> pending = children[0]; !pending.empty();) {
-      const int next = pending.back();
-      pending.pop_back();
-      regions.push_back(std::move(entries_[next].region));
-      pending.insert(pending.end(), children[next].begin(), children[next].end());
+    for (auto next = std::ranges::find(order, 0); next != order.begin();) {
+      regions.push_back(std::move(entries_[*--next].region));
     }
     return regions;
   }
@@ -50,7 +51,7 @@ class RegionTree {
 /// Adds the v1 regions of one graph or function to a tree, as its nodes are placed.
 class V1Regions {
  public:
-  V1Regions(const Structure& structure, int outer, RegionTree& tree)
+  V1Regions(const Structure& structure, int outer, RegionOutline& tree)
       : structure_(structure), tree_(tree), of_frame_(structure.frames().size(), -1) {
     of_frame_[Frame::root] = outer;
   }
@@ -90,7 +91,7 @@ class V1Regions {
   }
 
   const Structure& structure_;
-  RegionTree& tree_;
+  RegionOutline& tree_;
   std::vector<int> of_frame_;
   std::map<std::pair<int, Guard>, int> of_guard_;
   std::map<std::pair<int, int>, int> branches_;  // By outer region and predicate.
@@ -151,7 +152,7 @@ class RegionFinder {
   }
 
   const Graph& graph_;
-  RegionTree tree_;
+  RegionOutline tree_;
   std::deque<std::pair<const Graph*, int>> pending_;  // Each with the region that holds it.
   std::set<const Function*> visited_;
   Regions result_;

@@ -7,7 +7,8 @@
 
 namespace sluice {
 
-/// A graph's loops and branches, in both forms, as one tree.
+/// The outline that summarize() reports: a graph's loops, branches and calls, in both forms, as one
+/// tree. A branch is one entry here, whereas Guards and raising's RegionTree tell its sides apart.
 struct Regions {
   /// As in Summary.
   std::vector<Region> tree;

@@ -10,10 +10,6 @@
 namespace sluice {
 namespace {
 
-bool is_variable_enter(const Node& node) {
-  return role_of(node) == Role::enter && !is_constant_enter(node);
-}
-
 bool is_simple_header(const Node& merge) {
   return merge.inputs().size() == 2 && merge.control_inputs().empty() &&
          (is_variable_enter(merge.input(0).node()) || is_variable_enter(merge.input(1).node()));
@@ -106,7 +102,7 @@ Structure::NodeFacts Structure::facts_of_merge(const Node& merge) {
   facts.firing = Guard::never;
   for (const Guard guard : alternatives) facts.firing = guards_.common(facts.firing, guard);
   // An input that is live whenever any is decides by itself; it is an error if another is live too.
-  if (std::find(alternatives.begin(), alternatives.end(), facts.firing) == alternatives.end()) {
+  if (std::ranges::find(alternatives, facts.firing) == alternatives.end()) {
     facts.firing = guards_.both(facts.firing, guards_.opaque(merge.output()));
   }
   return facts;
@@ -153,14 +149,14 @@ std::optional<Condition> Structure::find_loop_condition(const Frame& frame) cons
     const Guard guard = firing_guard(*node);
     return guards_.depth(guard) == 1 && guards_.excludes(guard, body);
   };
-  const bool is_loop =
-      guards_.predicate(goes_on.predicate).sides == 2 &&
-      std::all_of(frame.next_iterations.begin(), frame.next_iterations.end(), is_in_body) &&
-      std::all_of(frame.exits.begin(), frame.exits.end(), is_at_end);
+  const bool is_loop = guards_.predicate(goes_on.predicate).sides == 2 &&
+                       std::ranges::all_of(frame.next_iterations, is_in_body) &&
+                       std::ranges::all_of(frame.exits, is_at_end);
   return is_loop ? std::optional(goes_on) : std::nullopt;
 }
 
-/// Tells whether nothing that matters happens in a frame unless `guard` holds in its parent.
+/// Tells whether a frame's predicate and stateful nodes are all dead unless `guard` holds in its
+/// parent, so that the loop can be skipped as a whole.
 bool Structure::is_idle_unless(int frame, Guard guard, int predicate) const {
   const auto waits = [&](Guard entry, Guard firing) {
     return guards_.side_of(firing, predicate) || guards_.implies(entry, guard);
@@ -171,11 +167,10 @@ bool Structure::is_idle_unless(int frame, Guard guard, int predicate) const {
     const NodeFacts& facts = facts_of(*node);
     if (op_of(*node).def().stateful && !waits(facts.entry, facts.firing)) return false;
   }
-  return std::all_of(
-      frames_[frame].children.begin(), frames_[frame].children.end(), [&](int child) {
-        const FrameFacts& facts = frame_facts_[child];
-        return !facts.has_stateful_nodes || (facts.loop && waits(facts.entry, facts.loop->guard));
-      });
+  return std::ranges::all_of(frames_[frame].children, [&](int child) {
+    const FrameFacts& facts = frame_facts_[child];
+    return !facts.has_stateful_nodes || (facts.loop && waits(facts.entry, facts.loop->guard));
+  });
 }
 
 }  // namespace sluice

@@ -1,4 +1,4 @@
-/// Loops, branches and scans, in whichever form their builder gives them.
+/// The parts of while_loop(), cond(), scan() and call() that are the same in both forms.
 
 #include "control_flow/build/builders.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-/// What differs between the two forms when a loop or a branch is built.
+/// The interfaces behind while_loop(), cond() and call(), which each form implements.
 
 #include <memory>
 #include <string>
@@ -22,6 +22,11 @@ struct BlockName {
 
 /// What the nodes on one side of a branch are named after: "then", "else" or "case_2".
 std::string side_name(DType selector, int side);
+
+/// The type of a loop variable while its body is being built: any shape may yet come round.
+inline ValueType without_shapes(const ValueType& type) {
+  return {.dtype = type.dtype, .held_dtype = type.held_dtype};
+}
 
 /// Builds a loop: first its condition, then its body. Variables may be added until it is finished.
 class LoopBuilder {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/graph/graph_data.h"
+#include "core/graph/specs.h"
 
 namespace sluice {
 
@@ -21,8 +22,8 @@ FrameBuilder FrameBuilder::of_frame(Structure& structure, int frame, GuardedBuil
                        {members.name, members.parallel_iterations, loop.guard,
                         guards.with(Guard::always, loop.goes_on)});
   // New Switches take what the loop's own do, which is its LoopCond if it has one.
-  const auto own = std::find_if(members.nodes.begin(), members.nodes.end(),
-                                [&](const Node* node) { return is_loop_switch(structure, *node); });
+  const auto own = std::ranges::find_if(
+      members.nodes, [&](const Node* node) { return is_loop_switch(structure, *node); });
   builder.set_predicate(own != members.nodes.end() ? (*own)->input(1)
                                                    : guards.predicate(loop.goes_on.predicate).value,
                         loop.goes_on.side);
@@ -35,34 +36,44 @@ void FrameBuilder::set_predicate(Value predicate, int side) {
 }
 
 Value FrameBuilder::enter(Value outer, std::string name, bool is_constant) {
-  const Attrs attrs = {{"frame_name", settings_.frame},
-                       {"is_constant", is_constant},
-                       {"parallel_iterations", settings_.parallel_iterations}};
-  return data_of(graph()).append({"Enter", {outer}, attrs, std::move(name)}).output();
+  NodeSpec spec = enter_spec(outer, settings_.frame, settings_.parallel_iterations, is_constant,
+                             std::move(name));
+  return data_of(graph()).append(std::move(spec)).output();
 }
 
-const Node& FrameBuilder::start(Value first, const std::string& name, const ValueType& type) {
+LoopVariable::Emit FrameBuilder::emitter() {
+  return [this](NodeSpec spec) -> const Node& {
+    if (spec.op == "NextIteration") return add(std::move(spec), settings_.body);
+    const Node& node = data_of(graph()).append(std::move(spec));
+    if (role_of(node) == Role::switch_) note(node.output(side_), settings_.body);
+    if (role_of(node) == Role::exit) outer_.note(node.output(), settings_.guard);
+    return node;
+  };
+}
+
+LoopVariable FrameBuilder::start_variable(Value first, const std::string& name,
+                                          const ValueType& type) {
   const Value entered = enter(outer_.tied(first, settings_.guard), name + "/Enter", false);
-  const Node& header = data_of(graph()).append({"Merge", {entered, entered}, {}, name});
-  data_of(graph()).set_type(header.output(), type);
-  return header;
+  LoopVariable variable(entered, name, emitter());
+  data_of(graph()).set_type(variable.in_condition(), type);
+  return variable;
 }
 
-FrameBuilder::Variable FrameBuilder::route(const Node& header, const std::string& name) {
-  const Node& ports =
-      data_of(graph()).append(switch_spec(header.output(), predicate_, 2, name + "/Switch"));
-  return {&header, note(ports.output(side_), settings_.body), ports.output(1 - side_)};
+LoopVariable FrameBuilder::add_variable(Value first, const std::string& name,
+                                        const ValueType& type) {
+  LoopVariable variable = start_variable(first, name, type);
+  variable.add_switch(predicate_, side_);
+  return variable;
 }
 
-void FrameBuilder::close(const Node& header, Value next) {
-  const Node& edge =
-      add({"NextIteration", {next}, {}, header.name() + "/NextIteration"}, settings_.body);
-  data_of(graph()).set_input(header, 1, edge.output());
-}
-
-Value FrameBuilder::exit(Value leaving, const std::string& name) {
-  const Node& node = data_of(graph()).append({"Exit", {leaving}, {}, name + "/Exit"});
-  return outer_.note(node.output(), settings_.guard);
+LoopVariable FrameBuilder::existing_variable(const Node& header, const Node* switch_node) {
+  LoopVariable variable(header, prefix(), emitter());
+  if (switch_node != nullptr) {
+    variable.use_switch(*switch_node, side_);
+  } else {
+    variable.add_switch(predicate_, side_);
+  }
+  return variable;
 }
 
 }  // namespace sluice

@@ -4,10 +4,12 @@
 
 #include "control_flow/analysis/structure.h"
 #include "control_flow/build/guarded_builder.h"
+#include "control_flow/build/loop_variable.h"
 
 namespace sluice {
 
-/// A v1 loop to which variables are added: a forward one that exists, or a new backward one.
+/// A GuardedBuilder for a v1 loop, which can also add loop variables and loop constants. The loop
+/// may be one that exists, or a new one. The builder must not move once it has made a variable.
 class FrameBuilder : public GuardedBuilder {
  public:
   struct Settings {
@@ -19,13 +21,6 @@ class FrameBuilder : public GuardedBuilder {
     Guard body;
   };
 
-  /// A variable, as far as it has been built.
-  struct Variable {
-    const Node* header = nullptr;
-    Value inside = {};   ///< Its value in the body.
-    Value leaving = {};  ///< The other port of its Switch.
-  };
-
   FrameBuilder(GuardedBuilder builder, GuardedBuilder& outer, Settings settings)
       : GuardedBuilder(std::move(builder)), outer_(outer), settings_(std::move(settings)) {}
   /// The builder of a frame that is a Loop, with its predicate set.
@@ -35,27 +30,21 @@ class FrameBuilder : public GuardedBuilder {
   /// The guard of its body.
   Guard body() const { return settings_.body; }
 
-  /// Says on which side of which value the loop goes on. Only start() can come before this.
+  /// Says on which side of which value the loop goes on. Only start_variable() may precede this.
   void set_predicate(Value predicate, int side);
 
-  /// Adds an Enter, and a header of the given name and type. Both of its inputs are that Enter,
-  /// until it is closed.
-  const Node& start(Value first, const std::string& name, const ValueType& type);
-  /// Adds a Switch for a header.
-  Variable route(const Node& header, const std::string& name);
-  Variable add_variable(Value first, const std::string& name, const ValueType& type) {
-    return route(start(first, name, type), name);
-  }
-  /// Adds the back edge.
-  void close(const Node& header, Value next);
-  static bool is_open(const Node& header) { return header.input(0) == header.input(1); }
-  /// Adds an Exit, for a value that is live in the last iteration.
-  Value exit(Value leaving, const std::string& name);
+  /// Adds a variable as far as its header, which has the given name and type.
+  LoopVariable start_variable(Value first, const std::string& name, const ValueType& type);
+  /// Likewise, as far as its Switch.
+  LoopVariable add_variable(Value first, const std::string& name, const ValueType& type);
+  /// The variable of a header that exists, and of its Switch, which is added if that is null.
+  LoopVariable existing_variable(const Node& header, const Node* switch_node);
 
   Value add_constant(Value outer) { return enter(outer, prefix() + "/Enter", true); }
 
  private:
   Value enter(Value outer, std::string name, bool is_constant);
+  LoopVariable::Emit emitter();
 
   GuardedBuilder& outer_;
   Settings settings_;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -39,14 +38,5 @@ class FunctionScope : public Scope {
   Captures& captures_;
   std::unordered_map<Value, Value> args_;
 };
-
-/// A name for a function that belongs to the node of the given name: "loop_inner_body".
-std::string function_name_for(const std::string& node_name, const std::string& part);
-
-/// Tells whether any node of a function is stateful.
-bool is_stateful(const Function& function);
-
-/// An If, Case, While or call, without its inputs. The callees are in the order of callees_of().
-NodeSpec functional_op(Role role, const std::vector<FunctionName>& callees, bool stateful);
 
 }  // namespace sluice

@@ -2,10 +2,20 @@
 
 #include "control_flow/build/builders.h"
 #include "control_flow/build/function_scope.h"
+#include "control_flow/build/functional_ops.h"
 #include "core/ops/shape_inference.h"
 
 namespace sluice {
 namespace {
+
+Values add_functional_op(Scope& outer, NodeSpec spec, const BlockName& name,
+                         const Captures& captures, const std::vector<ValueType>& output_types) {
+  spec.name = name.local;
+  spec.after = captures.controls;
+  const Node& node = outer.add(std::move(spec));
+  data_of(outer.graph()).set_output_types(node, output_types);
+  return node.outputs();
+}
 
 class FunctionalLoop : public LoopBuilder {
  public:
@@ -20,7 +30,7 @@ class FunctionalLoop : public LoopBuilder {
 
   int add_variable(Value start) override {
     starts_.push_back(outer_.import(start));
-    const ValueType any_shape{.dtype = start.dtype(), .held_dtype = start.type().held_dtype};
+    const ValueType any_shape = without_shapes(start.type());
     cond_variables_.push_back(cond_.add_arg(any_shape));
     body_variables_.push_back(body_.add_arg(any_shape));
     return static_cast<int>(starts_.size()) - 1;
@@ -42,13 +52,8 @@ class FunctionalLoop : public LoopBuilder {
     inputs.insert(inputs.end(), captures_.values.begin(), captures_.values.end());
     const std::vector<ValueType> types = settle_shapes(inputs);
 
-    GraphData& data = data_of(outer_.graph());
-    const char* op = is_stateful(cond_) || is_stateful(body_) ? "While" : "StatelessWhile";
-    const Attrs attrs = {{"cond", data.add_function(std::move(cond_))},
-                         {"body", data.add_function(std::move(body_))},
-                         {"parallel_iterations", parallel_iterations_}};
-    Values outputs = outer_.add({op, inputs, attrs, name_.local, captures_.controls}).outputs();
-    for (const Value output : outputs) data.set_type(output, types[output.port()]);
+    NodeSpec spec = while_spec(std::move(cond_), std::move(body_), inputs, parallel_iterations_);
+    Values outputs = add_functional_op(outer_, std::move(spec), name_, captures_, types);
     outputs.resize(next.size());
     return outputs;
   }
@@ -93,42 +98,21 @@ class FunctionalBranches : public BranchBuilder {
   Scope& branch(int side) override { return scopes_[side]; }
 
   Values finish(const std::vector<Values>& results) override {
-    GraphData& data = data_of(outer_.graph());
-    std::vector<FunctionName> callees;
-    bool stateful = false;
+    Callees callees;
     for (std::size_t side = 0; side < results.size(); ++side) {
       scopes_[side].arrange_args({});
       functions_[side].results = results[side];
-      stateful = stateful || is_stateful(functions_[side]);
-      callees.push_back(data.add_function(std::move(functions_[side])));
+      callees.push_back(&functions_[side]);
     }
-    NodeSpec spec = caller_of(callees, stateful);
-    spec.inputs.insert(spec.inputs.end(), captures_.values.begin(), captures_.values.end());
-    spec.name = name_.local;
-    spec.after = captures_.controls;
-    std::vector<DType> dtypes;
-    for (const Value result : results[0]) dtypes.push_back(result.dtype());
-    spec.attrs.set("Tout", std::move(dtypes));
-
-    Values outputs = outer_.add(std::move(spec)).outputs();
-    for (const Value output : outputs) {
-      ValueType type = results[0][output.port()].type();
-      for (const Values& side : results) type = generalize(type, side[output.port()].type());
-      type.is_ref = false;
-      data.set_type(output, std::move(type));
-    }
-    return outputs;
+    Values inputs = captures_.values;
+    if (selector_) inputs.insert(inputs.begin(), selector_);
+    const Role role = selector_ ? branch_role(selector_.dtype()) : Role::call;
+    const std::vector<ValueType> types = result_types(callees);
+    return add_functional_op(outer_, functional_spec(role, callees, inputs), name_, captures_,
+                             types);
   }
 
  private:
-  NodeSpec caller_of(const std::vector<FunctionName>& callees, bool stateful) const {
-    if (!selector_) return functional_op(Role::call, callees, stateful);
-    NodeSpec spec = functional_op(selector_.dtype() == DType::boolean ? Role::if_ : Role::case_,
-                                  callees, stateful);
-    spec.inputs = {selector_};
-    return spec;
-  }
-
   Scope& outer_;
   BlockName name_;
   Value selector_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/graph/graph_data.h"
+#include "core/graph/specs.h"
 #include "core/support/errors.h"
 
 namespace sluice {
@@ -45,7 +46,7 @@ std::optional<Guard> GuardedBuilder::guard_of(Value value) const {
 const Node* GuardedBuilder::pivot_unless_tied(const Values& inputs, Guard guard) {
   if (guard == Guard::never) return nullptr;  // Only work on a dead value has this guard.
   const auto ties = [&](Value input) { return guard_of(input) == local(guard); };
-  return std::any_of(inputs.begin(), inputs.end(), ties) ? nullptr : pivot(local(guard));
+  return std::ranges::any_of(inputs, ties) ? nullptr : pivot(local(guard));
 }
 
 const Node& GuardedBuilder::add(NodeSpec spec, Guard guard) {
@@ -62,8 +63,7 @@ const Node& GuardedBuilder::copy(const Node& original, std::string name, Values 
 }
 
 Value GuardedBuilder::constant(const Tensor& value, std::string name, Guard guard) {
-  return add({"Const", {}, {{"dtype", value.dtype()}, {"value", value}}, std::move(name)}, guard)
-      .output();
+  return add(constant_spec(value, std::move(name)), guard).output();
 }
 
 Value GuardedBuilder::tied(Value value, Guard guard) {
@@ -87,7 +87,7 @@ const Node* GuardedBuilder::pivot(Guard guard) {
   if (const auto known = pivots_.find(guard); known != pivots_.end()) return known->second;
   const Fork fork = last_fork(guard, base_).value();
   const Value taken = route(selector(fork.condition.predicate, fork.rest), fork);
-  return pivots_[guard] = &add({"Identity", {taken}, {}, prefix_ + "/pivot"}, guard);
+  return pivots_[guard] = &add(pivot_spec(taken, prefix_ + "/pivot"), guard);
 }
 
 Value GuardedBuilder::selector(int predicate, Guard guard) {
@@ -130,7 +130,7 @@ Value GuardedBuilder::merge_out(const std::vector<Guarded>& values, Guard to,
     sides.resize(testable(guards_.predicate(fork->condition.predicate)).sides);
     sides[fork->condition.side].push_back(item.value);
   };
-  std::for_each(values.begin(), values.end(), file);
+  std::ranges::for_each(values, file);
 
   // A later predicate may be live only on one side of an earlier one, so it is merged first.
   while (!forks.empty()) {

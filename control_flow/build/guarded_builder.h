@@ -18,7 +18,8 @@ struct Guarded {
   Guard guard;
 };
 
-/// One frame to which nodes are added, each so that it is live exactly under a given guard.
+/// Adds nodes to one frame, each so that it is live exactly under a given guard. It adds the
+/// Switches, Merges and pivots that this takes, and reuses them.
 ///
 /// The guards are always those of the forward graph. In a backward frame they are tested on the
 /// predicates as they were in the matching forward iteration, so the same branches are taken.
@@ -26,7 +27,7 @@ class GuardedBuilder {
  public:
   /// Gives what stands in this frame for a forward predicate.
   using Predicates = std::function<Value(Value)>;
-  /// Makes one value, live under the guard, of those that are live there. There may be none.
+  /// Combines the values that are live under a guard, of which there may be none, into one.
   using Combine = std::function<Value(const Values&, Guard)>;
 
   /// `base` holds whenever anything runs here, and is added to every guard. The names of the nodes

@@ -1,15 +1,26 @@
 #include <sluice/v1.h>
 
+#include "control_flow/build/builders.h"
+#include "control_flow/build/loop_variable.h"
 #include "core/graph/graph_data.h"
+#include "core/graph/specs.h"
 #include "core/support/errors.h"
 
 namespace sluice::v1 {
 namespace {
 
-const Node& add(const char* op, std::vector<Value> inputs, std::string name, Attrs attrs = {}) {
+const Node& add(const char* op, std::vector<Value> inputs, std::string name) {
   if (inputs.empty()) throw error("a {} was given no inputs", op);
   Graph& graph = inputs.front().graph();
-  return graph.add({op, std::move(inputs), std::move(attrs), std::move(name)});
+  return graph.add({op, std::move(inputs), {}, std::move(name)});
+}
+
+/// Adds nodes to the current scope, under the user's name.
+LoopVariable::Emit emit_as(Graph& graph, std::string name) {
+  return [&graph, name = std::move(name)](NodeSpec spec) -> const Node& {
+    spec.name = name;
+    return graph.add(std::move(spec));
+  };
 }
 
 }  // namespace
@@ -25,30 +36,26 @@ Merged merge(std::vector<Value> inputs, std::string name) {
 }
 
 Value enter(Value data, const std::string& frame, EnterOptions options) {
-  return add("Enter", {data}, std::move(options.name),
-             {{"frame_name", frame},
-              {"is_constant", options.is_constant},
-              {"parallel_iterations", options.parallel_iterations}})
-      .output();
+  NodeSpec spec = enter_spec(data, frame, options.parallel_iterations, options.is_constant,
+                             std::move(options.name));
+  return data.graph().add(std::move(spec)).output();
 }
 
 Value header(Value entered, std::string name) {
-  // The second input holds the place of the back edge, by which any shape may yet arrive.
-  const Value value = merge({entered, entered}, std::move(name)).value;
-  data_of(value.graph())
-      .set_type(value, {.dtype = value.dtype(), .held_dtype = value.type().held_dtype});
+  const Value value =
+      LoopVariable(entered, {}, emit_as(entered.graph(), std::move(name))).in_condition();
+  data_of(value.graph()).set_type(value, without_shapes(value.type()));
   return value;
 }
 
 void next_iteration(Value header, Value next, std::string name) {
   const Node& merge = header.node();
-  if (role_of(merge) != Role::merge || merge.inputs().size() != 2 ||
-      merge.input(0) != merge.input(1)) {
+  const LoopVariable variable(merge, {}, emit_as(next.graph(), std::move(name)));
+  if (role_of(merge) != Role::merge || merge.inputs().size() != 2 || !variable.is_open()) {
     throw error_at(merge, "it is not a header whose back edge is open")
         .with_fix("make it with v1::header(), and close it once");
   }
-  data_of(merge.graph())
-      .set_input(merge, 1, add("NextIteration", {next}, std::move(name)).output());
+  variable.close(next);
 }
 
 Value loop_cond(Value predicate, std::string name) {
@@ -58,10 +65,7 @@ Value loop_cond(Value predicate, std::string name) {
 Value exit(Value data, std::string name) { return add("Exit", {data}, std::move(name)).output(); }
 
 Value constant(const Tensor& value, Dependency pivot, std::string name) {
-  return pivot.node()
-      .graph()
-      .add({"Const", {}, {{"dtype", value.dtype()}, {"value", value}}, std::move(name), {pivot}})
-      .output();
+  return pivot.node().graph().add(constant_spec(value, std::move(name), {pivot})).output();
 }
 
 const Node& control_trigger(Dependencies after, std::string name) {

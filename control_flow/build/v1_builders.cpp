@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <deque>
 
-#include <sluice/v1.h>
-
 #include "control_flow/build/builders.h"
+#include "control_flow/build/loop_variable.h"
+#include "core/graph/specs.h"
 #include "core/ops/shape_inference.h"
 #include "core/support/errors.h"
 
@@ -26,11 +26,9 @@ class FrameScope : public Scope {
   void set_pivot(const Node& pivot) { pivot_ = &pivot; }
 
   Value enter(Value outer, bool is_constant) {
-    const Active active(*parent());
-    const Value entered =
-        v1::enter(outer, frame_.name.full,
-                  {is_constant, frame_.parallel_iterations, frame_.name.local + "/Enter"});
-    return adopt(entered.node()).output();
+    return adopt(parent()->add(enter_spec(outer, frame_.name.full, frame_.parallel_iterations,
+                                          is_constant, frame_.name.local + "/Enter")))
+        .output();
   }
 
  private:
@@ -39,15 +37,14 @@ class FrameScope : public Scope {
   /// A control edge cannot cross into a frame, so a constant that waits for the node enters
   /// instead.
   const Node* capture(const Node& outer) override {
-    const Active active(*parent());
-    return &enter(v1::constant(true, outer, frame_.name.local + "/after"), true).node();
+    const Node& signal = parent()->add(constant_spec(true, frame_.name.local + "/after", {outer}));
+    return &enter(signal.output(), true).node();
   }
 
   /// Loop constants are live even in the iteration that exits, so they do not count as a tie.
   void tie(NodeSpec& spec) override {
     const auto is_loose = [](const auto& source) { return is_constant_enter(source.node()); };
-    if (std::all_of(spec.inputs.begin(), spec.inputs.end(), is_loose) &&
-        std::all_of(spec.after.begin(), spec.after.end(), is_loose)) {
+    if (std::ranges::all_of(spec.inputs, is_loose) && std::ranges::all_of(spec.after, is_loose)) {
       spec.after.emplace_back(*pivot_);
     }
   }
@@ -66,54 +63,57 @@ class V1Loop : public LoopBuilder {
         body_(outer, frame_) {}
 
   int add_variable(Value start) override {
-    const Value entered = condition_.enter(start, false);
-    const Scope::Active active(condition_);
-    variables_.push_back({v1::header(entered)});
-    if (variables_.size() == 1) condition_.set_pivot(variables_[0].header.node());
+    const LoopVariable& variable = variables_.emplace_back(
+        condition_.enter(start, false), "",
+        [this](NodeSpec spec) -> const Node& { return emit(std::move(spec)); });
+    data_of(outer_.graph())
+        .set_type(variable.in_condition(), without_shapes(variable.in_condition().type()));
+    if (variables_.size() == 1) condition_.set_pivot(variable.header());
     if (goes_on_) route(variables_.back());
     return static_cast<int>(variables_.size()) - 1;
   }
 
-  Value in_condition(int variable) override { return variables_[variable].header; }
-  Value in_body(int variable) override { return variables_[variable].inside; }
+  Value in_condition(int variable) override { return variables_[variable].in_condition(); }
+  Value in_body(int variable) override { return in_body_[variable]; }
   Scope& condition() override { return condition_; }
   Scope& body() override { return body_; }
 
   void set_predicate(Value goes_on) override {
     goes_on_ = condition_.add({"LoopCond", {goes_on}}).output();
-    for (Variable& variable : variables_) route(variable);
-    body_.set_pivot(variables_[0].inside.node());
+    for (LoopVariable& variable : variables_) route(variable);
+    body_.set_pivot(in_body_[0].node());
   }
 
   Values finish(const Values& next) override {
     Values exits;
     for (std::size_t i = 0; i < variables_.size(); ++i) {
-      const Scope::Active active(body_);
-      v1::next_iteration(variables_[i].header, next[i]);
-      exits.push_back(
-          outer_.place({"Exit", {variables_[i].leaving}, {}, body_.prefix() + "Exit"}).output());
+      variables_[i].close(next[i]);
+      exits.push_back(variables_[i].exit());
     }
     infer_shapes(outer_.graph(), first_node_);
     return exits;
   }
 
  private:
-  struct Variable {
-    Value header, inside = {}, leaving = {};
-  };
+  /// Puts each node of a variable in the scope that may use it, named after the loop and its op.
+  const Node& emit(NodeSpec spec) {
+    spec.name = spec.op == "Exit" ? body_.prefix() + spec.op : spec.op;
+    if (spec.op == "Exit") return outer_.place(std::move(spec));
+    return (spec.op == "NextIteration" ? body_ : condition_).add(std::move(spec));
+  }
 
-  void route(Variable& variable) {
-    const Node& ports = condition_.add({"Switch", {variable.header, goes_on_}});
-    variable.leaving = ports.output(0);
-    variable.inside =
-        body_.place({"Identity", {ports.output(1)}, {}, body_.prefix() + "Identity"}).output();
+  void route(LoopVariable& variable) {
+    variable.add_switch(goes_on_);
+    in_body_.push_back(
+        body_.place(pivot_spec(variable.in_body(), body_.prefix() + "Identity")).output());
   }
 
   Scope& outer_;
   int first_node_;
   FrameSettings frame_;
   FrameScope condition_, body_;
-  std::vector<Variable> variables_;
+  std::vector<LoopVariable> variables_;
+  Values in_body_;
   Value goes_on_;
 };
 
@@ -130,18 +130,12 @@ class SideScope : public Scope {
   using Scope::capture;
 
   Value capture(Value outer) override {
-    NodeSpec spec{"Switch", {outer, selector_}, {}, prefix() + "Switch"};
-    if (selector_.dtype() != DType::boolean) {
-      spec.op = "_SwitchN";
-      spec.attrs.set("num_outs", sides_);
-    }
-    return place(std::move(spec)).output(side_);
+    return place(switch_spec(outer, selector_, sides_, prefix() + "Switch")).output(side_);
   }
 
   void tie(NodeSpec& spec) override {
     if (!spec.inputs.empty()) return;
-    if (pivot_ == nullptr)
-      pivot_ = &place({"Identity", {import(selector_)}, {}, prefix() + "pivot"});
+    if (pivot_ == nullptr) pivot_ = &place(pivot_spec(import(selector_), prefix() + "pivot"));
     spec.after.emplace_back(*pivot_);
   }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/edit/copier.h"
+#include "core/graph/specs.h"
 #include "core/graph/traversal.h"
 #include "core/ops/shape_inference.h"
 #include "core/support/errors.h"
@@ -16,7 +17,7 @@ bool starts_v1_region(const Node& node) {
 }
 
 bool has_v1_control_flow(const Graph& graph) {
-  return std::any_of(graph.nodes().begin(), graph.nodes().end(), [](const Node* node) {
+  return std::ranges::any_of(graph.nodes(), [](const Node* node) {
     return starts_v1_region(*node) || role_of(*node) == Role::merge;
   });
 }
@@ -45,7 +46,7 @@ Inliner::Inliner(const Function& source, Graph& owner, LowerOp lower_op)
 
 Function Inliner::run() && {
   calls_.check_limits();
-  GuardedBuilder top;
+  CallSite top;
   for (const Value arg : source_.args) {
     top.args.push_back({target_.add_arg(arg.type(), arg.node().name())});
   }
@@ -62,12 +63,6 @@ Function Inliner::run() && {
 
 // Adding nodes.
 
-/// A name for a node that is not the source's own, and so must not take the name of one that is.
-std::string Inliner::fresh(std::string name) const {
-  while (source_.body.find(name) != nullptr) name += '_';
-  return name;
-}
-
 std::string Inliner::fresh_frame(const std::string& stem) {
   std::string name = stem;
   for (int suffix = 1; !taken_frames_.insert(name).second; ++suffix) {
@@ -76,11 +71,15 @@ std::string Inliner::fresh_frame(const std::string& stem) {
   return name;
 }
 
-const Node& Inliner::add(const std::string& name, const char* op, std::vector<Value> inputs,
-                         const Nodes& controls, Attrs attrs) {
-  NodeSpec spec{op, std::move(inputs), std::move(attrs), fresh(name), {}, device_};
-  for (const Node* control : controls) spec.after.emplace_back(*control);
+const Node& Inliner::add(NodeSpec spec) {
+  spec.name = name_unused_in(source_.body, std::move(spec.name));
+  spec.device = device_;
   return data_.append(std::move(spec), GraphData::Shapes::leave_unknown);
+}
+
+const Node& Inliner::add(const std::string& name, const char* op, std::vector<Value> inputs,
+                         const Nodes& controls) {
+  return add({op, std::move(inputs), {}, name, dependencies_on(controls)});
 }
 
 Value Inliner::gated(const std::string& name, Value value, const Nodes& controls) {
@@ -105,7 +104,7 @@ void Inliner::bypass_needless_conversions() {
 
 /// The state of one function's inlining.
 struct Inliner::Body {
-  const GuardedBuilder& builder;
+  const CallSite& site;
   Copier copier;
   std::vector<bool> is_loose;      // By node id; only arguments can be.
   std::vector<bool> is_in_region;  // By node id: downstream of a Switch or an Enter of the body.
@@ -116,19 +115,14 @@ const Function& Inliner::callee(const Caller& caller, std::size_t index) const {
   return find_function(library_, callees_of(caller.node)[index].name);
 }
 
-Inliner::Outcome Inliner::inline_callee(const Caller& caller, std::size_t index,
-                                        const GuardedBuilder& builder) {
-  return inline_body(callee(caller, index), builder);
-}
-
-Inliner::Outcome Inliner::inline_body(const Function& function, const GuardedBuilder& builder) {
+Inliner::Outcome Inliner::inline_body(const Function& function, const CallSite& site) {
   const std::size_t count = function.body.nodes().size();
-  Body state{builder, Copier(function.body, target_.body), std::vector<bool>(count),
+  Body state{site, Copier(function.body, target_.body), std::vector<bool>(count),
              std::vector<bool>(count)};
   const bool has_v1 = has_v1_control_flow(function.body);
   for (std::size_t i = 0; i < function.args.size(); ++i) {
     // A control edge cannot kill a Merge, so a body that has its own gets no loose arguments.
-    pass_argument(state, function.args[i], builder.args[i], has_v1);
+    pass_argument(state, function.args[i], site.args[i], has_v1);
   }
   for (const Node* node : topological_order(function.body)) {
     if (role_of(*node) != Role::argument) inline_node(state, *node);
@@ -138,22 +132,22 @@ Inliner::Outcome Inliner::inline_body(const Function& function, const GuardedBui
   Outcome outcome{state.copier(function.results), state.copier(function.effects)};
   for (std::size_t i = 0; i < function.results.size(); ++i) {
     if (!state.is_loose[function.results[i].node().id()]) continue;
-    outcome.results[i] = gated(builder.prefix + "result", outcome.results[i], {builder.pivot});
+    outcome.results[i] = gated(site.prefix + "result", outcome.results[i], {site.pivot});
   }
   if (has_v1 && &function != &source_ && !outcome.effects.empty()) {
     // An effect in a branch that was not taken is dead, and must not kill the caller.
-    outcome.effects = {&add(builder.prefix + "effects", "ControlTrigger", {}, outcome.effects)};
+    outcome.effects = {&add(site.prefix + "effects", "ControlTrigger", {}, outcome.effects)};
   }
   return outcome;
 }
 
 void Inliner::pass_argument(Body& state, Value arg, const Argument& given, bool tie_now) {
-  const GuardedBuilder& builder = state.builder;
-  bool is_loose = given.is_loose && builder.pivot != nullptr;
+  const CallSite& site = state.site;
+  bool is_loose = given.is_loose && site.pivot != nullptr;
   Value value = given.value;
   const auto copy = [&] {
-    const Nodes controls = is_loose ? Nodes{builder.pivot} : Nodes{};
-    return add(builder.prefix + arg.node().name(), "Identity", {value}, controls).output();
+    const Nodes controls = is_loose ? Nodes{site.pivot} : Nodes{};
+    return add(site.prefix + arg.node().name(), "Identity", {value}, controls).output();
   };
   if (value.type().is_ref || (is_loose && tie_now)) {
     value = copy();
@@ -161,7 +155,7 @@ void Inliner::pass_argument(Body& state, Value arg, const Argument& given, bool 
   }
   state.copier.map(arg, value);
   // A control edge from a Switch would not follow one port, so it leaves from a copy.
-  const bool is_top = builder.prefix.empty();
+  const bool is_top = site.prefix.empty();
   state.copier.map(arg.node(), is_top ? value.node() : copy().node());
   state.is_loose[arg.node().id()] = is_loose;
 }
@@ -176,33 +170,31 @@ void Inliner::inline_node(Body& state, const Node& node) {
   state.is_in_region[node.id()] = is_in_region;
   if (calls_.can_inline(node)) return inline_op(state, node);
 
-  const bool is_top = state.builder.prefix.empty();
-  const Node& copy =
-      state.copier.copy(node, is_top ? node.name() : fresh(state.builder.prefix + node.name()),
-                        is_tied ? nullptr : state.builder.pivot);
+  const bool is_top = state.site.prefix.empty();
+  const Node& copy = state.copier.copy(
+      node, is_top ? node.name() : name_unused_in(source_.body, state.site.prefix + node.name()),
+      is_tied ? nullptr : state.site.pivot);
   if (node.device().empty()) data_.set_device(copy, device_);
   if (role_of(node) != Role::enter || is_top) return;
   // Each copy of a loop needs a frame of its own.
   const auto [frame, is_new] = state.frames.try_emplace(frame_name_of(node));
-  if (is_new) frame->second = fresh_frame(state.builder.prefix + frame->first);
-  Attrs attrs = node.attrs();
-  attrs.set("frame_name", frame->second);
-  data_.redefine(copy, {copy.input(0)}, std::move(attrs));
+  if (is_new) frame->second = fresh_frame(state.site.prefix + frame->first);
+  data_.set_attr(copy, "frame_name", frame->second);
 }
 
 void Inliner::inline_op(Body& state, const Node& node) {
   const std::string outer_device = device_;
   if (!node.device().empty()) device_ = node.device();
   Caller caller{node,
-                state.builder.prefix + node.name(),
+                state.site.prefix + node.name(),
                 {},
                 state.copier(node.control_inputs()),
-                state.builder.pivot};
+                state.site.pivot};
   for (const Value input : node.inputs()) {
     caller.inputs.push_back({state.copier(input), state.is_loose[input.node().id()]});
     // Such an input places the op in a frame, or makes all of it dead, even if it is ignored.
     if (!state.is_in_region[input.node().id()]) continue;
-    caller.controls.push_back(&add(caller.name + "/input", "Identity", {state.copier(input)}));
+    caller.controls.push_back(&add(pivot_spec(state.copier(input), caller.name + "/input")));
   }
   // These tie the op to the body, whose own pivot may be in another frame.
   if (!caller.controls.empty()) caller.pivot = nullptr;

@@ -12,7 +12,10 @@
 
 namespace sluice {
 
-/// Builds one flat function from another and all that it calls.
+/// Builds one flat function from another, by inlining all that it calls.
+///
+/// An inlined body must run only when its caller does, so a node that no input ties to the call
+/// gets a control edge from the call's pivot. See pivot_spec().
 class Inliner {
  public:
   using Nodes = std::vector<const Node*>;
@@ -25,7 +28,7 @@ class Inliner {
   };
 
   /// Where a function is inlined.
-  struct GuardedBuilder {
+  struct CallSite {
     std::string prefix;
     std::vector<Argument> args;
     /// Live exactly when the body is to run; null if it always does.
@@ -63,11 +66,12 @@ class Inliner {
   // For LowerOp.
 
   const Graph& graph() const { return target_.body; }
-  /// Copies a function, by its position in callees_of() the op.
-  Outcome inline_callee(const Caller& caller, std::size_t index, const GuardedBuilder& builder);
+  /// One of an op's functions, by its position in callees_of().
   const Function& callee(const Caller& caller, std::size_t index) const;
+  Outcome inline_body(const Function& function, const CallSite& site);
+  const Node& add(NodeSpec spec);
   const Node& add(const std::string& name, const char* op, std::vector<Value> inputs,
-                  const Nodes& controls = {}, Attrs attrs = {});
+                  const Nodes& controls = {});
   /// A copy of `value` that waits for the controls, if there are any.
   Value gated(const std::string& name, Value value, const Nodes& controls);
   /// Switch takes only a bool scalar, while If and While take any tensor.
@@ -78,9 +82,7 @@ class Inliner {
  private:
   struct Body;
 
-  std::string fresh(std::string name) const;
   void bypass_needless_conversions();
-  Outcome inline_body(const Function& function, const GuardedBuilder& builder);
   void pass_argument(Body& state, Value arg, const Argument& given, bool tie_now);
   void inline_node(Body& state, const Node& node);
   void inline_op(Body& state, const Node& node);

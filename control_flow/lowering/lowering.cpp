@@ -1,13 +1,16 @@
-/// What If, Case, While and calls become in the v1 form.
+/// Emits the v1 nodes for each If, Case, While and call. The Inliner copies their functions.
 
 #include "control_flow/lowering/lowering.h"
 
+#include <map>
 #include <optional>
 
 #include "control_flow/build/builders.h"
+#include "control_flow/build/loop_variable.h"
 #include "control_flow/lowering/inliner.h"
 #include "core/edit/copier.h"
 #include "core/graph/declared_gradient.h"
+#include "core/graph/specs.h"
 #include "core/graph/traversal.h"
 #include "core/support/errors.h"
 
@@ -54,16 +57,18 @@ class OpLowering {
   using Argument = Inliner::Argument;
   using Nodes = Inliner::Nodes;
   using Outcome = Inliner::Outcome;
-  using GuardedBuilder = Inliner::GuardedBuilder;
+  using CallSite = Inliner::CallSite;
 
   OpLowering(Inliner& inliner, const Inliner::Caller& caller)
       : inliner_(inliner), caller_(caller) {}
 
+  const Function& callee(std::size_t index) const { return inliner_.callee(caller_, index); }
+
   // The new nodes are named after the op.
-  const Node& add(const std::string& name, const char* op, std::vector<Value> inputs,
-                  const Nodes& controls = {}, Attrs attrs = {}) {
-    return inliner_.add(caller_.name + "/" + name, op, std::move(inputs), controls,
-                        std::move(attrs));
+  const Node& add(NodeSpec spec, const Nodes& controls = {}) {
+    spec.name = caller_.name + "/" + (spec.name.empty() ? spec.op : spec.name);
+    for (const Node* control : controls) spec.after.emplace_back(*control);
+    return inliner_.add(std::move(spec));
   }
   Value gated(const std::string& name, Value value, const Nodes& controls) {
     return inliner_.gated(caller_.name + "/" + name, value, controls);
@@ -80,35 +85,34 @@ class OpLowering {
     Attrs attrs = {{std::string(declared_rule_attr), pullback.function.name}};
     set_pullback(attrs, pullback);
     for (const Argument& input : caller_.inputs) results.push_back(input.value);
-    results = add("pullback", "IdentityN", results, {}, std::move(attrs)).outputs();
+    results = add({"IdentityN", results, std::move(attrs), "pullback"}).outputs();
     results.resize(count);
   }
 
   Outcome lower_call() {
-    GuardedBuilder builder{caller_.name + "/", caller_.inputs, caller_.pivot};
+    CallSite site{caller_.name + "/", caller_.inputs, caller_.pivot};
     if (!caller_.controls.empty()) {
-      builder.pivot = &add("pivot", "NoOp", {}, caller_.controls_for());
-      for (Argument& arg : builder.args) arg.is_loose = true;
+      site.pivot = &add({.op = "NoOp", .name = "pivot"}, caller_.controls_for());
+      for (Argument& arg : site.args) arg.is_loose = true;
     }
-    Outcome outcome = inliner_.inline_callee(caller_, 0, builder);
+    Outcome outcome = inliner_.inline_body(callee(0), site);
     Nodes all = outcome.effects;
-    if (builder.pivot != nullptr) all.push_back(builder.pivot);
+    if (site.pivot != nullptr) all.push_back(site.pivot);
     for (Value& result : outcome.results) {
       result = gated("output", result, outcome.effects);
       all.push_back(&result.node());
     }
-    return {outcome.results, {&add("done", "NoOp", {}, all)}};
+    return {outcome.results, {&add({.op = "NoOp", .name = "done"}, all)}};
   }
 
   Outcome lower_branches() {
     const bool is_if = role_of(caller_.node) == Role::if_;
-    const std::size_t sides = callees_of(caller_.node).size();
+    const auto sides = static_cast<int>(callees_of(caller_.node).size());
     Value selector = caller_.inputs[0].value;
     if (is_if) selector = inliner_.as_predicate(caller_.name, selector);
     selector = gated("selector", selector, caller_.controls_for(caller_.inputs[0].is_loose));
-    const Attrs ports = is_if ? Attrs() : Attrs{{"num_outs", sides}};
     const auto route = [&](Value value) {
-      return &add("Switch", is_if ? "Switch" : "_SwitchN", {value, selector}, {}, ports);
+      return &add(switch_spec(value, selector, sides, "Switch"));
     };
     const Node* pivots = route(selector);
     Nodes switches;
@@ -118,86 +122,75 @@ class OpLowering {
     std::vector<std::vector<Value>> results(caller_.node.output_count());
     std::vector<Value> taken;
     Nodes effects;
-    for (int side = 0; side < static_cast<int>(sides); ++side) {
-      GuardedBuilder builder{caller_.name + "/" + side_name(selector.dtype(), side) + "/", {}};
-      builder.pivot =
-          &add(side_name(selector.dtype(), side) + "/pivot", "Identity", {pivots->output(side)});
-      for (const Node* routed : switches) builder.args.push_back({routed->output(side)});
-      const Outcome branch = inliner_.inline_callee(caller_, side, builder);
+    for (int side = 0; side < sides; ++side) {
+      CallSite site{caller_.name + "/" + side_name(selector.dtype(), side) + "/", {}};
+      site.pivot =
+          &add(pivot_spec(pivots->output(side), side_name(selector.dtype(), side) + "/pivot"));
+      for (const Node* routed : switches) site.args.push_back({routed->output(side)});
+      const Outcome branch = inliner_.inline_body(callee(side), site);
       for (std::size_t i = 0; i < results.size(); ++i) results[i].push_back(branch.results[i]);
       effects.insert(effects.end(), branch.effects.begin(), branch.effects.end());
-      taken.push_back(builder.pivot->output());
+      taken.push_back(site.pivot->output());
     }
     // A Merge waits for the effects of the branch that ran, and ignores the others' dead tokens.
     Outcome outcome;
     Nodes all = effects;
     for (std::vector<Value>& alternatives : results) {
-      all.push_back(&add("Merge", "Merge", std::move(alternatives), effects));
+      all.push_back(&add({"Merge", std::move(alternatives)}, effects));
       outcome.results.push_back(all.back()->output());
     }
-    outcome.effects = {&add("done", "Merge", std::move(taken), all)};
+    outcome.effects = {&add({"Merge", std::move(taken), {}, "done"}, all)};
     return outcome;
   }
 
-  /// One variable of a loop that is being lowered. An invariant has only its Enter.
-  struct LoopVariable {
-    const Node *enter = nullptr, *merge = nullptr, *route = nullptr;
-  };
+  /// The variables of a loop that is being lowered, by position. An invariant has none, since it
+  /// becomes a loop constant.
+  using Variables = std::map<std::size_t, LoopVariable>;
 
-  LoopVariable enter_loop(const std::string& frame, const Argument& input, bool is_constant) {
-    LoopVariable variable;
-    variable.enter =
-        &add("Enter", "Enter", {input.value}, caller_.controls_for(input.is_loose),
-             {{"frame_name", frame},
-              {"is_constant", is_constant},
-              {"parallel_iterations", caller_.node.attr<std::int64_t>("parallel_iterations")}});
-    const Value entered = variable.enter->output();
-    if (!is_constant) variable.merge = &add("Merge", "Merge", {entered, entered});
-    return variable;
-  }
-
-  /// Enters every input. If none changes, one more variable is added, for the loop to turn on.
-  std::vector<LoopVariable> enter_variables(bool needs_leader) {
+  /// Enters every input, as an argument for the condition. If none changes, one more variable is
+  /// added, for the loop to turn on.
+  Variables enter_variables(bool needs_leader, std::vector<Argument>& args) {
     const std::string frame = inliner_.fresh_frame(caller_.name);
-    const Function& body = inliner_.callee(caller_, 1);
-    std::vector<LoopVariable> variables;
-    variables.reserve(caller_.inputs.size() + 1);
-    for (std::size_t i = 0; i < caller_.inputs.size(); ++i) {
-      variables.push_back(enter_loop(frame, caller_.inputs[i], is_invariant(body, i)));
-    }
-    if (needs_leader) {
-      const Node& token = add("token", "Const", {}, caller_.controls_for(),
-                              {{"dtype", DType::boolean}, {"value", Tensor(true)}});
-      variables.push_back(enter_loop(frame, {token.output()}, false));
-    }
+    const auto limit = caller_.node.attr<std::int64_t>("parallel_iterations");
+    const LoopVariable::Emit emit = [this](NodeSpec spec) -> const Node& {
+      spec.name.clear();
+      return add(std::move(spec));
+    };
+    Variables variables;
+    const auto enter = [&](const Argument& input, bool is_constant) {
+      Value value = add(enter_spec(input.value, frame, limit, is_constant, {}),
+                        caller_.controls_for(input.is_loose))
+                        .output();
+      if (!is_constant)
+        value = variables.try_emplace(args.size(), value, "", emit).first->second.in_condition();
+      args.push_back({value, is_constant});
+    };
+    const Function& body = callee(1);
+    for (std::size_t i = 0; i < body.args.size(); ++i)
+      enter(caller_.inputs[i], is_invariant(body, i));
+    if (needs_leader)
+      enter({add(constant_spec(true, "token"), caller_.controls_for()).output()}, false);
     return variables;
   }
 
   Outcome lower_loop() {
-    const std::optional<std::size_t> found =
-        leading_variable(inliner_.callee(caller_, 0), inliner_.callee(caller_, 1));
-    std::vector<LoopVariable> variables = enter_variables(!found);
-    const LoopVariable& leader = variables[found.value_or(caller_.inputs.size())];
+    const std::optional<std::size_t> found = leading_variable(callee(0), callee(1));
+    CallSite test{caller_.name + "/cond/", {}};
+    Variables variables = enter_variables(!found, test.args);
+    const LoopVariable& leader = variables.at(found.value_or(caller_.inputs.size()));
 
-    GuardedBuilder test{caller_.name + "/cond/", {}, leader.merge};
-    for (const LoopVariable& variable : variables) {
-      const bool is_constant = variable.merge == nullptr;
-      test.args.push_back({(is_constant ? variable.enter : variable.merge)->output(), is_constant});
-    }
-    const Outcome tested = inliner_.inline_callee(caller_, 0, test);
-    const Value goes_on =
-        add("LoopCond", "LoopCond", {inliner_.as_predicate(caller_.name, tested.results[0])},
-            tested.effects)
-            .output();
+    test.pivot = &leader.header();
+    const Outcome tested = inliner_.inline_body(callee(0), test);
+    const Value predicate = inliner_.as_predicate(caller_.name, tested.results[0]);
+    const Value goes_on = add({"LoopCond", {predicate}}, tested.effects).output();
 
-    GuardedBuilder step{caller_.name + "/body/", test.args};
-    for (std::size_t i = 0; i < variables.size(); ++i) {
-      if (variables[i].merge == nullptr) continue;
-      variables[i].route = &add("Switch", "Switch", {variables[i].merge->output(), goes_on});
-      step.args[i].value = variables[i].route->output(1);
+    CallSite step{caller_.name + "/body/", test.args};
+    for (auto& [position, variable] : variables) {
+      variable.add_switch(goes_on);
+      step.args[position].value = variable.in_body();
     }
-    step.pivot = &add("pivot", "Identity", {leader.route->output(1)});
-    Outcome stepped = inliner_.inline_callee(caller_, 1, step);
+    step.pivot = &add(pivot_spec(leader.in_body(), "pivot"));
+    Outcome stepped = inliner_.inline_body(callee(1), step);
     if (!found) stepped.results.push_back(step.pivot->output());
     const bool has_effects = !tested.effects.empty() || !stepped.effects.empty();
     return close_loop(variables, stepped, has_effects ? &leader : nullptr);
@@ -205,28 +198,24 @@ class OpLowering {
 
   /// Adds the back edges and the Exits. Invariants go past the loop, but if it has effects they
   /// wait for the Exit of `last`, so that a variable read afterwards has been written.
-  Outcome close_loop(const std::vector<LoopVariable>& variables, const Outcome& stepped,
-                     const LoopVariable* last) {
-    std::vector<Value> results(variables.size());
+  Outcome close_loop(const Variables& variables, const Outcome& stepped, const LoopVariable* last) {
+    std::vector<Value> results(stepped.results.size());
     Nodes exits;
     Nodes finished;
-    for (std::size_t i = 0; i < variables.size(); ++i) {
-      if (variables[i].merge == nullptr) continue;
-      const Node& next =
-          add("NextIteration", "NextIteration", {stepped.results[i]}, stepped.effects);
-      data_of(next.graph()).set_input(*variables[i].merge, 1, next.output());
-      exits.push_back(&add("Exit", "Exit", {variables[i].route->output(0)}));
-      results[i] = exits.back()->output();
-      if (&variables[i] == last) finished = {exits.back()};
+    for (const auto& [position, variable] : variables) {
+      variable.close(stepped.results[position], dependencies_on(stepped.effects));
+      results[position] = variable.exit();
+      exits.push_back(&results[position].node());
+      if (&variable == last) finished = {exits.back()};
     }
-    for (std::size_t i = 0; i < variables.size(); ++i) {
+    for (std::size_t i = 0; i < results.size(); ++i) {
       if (results[i]) continue;
       const Argument& input = caller_.inputs[i];
       results[i] = gated("output", input.value,
                          last != nullptr ? finished : caller_.controls_for(input.is_loose));
       exits.push_back(&results[i].node());
     }
-    return {results, {&add("done", "NoOp", {}, exits)}};
+    return {results, {&add({.op = "NoOp", .name = "done"}, exits)}};
   }
 
   Inliner& inliner_;

@@ -6,6 +6,7 @@
 
 #include <sluice/distributed.h>
 
+#include "core/edit/transaction.h"
 #include "core/graph/function.h"
 #include "core/graph/traversal.h"
 #include "core/support/errors.h"
@@ -38,7 +39,7 @@ void place_sums_with_their_terms(Graph& graph, const std::set<std::string_view>&
       continue;
     }
     const auto is_placed = [](Value term) { return task_named_by(term.node()).has_value(); };
-    const auto term = std::find_if(node->inputs().begin(), node->inputs().end(), is_placed);
+    const auto term = std::ranges::find_if(node->inputs(), is_placed);
     if (term != node->inputs().end()) data_of(graph).set_device(*node, term->node().device());
   }
 }
@@ -85,6 +86,7 @@ DeviceScope::DeviceScope(Graph& graph, int task) : DeviceScope(graph, device_of_
 DeviceScope::~DeviceScope() { graph_.exchange_device(std::move(former_)); }
 
 void place(Graph& graph, const TaskChooser& task_for) {
+  Transaction transaction(graph);
   place_nodes(graph, task_for);
   // Copies of the graph share its functions, so each is replaced and not changed.
   std::vector<Function> functions;
@@ -93,6 +95,7 @@ void place(Graph& graph, const TaskChooser& task_for) {
   }
   data_of(graph).set_library({});
   for (Function& function : functions) data_of(graph).add_function(std::move(function));
+  transaction.commit();
 }
 
 }  // namespace sluice

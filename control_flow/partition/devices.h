@@ -1,6 +1,6 @@
 #pragma once
 
-/// How a device names a task.
+/// Converts between a task's number and a device string such as "/task:1".
 
 #include <optional>
 #include <string>

@@ -1,6 +1,7 @@
 #include "control_flow/partition/partition.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <tuple>
 
@@ -9,11 +10,12 @@
 #include <sluice/convert.h>
 #include <sluice/distributed.h>
 
+#include "control_flow/build/loop_variable.h"
 #include "control_flow/partition/devices.h"
 #include "control_flow/rewrites/refs.h"
-#include "control_flow/rewrites/transform.h"
 #include "core/edit/copier.h"
 #include "core/graph/annotations.h"
+#include "core/graph/specs.h"
 #include "core/graph/traversal.h"
 #include "core/support/errors.h"
 
@@ -51,11 +53,11 @@ class Partitioner {
   }
 
  private:
-  /// What one task has of one frame.
+  /// The part of one frame that one task runs.
   struct Share {
     std::string frame_name;
-    /// The header of its control loop, which is live in every iteration; null if there is none.
-    const Node* pulse = nullptr;
+    /// The variable of its control loop, if it has one. Its header is live in every iteration.
+    std::optional<LoopVariable> pulse;
     /// The tasks that it hears from in every iteration.
     std::set<int> senders;
   };
@@ -92,8 +94,7 @@ class Partitioner {
   }
 
   Value add_signal(int task, std::string name, Dependencies after) {
-    const Attrs attrs = {{"dtype", DType::boolean}, {"value", Tensor(true)}};
-    return add(task, {"Const", {}, attrs, std::move(name), std::move(after)}).output();
+    return add(task, constant_spec(true, std::move(name), std::move(after))).output();
   }
 
   void copy(const Node& node, int task) {
@@ -111,14 +112,9 @@ class Partitioner {
     twins_[{node.id(), task}] = &twin;
     if (role_of(node) != Role::enter) return;
     const int frame = frames_.output_frame_of(node);
-    data_.redefine(twin, {twin.input(0)}, entering(frame, task, node.attrs()));
+    data_.set_attr(twin, "frame_name", shares_[frame].at(task).frame_name);
+    data_.set_attr(twin, "parallel_iterations", frames_[frame].parallel_iterations);
     if (!structure_.loop(frame)) annotate(twin, irregular_frame_annotation, "");
-  }
-
-  Attrs entering(int frame, int task, Attrs attrs = {}) const {
-    attrs.set("frame_name", shares_[frame].at(task).frame_name);
-    attrs.set("parallel_iterations", frames_[frame].parallel_iterations);
-    return attrs;
   }
 
   const Node* twin_on(int task, const Node& node) const {
@@ -175,7 +171,7 @@ class Partitioner {
     Share& share = shares_[frame][to];
     share.senders.insert(from);
     NodeSpec spec{"_Recv", {}, attrs(from), fmt::format("{}/at_{}", name, to)};
-    if (share.pulse != nullptr) spec.after.emplace_back(*share.pulse);
+    if (share.pulse) spec.after.emplace_back(share.pulse->header());
     const Node& receive = add(to, std::move(spec), receive_op_);
     data_.set_type(receive.output(), sent.type());
     return receive;
@@ -189,12 +185,14 @@ class Partitioner {
     if (!is_split(frame)) return;
     for (auto& [task, share] : shares_[frame]) {
       const std::string name = share.frame_name + "/control";
-      const Node* outer = shares_[frames_[frame].parent].at(task).pulse;
-      const Value start =
-          outer != nullptr ? outer->output() : add_signal(task, name + "/start", {});
-      const Value first =
-          add(task, {"Enter", {start}, entering(frame, task), name + "/Enter"}).output();
-      share.pulse = &add(task, {"Merge", {first, first}, {}, name});
+      const LoopVariable::Emit emit = [this, on = task](NodeSpec spec) -> const Node& {
+        return add(on, std::move(spec));
+      };
+      const std::optional<LoopVariable>& outer = shares_[frames_[frame].parent].at(task).pulse;
+      const Value start = outer ? outer->in_condition() : add_signal(task, name + "/start", {});
+      const Node& enter = emit(enter_spec(
+          start, share.frame_name, frames_[frame].parallel_iterations, false, name + "/Enter"));
+      share.pulse.emplace(enter.output(), name, emit);
     }
   }
 
@@ -202,7 +200,7 @@ class Partitioner {
   Value predicate_of(int frame, Condition goes_on) const {
     const Value original = structure_.guards().predicate(goes_on.predicate).value;
     const Node* marker = frames_[frame].loop_cond;
-    const bool will_do = marker != nullptr && original_of(marker->output()) == original &&
+    const bool will_do = marker != nullptr && original_predicate(marker->output()) == original &&
                          structure_.firing_guard(*marker) == Guard::always;
     return will_do ? marker->output() : original;
   }
@@ -212,16 +210,14 @@ class Partitioner {
     const Condition goes_on = structure_.loop(frame).value().goes_on;
     const Value predicate = predicate_of(frame, goes_on);
     const int decider = tasks_of(predicate.node()).front();
-    for (const auto& [task, share] : shares_[frame]) {
-      const Node& pulse = *share.pulse;
-      NodeSpec route =
-          switch_spec(pulse.output(), value_on(task, predicate), 2, pulse.name() + "/Switch");
-      const Value again = add(task, std::move(route)).output(goes_on.side);
-      const Node& next = add(task, {"NextIteration", {again}, {}, pulse.name() + "/NextIteration"});
-      data_.set_input(pulse, 1, next.output());
-      // Without word from this task, the deciding one could run ahead and send without limit.
+    for (auto& [task, share] : shares_[frame]) {
+      LoopVariable& pulse = share.pulse.value();
+      pulse.add_switch(value_on(task, predicate), goes_on.side);
+      pulse.close(pulse.in_body());
+      // Unless it hears from this task, the one that computes the predicate could run ahead and
+      // send without limit.
       if (task != decider && !shares_[frame].at(decider).senders.contains(task)) {
-        transfer(pulse.output(), decider, frame);
+        transfer(pulse.in_condition(), decider, frame);
       }
     }
   }

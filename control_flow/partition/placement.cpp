@@ -29,9 +29,8 @@ bool has_kernel(const Node& node) {
 bool computes(const Node& node) {
   const std::vector<Value> outputs = node.outputs();
   return has_kernel(node) &&
-         (is_functional(role_of(node)) ||
-          (std::none_of(node.inputs().begin(), node.inputs().end(), is_immovable) &&
-           std::none_of(outputs.begin(), outputs.end(), is_immovable)));
+         (is_functional(role_of(node)) || (std::ranges::none_of(node.inputs(), is_immovable) &&
+                                           std::ranges::none_of(outputs, is_immovable)));
 }
 
 /// The pairs of nodes that must be on one task.
@@ -203,8 +202,8 @@ Homes homes_of_variables(const Graph& graph) {
   // A While would tie together all the variables that it takes.
   Placer placer(graph, Ties(graph, Ties::Callers::left_free));
   std::vector<const Node*> variables;
-  std::copy_if(graph.nodes().begin(), graph.nodes().end(), std::back_inserter(variables),
-               [](const Node* node) { return is_variable(*node); });
+  std::ranges::copy_if(graph.nodes(), std::back_inserter(variables),
+                       [](const Node* node) { return is_variable(*node); });
   Homes homes;
   for (const Node* variable : variables) {
     const std::optional<int> task = task_named_by(*variable);

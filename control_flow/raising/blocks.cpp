@@ -10,30 +10,31 @@
 namespace sluice {
 namespace {
 
-/// Steps that belong to a body, directly or in its blocks.
+/// Ops that belong to a body, directly or in its blocks.
 struct Contents {
   int body;
-  std::vector<int> steps;
+  std::vector<int> ops;
 };
 
-/// Orders the contents of one body. The steps of a fork that belong together are a *group*, which
-/// becomes one block if it can wait until all of it is ready. If nothing else can go on, a group
-/// gives up the part that others need: a branch, say, ahead of the gradient that reads inside it.
+/// Orders the contents of one body. The ops of a fork that belong together are a *group*, which
+/// becomes one block once all of it is ready. If nothing else is ready, the part that others need
+/// becomes a block by itself: a branch, say, ahead of the gradient that reads inside it.
 class BodyScheduler {
  public:
-  /// `slots` is scratch space, by step, which holds -1 before and after.
-  BodyScheduler(const Steps& steps, Contents contents, BlockLayout& layout, std::vector<int>& slots)
-      : steps_(steps),
+  /// `slots` is scratch space, by op, which holds -1 before and after.
+  BodyScheduler(const RegionOps& ops, Contents contents, BlockLayout& layout,
+                std::vector<int>& slots)
+      : ops_(ops),
         body_(contents.body),
         depth_(layout.bodies[body_].depth),
         layout_(layout),
-        entries_(contents.steps.size()),
-        sets_(contents.steps.size()) {
+        entries_(contents.ops.size()),
+        sets_(contents.ops.size()) {
     for (int i = 0; i < std::ssize(entries_); ++i) {
-      slots[contents.steps[i]] = i;
-      add_entry(i, contents.steps[i], slots);
+      slots[contents.ops[i]] = i;
+      add_entry(i, contents.ops[i], slots);
     }
-    for (const int step : contents.steps) slots[step] = -1;
+    for (const int op : contents.ops) slots[op] = -1;
   }
 
   /// Adds the contents of the bodies inside this one to `inner`.
@@ -48,7 +49,7 @@ class BodyScheduler {
       const auto [urgency, index] = ready_.extract(ready_.begin()).value();
       if (entries_[index].is_placed) continue;
       if (entries_[index].fork < 0) {
-        place_step(index);
+        place_op(index);
       } else {
         Group& group = group_of(index);
         const std::vector<int> wanted =
@@ -59,9 +60,9 @@ class BodyScheduler {
   }
 
  private:
-  /// A step of this body, known here by its position among them.
+  /// An op of this body, known here by its position among them.
   struct Entry {
-    int step = -1;
+    int op = -1;
     /// The fork of the block that it must be in; -1 if it is the body's own.
     int fork = -1;
     bool is_join = false;
@@ -79,19 +80,19 @@ class BodyScheduler {
 
   enum class Urgency { whole, part };
 
-  void add_entry(int index, int step_index, const std::vector<int>& slots) {
-    const RaisingStep& step = steps_.all[step_index];
-    const std::vector<int>& trail = steps_.places[step.place].trail;
+  void add_entry(int index, int op_index, const std::vector<int>& slots) {
+    const RegionOp& op = ops_.all[op_index];
+    const std::vector<int>& path = ops_.regions[op.region].path;
     Entry& entry = entries_[index];
-    entry.step = step_index;
-    entry.is_join = step.kind == RaisingStep::Kind::join && std::ssize(trail) == depth_;
-    if (std::ssize(trail) > depth_) entry.fork = steps_.places[trail[depth_]].fork;
+    entry.op = op_index;
+    entry.is_join = op.kind == RegionOp::Kind::join && std::ssize(path) == depth_;
+    if (std::ssize(path) > depth_) entry.fork = ops_.regions[path[depth_]].fork;
     if (entry.is_join) {
-      entry.fork = step.joined_fork;
-      const auto key = std::pair(entry.fork, scope_of(step.node->name()));
+      entry.fork = op.joined_fork;
+      const auto key = std::pair(entry.fork, scope_of(op.node->name()));
       sets_.union_set(index, joins_by_scope_.try_emplace(key, index).first->second);
     }
-    steps_.for_each_need(step, [&](int need) {
+    ops_.for_each_need(op, [&](int need) {
       if (slots[need] < 0) return;
       Entry& source = entries_[slots[need]];
       ++entry.unmet;
@@ -112,7 +113,7 @@ class BodyScheduler {
     }
   }
 
-  /// A step that is ready joins its group at once, which may make others of the group ready.
+  /// An op that is ready joins its group at once, which may make others of the group ready.
   void settle() {
     while (!newly_ready_.empty()) {
       const int index = newly_ready_.back();
@@ -148,11 +149,11 @@ class BodyScheduler {
     return found;
   }
 
-  void place_step(int index) {
+  void place_op(int index) {
     const Entry& entry = entries_[index];
-    layout_.body_of[entry.step] = body_;
-    layout_.item_of[entry.step] = entry.step;
-    layout_.bodies[body_].items.push_back(entry.step);
+    layout_.body_of[entry.op] = body_;
+    layout_.item_of[entry.op] = entry.op;
+    layout_.bodies[body_].items.push_back(entry.op);
     meet(entry.outer_users);
   }
 
@@ -162,9 +163,9 @@ class BodyScheduler {
     Block block{first.fork,
                 body_,
                 static_cast<int>(layout_.bodies.size()),
-                steps_.all[first.fork].node->output_count(),
+                ops_.all[first.fork].node->output_count(),
                 {},
-                first.step};
+                first.op};
     const std::size_t first_contents = inner.size();
     for (int side = 0; side < block.sides; ++side) {
       layout_.bodies.push_back({index, side, depth_ + 1});
@@ -173,12 +174,12 @@ class BodyScheduler {
     for (const int member : members) {
       const Entry& entry = entries_[member];
       if (entry.is_join) {
-        block.joins.push_back(entry.step);
-        layout_.body_of[entry.step] = body_;
-        layout_.item_of[entry.step] = layout_.item(index);
+        block.joins.push_back(entry.op);
+        layout_.body_of[entry.op] = body_;
+        layout_.item_of[entry.op] = layout_.item(index);
       } else {
-        const int place = steps_.places[steps_.all[entry.step].place].trail[depth_];
-        inner[first_contents + steps_.places[place].side].steps.push_back(entry.step);
+        const int region = ops_.regions[ops_.all[entry.op].region].path[depth_];
+        inner[first_contents + ops_.regions[region].condition.side].ops.push_back(entry.op);
       }
       meet(entry.outer_users);
     }
@@ -186,7 +187,7 @@ class BodyScheduler {
     layout_.bodies[body_].items.push_back(layout_.item(index));
   }
 
-  const Steps& steps_;
+  const RegionOps& ops_;
   int body_, depth_;
   BlockLayout& layout_;
   std::vector<Entry> entries_;
@@ -197,15 +198,15 @@ class BodyScheduler {
   std::set<std::pair<Urgency, int>> ready_;
 };
 
-std::vector<int> needed_steps(const Steps& steps) {
-  std::vector<bool> is_needed(steps.all.size());
-  for (const StepOutput result : steps.results) is_needed[result.step] = true;
-  for (const int effect : steps.effects) is_needed[effect] = true;
+std::vector<int> needed_ops(const RegionOps& ops) {
+  std::vector<bool> is_needed(ops.all.size());
+  for (const RegionValue result : ops.results) is_needed[result.op] = true;
+  for (const int effect : ops.effects) is_needed[effect] = true;
   std::vector<int> needed;
-  for (auto step = static_cast<int>(steps.all.size()) - 1; step >= 0; --step) {
-    if (!is_needed[step]) continue;
-    needed.push_back(step);
-    steps.for_each_need(steps.all[step], [&](int need) { is_needed[need] = true; });
+  for (auto op = static_cast<int>(ops.all.size()) - 1; op >= 0; --op) {
+    if (!is_needed[op]) continue;
+    needed.push_back(op);
+    ops.for_each_need(ops.all[op], [&](int need) { is_needed[need] = true; });
   }
   std::reverse(needed.begin(), needed.end());
   return needed;
@@ -213,12 +214,12 @@ std::vector<int> needed_steps(const Steps& steps) {
 
 }  // namespace
 
-BlockLayout layout_of(const Steps& steps) {
-  std::vector<int> slots(steps.all.size(), -1);
+BlockLayout layout_of(const RegionOps& ops) {
+  std::vector<int> slots(ops.all.size(), -1);
   BlockLayout layout{std::vector<Body>(1), {}, slots, slots};
-  std::deque<Contents> pending = {{Body::outermost, needed_steps(steps)}};
+  std::deque<Contents> pending = {{Body::outermost, needed_ops(ops)}};
   for (; !pending.empty(); pending.pop_front()) {
-    BodyScheduler(steps, std::move(pending.front()), layout, slots).run(pending);
+    BodyScheduler(ops, std::move(pending.front()), layout, slots).run(pending);
   }
   return layout;
 }

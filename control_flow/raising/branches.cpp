@@ -1,4 +1,4 @@
-/// Builds the Ifs and Cases of a BlockLayout.
+/// The last step in raising v1 branches: builds the Ifs and Cases of a BlockLayout.
 
 #include <algorithm>
 #include <map>
@@ -6,9 +6,9 @@
 #include <set>
 
 #include "control_flow/build/builders.h"
-#include "control_flow/build/function_scope.h"
+#include "control_flow/build/functional_ops.h"
 #include "control_flow/raising/blocks.h"
-#include "core/ops/shape_inference.h"
+#include "core/edit/copier.h"
 
 namespace sluice {
 namespace {
@@ -19,8 +19,8 @@ class BranchRaising {
       : source_(source),
         owner_(owner),
         keeps_names_(static_cast<bool>(is_named)),
-        steps_(steps_of(source, is_named)),
-        layout_(layout_of(steps_)),
+        ops_(region_ops_of(source, is_named)),
+        layout_(layout_of(ops_)),
         bodies_(layout_.bodies.size()),
         blocks_(layout_.blocks.size()),
         items_(layout_.item(static_cast<int>(blocks_.size()))) {}
@@ -29,9 +29,9 @@ class BranchRaising {
     plan_crossings();
     Draft& outermost = bodies_[Body::outermost];
     outermost.function = std::make_unique<Function>(source_.name, owner_);
-    for (const Value arg : source_.args) outermost.function->add_arg(arg.type(), arg.node().name());
+    outermost.function->add_args_like(source_.args);
     build_body(Body::outermost);
-    for (const StepOutput result : steps_.results) {
+    for (const RegionValue result : ops_.results) {
       outermost.function->results.push_back(value_in(Body::outermost, result));
     }
     finish_body(Body::outermost);
@@ -41,7 +41,7 @@ class BranchRaising {
  private:
   struct Draft {
     std::unique_ptr<Function> function;
-    std::map<StepOutput, Value> values;
+    std::map<RegionValue, Value> values;
     /// The items that something outside waits for.
     std::set<int> awaited;
   };
@@ -51,7 +51,7 @@ class BranchRaising {
     std::string scope;
     std::vector<Value> args;
     /// The values that leave it by no Merge, each with its side.
-    std::map<StepOutput, int> exports;
+    std::map<RegionValue, int> exports;
   };
 
   struct Item {
@@ -68,7 +68,7 @@ class BranchRaising {
     int item;
   };
 
-  Position position_of(int step) const { return {layout_.body_of[step], layout_.item_of[step]}; }
+  Position position_of(int op) const { return {layout_.body_of[op], layout_.item_of[op]}; }
 
   /// Moves both ends of an edge outwards, until they are in one body. Calls leave(Position) for
   /// each body that the source leaves.
@@ -83,8 +83,8 @@ class BranchRaising {
     }
   }
 
-  void plan_value(StepOutput value, int body) {
-    Position from = position_of(value.step);
+  void plan_value(RegionValue value, int body) {
+    Position from = position_of(value.op);
     Position to{body, -1};
     meet(from, to, [&](Position left) {
       const Body& side = layout_.bodies[left.body];
@@ -92,8 +92,8 @@ class BranchRaising {
     });
   }
 
-  void plan_wait(int step, Position to) {
-    Position from = position_of(step);
+  void plan_wait(int op, Position to) {
+    Position from = position_of(op);
     meet(from, to, [&](Position left) { bodies_[left.body].awaited.insert(left.item); });
     if (to.item < 0) {
       bodies_[to.body].awaited.insert(from.item);
@@ -103,30 +103,29 @@ class BranchRaising {
   }
 
   void plan_crossings() {
-    for (int index = 0; index < std::ssize(steps_.all); ++index) {
-      const RaisingStep& step = steps_.all[index];
+    for (int index = 0; index < std::ssize(ops_.all); ++index) {
+      const RegionOp& op = ops_.all[index];
       const Position position = position_of(index);
-      if (position.body < 0 || step.kind == RaisingStep::Kind::fork) continue;
+      if (position.body < 0 || op.kind == RegionOp::Kind::fork) continue;
       const int block = layout_.block_of(position.item);
-      for (int i = 0; i < std::ssize(step.inputs); ++i) {
-        plan_value(step.inputs[i],
-                   block < 0 ? position.body : layout_.blocks[block].first_side + i);
+      for (int i = 0; i < std::ssize(op.inputs); ++i) {
+        plan_value(op.inputs[i], block < 0 ? position.body : layout_.blocks[block].first_side + i);
       }
-      for (const int wait : step.waits) plan_wait(wait, position);
+      for (const int wait : op.waits) plan_wait(wait, position);
     }
     for (const Block& block : layout_.blocks)
-      plan_value(steps_.all[block.fork].inputs[0], block.body);
-    for (const int effect : steps_.effects) plan_wait(effect, {Body::outermost, -1});
+      plan_value(ops_.all[block.fork].inputs[0], block.body);
+    for (const int effect : ops_.effects) plan_wait(effect, {Body::outermost, -1});
   }
 
   /// A value as a body sees it: one that is made outside becomes an argument of every side.
-  Value value_in(int body, StepOutput output) {
+  Value value_in(int body, RegionValue output) {
     const auto known = bodies_[body].values.find(output);
     if (known != bodies_[body].values.end()) return known->second;
     const int index = layout_.bodies[body].block;
     const Block& block = layout_.blocks[index];
     const Value outer = blocks_[index].args.emplace_back(value_in(block.body, output));
-    const std::string name = base_name_of(steps_.all[output.step].node->name());
+    const std::string name = base_name_of(ops_.all[output.op].node->name());
     for (Draft& side : std::span(bodies_).subspan(block.first_side, block.sides)) {
       side.values.emplace(output, side.function->add_arg(outer.type(), name));
     }
@@ -146,7 +145,7 @@ class BranchRaising {
   // Names.
 
   DType selector_of(const Block& block) const {
-    return steps_.all[block.fork].node->input(1).dtype();
+    return ops_.all[block.fork].node->input(1).dtype();
   }
 
   std::string local_name(int body, const std::string& name) const {
@@ -163,8 +162,8 @@ class BranchRaising {
 
   /// The scope of its first Merge, or else of its first node.
   std::string scope_of_block(const Block& block) const {
-    const int named = block.joins.empty() ? block.first_step : block.joins[0];
-    std::string_view scope = scope_of(steps_.all[named].node->name());
+    const int named = block.joins.empty() ? block.first_op : block.joins[0];
+    std::string_view scope = scope_of(ops_.all[named].node->name());
     for (int side = 0; side < block.sides && block.joins.empty(); ++side) {
       const std::size_t part =
           (std::string(scope) + "/").rfind("/" + side_name(selector_of(block), side) + "/");
@@ -178,7 +177,7 @@ class BranchRaising {
   void build_body(int body) {
     for (const int item : layout_.bodies[body].items) {
       const int block = layout_.block_of(item);
-      items_[item].node = block < 0 ? build_step(body, item) : build_block(block);
+      items_[item].node = block < 0 ? build_op(body, item) : build_block(block);
     }
   }
 
@@ -194,30 +193,30 @@ class BranchRaising {
     }
   }
 
-  const Node* build_step(int body, int index) {
-    const RaisingStep& step = steps_.all[index];
-    if (step.kind == RaisingStep::Kind::fork) return nullptr;
+  const Node* build_op(int body, int index) {
+    const RegionOp& op = ops_.all[index];
+    if (op.kind == RegionOp::Kind::fork) return nullptr;
     Function& function = *bodies_[body].function;
     GraphData& data = data_of(function.body);
     std::vector<Value> inputs;
-    inputs.reserve(step.inputs.size());
-    for (const StepOutput input : step.inputs) inputs.push_back(value_in(body, input));
+    inputs.reserve(op.inputs.size());
+    for (const RegionValue input : op.inputs) inputs.push_back(value_in(body, input));
     std::vector<const Node*> controls = nodes_of(items_[index].waits);
-    const std::string& name = step.node->name();
+    const std::string& name = op.node->name();
     const Node* node = nullptr;
-    if (step.kind == RaisingStep::Kind::wait) {
+    if (op.kind == RegionOp::Kind::wait) {
       if (controls.size() < 2) return controls.empty() ? nullptr : controls[0];
       node = &data.append({.op = "NoOp", .name = new_name(body, name + "/after")});
-    } else if (step.kind == RaisingStep::Kind::name) {
+    } else if (op.kind == RegionOp::Kind::name) {
       node = &data.append({inputs.empty() ? "NoOp" : "Identity", inputs, {}, name});
-    } else if (role_of(*step.node) == Role::argument) {
+    } else if (role_of(*op.node) == Role::argument) {
       node = &function.body.node(name);
     } else {
-      node = &data.append_copy(*step.node, local_name(body, name), std::move(inputs), {});
+      node = &data.append_copy(*op.node, local_name(body, name), std::move(inputs), {});
     }
     data.set_control_inputs(*node, std::move(controls));
     for (const Value output : node->outputs()) {
-      bodies_[body].values.emplace(StepOutput{index, output.port()}, output);
+      bodies_[body].values.emplace(RegionValue{index, output.port()}, output);
     }
     return node;
   }
@@ -233,11 +232,11 @@ class BranchRaising {
           function_name_for(stem, side_name(selector_of(block), side)), owner_);
     }
     for (int side = 0; side < block.sides; ++side) build_body(block.first_side + side);
-    std::vector<StepOutput> outputs;
+    std::vector<RegionValue> outputs;
     for (const int join : block.joins) {
       outputs.push_back({join, 0});
       for (int side = 0; side < block.sides; ++side)
-        add_result(block, side, steps_.all[join].inputs[side]);
+        add_result(block, side, ops_.all[join].inputs[side]);
     }
     for (const auto& [value, side] : blocks_[index].exports) {
       outputs.push_back(value);
@@ -251,13 +250,13 @@ class BranchRaising {
     return &node;
   }
 
-  Value add_result(const Block& block, int side, StepOutput value) {
+  Value add_result(const Block& block, int side, RegionValue value) {
     const int body = block.first_side + side;
     return bodies_[body].function->results.emplace_back(value_in(body, value));
   }
 
   /// A later block on the same side will read the value. The other sides give one that is not read.
-  void export_value(const Block& block, int side, StepOutput value) {
+  void export_value(const Block& block, int side, RegionValue value) {
     const ValueType type = add_result(block, side, value).type();
     for (int other = 0; other < block.sides; ++other) {
       if (other == side) continue;
@@ -270,39 +269,26 @@ class BranchRaising {
 
   const Node& add_caller(int index, const std::string& name) {
     const Block& block = layout_.blocks[index];
-    std::vector<FunctionName> callees;
-    std::vector<ValueType> types;
-    bool stateful = false;
-    for (Draft& side : std::span(bodies_).subspan(block.first_side, block.sides)) {
-      const std::unique_ptr<Function> function = std::move(side.function);
-      for (std::size_t i = 0; i < function->results.size(); ++i) {
-        const ValueType& type = function->results[i].type();
-        if (callees.empty()) types.push_back(type);
-        types[i] = generalize(types[i], type);
-      }
-      stateful = stateful || is_stateful(*function);
-      callees.push_back(data_of(owner_).add_function(std::move(*function)));
+    Callees callees;
+    for (const Draft& side : std::span(bodies_).subspan(block.first_side, block.sides)) {
+      callees.push_back(side.function.get());
     }
-    NodeSpec spec = functional_op(selector_of(block) == DType::boolean ? Role::if_ : Role::case_,
-                                  callees, stateful);
+    std::vector<Value> inputs = blocks_[index].args;
+    inputs.insert(inputs.begin(), value_in(block.body, ops_.all[block.fork].inputs[0]));
+    const std::vector<ValueType> types = result_types(callees);
+    NodeSpec spec = functional_spec(branch_role(selector_of(block)), callees, std::move(inputs));
     spec.name = name;
-    spec.inputs = blocks_[index].args;
-    spec.inputs.insert(spec.inputs.begin(), value_in(block.body, steps_.all[block.fork].inputs[0]));
-    std::vector<DType> dtypes;
-    dtypes.reserve(types.size());
-    for (const ValueType& type : types) dtypes.push_back(type.dtype);
-    spec.attrs.set("Tout", std::move(dtypes));
     GraphData& data = data_of(bodies_[block.body].function->body);
     const Node& node = data.append(std::move(spec), GraphData::Shapes::leave_unknown);
     data.set_control_inputs(node, nodes_of(items_[layout_.item(index)].waits));
-    for (const Value output : node.outputs()) data.set_type(output, types[output.port()]);
+    data.set_output_types(node, types);
     return node;
   }
 
   const Function& source_;
   Graph& owner_;
   bool keeps_names_;
-  Steps steps_;
+  RegionOps ops_;
   BlockLayout layout_;
   std::vector<Draft> bodies_;
   std::vector<BlockDraft> blocks_;

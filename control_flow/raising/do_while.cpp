@@ -1,10 +1,12 @@
-/// Loops whose test holds other loops, as that of a do-while loop does.
+/// Raises do-while loops that hold other loops. In v1 form, all the work of a do-while loop comes
+/// before its Switches, and so is part of its test.
 
 #include <algorithm>
 #include <unordered_set>
 
 #include "control_flow/analysis/structure.h"
 #include "control_flow/raising/flat_loop.h"
+#include "core/graph/specs.h"
 #include "core/graph/traversal.h"
 
 namespace sluice {
@@ -42,9 +44,8 @@ class TestIntoBody {
       loop_.next[i] = in_every_pass(loop_.next[i], loop_.frame.args[i], loop_.goes_on_if);
     }
     for (Value& exit : loop_.exits) exit = variable_for(exit);
-    const Attrs first = {{"dtype", DType::boolean}, {"value", Tensor(loop_.goes_on_if)}};
-    const Value goes_on =
-        add_variable({"Const", {}, first, name_ + "/first"}, {DType::boolean, Shape{}}, "goes_on");
+    const Value goes_on = add_variable(constant_spec(loop_.goes_on_if, name_ + "/first"),
+                                       {DType::boolean, Shape{}}, "goes_on");
     loop_.next.push_back(std::exchange(loop_.predicate, goes_on));
     for (std::vector<const Node*>* effects : {&loop_.test_effects, &loop_.end_effects}) {
       loop_.body_effects.insert(loop_.body_effects.end(), effects->begin(), effects->end());
@@ -57,11 +58,10 @@ class TestIntoBody {
  private:
   /// What a value is a copy of, before the loop's Switches if need be.
   Value before_switches(Value value) const {
-    while (value.node().control_inputs().empty() &&
-           (role_of(value) == Role::identity || switches_.contains(&value.node()))) {
-      value = value.node().input(0);
-    }
-    return value;
+    return look_through(value, [&](const Node& node) {
+      return node.control_inputs().empty() &&
+             (role_of(node) == Role::identity || switches_.contains(&node));
+    });
   }
 
   /// A value that is `value` when the predicate is `side`. Otherwise it is `fallback`, unless it is

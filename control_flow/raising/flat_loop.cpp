@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "control_flow/build/function_scope.h"
+#include "control_flow/build/functional_ops.h"
 #include "control_flow/raising/raising.h"
 #include "control_flow/rewrites/folding.h"
 #include "core/edit/copier.h"
+#include "core/graph/specs.h"
 #include "core/graph/traversal.h"
 #include "core/support/errors.h"
 
@@ -60,7 +61,7 @@ class WhileBuilder {
     }
     note_uses(cond, false);
     // A While needs at least one variable.
-    if (std::find(is_used_.begin(), is_used_.end(), true) == is_used_.end()) is_used_[0] = true;
+    if (std::ranges::find(is_used_, true) == is_used_.end()) is_used_[0] = true;
     body.results = used_of(body.results);
     return add_end(end, add_loop(cond, body));
   }
@@ -98,24 +99,13 @@ class WhileBuilder {
   /// What runs once the predicate has turned out as `outcome`.
   Function after_test(bool outcome, const char* part) {
     Function function(part, owner_);
-    GraphData& data = data_of(function.body);
     Copier copier(loop_.frame.body, function.body);
-    for (const Value arg : loop_.frame.args) {
-      copier.map(arg.node(), function.add_arg(arg.type(), arg.node().name()).node());
-    }
+    copier.copy_args(loop_.frame, function);
     for (const Value found : findings_) copier.map(found, function.add_arg(found.type(), "found"));
-    const Node& known = data.append(
-        {"Const", {}, {{"dtype", DType::boolean}, {"value", Tensor(outcome)}}, "known"});
+    const Node& known = data_of(function.body).append(constant_spec(outcome, "known"));
     copier.map(loop_.predicate, known.output());
-    const std::unordered_set<const Node*> has_run(loop_.test_effects.begin(),
-                                                  loop_.test_effects.end());
-    for (const Node* node : loop_.frame.body.nodes()) {
-      if (has_run.contains(node)) {
-        copier.map(*node, known);
-      } else if (role_of(*node) != Role::argument) {
-        copier.copy(*node, node->name());
-      }
-    }
+    for (const Node* has_run : loop_.test_effects) copier.map(*has_run, known);
+    copier.copy_rest(loop_.frame.body.nodes());
     const std::vector<const Node*> switches = copier(loop_.switches);
     const std::unordered_set<const Node*> decided(switches.begin(), switches.end());
     fold_branches(function.body, [&](const Node& node) {
@@ -152,15 +142,8 @@ class WhileBuilder {
     }
   }
 
-  NodeSpec call_of(Function function, std::vector<Value> inputs, const std::string& name) {
-    std::vector<DType> dtypes;
-    dtypes.reserve(function.results.size());
-    for (const Value result : function.results) dtypes.push_back(result.dtype());
-    const bool stateful = is_stateful(function);
-    NodeSpec spec =
-        functional_op(Role::call, {data_of(owner_).add_function(std::move(function))}, stateful);
-    spec.inputs = std::move(inputs);
-    spec.attrs.set("Tout", std::move(dtypes));
+  static NodeSpec call_of(Function function, std::vector<Value> inputs, const std::string& name) {
+    NodeSpec spec = functional_spec(Role::call, {&function}, std::move(inputs));
     spec.name = name;
     return spec;
   }
@@ -173,7 +156,7 @@ class WhileBuilder {
     NodeSpec first = call_of(std::move(tested), inputs_, name_ + "/first_test");
     NodeSpec next{
         first.op, {body.results.begin(), body.results.begin() + count}, first.attrs, "test"};
-    for (const Node* effect : body.effects) next.after.emplace_back(*effect);
+    next.after = dependencies_on(body.effects);
     // The call takes every argument, and the first must not start before the loop may.
     std::fill(is_used_.begin(), is_used_.end(), true);
     for (const Value input : inputs_) first.after.emplace_back(input);
@@ -186,7 +169,7 @@ class WhileBuilder {
       body.results[count + i] = again.output(i);
     }
     Function cond(function_name_for(loop_.frame.name, "cond"), owner_);
-    for (const Value arg : body.args) cond.add_arg(arg.type(), arg.node().name());
+    cond.add_args_like(body.args);
     cond.results = {cond.args[count]};
     return cond;
   }
@@ -205,28 +188,20 @@ class WhileBuilder {
   }
 
   const Node& add_loop(Function& cond, Function& body) {
-    GraphData& library = data_of(owner_);
-    NodeSpec spec = functional_op(
-        Role::while_, {library.add_function(trimmed(cond)), library.add_function(trimmed(body))},
-        is_stateful(cond) || is_stateful(body));
+    NodeSpec spec =
+        while_spec(trimmed(cond), trimmed(body), used_of(inputs_), loop_.parallel_iterations);
     spec.name = name_;
-    spec.inputs = used_of(inputs_);
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       // An input that is dropped may still be what keeps the loop in its branch.
       if (is_awaited_[i] || !is_used_[i]) spec.after.emplace_back(inputs_[i]);
     }
-    spec.attrs.set("parallel_iterations", loop_.parallel_iterations);
-    // Without this attr, TensorFlow takes it that no variable changes its shape.
-    std::vector<PartialShape> shapes;
-    for (const Value arg : body.args) {
-      const bool is_tensor = arg.dtype() != DType::resource && arg.dtype() != DType::variant;
-      shapes.push_back(is_tensor ? arg.shape() : PartialShape());
+    std::vector<ValueType> declared = types_of(body.args);
+    for (ValueType& type : declared) {
+      if (type.dtype == DType::resource || type.dtype == DType::variant) type.shape = {};
     }
-    spec.attrs.set("output_shapes", std::move(shapes));
+    spec.attrs.set("output_shapes", shapes_attr(declared));
     const Node& node = outer_.append(std::move(spec), GraphData::Shapes::leave_unknown);
-    for (const Value output : node.outputs()) {
-      outer_.set_type(output, body.args[output.port()].type());
-    }
+    outer_.set_output_types(node, types_of(body.args));
     return node;
   }
 

@@ -27,9 +27,10 @@ struct FlatLoop {
   std::vector<const Node*> test_loops = {};
 };
 
-/// Has the body of a loop do all the work, and leave the predicate in a variable for the condition
-/// to read, if a While would otherwise be copied from the test into the body and the end. Nested
-/// do-while loops would then double in size with each level. Adds to `inputs` what it needs.
+/// If the loop's test holds an inner While that its body needs too, moves all of the test into the
+/// body, which leaves the predicate in a new variable for the condition to read. Otherwise the
+/// inner While would be copied, and nested do-while loops would double in size with each level. The
+/// first values of new variables are added to `inputs`.
 void move_test_into_body(FlatLoop& loop, std::vector<Value>& inputs, const std::string& name);
 
 /// Adds the loop as a While to the graph of `inputs`, which has one value for each argument, and

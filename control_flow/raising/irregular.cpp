@@ -1,9 +1,11 @@
-/// Merges and frames that are not those of a plain branch or loop: rewritten, or else refused.
+/// Rewrites the Merges and frames that are not part of a plain branch or loop into ones that are,
+/// and refuses the rest.
 
 #include <algorithm>
 #include <map>
 
 #include "control_flow/raising/raising.h"
+#include "core/graph/specs.h"
 #include "core/graph/traversal.h"
 #include "core/support/errors.h"
 
@@ -13,9 +15,8 @@ namespace {
 /// A constant that is live when `value` is, and that waits for `after`.
 Value constant_beside(Value value, int constant, const std::string& name, Dependencies after = {}) {
   GraphData& data = data_of(value.graph());
-  after.emplace_back(data.append({"Identity", {value}, {}, name + "/pivot"}));
-  const Attrs attrs = {{"dtype", DType::int32}, {"value", Tensor(constant)}};
-  return data.append({"Const", {}, attrs, name, std::move(after)}).output();
+  after.emplace_back(data.append(pivot_spec(value, name + "/pivot")));
+  return data.append(constant_spec(constant, name, std::move(after))).output();
 }
 
 /// A value that is `position`, and comes to a Merge by the same way as the input there.
@@ -35,7 +36,7 @@ Value position_of_input(const Node& merge, int position) {
 /// Makes a Merge into a pair of them: one of its values, and one of their positions.
 void spell_out_index(const Node& merge) {
   GraphData& data = data_of(merge.graph());
-  const std::vector<Value> inputs(merge.inputs().begin(), merge.inputs().end());
+  const std::vector<Value> inputs = inputs_of(merge);
   std::vector<Value> positions;
   for (int i = 0; i < std::ssize(inputs); ++i) {
     const bool repeats = i > 0 && inputs[i] == inputs[i - 1];
@@ -117,13 +118,10 @@ Error irregular_loop_error(const Frame& frame, const Structure& structure) {
   const auto refusal = [&](const Node& node, std::string_view reason) {
     return error_at(node, "frame '{}' cannot become a While: {}", frame.name, reason);
   };
-  const auto is_first_value = [](const Node& node) {
-    return role_of(node) == Role::enter && !is_constant_enter(node);
-  };
   for (const Node* node : frame.nodes) {
     int first_values = 0;
     for_each_source(*node,
-                    [&](const Node& source) { first_values += is_first_value(source) ? 1 : 0; });
+                    [&](const Node& source) { first_values += is_variable_enter(source) ? 1 : 0; });
     if (!is_header_merge(*node)) {
       if (first_values == 0) continue;
       return refusal(*node, "this node uses an Enter that serves only the first iteration")
@@ -159,10 +157,10 @@ void rewrite_odd_merges(Function& function) {
   const auto note_use = [&](Value value) {
     if (role_of(value) == Role::merge && value.port() == 1) gives_index[value.node().id()] = true;
   };
-  std::for_each(function.results.begin(), function.results.end(), note_use);
+  std::ranges::for_each(function.results, note_use);
   for (const Node* node : graph.nodes()) {
     has_wide_merges |= role_of(*node) == Role::merge && node->inputs().size() > 2;
-    std::for_each(node->inputs().begin(), node->inputs().end(), note_use);
+    std::ranges::for_each(node->inputs(), note_use);
   }
   for (std::size_t id = 0; id < gives_index.size(); ++id) {
     if (gives_index[id]) spell_out_index(*graph.nodes()[id]);

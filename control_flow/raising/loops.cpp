@@ -6,6 +6,7 @@
 
 #include "control_flow/raising/flat_loop.h"
 #include "control_flow/raising/raising.h"
+#include "core/edit/copier.h"
 
 namespace sluice {
 namespace {
@@ -15,8 +16,8 @@ std::string loop_name_of(const Frame& frame) {
   const bool has_suffix = base_name_of(frame.name).starts_with("while_context");
   std::string name(has_suffix && !scope_of(frame.name).empty() ? scope_of(frame.name) : frame.name);
   // A frame's name is free text, but a node's is not.
-  std::replace_if(
-      name.begin(), name.end(), [](char c) { return c == ':' || c == '^'; }, '_');
+  std::ranges::replace_if(
+      name, [](char c) { return c == ':' || c == '^'; }, '_');
   return name;
 }
 
@@ -27,19 +28,17 @@ class FrameRaising {
         structure_(structure),
         frames_(structure.frames()),
         owner_(owner),
-        twins_(source.body.nodes().size()),
+        result_(source.name, owner),
+        copier_(source.body, result_.body),
         loops_(frames_.size()) {}
 
   Function run() && {
     for (int frame = frames_.size() - 1; frame > Frame::root; --frame) flatten(frame);
-    Function result(source_.name, owner_);
-    for (const Value arg : source_.args) {
-      twins_[arg.node().id()] = &result.add_arg(arg.type(), arg.node().name()).node();
-    }
-    copy_frame({Frame::root, data_of(result.body)});
-    for (const Value value : source_.results) result.results.push_back(twin_of(value));
-    for (const Node* effect : source_.effects) result.effects.push_back(twins_[effect->id()]);
-    return result;
+    copier_.copy_args(source_, result_);
+    copy_frame({Frame::root, data_of(result_.body)});
+    result_.results = copier_(source_.results);
+    result_.effects = copier_(source_.effects);
+    return std::move(result_);
   }
 
  private:
@@ -60,8 +59,6 @@ class FrameRaising {
 
   /// Where in an iteration something runs.
   enum class Part { test, body, end, nowhere };
-
-  Value twin_of(Value value) const { return twins_[value.node().id()]->output(value.port()); }
 
   Part part_of(const Target& target, Guard guard) const {
     if (target.loop == nullptr || guard == Guard::never) return Part::nowhere;
@@ -89,31 +86,31 @@ class FrameRaising {
     std::vector<Value> back_edges;
     for (const Node* header : frame.headers) {
       const int back = role_of(header->input(0)) == Role::next_iteration ? 0 : 1;
-      twins_[header->id()] = add_arg(*header, header->input(1 - back).node());
+      copier_.map(*header, *add_arg(*header, header->input(1 - back).node()));
       back_edges.push_back(header->input(back));
     }
     std::unordered_map<Value, const Node*> constants;
     for (const Node* enter : frame.enters) {
       if (!is_constant_enter(*enter)) continue;
-      const Node*& arg =
-          enter->control_inputs().empty() ? constants[enter->input(0)] : twins_[enter->id()];
+      const Node* unshared = nullptr;
+      const Node*& arg = enter->control_inputs().empty() ? constants[enter->input(0)] : unshared;
       if (arg == nullptr) arg = add_arg(*enter, *enter);
-      twins_[enter->id()] = arg;
+      copier_.map(*enter, *arg);
     }
     copy_frame({index, data_of(loop.frame.body), &loop});
 
     const Condition goes_on = structure_.loop(index)->goes_on;
-    loop.predicate = twin_of(structure_.guards().predicate(goes_on.predicate).value);
+    loop.predicate = copier_(structure_.guards().predicate(goes_on.predicate).value);
     loop.goes_on_if = goes_on.side == 1;
-    for (const Value next : back_edges) loop.next.push_back(twin_of(next));
-    for (const Node* exit : frame.exits) loop.exits.push_back(twin_of(exit->output()));
+    loop.next = copier_(back_edges);
+    for (const Node* exit : frame.exits) loop.exits.push_back(copier_(exit->output()));
   }
 
   void copy_frame(const Target& target) {
+    copier_.set_target(target.data.graph());
     for (const Node* node : frames_[target.frame].nodes) {
       if (role_of(*node) == Role::argument || is_header_merge(*node)) continue;
       const Node& twin = copy(target, *node);
-      twins_[node->id()] = &twin;
       note_effect(target, twin, structure_.firing_guard(*node));
       if (role_of(*node) != Role::enter) continue;
       const int child = frames_.output_frame_of(*node);
@@ -122,20 +119,17 @@ class FrameRaising {
   }
 
   const Node& copy(const Target& target, const Node& node) {
-    std::vector<Value> inputs;
-    for (const Value input : node.inputs()) inputs.push_back(twin_of(input));
-    std::vector<const Node*> controls;
-    for (const Node* control : node.control_inputs()) controls.push_back(twins_[control->id()]);
+    const Node& twin =
+        copier_.copy(node, local_name(target, node.name(), structure_.firing_guard(node)));
     const Role role = role_of(node);
     const bool is_loop_switch =
         role == Role::switch_ && target.loop != nullptr &&
         structure_.predicate_of(node) == structure_.loop(target.frame)->goes_on.predicate;
     if (is_loop_switch && structure_.guard_of(node.input(1)) == Guard::always) {
       // What the copies of the predicate wait for is over when the While's condition is.
-      inputs[1] = twin_of(structure_.guards().predicate(structure_.predicate_of(node)).value);
+      const Value predicate = structure_.guards().predicate(structure_.predicate_of(node)).value;
+      target.data.set_input(twin, 1, copier_(predicate));
     }
-    const std::string name = local_name(target, node.name(), structure_.firing_guard(node));
-    const Node& twin = target.data.append_copy(node, name, std::move(inputs), std::move(controls));
     if (is_loop_switch) target.loop->switches.push_back(&twin);
     if (role == Role::enter || role == Role::exit || role == Role::next_iteration ||
         role == Role::loop_cond) {
@@ -158,7 +152,7 @@ class FrameRaising {
     const Guard guard = structure_.loop(child)->guard;
     std::vector<Value> inputs;
     inputs.reserve(inner.enters.size());
-    for (const Node* enter : inner.enters) inputs.push_back(twin_of(enter->output()));
+    for (const Node* enter : inner.enters) inputs.push_back(copier_(enter->output()));
     std::string name = local_name(target, inner.loop->frame.name, guard);
     if (target.loop == nullptr) name = name_unused_in(source_.body, std::move(name));
 
@@ -173,8 +167,8 @@ class FrameRaising {
     }
     for (std::size_t i = 0; i < values.size(); ++i) {
       const Node& exit = *frames_[child].exits[i];
-      twins_[exit.id()] = &target.data.append(
-          {"Identity", {values[i]}, {}, local_name(target, exit.name(), guard)});
+      copier_.map(exit, target.data.append(
+                            {"Identity", {values[i]}, {}, local_name(target, exit.name(), guard)}));
     }
   }
 
@@ -182,9 +176,9 @@ class FrameRaising {
   const Structure& structure_;
   const Frames& frames_;
   Graph& owner_;
-  /// By id, what stands for each node in the frame that is being copied. An Enter or an Exit has
-  /// one twin inside its loop, and later another outside.
-  std::vector<const Node*> twins_;
+  Function result_;
+  /// It maps an Enter or an Exit first to a node inside its loop, and later to another outside.
+  Copier copier_;
   std::vector<Inner> loops_;
 };
 

@@ -1,11 +1,12 @@
-/// Predicates that are computed outside a loop and tested inside it. To a Structure, each Enter of
-/// one is a new predicate, of which nothing is known.
+/// Simplifies predicates that are computed outside a loop and tested inside it. A Structure would
+/// treat each Enter of one as an unrelated predicate, and so could not pair its Switches.
 
 #include <map>
 #include <unordered_map>
 
 #include "control_flow/raising/raising.h"
 #include "control_flow/rewrites/folding.h"
+#include "core/graph/specs.h"
 #include "core/graph/traversal.h"
 
 namespace sluice {
@@ -13,11 +14,9 @@ namespace {
 
 /// The value, in this frame or one around it, that a Switch's predicate is a copy of.
 Value origin_of_predicate(const Node& switch_node) {
-  Value value = original_of(switch_node.input(1));
-  while (is_constant_enter(value.node()) && !value.node().input(0).type().is_ref) {
-    value = original_of(value.node().input(0));
-  }
-  return value;
+  return look_through(switch_node.input(1), [](const Node& node) {
+    return copies_predicate(node) || (is_constant_enter(node) && !node.input(0).type().is_ref);
+  });
 }
 
 class OuterPredicates {
@@ -41,7 +40,7 @@ class OuterPredicates {
  private:
   /// Has all the Switches of a frame take an outer predicate from the same Enter.
   void share_enter(const Node& node) {
-    const Value entered = original_of(node.input(1));
+    const Value entered = original_predicate(node.input(1));
     const Value origin = origin_of_predicate(node);
     if (entered == origin) return;
     const int index = indices_.try_emplace(origin, std::ssize(indices_)).first->second;
@@ -49,8 +48,7 @@ class OuterPredicates {
     const Value shared = enters_.try_emplace(key, entered).first->second;
     if (shared == entered) return;
     GraphData& data = data_of(graph_);
-    data.add_control_input(node,
-                           data.append({"Identity", {node.input(1)}, {}, node.name() + "/tested"}));
+    data.add_control_input(node, data.append(pivot_spec(node.input(1), node.name() + "/tested")));
     data.set_input(node, 1, shared);
   }
 

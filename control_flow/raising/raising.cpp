@@ -53,13 +53,7 @@ bool has_effect(const Node& node) {
   const std::span<const Value> inputs = node.inputs();
   if (is_variable(node)) return false;  // It is stateful, but only names the variable.
   return op_of(node).def().stateful ||
-         std::any_of(inputs.begin(), inputs.end(), [](Value input) { return input.type().is_ref; });
-}
-
-Dependencies controls_of(const Node& node) {
-  Dependencies controls;
-  for (const Node* control : node.control_inputs()) controls.emplace_back(*control);
-  return controls;
+         std::ranges::any_of(inputs, [](Value input) { return input.type().is_ref; });
 }
 
 std::string name_within(std::string_view name, std::string_view scope, std::string_view part) {
@@ -75,11 +69,6 @@ std::string_view scope_of(std::string_view name) {
 std::string base_name_of(std::string_view name) {
   const std::string_view base = name.substr(name.rfind('/') + 1);
   return std::string(base.empty() ? name : base);
-}
-
-std::string name_unused_in(const Graph& source, std::string name) {
-  while (source.find(name) != nullptr) name += '_';
-  return name;
 }
 
 }  // namespace sluice

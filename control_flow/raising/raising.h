@@ -52,15 +52,10 @@ Function without_branches(const Function& function, Graph& owner, const IsNamed&
 /// Tells whether it can matter that a node runs, or when it does, apart from its results.
 bool has_effect(const Node& node);
 
-Dependencies controls_of(const Node& node);
-
 /// "add", for "while/body/add" in the scope "while" and its part "body".
 std::string name_within(std::string_view name, std::string_view scope, std::string_view part);
 /// "while/body" and "add".
 std::string_view scope_of(std::string_view name);
 std::string base_name_of(std::string_view name);
-
-/// `name`, changed if need be so that it is not that of a node of `source`.
-std::string name_unused_in(const Graph& source, std::string name);
 
 }  // namespace sluice

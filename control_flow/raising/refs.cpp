@@ -1,4 +1,4 @@
-/// A ref cannot be passed to a function, but a resource can.
+/// Rewrites reference variables as resource variables, which can be passed to a function.
 
 #include "control_flow/rewrites/refs.h"
 
@@ -8,6 +8,7 @@
 
 #include "control_flow/raising/raising.h"
 #include "core/graph/declared_gradient.h"
+#include "core/graph/specs.h"
 #include "core/graph/traversal.h"
 #include "core/graph/variable_nodes.h"
 #include "core/support/errors.h"
@@ -65,7 +66,7 @@ class RefRewrite {
   /// under one name.
   void find_members() {
     const Structure structure(graph_);
-    std::vector<const Node*> pending;
+    std::vector<const Node*> seeds;
     std::unordered_map<std::string, std::vector<const Node*>> namesakes;
     for (const Node* node : graph_.nodes()) {
       if (is_ref_variable(*node)) namesakes[variable_name(*node)].push_back(node);
@@ -73,14 +74,12 @@ class RefRewrite {
                              structure.firing_guard(*node) != Guard::always;
       for (int i = 0; i < std::ssize(node->inputs()); ++i) {
         if (is_ref(node->input(i)) && (is_inside || (routes(*node) && wants_ref(*node, i)))) {
-          pending.push_back(&node->input(i).node());
+          seeds.push_back(&node->input(i).node());
         }
       }
     }
-    while (!pending.empty()) {
-      const Node& node = *pending.back();
-      pending.pop_back();
-      if (!members_.insert(&node).second) continue;
+    mark_reachable(graph_, std::move(seeds), [&](const Node& node, auto& pending) {
+      members_.insert(&node);
       if (is_ref_variable(node)) {
         std::ranges::copy(std::exchange(namesakes[variable_name(node)], {}),
                           std::back_inserter(pending));
@@ -93,7 +92,7 @@ class RefRewrite {
           pending.push_back(user);
         }
       }
-    }
+    });
   }
 
   static bool changes_variable(const Node& node) {
@@ -153,7 +152,7 @@ class RefRewrite {
         if (!is_member(node.input(i))) continue;
         data_.set_input(node, i, read_ref(node.input(i), node.name(), controls_of(node)));
       }
-    } else if (routes(node) || std::any_of(node.inputs().begin(), node.inputs().end(), is_member)) {
+    } else if (routes(node) || std::ranges::any_of(node.inputs(), is_member)) {
       read_refs_for(node);
     }
   }
@@ -167,10 +166,9 @@ class RefRewrite {
     const ValueType type = node.output().type();
     Attrs attrs = node.attrs();
     if (node.op() == "Stack") {
-      const Attrs no_limit = {{"dtype", DType::int32}, {"value", Tensor(-1)}};
-      const Node& size =
-          data_.append({"Const", {}, no_limit, node.name() + "/max_size", controls_of(node)});
-      data_.replace(node, "StackV2", {size.output()}, std::move(attrs));
+      const Node& no_limit =
+          data_.append(constant_spec(-1, node.name() + "/max_size", controls_of(node)));
+      data_.replace(node, "StackV2", {no_limit.output()}, std::move(attrs));
     } else if (node.inputs().empty()) {
       if (node.attr<std::string>("shared_name").empty()) attrs.set("shared_name", node.name());
       data_.replace(node, "VarHandleOp", {}, std::move(attrs));
@@ -210,7 +208,7 @@ void rewrite_refs_as_resources(Graph& graph) {
   const auto gives_ref = [](const Node* node) {
     return node->output_count() > 0 && is_ref(node->output());
   };
-  if (std::any_of(graph.nodes().begin(), graph.nodes().end(), gives_ref)) RefRewrite(graph).run();
+  if (std::ranges::any_of(graph.nodes(), gives_ref)) RefRewrite(graph).run();
 }
 
 }  // namespace sluice

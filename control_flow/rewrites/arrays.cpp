@@ -6,17 +6,11 @@
 #include "control_flow/analysis/array_flows.h"
 #include "control_flow/rewrites/flow_threading.h"
 #include "core/graph/graph_data.h"
+#include "core/graph/specs.h"
 #include "core/support/errors.h"
 
 namespace sluice {
 namespace {
-
-/// A list op's shape operand: the scalar -1 for an unknown rank.
-Tensor element_shape_operand(const PartialShape& shape) {
-  if (!shape.has_rank()) return -1;
-  return Tensor::of(std::vector(shape.sizes().begin(), shape.sizes().end()))
-      .converted(DType::int32);
-}
 
 /// Turns the ops of one array into those of a list.
 class ListRewrite {
@@ -61,7 +55,7 @@ class ListRewrite {
   /// A constant waits for the op's last input, so as to be in the same loop and branch. TensorFlow
   /// needs an element shape to be a constant of the op's own function.
   Value constant(const Node& op, const char* part, const Tensor& value) {
-    NodeSpec spec{"Const", {}, {{"dtype", value.dtype()}, {"value", value}}};
+    NodeSpec spec = constant_spec(value, {});
     // A copy of a flow's node is not covered, but the nodes of its handle and its index are.
     const auto is_inside = [&](Value input) {
       return structure_.frames().output_frame_of(input.node()) != Frame::root ||
@@ -69,15 +63,14 @@ class ListRewrite {
     };
     if (std::ranges::any_of(op.inputs(), is_inside) || !op.control_inputs().empty()) {
       Value last = as_list(op.inputs().back());
-      // A control edge from a Switch is live on both of its sides.
-      if (role_of(last) == Role::switch_) last = add(op, "pivot", {"Identity", {last}});
+      if (role_of(last) == Role::switch_) last = add(op, "pivot", pivot_spec(last, {}));
       spec.after = {last};
     }
     return add(op, part, std::move(spec));
   }
 
   Value shape_for(const Node& op, const PartialShape& shape) {
-    return constant(op, "element_shape", element_shape_operand(shape));
+    return constant(op, "element_shape", shape_operand(shape));
   }
 
   void reserve() {
@@ -85,17 +78,16 @@ class ListRewrite {
     NodeSpec spec{"TensorListReserve",
                   {shape_for(array, list_type_.held_shape), array.input(0)},
                   {{"element_dtype", list_type_.held_dtype}}};
-    for (const Node* control : array.control_inputs()) spec.after.emplace_back(*control);
+    spec.after = controls_of(array);
     reserved_ = add(array, "list", std::move(spec));
     data_.set_type(reserved_, list_type_);
   }
 
   /// Replaces an op, and keeps what is known of its outputs.
   void replace(const Node& op, const char* list_op, std::vector<Value> inputs, Attrs attrs = {}) {
-    std::vector<ValueType> types;
-    for (const Value output : op.outputs()) types.push_back(output.type());
+    const std::vector<ValueType> types = types_of(op.outputs());
     data_.replace(op, list_op, std::move(inputs), std::move(attrs));
-    for (const Value output : op.outputs()) data_.set_type(output, types[output.port()]);
+    data_.set_output_types(op, types);
   }
 
   /// The list, made long enough to hold the indices of a scatter.
@@ -118,7 +110,7 @@ class ListRewrite {
               {grows_ ? grown_for(op, list) : list, op.input(2), op.input(1)});
     } else {
       // A split writes every element, so all that it needs of the old list is that it be live.
-      data_.add_control_input(op, add(op, "replaced", {"Identity", {list}}).node());
+      data_.add_control_input(op, add(op, "replaced", pivot_spec(list, {})).node());
       replace(op, "TensorListSplit",
               {op.input(1), shape_for(op, list_type_.held_shape), op.input(2)});
     }
@@ -160,10 +152,7 @@ ArrayFlow copied(const ArrayFlow& flow) {
   std::unordered_map<const Node*, const Node*> twins = {{flow.array, flow.array}};
   for (std::vector<const Node*>* nodes : {&copy.carriers, &copy.writers}) {
     for (const Node*& node : *nodes) {
-      const Node& twin = data.append_copy(
-          *node, node->name() + "/list", {node->inputs().begin(), node->inputs().end()},
-          {node->control_inputs().begin(), node->control_inputs().end()});
-      data.set_scope_id(twin, GraphData::scope_id(*node));
+      const Node& twin = data.duplicate(*node, node->name() + "/list");
       node = twins[node] = &twin;
     }
   }

@@ -6,6 +6,7 @@
 #include "control_flow/analysis/array_flows.h"
 #include "control_flow/build/frame_builder.h"
 #include "core/graph/graph_data.h"
+#include "core/graph/specs.h"
 
 namespace sluice {
 namespace {
@@ -32,11 +33,10 @@ bool meets_marker(const UsedArray& used, const Uses& uses) {
   for (Values pending = used.flows(); !pending.empty();) {
     const Value value = pending.back();
     pending.pop_back();
-    for (const auto [user, input] : uses.of(value.node())) {
-      if (input == Use::control || user->input(input) != value || !seen.insert(user).second)
-        continue;
-      if (role_of(*user) == Role::marker) return true;
-      for (const Value output : user->outputs()) {
+    for (const Use use : uses.of(value.node())) {
+      if (use.value() != value || !seen.insert(use.node).second) continue;
+      if (role_of(*use.node) == Role::marker) return true;
+      for (const Value output : use.node->outputs()) {
         if (output.dtype() == DType::float32) pending.push_back(output);
       }
     }
@@ -92,14 +92,12 @@ class FlowThreading {
   /// Whatever took an old flow takes a constant that comes at the same time.
   void detach_old_flows() {
     const Uses uses(data_.graph());
-    const Attrs zero = {{"dtype", DType::float32}, {"value", Tensor(0.0F)}};
     for (const Value flow : used_.flows()) {
       const Node& source = flow.node();
       const Value stand_in =
-          data_.append({"Const", {}, zero, source.name() + "/done", {source}}).output();
-      for (const auto [user, input] : uses.of(source)) {
-        if (input != Use::control && user->input(input) == flow)
-          data_.set_input(*user, input, stand_in);
+          data_.append(constant_spec(0.0F, source.name() + "/done", {source})).output();
+      for (const Use use : uses.of(source)) {
+        if (use.value() == flow) data_.set_input(*use.node, use.input, stand_in);
       }
     }
   }
@@ -135,8 +133,7 @@ class FlowThreading {
   Value thread_op(const Node& op, GuardedBuilder& builder, Value flow) {
     const int last = static_cast<int>(op.inputs().size()) - 1;
     // The old flow may wait for other effects, so the op still waits for it.
-    data_.add_control_input(op,
-                            data_.append({"Identity", {op.input(last)}, {}, op.name() + "/ready"}));
+    data_.add_control_input(op, data_.append(pivot_spec(op.input(last), op.name() + "/ready")));
     data_.set_input(op, last, flow);
     return writes_array(op) ? builder.note(op.output(), structure_.firing_guard(op)) : flow;
   }
@@ -149,11 +146,10 @@ class FlowThreading {
       thread_frame(frame, builder, constant, constant);
       return flow;
     }
-    const FrameBuilder::Variable variable = builder.add_variable(flow, name_, flow.type());
-    builder.close(*variable.header,
-                  thread_frame(frame, builder, {variable.header->output(), Guard::always},
-                               {variable.inside, builder.body()}));
-    return builder.exit(variable.leaving, name_);
+    const LoopVariable variable = builder.add_variable(flow, name_, flow.type());
+    variable.close(thread_frame(frame, builder, {variable.in_condition(), Guard::always},
+                                {variable.in_body(), builder.body()}));
+    return variable.exit();
   }
 
   Structure& structure_;

@@ -14,8 +14,8 @@ namespace sluice {
 /// after it has been read, so any order that the edges allow gives the same values.
 ///
 /// Only the nodes that are marked in `included` count, or all if that is empty. An array is left
-/// alone if its handle goes astray, if a loop's condition writes it, or if a gradient is stopped on
-/// its flow. Tells whether any array was changed.
+/// alone if its handle has any other use, if a loop's condition writes it, or if a gradient is
+/// stopped on its flow. Tells whether any array was changed.
 bool thread_flows(Graph& graph, const std::vector<const Node*>& arrays,
                   const std::vector<bool>& included);
 

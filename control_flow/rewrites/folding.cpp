@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/graph/graph_data.h"
+#include "core/graph/specs.h"
 #include "core/graph/traversal.h"
 
 namespace sluice {
@@ -44,13 +45,12 @@ class Folding {
     if (role_of(node) == Role::control_trigger) return false;
     const std::span<const Value> inputs = node.inputs();
     if (role_of(node) == Role::merge) {
-      return std::all_of(inputs.begin(), inputs.end(), [&](Value input) {
-        return is_back_edge(input.node(), node) || is_dead(input);
-      });
+      return std::ranges::all_of(
+          inputs, [&](Value input) { return is_back_edge(input.node(), node) || is_dead(input); });
     }
-    return std::any_of(inputs.begin(), inputs.end(), [&](Value input) { return is_dead(input); }) ||
-           std::any_of(node.control_inputs().begin(), node.control_inputs().end(),
-                       [&](const Node* control) { return dead_.contains(control); });
+    return std::ranges::any_of(inputs, [&](Value input) { return is_dead(input); }) ||
+           std::ranges::any_of(node.control_inputs(),
+                               [&](const Node* control) { return dead_.contains(control); });
   }
 
   void rewire(const Node& node) {
@@ -87,24 +87,22 @@ class Folding {
                   {node.input(0)},
                   {},
                   node.name() + "/taken",
-                  {}};
-    for (const Node* control : node.control_inputs()) copy.after.emplace_back(*control);
+                  controls_of(node)};
     // The predicate's value is known, but it may still be dead.
     if (!constants_.contains(&node.input(1).node())) {
-      copy.after.emplace_back(add({"Identity", {node.input(1)}, {}, node.name() + "/decided"}));
+      copy.after.emplace_back(add(pivot_spec(node.input(1), node.name() + "/decided")));
     }
     folded_.emplace(&node, Folded{*port, &add(std::move(copy))});
   }
 
   void fold_merge(const Node& merge) {
     std::vector<Value> live;
-    std::copy_if(merge.inputs().begin(), merge.inputs().end(), std::back_inserter(live),
-                 [&](Value input) { return !is_dead(input); });
+    std::ranges::copy_if(merge.inputs(), std::back_inserter(live),
+                         [&](Value input) { return !is_dead(input); });
     if (live.size() == merge.inputs().size()) return;
     const std::span<const Use> uses = uses_.of(merge);
-    const bool gives_index = std::any_of(uses.begin(), uses.end(), [&](Use use) {
-      return use.input != Use::control && use.node->input(use.input) == merge.output(1);
-    });
+    const bool gives_index =
+        std::ranges::any_of(uses, [&](Use use) { return use.value() == merge.output(1); });
     if (live.size() == 1) return replace_merge(merge, live[0], gives_index);
     // Leaving inputs out would change the index.
     if (!gives_index) data_.redefine(merge, std::move(live), {});
@@ -113,17 +111,17 @@ class Folding {
   void replace_merge(const Node& merge, Value input, bool gives_index) {
     if (!merge.control_inputs().empty()) {
       // A Merge does not mind if its control inputs are dead.
-      NodeSpec trigger{.op = "ControlTrigger", .name = merge.name() + "/ready"};
-      for (const Node* control : merge.control_inputs()) trigger.after.emplace_back(*control);
-      data_.set_control_inputs(merge, {&add(std::move(trigger))});
+      const Node& trigger =
+          add({"ControlTrigger", {}, {}, merge.name() + "/ready", controls_of(merge)});
+      data_.set_control_inputs(merge, {&trigger});
     }
     ValueType type = input.type();
     type.is_ref = merge.output().type().is_ref && !gives_index;
     if (gives_index) {
       const std::span<const Value> inputs = merge.inputs();
-      const auto position = std::find(inputs.begin(), inputs.end(), input) - inputs.begin();
-      const Attrs attrs = {{"dtype", DType::int32}, {"value", Tensor(static_cast<int>(position))}};
-      const Node& index = add({"Const", {}, attrs, merge.name() + "/index", {input}});
+      const auto position = std::ranges::find(inputs, input) - inputs.begin();
+      const Node& index =
+          add(constant_spec(static_cast<int>(position), merge.name() + "/index", {input}));
       data_.replace(merge, "IdentityN", {input, index.output()}, {});
     } else {
       data_.replace(merge, type.is_ref ? "RefIdentity" : "Identity", {input}, {});

@@ -5,6 +5,7 @@
 
 #include "control_flow/analysis/frames.h"
 #include "core/graph/graph_data.h"
+#include "core/graph/specs.h"
 #include "core/graph/traversal.h"
 
 namespace sluice {
@@ -19,7 +20,7 @@ bool may_run_early(const Node& node) {
          (passes_ref_on || std::ranges::none_of(node.inputs(), reads_ref));
 }
 
-/// The release of one frame: planned in full, and only then carried out.
+/// Releases one frame's late Enters. plan() changes nothing, and tells whether run() may be called.
 class FrameRelease {
  public:
   FrameRelease(Graph& graph, const Frames& frames, int frame)
@@ -50,7 +51,7 @@ class FrameRelease {
   void run() {
     // This is live when the loop starts, and keeps what depends on it in the frame around the loop.
     const Node& start =
-        data_.append({"Identity", {early_enter_->input(0)}, {}, early_enter_->name() + "/start"});
+        data_.append(pivot_spec(early_enter_->input(0), early_enter_->name() + "/start"));
     for (const Node* node : frames_.order()) {
       if (signals_.contains(node)) carry_nothing(*node, start);
       if (waiting_.contains(node)) stop_waiting(*node, start);
@@ -64,14 +65,11 @@ class FrameRelease {
  private:
   /// Marks the nodes, and those that depend on them within one iteration of the frames around.
   std::vector<bool> mark_followers(const std::vector<const Node*>& nodes) const {
-    std::vector<bool> marked(data_.graph().nodes().size());
-    for (const Node* node : nodes) marked[node->id()] = true;
-    for (const Node* node : frames_.order()) {
-      for_each_source(*node, [&](const Node& source) {
-        if (marked[source.id()] && !is_back_edge(source, *node)) marked[node->id()] = true;
-      });
-    }
-    return marked;
+    return mark_reachable(data_.graph(), nodes, [&](const Node& node, auto& pending) {
+      for (const Use use : uses_.of(node)) {
+        if (!is_back_edge(node, *use.node)) pending.push_back(use.node);
+      }
+    });
   }
 
   /// A signal is a loop constant whose value nothing uses: its copies only start control edges.
@@ -80,9 +78,7 @@ class FrameRelease {
     for (std::size_t i = 0; i < copies.size(); ++i) {
       for (const auto [user, input] : uses_.of(*copies[i])) {
         if (input == Use::control) continue;
-        const Role role = role_of(*user);
-        const bool copies_it =
-            role == Role::identity || role == Role::enter || role == Role::switch_;
+        const bool copies_it = is_identity_or_switch(*user) || role_of(*user) == Role::enter;
         if (!copies_it || input != 0) return false;
         copies.push_back(user);
       }
@@ -106,28 +102,23 @@ class FrameRelease {
 
   /// Follows the late Enters to the frame's Exits, and tells whether all on the way may run early.
   bool find_late_exits() {
-    std::set<const Node*> seen;
-    for (std::vector<const Node*> pending = late_enters_; !pending.empty();) {
-      const Node& node = *pending.back();
-      pending.pop_back();
-      if (!seen.insert(&node).second) continue;
-      if (!signals_.contains(&node) && !may_run_early(node)) return false;
+    bool all_may = true;
+    mark_reachable(data_.graph(), late_enters_, [&](const Node& node, auto& pending) {
+      all_may = all_may && (signals_.contains(&node) || may_run_early(node));
       if (role_of(node) == Role::exit && &frames_[frames_.frame_of(node)] == &frame_) {
-        late_exits_.push_back(&node);
-      } else {
-        for (const Use use : uses_.of(node)) pending.push_back(use.node);
+        return late_exits_.push_back(&node);
       }
-    }
-    return true;
+      for (const Use use : uses_.of(node)) pending.push_back(use.node);
+    });
+    return all_may;
   }
 
   /// Has a copy of a signal carry a bool that is there from the start.
   void carry_nothing(const Node& node, const Node& start) {
-    std::vector<Value> inputs(node.inputs().begin(), node.inputs().end());
+    std::vector<Value> inputs = inputs_of(node);
     if (!signals_.contains(&inputs[0].node())) {
       postponed_.push_back(&inputs[0].node());
-      const Attrs attrs = {{"dtype", DType::boolean}, {"value", Tensor(true)}};
-      inputs[0] = data_.append({"Const", {}, attrs, node.name() + "/signal", {start}}).output();
+      inputs[0] = data_.append(constant_spec(true, node.name() + "/signal", {start})).output();
     }
     Attrs attrs = node.attrs();
     attrs.erase("T");

@@ -4,7 +4,8 @@
 
 namespace sluice {
 
-/// Lets each loop run as a whole, though one of its Enters waits for one of its own Exits.
+/// Breaks the cycles in which an Enter waits for an Exit of its own loop, so that the loop can run,
+/// or become a While, as a unit.
 ///
 /// TensorFlow writes such graphs when a gradient is built under a control dependency on the loop's
 /// result, as with batch norm's updates: the counter and the stacks that it adds to the forward

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/graph/graph_data.h"
+#include "core/graph/specs.h"
 #include "core/support/errors.h"
 
 namespace sluice {
@@ -16,11 +17,11 @@ Value read_ref(Value ref, const std::string& reader, Dependencies after) {
 void read_refs_for(const Node& node) {
   const std::span<const Value> inputs = node.inputs();
   const auto is_ref = [](Value input) { return input.type().is_ref; };
-  if (role_of(node) == Role::identity || std::none_of(inputs.begin(), inputs.end(), is_ref)) return;
+  if (role_of(node) == Role::identity || std::ranges::none_of(inputs, is_ref)) return;
   GraphData& data = data_of(node.graph());
   Dependencies after;
   if (role_of(node) != Role::merge) {
-    for (const Node* control : node.control_inputs()) after.emplace_back(*control);
+    after = controls_of(node);
     for (const Value input : inputs) after.emplace_back(input);
   }
   if (after.size() > 2)

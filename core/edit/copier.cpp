@@ -41,7 +41,8 @@ const Node& Copier::copy(const Node& node, std::string name, const Node* after) 
   }
   std::vector<const Node*> controls = (*this)(node.control_inputs());
   if (after != nullptr) controls.push_back(after);
-  const Node& twin = to_.append_copy(node, std::move(name), std::move(inputs), std::move(controls));
+  const Node& twin =
+      to_->append_copy(node, std::move(name), std::move(inputs), std::move(controls));
   if (is_header_merge(node)) open_headers_.emplace_back(&node, &twin);
   map(node, twin);
   return twin;
@@ -50,9 +51,28 @@ const Node& Copier::copy(const Node& node, std::string name, const Node* after) 
 void Copier::close_back_edges() {
   for (const auto& [header, twin] : std::exchange(open_headers_, {})) {
     for (int i = 0; i < std::ssize(header->inputs()); ++i) {
-      if (!twin->input(i)) to_.set_input(*twin, i, (*this)(header->input(i)));
+      if (!twin->input(i)) to_->set_input(*twin, i, (*this)(header->input(i)));
     }
   }
+}
+
+void Copier::copy_rest(std::span<const Node* const> nodes, const Renaming& renamed) {
+  for (const Node* node : nodes) {
+    if (twins_[node->id()] != nullptr) continue;
+    const auto name = renamed.find(node);
+    copy(*node, name != renamed.end() ? name->second : node->name());
+  }
+  close_back_edges();
+}
+
+void Copier::copy_args(const Function& from, Function& to) {
+  for (const Value arg : from.args)
+    map(arg.node(), to.add_arg(arg.type(), arg.node().name()).node());
+}
+
+std::string name_unused_in(const Graph& source, std::string name) {
+  while (source.find(name) != nullptr) name += '_';
+  return name;
 }
 
 Graph empty_like(const Graph& graph) {
@@ -87,8 +107,7 @@ Function extract_function(const Graph& graph, std::span<const Value> args,
     copier.map(arg, function.add_arg(arg.type(), name));
     if (replaces_node) copier.map(node, function.args.back().node());
   }
-  for (const Node* node : topological_order(graph, needed)) copier.copy(*node, node->name());
-  copier.close_back_edges();
+  copier.copy_rest(topological_order(graph, needed));
   function.results = copier(results);
   function.effects = copier(effects);
   return function;
@@ -99,6 +118,15 @@ Function pruned(const Function& function, Graph& owner) {
       extract_function(function.body, function.args, function.results, function.effects, owner);
   result.name = function.name;
   return result;
+}
+
+void fill_with_body(Graph& graph, const Function& function, const Renaming& renamed) {
+  Copier(function.body, graph).copy_rest(topological_order(function.body), renamed);
+  Library used;
+  for (const std::string& name : functions_used_by(graph)) {
+    used.insert(*data_of(graph).library().find(name));
+  }
+  data_of(graph).set_library(std::move(used));
 }
 
 }  // namespace sluice

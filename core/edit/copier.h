@@ -8,11 +8,18 @@
 
 namespace sluice {
 
-/// Copies nodes from one graph to another, in topological order, and keeps track of what stands
-/// there for each value and node. A transform copies most nodes, and maps the rest to its own.
+/// New names for some nodes.
+using Renaming = std::unordered_map<const Node*, std::string>;
+
+/// Copies a graph with changes. It keeps a map from the source's values and nodes to the target's,
+/// through which it translates the inputs of each node that it copies, so nodes must be copied in
+/// topological order. A transform copies most nodes, and maps the rest to replacements of its own.
 class Copier {
  public:
-  Copier(const Graph& from, Graph& to) : to_(data_of(to)), twins_(from.nodes().size()) {}
+  Copier(const Graph& from, Graph& to) : to_(&data_of(to)), twins_(from.nodes().size()) {}
+
+  /// Sends later copies to another graph, for a transform that splits one into several.
+  void set_target(Graph& to) { to_ = &data_of(to); }
 
   /// From now on `to` stands for `from`, even if the node of `from` is copied.
   void map(Value from, Value to) { replaced_[from] = to; }
@@ -29,13 +36,20 @@ class Copier {
   /// close_back_edges().
   const Node& copy(const Node& node, std::string name, const Node* after = nullptr);
   void close_back_edges();
+  /// Copies those of the nodes that have not been copied or mapped, and closes the back edges.
+  void copy_rest(std::span<const Node* const> nodes, const Renaming& renamed = {});
+  /// Gives `to` a copy of each argument of the source function.
+  void copy_args(const Function& from, Function& to);
 
  private:
-  GraphData& to_;
+  GraphData* to_;
   std::vector<const Node*> twins_;
   std::unordered_map<Value, Value> replaced_;
   std::vector<std::pair<const Node*, const Node*>> open_headers_;
 };
+
+/// A name for a node that a transform adds, changed so that it leaves every name of `source` free.
+std::string name_unused_in(const Graph& source, std::string name);
 
 /// A graph without nodes, but with the ops, functions and provenance of another.
 Graph empty_like(const Graph& graph);
@@ -50,5 +64,8 @@ Function extract_function(const Graph& graph, std::span<const Value> args,
 
 /// A function without the nodes that neither its results nor its effects need.
 Function pruned(const Function& function, Graph& owner);
+
+/// Copies a function's nodes into `graph`, and drops unused functions from the graph's library.
+void fill_with_body(Graph& graph, const Function& function, const Renaming& renamed = {});
 
 }  // namespace sluice

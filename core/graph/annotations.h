@@ -10,26 +10,23 @@
 
 namespace sluice {
 
-/// On a gradient and its seed: what the names of the nodes that were added for it start with.
+/// On a gradient and its seed: the name prefix of all the nodes that were added for it.
 inline constexpr std::string_view gradient_scope_annotation = "_gradient_scope";
 /// On a b_switch: the name of its forward Switch.
 inline constexpr std::string_view forward_switch_annotation = "_forward_switch";
-/// On an Enter in a task: its frame was no Loop in the whole graph, whatever it may seem here.
+/// On an Enter of a partitioned graph: its frame was not a proper Loop before partitioning, even if
+/// this task's part of it looks like one.
 inline constexpr std::string_view irregular_frame_annotation = "_irregular_frame";
 
 /// A node that has the annotation already keeps it as it is.
 inline void annotate(const Node& node, std::string_view name, std::string text) {
   if (node.attrs().find(name) != nullptr) return;
-  Attrs attrs = node.attrs();
-  attrs.set(name, std::move(text));
-  data_of(node.graph())
-      .redefine(node, {node.inputs().begin(), node.inputs().end()}, std::move(attrs));
+  data_of(node.graph()).set_attr(node, name, std::move(text));
 }
 
 /// The annotation's text, or null.
 inline const std::string* find_annotation(const Node& node, std::string_view name) {
-  const Attr* attr = node.attrs().find(name);
-  return attr != nullptr ? attr->get_if<std::string>() : nullptr;
+  return attr_if<std::string>(node, name);
 }
 
 }  // namespace sluice

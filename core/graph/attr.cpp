@@ -42,8 +42,8 @@ bool is_empty_list(const Attr::Variant& variant) {
 
 template <class Entries>
 auto position_of(Entries& entries, std::string_view name) {
-  return std::find_if(entries.begin(), entries.end(),
-                      [&](const Attrs::Entry& entry) { return entry.name.compare(name) >= 0; });
+  return std::ranges::find_if(
+      entries, [&](const Attrs::Entry& entry) { return entry.name.compare(name) >= 0; });
 }
 
 }  // namespace

@@ -64,8 +64,7 @@ void assume_layout(const Node& node, const Function& function, PullbackCall& pul
 }  // namespace
 
 const std::string* declared_rule(const Node& node) {
-  const Attr* attr = node.attrs().find(declared_rule_attr);
-  const std::string* name = attr != nullptr ? attr->get_if<std::string>() : nullptr;
+  const auto* name = attr_if<std::string>(node, declared_rule_attr);
   // TensorFlow 2 leaves such a name on every call. It stands for the function's own derivative.
   const bool is_bookkeeping = name != nullptr && name->starts_with("PartitionedCall");
   return name == nullptr || is_bookkeeping || *name == node.op() ? nullptr : name;

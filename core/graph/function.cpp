@@ -84,6 +84,10 @@ Value Function::add_arg(ValueType type, std::string arg_name) {
   return args.emplace_back(arg);
 }
 
+void Function::add_args_like(std::span<const Value> others) {
+  for (const Value other : others) add_arg(other.type(), other.node().name());
+}
+
 const Function& find_function(const Library& library, std::string_view name) {
   const auto found = library.find(name);
   if (found == library.end()) throw error("the graph has no function named '{}'", name);
@@ -106,9 +110,7 @@ std::vector<FunctionName> callees_of(const Node& node) {
   }
 }
 
-Attrs with_callees(const Node& node, const std::vector<FunctionName>& callees) {
-  Attrs attrs = node.attrs();
-  const Role role = role_of(node);
+Attrs with_callees(Attrs attrs, Role role, const std::vector<FunctionName>& callees) {
   if (role == Role::case_) {
     attrs.set("branches", callees);
   } else if (role == Role::call) {
@@ -144,11 +146,9 @@ void check_callees(const Node& node, const Library& library) try {
 
 bool is_invariant(const Function& body, std::size_t index) {
   // An Identity with a control input orders an effect, so it is more than a copy.
-  Value result = body.results[index];
-  while (role_of(result) == Role::identity && result.node().control_inputs().empty()) {
-    result = result.node().input(0);
-  }
-  return result == body.args[index];
+  return body.args[index] == look_through(body.results[index], [](const Node& node) {
+           return role_of(node) == Role::identity && node.control_inputs().empty();
+         });
 }
 
 std::vector<std::string> functions_used_by(const Graph& graph) {

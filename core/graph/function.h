@@ -8,8 +8,8 @@
 
 namespace sluice {
 
-/// A graph with arguments and results, which If, Case, While and calls name in their attrs. It is
-/// built, or copied and edited, in the open, and never changes once it is in a Library.
+/// A graph with arguments and results, which If, Case, While and calls name in their attrs. It can
+/// be edited until it is added to a Library, and is immutable from then on.
 struct Function {
   /// An empty function that will join `graph`.
   Function(std::string name, Graph& graph);
@@ -18,6 +18,8 @@ struct Function {
 
   /// Adds an argument after the others.
   Value add_arg(ValueType type, std::string arg_name = "arg");
+  /// Adds arguments with the names and types of another function's.
+  void add_args_like(std::span<const Value> others);
 
   std::string name;
   Graph body;
@@ -33,8 +35,11 @@ const Function& find_function(const Library& library, std::string_view name);
 /// The functions that a node may call: If's else and then branches, in that order, which is that of
 /// a Switch's ports; Case's branches; While's cond and body; a call's function; none for the rest.
 std::vector<FunctionName> callees_of(const Node& node);
-/// The node's attrs, with the functions that callees_of() lists replaced.
-Attrs with_callees(const Node& node, const std::vector<FunctionName>& callees);
+/// The reverse: names those functions in the attrs of an op of that role.
+Attrs with_callees(Attrs attrs, Role role, const std::vector<FunctionName>& callees);
+inline Attrs with_callees(const Node& node, const std::vector<FunctionName>& callees) {
+  return with_callees(node.attrs(), role_of(node), callees);
+}
 
 /// The inputs of a functional op that it passes to its functions: all but a predicate or an index.
 std::span<const Value> args_of(const Node& node);

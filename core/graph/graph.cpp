@@ -2,6 +2,7 @@
 
 #include "core/graph/graph_data.h"
 #include "core/graph/scope.h"
+#include "core/graph/specs.h"
 #include "core/support/errors.h"
 
 namespace sluice {
@@ -95,10 +96,7 @@ Value Graph::constant(const Tensor& value, std::string name) {
   if (!is_plain(value.dtype()) && value.dtype() != DType::string) {
     throw error("a constant cannot be {}", describe(value));
   }
-  return add({.op = "Const",
-              .attrs = {{"dtype", value.dtype()}, {"value", value}},
-              .name = std::move(name)})
-      .output();
+  return add(constant_spec(value, std::move(name))).output();
 }
 
 std::span<const Node* const> Graph::nodes() const { return data_->nodes_; }

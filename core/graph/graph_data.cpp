@@ -5,7 +5,7 @@
 #include "core/graph/declared_gradient.h"
 #include "core/graph/function.h"
 #include "core/graph/scope.h"
-#include "core/graph/transaction.h"
+#include "core/graph/specs.h"
 #include "core/support/errors.h"
 
 namespace sluice {
@@ -40,7 +40,7 @@ Error unregistered(const NodeSpec& spec, const OpRegistry& ops) {
 
 GraphData::GraphData(Graph& graph, const OpRegistry& ops) : graph_(&graph), ops_(ops) {}
 
-GraphData::~GraphData() { std::for_each(nodes_.begin(), nodes_.end(), Delete()); }
+GraphData::~GraphData() { std::ranges::for_each(nodes_, Delete()); }
 
 const Node& GraphData::expect_own(const Node& node) const {
   if (node.graph_ != this) throw error_at(node, "the node belongs to another graph");
@@ -49,7 +49,7 @@ const Node& GraphData::expect_own(const Node& node) const {
 
 Node& GraphData::edit(const Node& node) {
   expect_own(node);
-  if (transaction_ != nullptr) transaction_->record(node);
+  if (before_edit_) before_edit_(node);
   return const_cast<Node&>(node);
 }
 
@@ -89,11 +89,9 @@ const Node& GraphData::insert(OwnedNode node) {
   nodes_.push_back(node.get());
   const Node& inserted = *node.release();
   by_name_.emplace(inserted.name(), &inserted);
-  const Attr* frame =
-      role_of(inserted) == Role::enter ? inserted.attrs().find("frame_name") : nullptr;
-  if (const auto* name = frame != nullptr ? frame->get_if<std::string>() : nullptr) {
-    scope_names_.insert(*name);
-  }
+  const bool is_enter = role_of(inserted) == Role::enter;
+  const auto* frame = is_enter ? attr_if<std::string>(inserted, "frame_name") : nullptr;
+  if (frame != nullptr) scope_names_.insert(*frame);
   return inserted;
 }
 
@@ -151,14 +149,18 @@ const Node& GraphData::append_copy(const Node& original, std::string name,
   return insert(std::move(node));
 }
 
+const Node& GraphData::duplicate(const Node& node, std::string name) {
+  const Node& copy = append_copy(node, std::move(name), node.inputs_, node.control_inputs_);
+  set_scope_id(copy, node.scope_);
+  return copy;
+}
+
 void GraphData::set_input(const Node& node, int index, Value value) {
   expect_own(value.node());
-  if (node.input(index)) {
-    try {
-      check_input(value, index, {.dtype = node.input(index).dtype()});
-    } catch (const Error& failure) {
-      throw failure.at_node(node.name(), node.op());
-    }
+  try {
+    if (node.input(index)) check_input(value, index, {.dtype = node.input(index).dtype()});
+  } catch (const Error& failure) {
+    throw failure.at_node(node.name(), node.op());
   }
   edit(node).inputs_[index] = value;
 }
@@ -173,6 +175,16 @@ void GraphData::add_control_input(const Node& node, const Node& control_input) {
 
 void GraphData::set_type(Value value, ValueType type) {
   edit(value.node()).outputs_[value.port()] = std::move(type);
+}
+
+void GraphData::set_output_types(const Node& node, const std::vector<ValueType>& types) {
+  for (const Value output : node.outputs()) set_type(output, types[output.port()]);
+}
+
+void GraphData::set_attr(const Node& node, std::string_view name, Attr value) {
+  Attrs attrs = node.attrs();
+  attrs.set(name, std::move(value));
+  redefine(node, inputs_of(node), std::move(attrs));
 }
 
 void GraphData::redefine(const Node& node, std::vector<Value> inputs, Attrs attrs) {
@@ -231,42 +243,33 @@ Scope& GraphData::current_scope() {
   return *top.top_scope_;
 }
 
+std::vector<ValueType> types_of(std::span<const Value> values) {
+  std::vector<ValueType> types;
+  for (const Value value : values) types.push_back(value.type());
+  return types;
+}
+
 bool is_header_merge(const Node& node) {
-  return role_of(node) == Role::merge &&
-         std::any_of(node.inputs().begin(), node.inputs().end(),
-                     [](Value input) { return role_of(input) == Role::next_iteration; });
+  return role_of(node) == Role::merge && std::ranges::any_of(node.inputs(), [](Value input) {
+           return role_of(input) == Role::next_iteration;
+         });
 }
 
 void interpose(const Node& node, std::string_view op) {
   GraphData& data = data_of(node.graph());
-  const Node& moved =
-      data.append_copy(node, node.name() + "/value", {node.inputs().begin(), node.inputs().end()},
-                       {node.control_inputs().begin(), node.control_inputs().end()});
-  data.set_scope_id(moved, GraphData::scope_id(node));
+  const Node& moved = data.duplicate(node, node.name() + "/value");
   data.set_control_inputs(node, {});
   data.replace(node, op, {moved.output()}, {});
   data.set_type(node.output(), moved.output().type());
 }
 
-Value through_identities(Value value) {
-  while (role_of(value) == Role::identity) value = value.node().input(0);
-  return value;
-}
-
 const Tensor* constant_value(Value value) {
   // Shape rules ask this of every node, so the search is cut short to keep them linear.
-  constexpr int max_steps = 32;
-  for (int step = 0; step < max_steps; ++step) {
-    const Node& node = value.node();
-    const Role role = role_of(node);
-    if (role == Role::constant) {
-      const Attr* attr = node.attrs().find("value");
-      return attr != nullptr ? attr->get_if<Tensor>() : nullptr;
-    }
-    if (role != Role::identity && role != Role::switch_ && !is_constant_enter(node)) break;
-    value = node.input(0);
-  }
-  return nullptr;
+  int steps_left = 32;
+  const Value origin = look_through(value, [&](const Node& node) {
+    return --steps_left > 0 && (is_identity_or_switch(node) || is_constant_enter(node));
+  });
+  return role_of(origin) == Role::constant ? attr_if<Tensor>(origin.node(), "value") : nullptr;
 }
 
 }  // namespace sluice

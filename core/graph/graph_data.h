@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
@@ -32,11 +33,11 @@ struct Provenance {
   std::set<std::pair<std::string, std::string>> spelled_defaults = {};
 };
 
-/// The inside of a Graph, with the edits that loaders and transforms need. Unlike Graph::add, these
-/// pay no heed to the scope being built: every input must be of this very graph.
+/// The implementation of a Graph, with the low-level edits that loaders and transforms need. Unlike
+/// Graph::add, these ignore the current Scope, so every input must belong to this same graph.
 class GraphData {
  public:
-  class Transaction;
+  class Transaction;  // See core/edit/transaction.h.
 
   GraphData(Graph& graph, const OpRegistry& ops);
   GraphData(const GraphData&) = delete;
@@ -61,27 +62,31 @@ class GraphData {
   /// Adds a node with the op, attrs and types of another, which may be in any graph.
   const Node& append_copy(const Node& original, std::string name, std::vector<Value> inputs,
                           std::vector<const Node*> control_inputs);
+  /// Adds a copy of one of this graph's nodes, with the same edges and in the same Scope.
+  const Node& duplicate(const Node& node, std::string name);
   /// `stem`, or `stem_1`, `stem_2` and so on: a name that no node has yet.
   std::string unique_name(std::string stem);
   /// Likewise, for a loop or a branch: a name that no node, frame or earlier call has had.
   std::string unique_scope_name(const std::string& stem);
 
-  // Changing nodes. What is known of the shapes downstream is the caller's to keep true.
+  // Changing nodes. Shapes downstream are not inferred again: the caller must keep them true.
 
   /// Throws Error if the input's type would change.
   void set_input(const Node& node, int index, Value value);
   void set_control_inputs(const Node& node, std::vector<const Node*> control_inputs);
   void add_control_input(const Node& node, const Node& control_input);
   void set_type(Value value, ValueType type);
+  void set_output_types(const Node& node, const std::vector<ValueType>& types);
+  void set_attr(const Node& node, std::string_view name, Attr value);
   void set_device(const Node& node, std::string device) { edit(node).device_ = std::move(device); }
   /// Gives a node other inputs and attrs, and so perhaps more outputs. Those that it had stay.
   void redefine(const Node& node, std::vector<Value> inputs, Attrs attrs);
 
   /// Makes a node into one of another op, with the same name, id and control inputs. Its shapes are
-  /// left unknown, and its consumers are the caller's to keep in agreement with its new outputs.
+  /// left unknown, and the caller must make its consumers fit its new outputs.
   void replace(const Node& node, std::string_view op, std::vector<Value> inputs, Attrs attrs);
 
-  // Functions. A body that is being built stands in for the graph that it will join.
+  // Functions. While a body is being built, it shares the library of the graph that it will join.
 
   /// The graph that holds the library: this one, unless it is a body being built.
   GraphData& root() { return outer_ != nullptr ? *outer_ : *this; }
@@ -138,7 +143,8 @@ class GraphData {
   std::string current_device_;
   int last_scope_id_ = 0;
   std::shared_ptr<const Provenance> provenance_ = std::make_shared<const Provenance>();
-  Transaction* transaction_ = nullptr;  // The innermost that is open.
+  /// Called just before a node changes, while a Transaction is open.
+  std::function<void(const Node&)> before_edit_;
 };
 
 }  // namespace detail
@@ -152,9 +158,21 @@ inline const Op& op_of(const Node& node) { return GraphData::op_of(node); }
 inline Role role_of(const Node& node) { return op_of(node).role(); }
 inline Role role_of(Value value) { return role_of(value.node()); }
 
+std::vector<ValueType> types_of(std::span<const Value> values);
+
+/// A node's attr, or null if it is missing or not a T.
+template <class T>
+const T* attr_if(const Node& node, std::string_view name) {
+  const Attr* attr = node.attrs().find(name);
+  return attr != nullptr ? attr->get_if<T>() : nullptr;
+}
+
 /// Tells whether a node is an Enter that serves every iteration.
 inline bool is_constant_enter(const Node& node) {
   return role_of(node) == Role::enter && node.attr<bool>("is_constant");
+}
+inline bool is_variable_enter(const Node& node) {
+  return role_of(node) == Role::enter && !is_constant_enter(node);
 }
 
 /// Tells whether an edge goes from one iteration to the next.
@@ -168,8 +186,23 @@ bool is_header_merge(const Node& node);
 /// Moves a node of one output to a new name, and puts in its place an `op` that takes that output.
 void interpose(const Node& node, std::string_view op);
 
-/// The value that `value` is a copy of, through any number of Identity nodes.
-Value through_identities(Value value);
+/// Walks back from a value to the one that it is a copy of: to each node's first input, for as long
+/// as is_copy(const Node&) holds. The caller says which nodes count, since that depends on whether
+/// it cares about liveness, frames, control inputs or gradients as well as the value.
+template <class F>
+Value look_through(Value value, F is_copy) {
+  while (is_copy(value.node())) value = value.node().input(0);
+  return value;
+}
+
+inline Value through_identities(Value value) {
+  return look_through(value, [](const Node& node) { return role_of(node) == Role::identity; });
+}
+
+/// Tells whether a node is an Identity or a Switch: its outputs, when live, are its first input.
+inline bool is_identity_or_switch(const Node& node) {
+  return role_of(node) == Role::identity || role_of(node) == Role::switch_;
+}
 
 /// The tensor of the Const that gives `value`, through Identity, Switch and constant Enter; or
 /// null.

@@ -1,7 +1,7 @@
 #pragma once
 
-/// Finds what a Name stands for in a graph. Each function throws Error if there is no such node or
-/// value, or if the Name was made from one of an unrelated graph.
+/// Resolves a Name to a value or a node of a graph. Each function throws Error if there is no such
+/// node or value, or if the Name was made from one of an unrelated graph.
 
 #include <string>
 

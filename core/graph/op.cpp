@@ -21,7 +21,7 @@ bool strip(std::string_view& text, std::string_view prefix, std::string_view suf
 }
 
 bool is_word(std::string_view text) {
-  return !text.empty() && std::all_of(text.begin(), text.end(), [](unsigned char letter) {
+  return !text.empty() && std::ranges::all_of(text, [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_';
   });
 }

@@ -9,7 +9,7 @@
 
 namespace sluice {
 
-/// What an op means to the executor and to the transforms. The Ref ops share their plain twins'.
+/// What an op means to the executor and to the transforms. RefSwitch has the role of Switch, etc.
 enum class Role : std::uint8_t {
   ordinary,  ///< Has a kernel, and nothing else is known of it.
   unknown,   ///< Not in the registry.
@@ -38,6 +38,7 @@ enum class Role : std::uint8_t {
 };
 
 constexpr bool is_functional(Role role) { return role >= Role::if_; }
+constexpr bool is_v1_primitive(Role role) { return role >= Role::switch_ && role < Role::if_; }
 
 namespace detail {
 

@@ -60,6 +60,12 @@ class Scope {
   /// Makes a node of the same graph belong here, as an Enter does though it fires outside.
   const Node& adopt(const Node& node);
 
+  /// Adds the scope's pivot now, if it is one that would otherwise be added on first use.
+  void add_pivot() {
+    NodeSpec without_inputs;
+    tie(without_inputs);
+  }
+
   /// The value that stands for `value` here. Throws Error if it is not in a scope around this one.
   virtual Value import(Value value);
   /// The node to wait for here in place of `node`; null if the scope as a whole waits for it.
@@ -72,7 +78,8 @@ class Scope {
   /// Brings in a value or a node of the parent scope. Each is asked for once.
   virtual Value capture(Value outer) { return outer; }
   virtual const Node* capture(const Node& outer) { return &outer; }
-  /// Makes sure that a node, whose edges have been imported, fires only when the scope runs.
+  /// Gives a node a control edge from the scope's pivot, unless its imported inputs already make it
+  /// fire only when the scope runs. See pivot_spec().
   virtual void tie(NodeSpec& /*spec*/) {}
 
  private:

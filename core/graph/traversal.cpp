@@ -60,33 +60,27 @@ Error cycle_error(const std::vector<std::string>& names) {
       .with_fix("a cycle must pass from a NextIteration to a Merge");
 }
 
+std::vector<const Node*> sources_of(std::span<const Value> values) {
+  std::vector<const Node*> nodes;
+  for (const Value value : values) nodes.push_back(&value.node());
+  return nodes;
+}
+
 std::vector<bool> mark_ancestors(const Graph& graph, std::vector<const Node*> nodes,
                                  const std::function<bool(Value)>& is_cut) {
-  std::vector<bool> marked(graph.nodes().size());
-  while (!nodes.empty()) {
-    const Node& node = *nodes.back();
-    nodes.pop_back();
-    if (marked[node.id()]) continue;
-    marked[node.id()] = true;
+  return mark_reachable(graph, std::move(nodes), [&](const Node& node, auto& pending) {
     for (const Value input : node.inputs()) {
-      if (!is_cut || !is_cut(input)) nodes.push_back(&input.node());
+      if (!is_cut || !is_cut(input)) pending.push_back(&input.node());
     }
-    nodes.insert(nodes.end(), node.control_inputs().begin(), node.control_inputs().end());
-  }
-  return marked;
+    pending.insert(pending.end(), node.control_inputs().begin(), node.control_inputs().end());
+  });
 }
 
 std::vector<bool> mark_descendants(const Graph& graph, std::vector<const Node*> nodes) {
   const Uses uses(graph);
-  std::vector<bool> marked(graph.nodes().size());
-  while (!nodes.empty()) {
-    const Node& node = *nodes.back();
-    nodes.pop_back();
-    if (marked[node.id()]) continue;
-    marked[node.id()] = true;
-    for (const Use use : uses.of(node)) nodes.push_back(use.node);
-  }
-  return marked;
+  return mark_reachable(graph, std::move(nodes), [&](const Node& node, auto& pending) {
+    for (const Use use : uses.of(node)) pending.push_back(use.node);
+  });
 }
 
 Uses::Uses(const Graph& graph, int first)

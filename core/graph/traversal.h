@@ -29,6 +29,25 @@ std::vector<const Node*> topological_order(const Graph& graph, const std::vector
 /// The Error for a cycle through the named nodes, each of which needs the next.
 Error cycle_error(const std::vector<std::string>& names);
 
+/// The node of each value.
+std::vector<const Node*> sources_of(std::span<const Value> values);
+
+/// Marks, by id, the given nodes and all that can be reached from them. It calls
+/// expand(const Node&, std::vector<const Node*>& pending) once for each node that it marks, to push
+/// the nodes that come next.
+template <class F>
+std::vector<bool> mark_reachable(const Graph& graph, std::vector<const Node*> pending, F expand) {
+  std::vector<bool> marked(graph.nodes().size());
+  while (!pending.empty()) {
+    const Node& node = *pending.back();
+    pending.pop_back();
+    if (marked[node.id()]) continue;
+    marked[node.id()] = true;
+    expand(node, pending);
+  }
+  return marked;
+}
+
 /// Marks, by id, the given nodes and all that they depend on, over data, control and back edges.
 /// The walk does not follow a value for which `is_cut` holds.
 std::vector<bool> mark_ancestors(const Graph& graph, std::vector<const Node*> nodes,
@@ -42,9 +61,12 @@ struct Use {
   static constexpr int control = -1;
   const Node* node = nullptr;
   int input = control;
+
+  /// The value that the edge carries; empty for a control edge.
+  Value value() const { return input == control ? Value() : node->input(input); }
 };
 
-/// The edges that leave each node, as they were when this was made.
+/// Def-use chains: the edges that leave each node. Later edits do not update them.
 class Uses {
  public:
   explicit Uses(const Graph& graph, int first = 0);

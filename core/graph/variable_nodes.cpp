@@ -13,8 +13,7 @@ bool is_variable(const Node& node) {
 
 bool is_anonymous_variable(const Node& node) {
   if (role_of(node) == Role::unknown || node.op() != "VarHandleOp") return false;
-  const Attr* attr = node.attrs().find("shared_name");
-  const auto* name = attr != nullptr ? attr->get_if<std::string>() : nullptr;
+  const auto* name = attr_if<std::string>(node, "shared_name");
   return name != nullptr && *name == "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
 }
 
@@ -28,17 +27,14 @@ std::string variable_name(const Node& node) {
 
 ValueType declared_type(Value value) {
   const Node& node = value.node();
-  const Attr* dtype = node.attrs().find("dtype");
-  const Attr* shape = node.attrs().find("shape");
   ValueType type = value.type();
-  if (const Attr* listed = node.attrs().find("output_shapes");
-      listed && role_of(node) == Role::unknown) {
-    const auto* shapes = listed->get_if<std::vector<PartialShape>>();
-    if (shapes && value.port() < std::ssize(*shapes)) type.shape = (*shapes)[value.port()];
+  const auto* shapes = attr_if<std::vector<PartialShape>>(node, "output_shapes");
+  if (role_of(node) == Role::unknown && shapes != nullptr && value.port() < std::ssize(*shapes)) {
+    type.shape = (*shapes)[value.port()];
   }
   if (!is_variable(node) && node.op() != "PlaceholderWithDefault") return type;
-  if (dtype && dtype->get_if<DType>()) type.dtype = *dtype->get_if<DType>();
-  if (shape && shape->get_if<PartialShape>()) type.shape = *shape->get_if<PartialShape>();
+  if (const auto* dtype = attr_if<DType>(node, "dtype")) type.dtype = *dtype;
+  if (const auto* shape = attr_if<PartialShape>(node, "shape")) type.shape = *shape;
   return type;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-/// The nodes that stand for variables.
+/// The nodes that declare variables (VarHandleOp and VariableV2), and their names in a State.
 
 #include <string>
 #include <string_view>

@@ -12,12 +12,6 @@ namespace {
 
 using ValueTypes = std::vector<ValueType>;
 
-ValueTypes types_of(std::span<const Value> values) {
-  ValueTypes types;
-  for (const Value value : values) types.push_back(value.type());
-  return types;
-}
-
 ValueTypes generalize_each(ValueTypes a, const ValueTypes& b) {
   for (std::size_t i = 0; i < a.size(); ++i) a[i] = generalize(a[i], b.at(i));
   return a;

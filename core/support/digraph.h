@@ -1,13 +1,14 @@
 #pragma once
 
-/// Orders and components of directed graphs whose vertices are 0, 1, 2... None is recursive.
+/// Topological order and strongly connected components, by Boost.Graph, for directed graphs whose
+/// vertices are 0, 1, 2... Neither recurses, so a long chain cannot overflow the stack.
 
 #include <utility>
 #include <vector>
 
 namespace sluice {
 
-/// (a, b) says that a needs b.
+/// The edges: (a, b) says that a depends on b.
 using Needs = std::vector<std::pair<int, int>>;
 
 struct Ordering {

@@ -32,7 +32,7 @@ Error too_deeply_nested();
 /// The exception being handled, as an Error.
 Error current_error();
 
-/// Finds, among the names that it is shown, the one that a misspelt name most likely meant.
+/// Suggests a correction for a misspelt name: the candidate with the least edit distance.
 class NearestName {
  public:
   explicit NearestName(std::string_view misspelt);

@@ -77,7 +77,7 @@ class ActivityAnalysis::Spread {
       return;
     }
     for (const Use use : uses_->of(value.node())) {
-      if (use.input != Use::control && use.node->input(use.input) == value) enqueue(*use.node);
+      if (use.value() == value) enqueue(*use.node);
     }
   }
 

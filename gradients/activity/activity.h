@@ -18,7 +18,9 @@ using ValueSet = std::unordered_set<Value>;
 /// A choice among a node's inputs or outputs, or a function's arguments or results.
 using Mask = std::vector<bool>;
 
-/// Follows values through loops, functions and a choice of other nodes, but not through integers.
+/// Activity analysis: finds the values that depend on a source and on which a target depends, since
+/// only those need gradients. It follows values round loops and through functions, but not through
+/// integers or bools.
 class ActivityAnalysis {
  public:
   enum class Direction { forward, backward };

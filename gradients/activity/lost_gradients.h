@@ -1,7 +1,8 @@
 #pragma once
 
 /// tf.custom_gradient leaves an IdentityN of a function's results and arguments, which names a rule
-/// that only Python holds. A file cannot tell what that rule was, but the function says something.
+/// that only Python holds. The file does not say what that rule was, but the ops that it wraps are
+/// a clue.
 ///
 /// Around a copy, a single op or a step function, the rule can only be there to change the
 /// gradient, so going on without it would be wrong. Around a longer differentiable computation, it

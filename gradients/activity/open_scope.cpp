@@ -13,9 +13,7 @@ std::vector<bool> ancestors_in(const Scope& scope, const Values& targets) {
     return role_of(node) == Role::enter && !scope.owns(node.input(0).node()) &&
            !scope.encloses(node.input(0).node());
   };
-  std::vector<const Node*> roots;
-  for (const Value target : targets) roots.push_back(&target.node());
-  std::vector<bool> marked = mark_ancestors(scope.graph(), roots);
+  std::vector<bool> marked = mark_ancestors(scope.graph(), sources_of(targets));
   for (const Node* node : scope.graph().nodes()) {
     if (is_outside(*node)) marked[node->id()] = false;
   }

@@ -31,12 +31,10 @@ bool SliceAnalysis::reads_slice(const Node& node) const {
 }
 
 Value SliceAnalysis::original(Value copy) const {
-  for (;; copy = copy.node().input(0)) {
-    const Node& node = copy.node();
-    const bool copies = role_of(node) == Role::identity || role_of(node) == Role::switch_ ||
-                        (role_of(node) == Role::ordinary && node.op() == "ReadVariableOp");
-    if (!copies || rules_.is_custom(node)) return copy;
-  }
+  return look_through(copy, [&](const Node& node) {
+    const bool reads = role_of(node) == Role::ordinary && node.op() == "ReadVariableOp";
+    return (reads || is_identity_or_switch(node)) && !rules_.is_custom(node);
+  });
 }
 
 ValueSet SliceAnalysis::sliced_in(const Graph& graph) {

@@ -87,8 +87,7 @@ void expect_shape_of(Value old_values, Value values) {
 }
 
 Value unchecked(Value value) {
-  Value source = value;
-  while (is_step_of_check(source.node())) source = source.node().input(0);
+  const Value source = look_through(value, is_step_of_check);
   return role_of(source) == Role::placeholder ? source : value;
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-/// How composites refuse what is malformed: while the graph is built if that can be known, and
-/// otherwise in any run that uses their structure. The checks hang on splits, indices and masks, so
-/// that a composite's values are the very Value that it was given.
+/// Validation of composites: while the graph is built if static shapes suffice, and otherwise by an
+/// Assert. The Asserts are control inputs of the splits, indices and masks, not of the values, so
+/// that values() is the same Value that the composite was given.
 
 #include <string_view>
 

@@ -278,7 +278,7 @@ const Node& scatter_sub(const Variable& variable, const IndexedSlices& rows, Dep
 
 SparseGradients sparse_gradients(const Values& targets, const Values& tables, const Values& others,
                                  const GradientOptions& options) {
-  std::for_each(tables.begin(), tables.end(), check_table);
+  std::ranges::for_each(tables, check_table);
   Values sources = tables;
   sources.insert(sources.end(), others.begin(), others.end());
   std::vector layouts(tables.size(), GradientLayout::rows);

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "control_flow/build/function_scope.h"
-#include "core/ops/shape_inference.h"
+#include "control_flow/build/functional_ops.h"
 #include "core/support/errors.h"
 #include "gradients/functional/function_tape.h"
 #include "gradients/rules/algebra.h"
@@ -98,7 +97,7 @@ class BranchTape final : public FunctionTape {
     return tuple.unpack->output();
   }
 
-  /// What is never read may not have the value's shape.
+  /// A value from inside a v1 branch may be replaced by a fake of another shape.
   PartialShape saved_shape(Value value) {
     return guard_of(value) == Guard::always ? value.shape() : PartialShape();
   }
@@ -146,20 +145,6 @@ class BranchTape final : public FunctionTape {
   std::map<int, Value> saved_;  // By port.
 };
 
-/// Makes the forward op call the branches that return saved values.
-void extend_forward_op(const Node& node, std::deque<FunctionPair>& pairs, const Values& examples) {
-  std::vector<ValueType> types;
-  for (const Value example : examples) types.push_back(example.type());
-  std::vector<FunctionName> callees;
-  callees.reserve(pairs.size());
-  for (FunctionPair& pair : pairs) {
-    const std::span<const Value> added = std::span(pair.forward.results).last(types.size());
-    for (std::size_t i = 0; i < types.size(); ++i) types[i] = generalize(types[i], added[i].type());
-    callees.push_back(data_of(node.graph()).add_function(std::move(pair.forward)));
-  }
-  extend(node, callees, {}, types);
-}
-
 std::size_t values_per_optional(const Differentiation& context, std::size_t branch_count) {
   if (!context.use_optionals) return 0;
   if ((context.open_functions.size() + 1) % levels_between_tuples == 0) return most_in_tuple;
@@ -180,25 +165,15 @@ Values add_given_args(const FunctionalOp& op, const Mask& chosen, BranchTape& ta
   return given;
 }
 
-const Node& add_backward_op(const FunctionalOp& op, std::deque<FunctionPair>& pairs,
-                            const Values& given, const Values& captured) {
+const Node& add_backward_op(const FunctionalOp& op, const Callees& callees, const Values& given,
+                            const Values& captured) {
   const Role role = role_of(op.node);
   Values inputs;
   if (role != Role::call) inputs.push_back(op.tape.recall(op.node.input(0)));
   inputs.insert(inputs.end(), given.begin(), given.end());
   inputs.insert(inputs.end(), captured.begin(), captured.end());
 
-  std::vector<DType> dtypes;
-  for (const Value result : pairs.front().backward.results) dtypes.push_back(result.dtype());
-  std::vector<FunctionName> callees;
-  bool stateful = false;
-  for (FunctionPair& pair : pairs) {
-    stateful = stateful || is_stateful(pair.backward);
-    callees.push_back(data_of(op.node.graph()).add_function(std::move(pair.backward)));
-  }
-  NodeSpec spec = functional_op(role, callees, stateful);
-  spec.inputs = std::move(inputs);
-  spec.attrs.set("Tout", std::move(dtypes));
+  NodeSpec spec = functional_spec(role, callees, std::move(inputs));
   spec.name = op.name + "/" + spec.op;
   return op.tape.backward().add(std::move(spec), op.guard);
 }
@@ -208,29 +183,33 @@ const Node& add_backward_op(const FunctionalOp& op, std::deque<FunctionPair>& pa
 Gradients branch_gradient(Differentiation& context, const FunctionalOp& op) {
   const std::span<const Value> args = args_of(op.node);
   Mask chosen = needed_args(context, op);
-  std::vector<ValueType> arg_types;
-  for (std::size_t i = 0; i < args.size(); ++i) {
-    chosen[i] = chosen[i] && op.active[i];
-    arg_types.push_back(args[i].type());
-  }
+  for (std::size_t i = 0; i < args.size(); ++i) chosen[i] = chosen[i] && op.active[i];
   if (chosen == Mask(args.size())) return {};
 
   const std::vector<FunctionName> callees = callees_of(op.node);
   Branches branches{values_per_optional(context, callees.size())};
   std::deque<FunctionPair> pairs;
   std::deque<BranchTape> tapes;
+  Callees forward;
+  Callees backward;
   Values given;
   for (const FunctionName& callee : callees) {
-    FunctionPair& pair = pairs.emplace_back(callee, arg_types, op.node.graph());
+    FunctionPair& pair = pairs.emplace_back(callee, types_of(args), op.node.graph());
     BranchTape& tape = tapes.emplace_back(op, pair, branches);
     given = add_given_args(op, chosen, tape);
     pair.backward.results = tape.differentiate(context, chosen);
+    forward.push_back(&pair.forward);
+    backward.push_back(&pair.backward);
   }
   for (BranchTape& tape : tapes) tape.return_saved_values();
-  if (!branches.examples.empty()) extend_forward_op(op.node, pairs, branches.examples);
+  if (!branches.examples.empty()) {
+    const std::vector<ValueType> types = result_types(forward);
+    extend_functional_op(op.node, forward, {},
+                         {types.begin() + op.node.output_count(), types.end()});
+  }
   const Values captured = branches.captures.resolve(op);
   for (BranchTape& tape : tapes) tape.arrange_args(captured);
-  return spread_outputs(add_backward_op(op, pairs, given, captured), 0, chosen);
+  return spread_outputs(add_backward_op(op, backward, given, captured), 0, chosen);
 }
 
 }  // namespace sluice

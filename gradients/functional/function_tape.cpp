@@ -20,12 +20,6 @@ Function specialised(const FunctionName& name, const std::vector<ValueType>& arg
   return function;
 }
 
-Error inside_caller(const Error& failure, const Node& caller) {
-  return Error(fmt::format("{} (inside '{}')", failure.problem(), caller.name()), failure.kind())
-      .with_fix(failure.fix())
-      .at_node(failure.node(), failure.op());
-}
-
 }  // namespace
 
 std::size_t CaptureList::of_value(Value value) {
@@ -97,7 +91,8 @@ Values FunctionTape::differentiate(Differentiation& context, const Mask& chosen)
     return gradients;
   } catch (const Error& failure) {
     // The name of a function's node says little without that of a node in the graph itself.
-    throw is_outermost ? inside_caller(failure, node()) : failure;
+    if (!is_outermost) throw;
+    throw failure.with_problem(fmt::format("{} (inside '{}')", failure.problem(), node().name()));
   }
 }
 
@@ -135,6 +130,20 @@ Value FunctionTape::always_live(Value value) {
                             });
 }
 
+Mask needed_args(Differentiation& context, const FunctionalOp& op) {
+  Mask has_gradient;
+  for (const Value gradient : op.incoming) has_gradient.push_back(static_cast<bool>(gradient));
+  return context.activity.across(op.node, ActivityAnalysis::Direction::backward, has_gradient);
+}
+
+Gradients spread_outputs(const Node& backward, int first, const Mask& chosen) {
+  Gradients gradients(chosen.size());
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    if (chosen[i]) gradients[i] = backward.output(first++);
+  }
+  return gradients;
+}
+
 Value add_fake(GuardedBuilder& builder, const ValueType& type, Guard guard) {
   if (type.dtype != DType::variant) {
     const Attrs attrs = {{"dtype", type.dtype}, {"shape", type.shape}};
@@ -143,32 +152,6 @@ Value add_fake(GuardedBuilder& builder, const ValueType& type, Guard guard) {
   // A second derivative needs zeros like it, which TensorFlow cannot make of a variant FakeParam.
   const DType held = type.held_dtype != DType::unknown ? type.held_dtype : DType::float32;
   return new_history(builder, {held, type.held_shape}, "fake", guard);
-}
-
-Attr shapes_attr(const std::vector<ValueType>& types) {
-  std::vector<PartialShape> shapes;
-  shapes.reserve(types.size());
-  for (const ValueType& type : types) shapes.push_back(type.shape);
-  return shapes;
-}
-
-void extend(const Node& node, const std::vector<FunctionName>& callees, const Values& more_inputs,
-            const std::vector<ValueType>& more_outputs) {
-  Values inputs(node.inputs().begin(), node.inputs().end());
-  inputs.insert(inputs.end(), more_inputs.begin(), more_inputs.end());
-  std::vector<ValueType> types;
-  for (const Value output : node.outputs()) types.push_back(output.type());
-  types.insert(types.end(), more_outputs.begin(), more_outputs.end());
-  std::vector<DType> dtypes;
-  dtypes.reserve(types.size());
-  for (const ValueType& type : types) dtypes.push_back(type.dtype);
-
-  Attrs attrs = with_callees(node, callees);
-  attrs.set(role_of(node) == Role::while_ ? "T" : "Tout", std::move(dtypes));
-  if (role_of(node) != Role::call) attrs.set("output_shapes", shapes_attr(types));
-  GraphData& data = data_of(node.graph());
-  data.redefine(node, std::move(inputs), std::move(attrs));
-  for (const Value output : node.outputs()) data.set_type(output, types[output.port()]);
 }
 
 }  // namespace sluice

@@ -8,7 +8,8 @@
 
 namespace sluice {
 
-/// What the gradient of a functional op takes besides gradients. Its functions share one such list.
+/// The forward values that the gradient of a functional op takes as inputs, after the gradients.
+/// All of its functions take the same ones, and so share one list.
 class CaptureList {
  public:
   /// The position of a value of the backward pass around the op.
@@ -36,7 +37,8 @@ struct FunctionPair {
   Structure structure;
 };
 
-/// The tape between a function and its gradient. What is recalled becomes an argument of that.
+/// The tape between a function and its gradient function, which gets an argument for each value
+/// that is recalled.
 class FunctionTape : public NestedTape {
  public:
   GuardedBuilder& forward() final { return forward_; }
@@ -78,15 +80,12 @@ class FunctionTape : public NestedTape {
   std::map<std::size_t, Value> captured_args_;
 };
 
+/// The arguments on which the outputs that have gradients depend.
+Mask needed_args(Differentiation& context, const FunctionalOp& op);
+/// The outputs of a backward op from port `first` on, as the gradients of the chosen arguments.
+Gradients spread_outputs(const Node& backward, int first, const Mask& chosen);
+
 /// Adds a value of the given type, which will never be read.
 Value add_fake(GuardedBuilder& builder, const ValueType& type, Guard guard);
-
-/// Makes a forward op call other functions, with more inputs, and more outputs of the given types.
-void extend(const Node& node, const std::vector<FunctionName>& callees, const Values& more_inputs,
-            const std::vector<ValueType>& more_outputs);
-
-/// The attr output_shapes, for outputs of these types. Without it, TensorFlow takes it that a
-/// While's variables keep their shapes.
-Attr shapes_attr(const std::vector<ValueType>& types);
 
 }  // namespace sluice

@@ -1,7 +1,7 @@
 /// The gradient of a While is a While over (counter, maximum iterations, forward trips, gradients,
 /// captures), whose body is the gradient of the forward body.
 
-#include "control_flow/build/function_scope.h"
+#include "control_flow/build/functional_ops.h"
 #include "core/graph/graph_data.h"
 #include "gradients/functional/function_tape.h"
 #include "gradients/rules/algebra.h"
@@ -59,12 +59,11 @@ class BodyTape final : public FunctionTape {
   /// Makes the forward While carry the variables that have been added.
   void extend_forward_loop() {
     if (starts_.empty()) return;
-    GraphData& data = data_of(node().graph());
-    Function cond(find_function(data.library(), callees_of(node())[0].name), node().graph());
+    Graph& graph = node().graph();
+    Function cond(find_function(data_of(graph).library(), callees_of(node())[0].name), graph);
     std::vector<ValueType> types;
     for (const Value start : starts_) types.push_back(cond.add_arg(start.type(), "saved").type());
-    const FunctionName cond_name = data.add_function(std::move(cond));
-    extend(node(), {cond_name, data.add_function(std::move(body_))}, starts_, types);
+    extend_functional_op(node(), {&cond, &body_}, starts_, types);
   }
 
   /// What the backward body returns for a capture.
@@ -120,7 +119,7 @@ Mask active_variables(Differentiation& context, const FunctionalOp& op) {
   return active;
 }
 
-/// An invariant's input knows more than its output, and is there sooner.
+/// For an invariant, the input is used: its shape is better known, and it is ready sooner.
 Value last_value_of(Value output) {
   const Value input = input_returned_as(output);
   return input ? input : output;
@@ -149,24 +148,18 @@ Value trips_of(const FunctionalOp& op, int counter_port) {
 
 Function backward_condition(const Function& body, Graph& graph) {
   Function cond(body.name + "_cond", graph);
-  for (const Value arg : body.args) cond.add_arg(arg.type(), arg.node().name());
+  cond.add_args_like(body.args);
   cond.results = {
       data_of(cond.body).append({"Less", {cond.args[counter], cond.args[trip_count]}}).output()};
   return cond;
 }
 
 const Node& add_backward_loop(const FunctionalOp& op, Function body, Values inputs) {
-  std::vector<ValueType> types;
-  types.reserve(body.args.size());
-  for (const Value arg : body.args) types.push_back(arg.type());
-  GraphData& data = data_of(op.node.graph());
-  const bool stateful = is_stateful(body);
-  const FunctionName cond_name = data.add_function(backward_condition(body, op.node.graph()));
-  NodeSpec spec =
-      functional_op(Role::while_, {cond_name, data.add_function(std::move(body))}, stateful);
-  spec.inputs = std::move(inputs);
-  spec.attrs.set("parallel_iterations", op.node.attr<std::int64_t>("parallel_iterations"));
-  spec.attrs.set("output_shapes", shapes_attr(types));
+  Attr shapes = shapes_attr(types_of(body.args));
+  Function cond = backward_condition(body, op.node.graph());
+  NodeSpec spec = while_spec(std::move(cond), std::move(body), std::move(inputs),
+                             op.node.attr<std::int64_t>("parallel_iterations"));
+  spec.attrs.set("output_shapes", std::move(shapes));
   spec.name = op.name + "/" + spec.op;
   return op.tape.backward().add(std::move(spec), op.guard);
 }

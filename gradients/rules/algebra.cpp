@@ -38,12 +38,6 @@ Value sizes_of(Value x) {
   return x.shape().is_complete() ? x.graph().constant(shape_operand(x.shape())) : shape_of(x);
 }
 
-Tensor shape_operand(const PartialShape& shape) {
-  if (!shape.has_rank()) return -1;
-  return Tensor::of(std::vector(shape.sizes().begin(), shape.sizes().end()))
-      .converted(DType::int32);
-}
-
 Value zero_list(Value list, DType element_dtype) {
   // An unset element can stand for zeros, but not for a list of them.
   if (!is_plain(element_dtype)) return zeros_like(list);

@@ -1,11 +1,13 @@
 #pragma once
 
-/// Gradients as a vector space. That of a float tensor is a tensor of its shape; that of a
+/// Zeros and sums of gradients. The gradient of a float tensor is a tensor of its shape; that of a
 /// variable's handle is a tensor of the variable's shape; that of a list is a list of the same
 /// length, in which an unset element is zero; that of an optional is an optional. Where a list
 /// holds a list or an optional, its gradient's element is always set.
 
 #include <sluice/gradients.h>
+
+#include "core/graph/specs.h"
 
 namespace sluice {
 
@@ -18,9 +20,6 @@ ValueType gradient_type(const ValueType& type);
 
 /// The sizes of x, as int32: a constant if they are known.
 Value sizes_of(Value x);
-
-/// The shape as list ops take it: -1 for what is unknown.
-Tensor shape_operand(const PartialShape& shape);
 
 /// The zero gradient of x. It needs no more of x than its shape or its length, where those will do.
 Value zero_gradient(Value x);

@@ -4,6 +4,7 @@
 #include <sluice/ops.h>
 
 #include "control_flow/build/function_scope.h"
+#include "control_flow/build/functional_ops.h"
 #include "core/edit/copier.h"
 #include "core/graph/declared_gradient.h"
 #include "core/graph/traversal.h"
@@ -39,10 +40,7 @@ Values inline_function(const Function& function, const Values& args, Graph& grap
     copier.map(function.args[i], args[i]);
     copier.map(function.args[i].node(), args[i].node());
   }
-  for (const Node* node : topological_order(function.body)) {
-    if (role_of(*node) != Role::argument) copier.copy(*node, node->name());
-  }
-  copier.close_back_edges();
+  copier.copy_rest(topological_order(function.body));
   return copier(function.results);
 }
 

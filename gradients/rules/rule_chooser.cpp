@@ -11,10 +11,6 @@
 namespace sluice {
 namespace {
 
-bool is_v1_primitive(const Node& node) {
-  return role_of(node) >= Role::switch_ && !is_functional(role_of(node));
-}
-
 bool has_complex_type(Value value) { return is_complex(value.dtype()); }
 
 /// The standard rules of these ops only move and add, and so need no complex conjugate.
@@ -35,7 +31,8 @@ void check_fits_op(const Node& node, const std::string& name) try {
   op->input_types({}, node.inputs().size());
   if (node.output_count() < std::ssize(op->def().outputs)) throw Error("it has too few outputs");
 } catch (const Error& failure) {
-  throw error("it declares the gradient of {}, but {}", name, failure.problem())
+  throw failure
+      .with_problem(fmt::format("it declares the gradient of {}, but {}", name, failure.problem()))
       .with_fix("correct its attr '_gradient_op_type'");
 }
 
@@ -50,7 +47,7 @@ const std::string& RuleChooser::rule_name(const Node& node) const {
 
 bool RuleChooser::is_custom(const Node& node) const {
   return has_pullback(node) || rule_name(node) != node.op() ||
-         (rules_.custom_.contains(node.op()) && !is_v1_primitive(node));
+         (rules_.custom_.contains(node.op()) && !is_v1_primitive(role_of(node)));
 }
 
 bool RuleChooser::passes_gradients(const Node& node) const {
@@ -64,7 +61,7 @@ bool RuleChooser::lacks_declared_rule(const Node& node) const {
 }
 
 const GradientRule& RuleChooser::rule_for(const Node& node) const {
-  if (is_v1_primitive(node)) {
+  if (is_v1_primitive(role_of(node))) {
     throw Error("it declares a gradient, but that of control flow cannot be replaced")
         .with_fix("declare it on an Identity beside the node");
   }

@@ -6,7 +6,7 @@
 
 namespace sluice {
 
-/// Says which rule gives a node's gradient: its pullback, or else the rule that it declares, or
+/// Chooses which rule gives a node's gradient: its pullback, or else the rule that it declares, or
 /// else that of its op.
 class RuleChooser {
  public:

@@ -1,3 +1,4 @@
+#include "core/graph/graph_data.h"
 #include "core/support/errors.h"
 #include "gradients/rules/families.h"
 #include "gradients/rules/support.h"
@@ -15,8 +16,7 @@ void add_identity_rules(GradientRules& table) {
     return Gradients{apply_op("CheckNumerics", {dy}, {{"message", message}})};
   });
   table.add("PreventGradient", [](const Node& node, Value /*dy*/) -> Gradients {
-    const Attr* attr = node.attrs().find("message");
-    const std::string* reason = attr != nullptr ? attr->get_if<std::string>() : nullptr;
+    const auto* reason = attr_if<std::string>(node, "message");
     const bool has_reason = reason != nullptr && !reason->empty();
     throw error("the graph forbids a gradient here{}", has_reason ? ": " + *reason : "")
         .with_fix("use StopGradient to treat the value as a constant, or Identity to go through");

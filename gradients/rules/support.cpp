@@ -29,9 +29,8 @@ std::optional<CopiedAxes> copied_axes(const PartialShape& x,
   CopiedAxes axes;
   for (int axis = 0; axis < rank; ++axis) {
     const int from_end = rank - axis;
-    const bool may_stretch = std::any_of(others.begin(), others.end(), [&](const auto& other) {
-      return size_from_end(other, from_end) != 1;
-    });
+    const bool may_stretch = std::ranges::any_of(
+        others, [&](const auto& other) { return size_from_end(other, from_end) != 1; });
     if (from_end > x.rank()) {
       axes.missing.push_back(axis);
     } else if (may_stretch && size_from_end(x, from_end) == PartialShape::unknown_size) {

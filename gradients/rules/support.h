@@ -1,6 +1,6 @@
 #pragma once
 
-/// What the rules share. Sizes and axes are int32. The functions that measure a value give a
+/// Helpers for gradient rules. Sizes and axes are int32. The functions that measure a value give a
 /// constant if its static shape settles the answer, and otherwise need no more of it than its
 /// Shape, which is then all that a loop has to save.
 

@@ -12,8 +12,8 @@ namespace {
 /// The marked nodes, and all those of the functions that they call.
 std::vector<const Node*> nodes_that_run(const Graph& graph, const std::vector<bool>& marked) {
   std::vector<const Node*> nodes;
-  std::copy_if(graph.nodes().begin(), graph.nodes().end(), std::back_inserter(nodes),
-               [&](const Node* node) { return marked[node->id()]; });
+  std::ranges::copy_if(graph.nodes(), std::back_inserter(nodes),
+                       [&](const Node* node) { return marked[node->id()]; });
   std::set<std::string> seen;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     for (const FunctionName& callee : callees_of(*nodes[i])) {

@@ -2,12 +2,12 @@
 
 #include <vector>
 
-#include "gradients/sweep/sweep.h"
+#include "gradients/activity/adjoints.h"
 
 namespace sluice {
 
-/// Throws Error if a value may come to the targets by no edge, so that no gradient could follow it:
-/// through a stack, a gradient array, or a TensorArray that could not become a list.
+/// Throws Error if a value may reach the targets through state, where no gradient can follow it:
+/// a stack, a gradient array, or a TensorArray that could not become a list.
 void check_for_hidden_edges(const Graph& graph, const std::vector<bool>& ancestors,
                             const SweepRequest& request, const RuleChooser& rules);
 

@@ -9,8 +9,7 @@
 namespace sluice {
 
 void prepare_for_sweep(Graph& graph, const Values& targets) {
-  std::vector<const Node*> roots;
-  for (const Value target : targets) roots.push_back(&target.node());
+  const std::vector<const Node*> roots = sources_of(targets);
   rewrite_arrays_as_lists(graph, roots);
   const std::vector<bool> ancestors = mark_ancestors(graph, roots);
   for (std::size_t id = 0; id < ancestors.size(); ++id) {

@@ -105,9 +105,8 @@ GatheredRows unpack_rows(Value gradient, DType dtype, Value sizes) {
 
 bool is_copy(const Node& node) {
   const Role role = role_of(node);
-  return role == Role::identity || role == Role::switch_ || role == Role::merge ||
-         role == Role::enter || role == Role::exit || role == Role::next_iteration ||
-         node.op() == "ReadVariableOp";
+  return is_identity_or_switch(node) || role == Role::merge || role == Role::enter ||
+         role == Role::exit || role == Role::next_iteration || node.op() == "ReadVariableOp";
 }
 
 bool gathers_rows(const Node& node) {

@@ -1,6 +1,6 @@
 #pragma once
 
-/// The two ways to hold the gradient of a float tensor or a variable.
+/// A gradient is held either densely, or as the rows that were gathered (like IndexedSlices).
 
 #include <sluice/gradients.h>
 #include <sluice/nest.h>
@@ -8,7 +8,7 @@
 namespace sluice {
 
 enum class GradientLayout {
-  /// As algebra.h says.
+  /// A tensor of the value's shape.
   dense,
   /// As some of its rows, which add up if one comes twice: an Optional of two lists of vectors,
   /// with the int64 indices and with the elements. That is one Value, so loops and branches carry

@@ -3,19 +3,12 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "control_flow/build/function_scope.h"
+#include "control_flow/build/functional_ops.h"
 #include "core/edit/copier.h"
 #include "core/graph/traversal.h"
 #include "gradients/rules/algebra.h"
 
 namespace sluice {
-namespace {
-
-bool is_v1_control(const Node* node) {
-  return role_of(*node) >= Role::switch_ && !is_functional(role_of(*node));
-}
-
-}  // namespace
 
 RuleTracer::RuleTracer(Tape& tape, Guard guard, std::string name)
     : tape_(tape),
@@ -50,7 +43,8 @@ Value RuleTracer::backward(Value value, const ValueType& type) {
 
 Gradients RuleTracer::commit(Gradients results) {
   std::vector<const Node*> needed = needed_nodes(results);
-  if (std::any_of(needed.begin(), needed.end(), is_v1_control)) {
+  if (std::ranges::any_of(needed,
+                          [](const Node* node) { return is_v1_primitive(role_of(*node)); })) {
     results = wrap_in_call(std::move(results), needed);
     needed = needed_nodes(results);
   }
@@ -92,22 +86,16 @@ Gradients RuleTracer::wrap_in_call(Gradients results, const std::vector<const No
   const auto take = [&](Value value) {
     if (is_stand_in(value) && seen.insert(value).second) args.push_back(value);
   };
-  for (const Node* node : needed) std::for_each(node->inputs().begin(), node->inputs().end(), take);
+  for (const Node* node : needed) std::ranges::for_each(node->inputs(), take);
   Values outputs;
-  std::vector<DType> dtypes;
   for (const Value result : results) {
     if (!result) continue;
     take(result);
-    dtypes.push_back(outputs.emplace_back(result).dtype());
+    outputs.push_back(result);
   }
   Function function = extract_function(draft_.body, args, outputs, {}, draft_.body);
   function.name = function_name_for(name_, "rule");
-  const bool stateful = is_stateful(function);
-  NodeSpec spec =
-      functional_op(Role::call, {data_of(draft_.body).add_function(std::move(function))}, stateful);
-  spec.inputs = std::move(args);
-  spec.attrs.set("Tout", std::move(dtypes));
-  const Node& call = draft_.body.add(std::move(spec));
+  const Node& call = draft_.body.add(functional_spec(Role::call, {&function}, std::move(args)));
   int port = 0;
   for (Value& result : results) {
     if (result) result = call.output(port++);
@@ -124,9 +112,9 @@ bool RuleTracer::read_measured_items_forwards(const std::vector<const Node*>& ne
     const Value item = node->input(0);
     if (item.node().op() != "TensorListGetItem") continue;
     const std::vector<const Node*> steps = needed_nodes({item});
-    const bool needs_gradient = std::any_of(steps.begin(), steps.end(), [&](const Node* step) {
-      return std::any_of(step->inputs().begin(), step->inputs().end(),
-                         [&](Value input) { return real_.contains(input); });
+    const bool needs_gradient = std::ranges::any_of(steps, [&](const Node* step) {
+      return std::ranges::any_of(step->inputs(),
+                                 [&](Value input) { return real_.contains(input); });
     });
     if (needs_gradient) continue;
     std::unordered_map<Value, Value> copies = forward_;

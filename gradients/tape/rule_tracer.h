@@ -12,10 +12,11 @@
 
 namespace sluice {
 
-/// A scrap of graph in which a rule builds, knowing nothing of loops, branches or tapes.
+/// Traces a gradient rule into a scratch graph, on stand-ins for the node's inputs, outputs and
+/// gradients, so that rules need not handle control flow.
 ///
-/// While it lives, new ops go to the sketch, and take stand-ins for real values. commit() then
-/// copies to the backward pass just those that are needed, and recalls just what they use.
+/// While it lives, new ops go to that graph. commit() then copies those that are needed to the
+/// backward pass, and recalls from the tape only the forward values that they use.
 class RuleTracer {
  public:
   /// What is committed will be live under the guard, with names that start with `name`.

@@ -24,9 +24,8 @@ Value passed_through(Value output, const Library& library, int depth) {
     const Function& function = find_function(library, name.name);
     const Value result = origin_within(function.results.at(output.port()), library, depth + 1);
     if (role_of(result) != Role::argument) return {};
-    const auto position = is_loop ? output.port()
-                                  : std::find(function.args.begin(), function.args.end(), result) -
-                                        function.args.begin();
+    const auto position =
+        is_loop ? output.port() : std::ranges::find(function.args, result) - function.args.begin();
     const Value input = args_of(node)[position];
     if (function.args[position] != result || (common && common != input)) return {};
     common = input;
@@ -36,10 +35,12 @@ Value passed_through(Value output, const Library& library, int depth) {
 
 Value origin_within(Value value, const Library& library, int depth) {
   for (;;) {
-    const Role role = role_of(value);
-    Value source;
-    if (role == Role::identity || role == Role::switch_) source = value.node().input(0);
-    if (is_functional(role)) source = passed_through(value, library, depth);
+    value = look_through(value, [](const Node& node) {
+      return is_identity_or_switch(node) &&
+             node.input(0).type().is_ref == node.output().type().is_ref;
+    });
+    const Value source =
+        is_functional(role_of(value)) ? passed_through(value, library, depth) : Value();
     if (!source || source.type().is_ref != value.type().is_ref) return value;
     value = source;
   }
@@ -123,7 +124,7 @@ bool NestedTape::can_recompute(const Node& node, int depth) {
   if (const auto known = is_recomputable_.find(&node); known != is_recomputable_.end()) {
     return known->second;
   }
-  const bool result = std::all_of(node.inputs().begin(), node.inputs().end(), [&](Value input) {
+  const bool result = std::ranges::all_of(node.inputs(), [&](Value input) {
     const Value origin = origin_of(input);
     return !input.type().is_ref && (outer_value(origin) || can_recompute(origin.node(), depth + 1));
   });

@@ -19,8 +19,8 @@ Value origin_of(Value value);
 /// The input that a functional op always returns as this output; empty if there is none.
 Value input_returned_as(Value output);
 
-/// Joins a forward frame or function to the one that holds its gradient, and gives the second the
-/// values that the first computed.
+/// Gives the backward pass the values that the forward pass computed. There is one for each forward
+/// frame or function, with a builder for that and another for the one that holds its gradient.
 class Tape {
  public:
   explicit Tape(Structure& structure) : structure_(structure) {}
@@ -36,7 +36,8 @@ class Tape {
 
   /// A forward value, in the backward frame. It is live at least when the forward one was.
   virtual Value recall(Value value) = 0;
-  /// Likewise, what a measurement, which may be in any graph, gives for a forward value.
+  /// Likewise, the shape or length of a forward value, which is cheaper to save. The measurement is
+  /// a node of any graph, and only says which op to apply.
   virtual Value measure(const Node& measurement, Value value) = 0;
 
  protected:
@@ -49,7 +50,8 @@ class Tape {
   Structure& structure_;
 };
 
-/// Where the gradient was asked for: both passes share one frame, so nothing needs saving.
+/// The tape of the frame in which the gradient was asked for: both passes share one frame, so
+/// nothing needs saving.
 class TopTape final : public Tape {
  public:
   TopTape(Graph& graph, Structure& structure, const std::string& prefix)

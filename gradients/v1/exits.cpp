@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "control_flow/analysis/structure.h"
+#include "control_flow/build/loop_variable.h"
 #include "core/graph/graph_data.h"
 #include "core/graph/traversal.h"
 #include "gradients/rules/algebra.h"
@@ -13,7 +14,7 @@ namespace {
 
 bool starts_iteration(const Node& node) { return is_header_merge(node) || is_constant_enter(node); }
 
-/// The work behind one Exit, and its copy.
+/// Copies the nodes that compute one Exit's value in the last iteration to after the loop.
 class LastIteration {
  public:
   LastIteration(const Structure& structure, const Node& exit)
@@ -25,9 +26,7 @@ class LastIteration {
   void move() {
     if (!structure_.loop(frame_) || !find_work()) return;
     // The old Exit stays, for whatever it waits for, and says whether the loop ran.
-    const std::vector<const Node*> controls(exit_.control_inputs().begin(),
-                                            exit_.control_inputs().end());
-    done_ = &data_.append_copy(exit_, exit_.name() + "/done", {exit_.input(0)}, controls);
+    done_ = &data_.duplicate(exit_, exit_.name() + "/done");
     for (const Node* node : structure_.frames()[frame_].nodes) {
       if (work_.contains(node)) copy(*node);
     }
@@ -73,9 +72,10 @@ class LastIteration {
     const std::string name = exit_.name() + "/" + node.op();
     if (is_header_merge(node)) {
       const Value predicate = structure_.guards().predicate(goes_on().predicate).value;
-      const Node& ports = data_.append(switch_spec(node.output(), predicate, 2, name + "/Switch"));
-      copies_[node.output()] =
-          data_.append({"Exit", {ports.output(1 - goes_on().side)}, {}, name + "/Exit"}).output();
+      LoopVariable variable(
+          node, name, [&](NodeSpec spec) -> const Node& { return data_.append(std::move(spec)); });
+      variable.add_switch(predicate, goes_on().side);
+      copies_[node.output()] = variable.exit();
     } else if (role_of(node) == Role::switch_) {
       for (const Value port : node.outputs()) copies_[port] = outside(node.input(0));
     } else {

@@ -3,9 +3,8 @@
 #include <sluice/distributed.h>
 
 #include "core/graph/annotations.h"
-#include "core/graph/graph_data.h"
+#include "core/graph/specs.h"
 #include "core/support/errors.h"
-#include "gradients/rules/algebra.h"
 #include "gradients/tape/history.h"
 #include "gradients/tape/rule_tracer.h"
 
@@ -16,18 +15,78 @@ Value header_input(const Node& header, Role role) {
   return header.input(role_of(header.input(0)) == role ? 0 : 1).node().input(0);
 }
 
-}  // namespace
-
+/// What a loop variable starts from, outside the loop; and what the body gives it.
 Value first_value_of(const Node& header) { return header_input(header, Role::enter); }
 Value next_value_of(const Node& header) { return header_input(header, Role::next_iteration); }
 
-LoopState::LoopState(Tape& outer, int frame, const std::string& prefix)
+/// Closes a counter's cycle with `count = op(count, 1)`. The counter is live in every trip, so it
+/// is also the pivot that keeps nodes without inputs, such as constants, in the body.
+void step_counter(FrameBuilder& loop, const LoopVariable& count, const std::string& name,
+                  const char* op, const char* step_name) {
+  const Node& pivot = loop.add(pivot_spec(count.in_body(), name + "/pivot"), loop.body());
+  loop.set_pivot(loop.body(), pivot);
+  const Value one = loop.constant(1, name + "/one", loop.body());
+  count.close(loop.add({op, {pivot.output(), one}, {}, name + step_name}, loop.body()).output());
+}
+
+}  // namespace
+
+// 1. The gradient state manager.
+
+GradientStateManager::GradientStateManager(Tape& root, Adjoints& adjoints, std::string prefix)
+    : root_(root),
+      adjoints_(adjoints),
+      frames_(root.structure().frames()),
+      prefix_(std::move(prefix)),
+      loops_(frames_.size()) {}
+
+void GradientStateManager::visit_exit(const Node& exit) {
+  const int index = frames_.frame_of(exit);
+  const Frame& frame = frames_[index];
+  // One variable can feed another, so the backward loop needs the gradients of all the Exits. The
+  // sweep goes backwards, so they are complete when it comes to the first.
+  if (&exit != frame.exits.front()) return;
+  LoopState::ExitGradients gradients;
+  for (const Node* each : frame.exits) {
+    if (!adjoints_.is_active(each->input(0))) continue;
+    if (const Value gradient = adjoints_.incoming(each->output()))
+      gradients.emplace_back(each, gradient);
+  }
+  if (gradients.empty()) return;
+  if (!root_.structure().loop(index)) {
+    throw error("a gradient comes to frame '{}', which is not a while loop", frame.name)
+        .with_fix(
+            "put its NextIterations on one side of one predicate, and its Exits on the other");
+  }
+  loops_[index] = std::make_unique<LoopState>(tape(frame.parent), index, adjoints_, prefix_);
+  loops_[index]->start_backward_loop(gradients);
+}
+
+void GradientStateManager::visit_header(const Node& header, Value gradient) {
+  loops_[frames_.frame_of(header)]->close_b_switch(header, gradient);
+}
+
+void GradientStateManager::visit_constant_enter(const Node& enter, Value gradient) {
+  loops_[frames_.output_frame_of(enter)]->accumulate(enter, gradient);
+}
+
+void GradientStateManager::post_process() {
+  for (const std::unique_ptr<LoopState>& loop : loops_) {
+    if (loop) loop->post_process();
+  }
+}
+
+// 2. The forward and backward counters.
+
+LoopState::LoopState(Tape& outer, int frame, Adjoints& adjoints, const std::string& prefix)
     : NestedTape(outer, outer.structure(), frame, Runs::repeatedly),
+      adjoints_(adjoints),
       frame_(structure().frames()[frame]),
       loop_(structure().loop(frame).value()),
       body_(structure().guards().with(Guard::always, loop_.goes_on)),
       name_(data_of(outer.backward().graph()).unique_scope_name(prefix + "/" + frame_.name)),
       forward_(FrameBuilder::of_frame(structure(), frame, outer.forward(), name_ + "/forward")),
+      // A backward branch tests the predicate as it was in the matching forward iteration.
       backward_(GuardedBuilder(
                     outer.backward().graph(), structure().guards(), name_,
                     [this](Value predicate) { return recall(predicate); }, body_),
@@ -38,41 +97,117 @@ LoopState::LoopState(Tape& outer, int frame, const std::string& prefix)
     const Node*& chosen = switches_[&node->input(0).node()];
     if (chosen == nullptr || exits_.contains(node)) chosen = node;
   }
+  // For an inner loop, recall() saves the number of trips in each iteration of the outer one.
   build_backward_counter(outer.recall(build_forward_counter()));
 }
 
+/// Adds `f_count` to the forward loop, and returns its final value: the number of trips.
 Value LoopState::build_forward_counter() {
   const std::string name = name_ + "/f_count";
   const Value zero = outer().forward().constant(0, name + "/zero", loop_.guard);
-  const FrameBuilder::Variable count = forward_.add_variable(zero, name, zero.type());
-  const Node& pivot = forward_.add({"Identity", {count.inside}, {}, name + "/pivot"}, body_);
-  forward_.set_pivot(Guard::always, *count.header);
-  forward_.set_pivot(body_, pivot);
-  const Value one = forward_.constant(1, name + "/one", body_);
-  forward_.close(*count.header,
-                 forward_.add({"AddV2", {pivot.output(), one}, {}, name + "/up"}, body_).output());
-  return forward_.exit(count.leaving, name);
+  const LoopVariable f_count = forward_.add_variable(zero, name, zero.type());
+  forward_.set_pivot(Guard::always, f_count.header());
+  step_counter(forward_, f_count, name, "AddV2", "/up");
+  return f_count.exit();
 }
 
+/// Starts the backward loop as `for (b_count = trips; b_count > 0; --b_count)`.
 void LoopState::build_backward_counter(Value trips) {
   const std::string name = name_ + "/b_count";
   GraphData& data = data_of(backward_.graph());
-  const Node& header = backward_.start(trips, name, {DType::int32, Shape{}});
-  const Node& zero = data.append(
-      {"Const", {}, {{"dtype", DType::int32}, {"value", Tensor(0)}}, name + "/zero", {header}});
-  const Node& more = data.append({"Greater", {header.output(), zero.output()}, {}, name + "/more"});
-  backward_.set_predicate(
-      data.append({"LoopCond", {more.output()}, {}, name_ + "/LoopCond"}).output(), 1);
-  const Node& pivot = backward_.add(
-      {"Identity", {backward_.route(header, name).inside}, {}, name + "/pivot"}, body_);
-  backward_.set_pivot(body_, pivot);
-  const Value one = backward_.constant(1, name + "/one", body_);
-  backward_.close(
-      header, backward_.add({"Sub", {pivot.output(), one}, {}, name + "/down"}, body_).output());
+  LoopVariable b_count = backward_.start_variable(trips, name, {DType::int32, Shape{}});
+  const Value zero = data.append(constant_spec(0, name + "/zero", {b_count.header()})).output();
+  const Value more =
+      data.append({"Greater", {b_count.in_condition(), zero}, {}, name + "/more"}).output();
+  const Value goes_on = data.append({"LoopCond", {more}, {}, name_ + "/LoopCond"}).output();
+  backward_.set_predicate(goes_on, 1);
+  b_count.add_switch(goes_on);
+  step_counter(backward_, b_count, name, "Sub", "/down");
 }
 
-// Forward values.
+// 3. The b_switch merges and the switch map.
 
+void LoopState::start_backward_loop(const ExitGradients& gradients) {
+  std::unordered_map<const Node*, Values> by_header;
+  for (const auto& [exit, gradient] : gradients) {
+    const Node& origin = origin_of(exit->input(0)).node();
+    if (is_header_merge(origin)) {
+      by_header[&origin].push_back(gradient);
+    } else if (is_constant_enter(origin)) {
+      // The Exit gives a loop constant back unchanged, so its gradient bypasses the loop.
+      adjoints_.add(origin.input(0), {gradient, loop_.guard});
+    } else {
+      throw error_at(*exit,
+                     "a gradient comes to it, but it gives '{}', which is not a loop variable",
+                     origin.name())
+          .with_fix("let the variables leave the loop, and compute it from them afterwards");
+    }
+  }
+  // A variable needs a b_switch even if its Exit has no gradient, since it may feed one that has.
+  for (const Node* header : frame_.headers) {
+    if (adjoints_.is_active(header->output())) open_b_switch(*header, by_header[header]);
+  }
+  for (const Node* enter : frame_.enters) {
+    if (is_constant_enter(*enter) && adjoints_.needs_running_sum(enter->output()))
+      start_running_sum(*enter);
+  }
+}
+
+/// The first visit of a variable's Switch, from its Exit. The b_switch starts as the gradient of
+/// the variable's last value. In the backward body it is that of the variable's next value, from
+/// which the sweep goes on; and when it exits, it is that of the first value.
+void LoopState::open_b_switch(const Node& header, const Values& exit_gradients) {
+  const Value variable = header.output();
+  const Value start = exit_gradients.empty()
+                          ? zeros_like_last_value(header)
+                          : sum_of(outer(), variable, adjoints_.layout(variable), exit_gradients,
+                                   loop_.guard, adjoints_.name_for(header));
+  const LoopVariable b_switch =
+      backward_.add_variable(start, name_ + "/b_switch", type_of_gradient(variable, start));
+  switch_map_.emplace(&switch_of(header), b_switch);
+  annotate(b_switch.header(), forward_switch_annotation, switch_of(header).name());
+  const Value at_exit = b_switch.exit(b_switch.header().name());
+
+  const Value next = next_value_of(header);
+  const Guarded in_body{b_switch.in_body(), body_};
+  if (adjoints_.is_copy_of(next, variable) && adjoints_.needs_running_sum(variable)) {
+    // The body only slices the variable, so it adds to the gradient in place. See slices.h.
+    adjoints_.start_running_sum(variable, in_body);
+  } else if (adjoints_.is_table(variable) && outer_value(variable)) {
+    // The rows so far skip the body, since a sum of rows is cheapest if they are its first term.
+    adjoints_.add(variable, in_body);
+  } else {
+    adjoints_.add(next, in_body);
+  }
+  adjoints_.add(first_value_of(header), {at_exit, loop_.guard});
+}
+
+/// The gradient of a last value that nothing uses. If the variable may change its shape, that takes
+/// the value itself, and so an Exit, which pruning may have removed.
+Value LoopState::zeros_like_last_value(const Node& header) {
+  const Value variable = header.output();
+  const bool keeps_shape =
+      (is_floating(variable.dtype()) && variable.shape().is_complete()) || outer_value(variable);
+  Value model = first_value_of(header);
+  if (!keeps_shape) {
+    const Node& ports = switch_of(header);
+    const auto exit = exits_.find(&ports);
+    model = exit != exits_.end() ? exit->second->output()
+                                 : forward_.existing_variable(header, &ports).exit();
+  }
+  return zeros_for(outer(), model, adjoints_.layout(variable), loop_.guard, name_ + "/b_switch");
+}
+
+/// A variable's Switch, which is added if pruning has removed it.
+const Node& LoopState::switch_of(const Node& header) {
+  const Node*& found = switches_[&header];
+  if (found == nullptr) found = &forward_.existing_variable(header, nullptr).in_body().node();
+  return *found;
+}
+
+// 4. The history. A rule gets a forward value by NestedTape::recall(), which calls these three.
+
+/// A value that is the same in every iteration needs no history. In the example, x.
 Value LoopState::outer_value(Value value) {
   const Node& node = value.node();
   if (is_constant_enter(node)) return node.input(0);
@@ -80,104 +215,103 @@ Value LoopState::outer_value(Value value) {
   return never_changes ? first_value_of(node) : Value();
 }
 
+/// Such a value enters the backward loop as a loop constant.
 Value LoopState::bring_in(Value outer) {
-  Value& inner = brought_in_[outer];
+  Value& inner = backward_constants_[outer];
   if (!inner) inner = backward_.add_constant(outer);
   return inner;
 }
 
+/// Any other is pushed on a list, which is one more variable of each loop. In the example, v. If
+/// the value is in a branch, update() pushes and pops only in the iterations that take that branch.
 Value LoopState::save(Value value) {
-  const std::string name = name_ + "/history";
   const Guard guard = backward_.local(guard_of(value));
 
+  const std::string name = name_ + "/history";
   const Value empty = new_history(outer().forward(), value.type(), name, loop_.guard);
-  const FrameBuilder::Variable filling = forward_.add_variable(empty, name, empty.type());
+  const LoopVariable history = forward_.add_variable(empty, name, empty.type());
   const auto push = [&](Value list) { return push_history(forward_, list, value, name, guard); };
-  forward_.close(*filling.header, forward_.update({filling.inside, body_}, guard, name, push));
-  const Value full = outer().recall(forward_.exit(filling.leaving, name));
+  history.close(forward_.update({history.in_body(), body_}, guard, name, push));
+  const Value full = outer().recall(history.exit());
 
-  const std::string back_name = name_ + "/b_history";
-  const FrameBuilder::Variable draining = backward_.add_variable(full, back_name, empty.type());
+  const std::string b_name = name_ + "/b_history";
+  const LoopVariable b_history = backward_.add_variable(full, b_name, empty.type());
   Popped popped;
   const auto pop = [&](Value list) {
-    return (popped = pop_history(backward_, list, value.type(), back_name, guard)).rest;
+    popped = pop_history(backward_, list, value.type(), b_name, guard);
+    return popped.rest;
   };
-  backward_.close(*draining.header,
-                  backward_.update({draining.inside, body_}, guard, back_name, pop));
+  b_history.close(backward_.update({b_history.in_body(), body_}, guard, b_name, pop));
   return popped.value;
 }
 
-// Loop variables.
+// 5. Closing a b_switch.
 
-/// Pruning may have left a variable without a Switch, or without an Exit.
-const Node& LoopState::switch_of(const Node& header) {
-  const Node*& found = switches_[&header];
-  if (found == nullptr) found = &forward_.route(header, name_ + "/forward").inside.node();
-  return *found;
+/// The second visit of a variable's Switch, from the body. The variable's gradient at the start of
+/// this trip is that of its next value in the trip before, which the backward loop does next.
+void LoopState::close_b_switch(const Node& header, Value gradient) {
+  switch_map_.at(&switch_of(header)).close(gradient);
 }
 
-Value LoopState::last_value(const Node& header) {
-  const Node& ports = switch_of(header);
-  if (const auto exit = exits_.find(&ports); exit != exits_.end()) return exit->second->output();
-  return forward_.exit(ports.output(1 - loop_.goes_on.side), name_ + "/forward");
+// 6. The b_acc accumulators.
+
+/// Every trip uses a loop constant, so its gradient is the sum of `gradient` over all of them.
+void LoopState::accumulate(const Node& enter, Value gradient) {
+  const DeviceScope with_its_term(enter.graph(), gradient.node().device());
+  // If start_running_sum() has opened the b_acc, the gradient includes the sum so far.
+  if (const auto open = b_accs_.find(&enter); open != b_accs_.end())
+    return open->second.close(gradient);
+  const GradientLayout layout = layout_of(gradient, enter.output());
+  const Value total = open_b_acc(enter, zeros_for_b_acc(enter, layout));
+  const LoopVariable& b_acc = b_accs_.at(&enter);
+  b_acc.close(sum_of(*this, enter.output(), layout, {b_acc.in_body(), gradient}, body_,
+                     b_acc.header().name()));
+  adjoints_.add(enter.input(0), {total, loop_.guard});
 }
 
-LoopState::SwitchGradients LoopState::visit_switch_from_exit(const Node& header,
-                                                             GradientLayout layout,
-                                                             Value gradient) {
-  const std::string name = name_ + "/b_switch";
-  const Value variable = header.output();
-  if (!gradient) {
-    const bool keeps_shape =
-        (is_floating(variable.dtype()) && variable.shape().is_complete()) || outer_value(variable);
-    gradient = zeros_for(outer(), keeps_shape ? first_value_of(header) : last_value(header), layout,
-                         loop_.guard, name);
-  }
-  const FrameBuilder::Variable b_switch =
-      backward_.add_variable(gradient, name, type_of_gradient(variable, gradient));
-  switch_map_[&switch_of(header)] = b_switch.header;
-  annotate(*b_switch.header, forward_switch_annotation, switch_of(header).name());
-  return {b_switch.inside, backward_.exit(b_switch.leaving, b_switch.header->name())};
-}
-
-void LoopState::visit_switch_from_body(const Node& header, Value gradient) {
-  backward_.close(*switch_map_.at(&switch_of(header)), gradient);
-}
-
-void LoopState::post_process() {
-  for (const auto& [forward_switch, b_switch] : switch_map_) {
-    if (!FrameBuilder::is_open(*b_switch)) continue;
-    // Nothing in the body depends on this variable, whose shape may differ in each iteration.
-    const Value variable = forward_switch->input(0);
-    const DeviceScope device(variable.graph(), variable.node().device());
-    const GradientLayout layout = layout_of(b_switch->output(), variable);
-    backward_.close(*b_switch,
-                    zeros_for(*this, variable, layout, body_, b_switch->name() + "/zeros"));
-  }
-}
-
-LoopState::Accumulator LoopState::open_accumulator(const Node& enter, Value start) {
-  const FrameBuilder::Variable sum =
+/// Adds a b_acc, with its back edge open, and returns its final value.
+Value LoopState::open_b_acc(const Node& enter, Value start) {
+  const LoopVariable b_acc =
       backward_.add_variable(start, name_ + "/b_acc", type_of_gradient(enter.output(), start));
-  accumulators_[&enter] = sum.header;
-  return {sum.inside, backward_.exit(sum.leaving, sum.header->name())};
+  b_accs_.emplace(&enter, b_acc);
+  return b_acc.exit(b_acc.header().name());
 }
 
-Value LoopState::zeros_for_accumulator(const Node& enter, GradientLayout layout) {
+Value LoopState::zeros_for_b_acc(const Node& enter, GradientLayout layout) {
   return zeros_for(outer(), enter.input(0), layout, loop_.guard, name_ + "/b_acc");
 }
 
-Value LoopState::accumulate(const Node& enter, Value gradient) {
-  if (const auto open = accumulators_.find(&enter); open != accumulators_.end()) {
-    backward_.close(*open->second, gradient);
-    return {};
+/// For a constant that the body slices, as in x[i], the b_acc is opened before the body is visited,
+/// so that each slice's gradient can be added to it in place. It goes on from the running sum of
+/// the frame around, if there is one.
+void LoopState::start_running_sum(const Node& enter) {
+  const auto through_loop = [&](Value start) {
+    const Value total = open_b_acc(enter, start);
+    adjoints_.start_running_sum(enter.output(), {b_accs_.at(&enter).in_body(), body_});
+    return total;
+  };
+  if (Guarded* sum = adjoints_.running_sum_for(enter.input(0))) {
+    sum->value =
+        outer().backward().update(*sum, loop_.guard, adjoints_.name_for(enter), through_loop);
+  } else {
+    const Value total = through_loop(zeros_for_b_acc(enter, GradientLayout::dense));
+    adjoints_.add(enter.input(0), {total, loop_.guard});
   }
-  const GradientLayout layout = layout_of(gradient, enter.output());
-  const Accumulator sum = open_accumulator(enter, zeros_for_accumulator(enter, layout));
-  const Node& header = *accumulators_.at(&enter);
-  backward_.close(
-      header, sum_of(*this, enter.output(), layout, {sum.so_far, gradient}, body_, header.name()));
-  return sum.total;
+}
+
+// 7. Post-processing.
+
+/// If the body overwrites a variable without reading it, no gradient comes to its header, and its
+/// b_switch gets no second visit. The gradient of each earlier value is then zeros, of the shape
+/// that it had in that iteration.
+void LoopState::post_process() {
+  for (const auto& [forward_switch, b_switch] : switch_map_) {
+    if (!b_switch.is_open()) continue;
+    const Value variable = forward_switch->input(0);
+    const DeviceScope device(variable.graph(), variable.node().device());
+    const GradientLayout layout = layout_of(b_switch.in_condition(), variable);
+    b_switch.close(zeros_for(*this, variable, layout, body_, b_switch.header().name() + "/zeros"));
+  }
 }
 
 }  // namespace sluice

@@ -1,87 +1,143 @@
 #pragma once
 
+/// The gradient of a v1 loop is a second loop, which runs the iterations in reverse. For example:
+///
+///     v = a;
+///     while (v < 100) v = v * x;
+///     y = v;
+///
+/// Here v is a *loop variable*: a cycle of Enter, Merge (its *header*), Switch, the body and
+/// NextIteration, which an Exit leaves. x is a *loop constant*: one Enter that serves every
+/// iteration. Given dy, the gradient of y, the graph is extended to compute da and dx like this:
+///
+///     v = a;  f_count = 0;  history = [];
+///     while (v < 100) {                    // The forward loop, with two more variables.
+///       history.push(v);
+///       v = v * x;
+///       f_count += 1;
+///     }
+///     b_count = f_count;  b_history = history;  b_switch = dy;  b_acc = 0;
+///     while (b_count > 0) {                // The backward loop, in a new frame.
+///       old_v = b_history.pop();
+///       b_acc += b_switch * old_v;         // These two products come from the rule for Mul.
+///       b_switch = b_switch * x;
+///       b_count -= 1;
+///     }
+///     da = b_switch;  dx = b_acc;
+///
+/// With a = 2 and x = 10 there are two trips, and the history is [2, 20]. From dy = 1, b_switch
+/// becomes 10 and then 100, while b_acc becomes 20 and then 40: the derivatives of y = a * x * x.
+///
+/// The reverse sweep (sweep/sweep.cpp) visits each forward node once, consumers first, and applies
+/// the rules of ordinary ops. It leaves the nodes that make the loop to the GradientStateManager,
+/// which keeps a LoopState for each loop. These are the steps, as numbered in loop_state.cpp:
+///
+/// 1. The sweep comes to the loop's Exits, and the manager makes its state.
+/// 2. The *forward counter* counts the trips, so that the *backward counter* can count them down.
+/// 3. Each variable gets a *b_switch*: the header Merge of a backward variable that carries its
+///    gradient. A forward Switch has two outputs, to the Exit and to the body, so its gradient is a
+///    Merge of two inputs. The Exit's is known now, and enters the backward loop. The body's is
+///    not, since it is computed from the b_switch itself. So the back edge is left open, and the
+///    *switch map* remembers the b_switch of each Switch.
+/// 4. The sweep visits the body. A forward value that a rule needs is saved in a *history*.
+/// 5. The sweep comes to each header, with the body's gradient. That closes the b_switch.
+/// 6. It comes to each loop constant, whose gradient a *b_acc* sums over all the iterations.
+/// 7. When it is over, *post-processing* closes with zeros any b_switch that is still open.
+///
+/// A branch in the body is taken again backwards, on its predicate's history. An inner loop has a
+/// LoopState of its own, whose trip count and histories are values of the outer body like any
+/// other, and so are saved in the outer loop's histories.
+
 #include <map>
+#include <memory>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "control_flow/build/frame_builder.h"
-#include "gradients/tape/layout.h"
+#include "gradients/activity/adjoints.h"
 #include "gradients/tape/tape.h"
 
 namespace sluice {
 
-/// All that the gradient of one v1 loop needs, and the backward loop that computes it.
-///
-/// The forward loop gains a counter, `f_count`, and a `history` list for each value that is saved.
-/// The backward loop counts down with `b_count`, and pops those lists. It has a `b_switch` for the
-/// gradient of each forward variable, and a `b_acc` for that of each loop constant.
+/// The gradient state of one loop. It is also the loop's Tape, from which rules get forward values.
 ///
 /// A backward iteration undoes one forward trip: the body, and the condition that let it run.
 class LoopState final : public NestedTape {
  public:
-  /// The frame must be a Loop. Builds the two counters.
-  LoopState(Tape& outer, int frame, const std::string& prefix);
+  /// The Exits that have gradients, and those gradients.
+  using ExitGradients = std::vector<std::pair<const Node*, Value>>;
 
+  /// The frame must be a Loop, and `outer` the tape of the frame around it. Builds the counters.
+  LoopState(Tape& outer, int frame, Adjoints& adjoints, const std::string& prefix);
+
+  /// The builders that add nodes to the forward loop and to the backward one.
   GuardedBuilder& forward() override { return forward_; }
   GuardedBuilder& backward() override { return backward_; }
-  /// When the loop runs, in the frame around it; and when its body does, in its own.
-  Guard guard() const { return loop_.guard; }
-  Guard body() const { return body_; }
 
-  Value outer_value(Value value) override;
-
-  /// Where a variable's gradient goes on to: in each iteration, and at the end.
-  struct SwitchGradients {
-    Value of_next_iteration, of_enter;
-  };
-  /// The first visit of a variable's Switch, from its Exit: builds its b_switch, and records that
-  /// in the switch map. The gradient may be empty, for zeros.
-  SwitchGradients visit_switch_from_exit(const Node& header, GradientLayout layout, Value gradient);
-  /// The second visit, from the body: closes the back edge of the b_switch.
-  void visit_switch_from_body(const Node& header, Value gradient);
-  /// Closes with zeros each b_switch that had no second visit.
+  void start_backward_loop(const ExitGradients& gradients);
+  void close_b_switch(const Node& header, Value gradient);
+  void accumulate(const Node& enter, Value gradient);
   void post_process();
 
-  /// A loop constant's b_acc: its value in the body, and after the loop.
-  struct Accumulator {
-    Value so_far, total;
-  };
-  /// Builds a b_acc before the body is visited, so that the body can add to it in place.
-  Accumulator open_accumulator(const Node& enter, Value start);
-  Value zeros_for_accumulator(const Node& enter, GradientLayout layout);
-  /// Adds up a loop constant's gradient over all iterations, and returns the total. If its b_acc is
-  /// open already, `gradient` must include the sum so far, and nothing is returned.
-  Value accumulate(const Node& enter, Value gradient);
-
  private:
+  Value build_forward_counter();
+  void build_backward_counter(Value trips);
+
+  void open_b_switch(const Node& header, const Values& exit_gradients);
+  Value zeros_like_last_value(const Node& header);
+  const Node& switch_of(const Node& header);
+
+  Value outer_value(Value value) override;
   Value bring_in(Value outer) override;
   Value save(Value value) override;
 
-  Value build_forward_counter();
-  void build_backward_counter(Value trips);
-  const Node& switch_of(const Node& header);
-  Value last_value(const Node& header);
-
-  const Frame& frame_;
-  Loop loop_;
-  Guard body_;
-  std::string name_;
-  FrameBuilder forward_, backward_;
-  /// Each header's Switch, and each Switch's Exit, where they have one.
-  std::unordered_map<const Node*, const Node*> switches_, exits_;
-  /// From the Enter of each loop constant to the header of its b_acc.
-  std::unordered_map<const Node*, const Node*> accumulators_;
-  std::unordered_map<Value, Value> brought_in_;
+  Value open_b_acc(const Node& enter, Value start);
+  Value zeros_for_b_acc(const Node& enter, GradientLayout layout);
+  void start_running_sum(const Node& enter);
 
   struct ById {
     bool operator()(const Node* a, const Node* b) const { return a->id() < b->id(); }
   };
+
+  Adjoints& adjoints_;
+  const Frame& frame_;
+  /// loop_.guard says when the loop runs, in the frame around it; body_, when its body does.
+  Loop loop_;
+  Guard body_;
+  std::string name_;
+  FrameBuilder forward_, backward_;
+  /// Each forward header's Switch, and each Switch's Exit, where they have one.
+  std::unordered_map<const Node*, const Node*> switches_, exits_;
   /// From each forward Switch to its b_switch.
-  std::map<const Node*, const Node*, ById> switch_map_;
+  std::map<const Node*, LoopVariable, ById> switch_map_;
+  /// From the Enter of each loop constant to its b_acc.
+  std::unordered_map<const Node*, LoopVariable> b_accs_;
+  /// The constants of the backward loop, by their values outside it.
+  std::unordered_map<Value, Value> backward_constants_;
 };
 
-/// What a loop's header takes in the first iteration, and in the others.
-Value first_value_of(const Node& header);
-Value next_value_of(const Node& header);
+/// Owns a LoopState for each loop that one sweep has come to, and hands it that loop's nodes.
+class GradientStateManager {
+ public:
+  /// `root` is the tape of what lies outside the loops. New names start with `prefix`.
+  GradientStateManager(Tape& root, Adjoints& adjoints, std::string prefix);
+
+  Tape& tape(int frame) { return frame == Frame::root ? root_ : *loops_[frame]; }
+
+  /// Throws Error if a gradient comes to a frame that is not a while loop.
+  void visit_exit(const Node& exit);
+  /// These take the gradient of the node's output.
+  void visit_header(const Node& header, Value gradient);
+  void visit_constant_enter(const Node& enter, Value gradient);
+  void post_process();
+
+ private:
+  Tape& root_;
+  Adjoints& adjoints_;
+  const Frames& frames_;
+  std::string prefix_;
+  std::vector<std::unique_ptr<LoopState>> loops_;  // By frame.
+};
 
 }  // namespace sluice

@@ -4,7 +4,7 @@
 #include <sluice/registry.h>
 #include <sluice/v1.h>
 
-#include "conversions.h"
+#include "control_flow/conversions.h"
 
 namespace sluice::testing {
 namespace {

@@ -10,7 +10,7 @@
 #include <sluice/registry.h>
 #include <sluice/v1.h>
 
-#include "conversions.h"
+#include "control_flow/conversions.h"
 #include "random_programs.h"
 
 namespace sluice::testing {

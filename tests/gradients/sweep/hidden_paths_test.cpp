@@ -1,5 +1,7 @@
 /// Paths that a gradient must follow, though they are not plain edges of real numbers.
 
+#include <sluice/convert.h>
+#include <sluice/custom_gradient.h>
 #include <sluice/v1.h>
 
 #include "gradients/support.h"
@@ -132,6 +134,60 @@ BOOST_AUTO_TEST_CASE(a_failed_derivative_leaves_the_graph_as_it_was) {
     BOOST_TEST(list_nodes(graph) == before);
     BOOST_TEST(number(gradient(y, blocked), {{x, 2.0}}) == 48.0);
   });
+}
+
+BOOST_AUTO_TEST_CASE(a_branch_can_still_be_built_after_a_derivative_in_it_has_failed) {
+  in_both_forms([](Form form) {
+    Graph graph = new_graph();
+    const Value x = graph.placeholder<double>("x", Shape{});
+    const auto tries_a_gradient = [&] {
+      const Value y = apply_op("Square", {x}, {{"_gradient_op_type", "Lost"}});
+      BOOST_CHECK_THROW(gradient(y, x), Error);
+      BOOST_CHECK_THROW(hessian(y, x), Error);
+      return y + 1.0;  // The constant needs the branch's pivot.
+    };
+    const Value z = cond(x > 0.0, tries_a_gradient, [&] { return x; }, {.form = form});
+    BOOST_TEST(number(z, {{x, 2.0}}) == 5.0);
+    BOOST_TEST(number(z, {{x, -2.0}}) == -2.0);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(what_a_failed_builder_leaves_behind_does_no_harm) {
+  in_both_forms([](Form form) {
+    Graph graph = new_graph();
+    const Value x = graph.placeholder<double>("x", Shape{});
+    Value made_inside;
+    const auto fails = [&]() -> Value {
+      made_inside = graph.placeholder<double>("scale", Shape{});
+      throw Error(power_by_loop(x, 2, form).name());
+    };
+    const auto step = [&](Value /*i*/, Value /*state*/) { return fails(); };
+    const auto pullback = [&](Value /*x*/, Value /*y*/, Value /*dy*/) { return fails(); };
+    BOOST_CHECK_THROW(repeat(3, x, step, form), Error);
+    BOOST_CHECK_THROW(cond(x > 0.0, fails, [&] { return x; }, {.form = form}), Error);
+    BOOST_CHECK_THROW(call(graph, fails), Error);
+    BOOST_CHECK_THROW(custom_gradient(
+                          x, [](Value v) { return v * v; }, pullback),
+                      Error);
+
+    const Value slope = identity(gradient(power_by_loop(x, 3, form) * made_inside, x), "slope");
+    const std::vector<Feed> feeds = {{x, 2.0}, {made_inside, 10.0}};
+    BOOST_TEST(number(slope, feeds) == 120.0);
+    BOOST_TEST(number(to_functional(graph).value("slope"), feeds) == 120.0);
+    BOOST_TEST(number(to_v1(graph).value("slope"), feeds) == 120.0);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(an_error_inside_a_function_keeps_its_cause) {
+  Graph graph = new_graph();
+  const Value x = graph.placeholder<double>("x", Shape{});
+  const Value y = call(graph, [&] {
+    return apply_op("Square", {x}, {{"_gradient_op_type", "Lost"}});
+  });
+  const Error failure = error_from([&] { gradient(y, x); });
+  BOOST_REQUIRE(failure.cause() != nullptr);
+  BOOST_TEST(failure.problem() == failure.cause()->problem() + " (inside 'call')");
+  BOOST_TEST(failure.op() == "Square");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,24 +1,24 @@
-#include "core/graph/transaction.h"
+#include "core/edit/transaction.h"
 
 namespace sluice {
 
 Transaction::Transaction(Graph& graph)
     : data_(data_of(graph)),
-      outer_(data_.transaction_),
+      outer_hook_(data_.before_edit_),
       node_count_(data_.nodes_.size()),
       last_suffix_(data_.last_suffix_),
       scope_names_(data_.scope_names_),
       library_(data_.library()) {
-  data_.transaction_ = this;
+  data_.before_edit_ = [this](const Node& node) { record(node); };
 }
 
 GraphData::Transaction::~Transaction() {
-  data_.transaction_ = outer_;
+  data_.before_edit_ = std::move(outer_hook_);
   if (!is_committed_) roll_back();
 }
 
 void Transaction::record(const Node& node) {
-  if (outer_ != nullptr) outer_->record(node);
+  if (outer_hook_) outer_hook_(node);
   if (static_cast<std::size_t>(node.id()) >= node_count_ || originals_.contains(&node)) return;
   OwnedNode original(new Node);
   copy_definition(node, *original);

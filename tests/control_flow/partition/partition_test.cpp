@@ -217,5 +217,14 @@ BOOST_AUTO_TEST_CASE(placing_a_graph_leaves_its_copies_alone) {
   BOOST_TEST(traffic_of(copy, {{x, 1.0}}, y).ran_only_on("Sin", 0));
 }
 
+BOOST_AUTO_TEST_CASE(a_failed_placement_leaves_every_device_as_it_was) {
+  Graph graph(standard_ops());
+  const Value first = graph.constant(1, "first");
+  graph.constant(2, "second");
+  const auto task_for = [](std::string_view name) { return name == "first" ? 1 : -1; };
+  BOOST_TEST(fails_with("there is no task -1", [&] { place(graph, task_for); }));
+  BOOST_TEST(first.node().device().empty());
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 }  // namespace sluice::testing

@@ -5,7 +5,7 @@
 #include <sluice/compare.h>
 #include <sluice/registry.h>
 
-#include "conversions.h"
+#include "control_flow/conversions.h"
 #include "ways.h"
 
 namespace sluice::testing {

@@ -5,7 +5,7 @@
 #include <sluice/registry.h>
 #include <sluice/v1.h>
 
-#include "conversions.h"
+#include "control_flow/conversions.h"
 #include "ways.h"
 
 namespace sluice::testing {
