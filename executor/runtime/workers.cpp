@@ -37,10 +37,10 @@ Workers::~Workers() = default;
 
 void Workers::share(const std::function<void(const Recruit&)>& job) {
   arena_->run_isolated([&] {
-    TsanFence fence;
-    tbb::task_group group;
     Recruit recruit;
     const auto work = [&] { job(recruit); };
+    TsanFence fence;  // It must end before what the tasks use does.
+    tbb::task_group group;
     recruit = [&] { group.run(fence.wrap(work)); };
     work();
     group.wait();
