@@ -95,7 +95,7 @@ Cut cut_at(const Graph& graph, const std::vector<Name>& keep, const ExtractOptio
     const auto is_this = [&](const Name& other) {
       return &node_named(graph, other) == &cuts[i].node();
     };
-    if (i < options.inputs.size() || std::any_of(keep.begin(), keep.end(), is_this))
+    if (i < options.inputs.size() || std::ranges::any_of(keep, is_this))
       result.kept.emplace_back(name);
   }
   for (const Node* node : kept) result.kept.emplace_back(*node);

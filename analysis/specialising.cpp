@@ -157,7 +157,7 @@ class Specialiser {
       const Tensor* value = varies || arg.dtype() == DType::variant ? nullptr : known.find(arg);
       args.push_back(value != nullptr ? *value : Tensor());
     }
-    if (std::none_of(args.begin(), args.end(), std::mem_fn(&Tensor::has_value))) return false;
+    if (std::ranges::none_of(args, std::mem_fn(&Tensor::has_value))) return false;
     bool has_folded = false;
     for (FunctionName& callee : callees) {
       const FunctionName copy = copy_for(callee, args);
@@ -190,7 +190,7 @@ class Specialiser {
     }
     const std::optional<DeadNodes> dead = fold(copy.body, set);
     const auto is_dead = [&](Value result) { return dead->contains(&result.node()); };
-    if (!dead || std::any_of(copy.results.begin(), copy.results.end(), is_dead)) return original;
+    if (!dead || std::ranges::any_of(copy.results, is_dead)) return original;
     std::erase_if(copy.effects, [&](const Node* effect) { return dead->contains(effect); });
     return data_of(top_).add_function(pruned(copy, top_));
   }

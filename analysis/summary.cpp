@@ -32,7 +32,7 @@ void count_ops(const Graph& graph, Summary& summary) {
 bool is_housekeeping(const Node& node) {
   const auto controls = node.control_inputs();
   return node.op() == "IsVariableInitialized" || node.op() == "VarIsInitializedOp" ||
-         std::any_of(controls.begin(), controls.end(), [](const Node* control) {
+         std::ranges::any_of(controls, [](const Node* control) {
            return control->op().starts_with("Save") || control->op() == "MergeV2Checkpoints";
          });
 }
@@ -108,8 +108,7 @@ class SampleRun {
       return false;
     }
     const std::span<const Use> uses = uses_.of(array);
-    return std::any_of(uses.begin(), uses.end(),
-                       [](Use use) { return use.node->op() == "TensorArrayReadV3"; });
+    return std::ranges::any_of(uses, [](Use use) { return use.node->op() == "TensorArrayReadV3"; });
   }
 
   /// Marks the unsupported nodes, and whatever needs them in a way that no feed can replace.
@@ -141,9 +140,8 @@ class SampleRun {
       if (uses.size() != 1 || uses[0].input == Use::control) return start;
       const Node& next = *uses[0].node;
       const auto inputs = next.inputs();
-      const bool needs_no_more = std::all_of(inputs.begin(), inputs.end(), [&](Value input) {
-        return input == value || constant_value(input) != nullptr;
-      });
+      const bool needs_no_more = std::ranges::all_of(
+          inputs, [&](Value input) { return input == value || constant_value(input) != nullptr; });
       if (!needs_no_more || next.output_count() != 1 || !is_outermost_[next.id()] ||
           is_unsupported(next) || fetched.contains(next.output())) {
         return start;

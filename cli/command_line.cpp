@@ -79,9 +79,8 @@ std::optional<Invocation> parse_command_line(int argc, const char* const* argv,
     throw UsageError(failure.what());
   }
   const CLI::App& command = *app.get_subcommands().front();
-  const Verb& verb = *std::find_if(verbs.begin(), verbs.end(), [&](const Verb& candidate) {
-    return candidate.name == command.get_name();
-  });
+  const Verb& verb = *std::ranges::find_if(
+      verbs, [&](const Verb& candidate) { return candidate.name == command.get_name(); });
   return Invocation{&verb, arguments_given(command, verb)};
 }
 

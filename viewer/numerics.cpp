@@ -20,8 +20,7 @@ struct Flaw {
 template <class T>
 std::optional<Flaw> first_flaw(const Tensor& tensor, int parts = 1) {
   const std::span numbers(static_cast<const T*>(tensor.data()), tensor.size() * parts);
-  const auto found =
-      std::find_if(numbers.begin(), numbers.end(), [](T number) { return !std::isfinite(number); });
+  const auto found = std::ranges::find_if(numbers, [](T number) { return !std::isfinite(number); });
   if (found == numbers.end()) return std::nullopt;
   return Flaw{(found - numbers.begin()) / parts, *found};
 }

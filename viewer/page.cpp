@@ -109,8 +109,7 @@ class PageRecorder : public Recorder {
   bool is_shown(const FrameIteration& part) const { return frame_boxes_.contains(part.frame); }
 
   void add_iteration_event(char kind, const Tag& tag) {
-    if (is_cut() ||
-        !std::all_of(tag.begin(), tag.end(), [&](const auto& part) { return is_shown(part); }))
+    if (is_cut() || !std::ranges::all_of(tag, [&](const auto& part) { return is_shown(part); }))
       return;
     add_event(fmt::format(R"(["{}",{}])", kind, run_.iterations.number_of(tag)));
   }
@@ -126,8 +125,8 @@ class PageRecorder : public Recorder {
   std::string failure_json(const Error& failure) {
     const auto blamed = ids_.find(failure.node());
     const Tag& tag = failure.tag();
-    const Tag shown(tag.begin(), std::find_if(tag.begin(), tag.end(),
-                                              [&](const auto& part) { return !is_shown(part); }));
+    const Tag shown(tag.begin(),
+                    std::ranges::find_if(tag, [&](const auto& part) { return !is_shown(part); }));
     return fmt::format(R"({{"node":{},"iteration":{},"message":{}}})",
                        blamed != ids_.end() ? blamed->second : -1, run_.iterations.number_of(shown),
                        json_string(failure.what()));

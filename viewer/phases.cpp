@@ -58,7 +58,7 @@ std::vector<Phase> find_phases(const Graph& graph, const Frames& frames, const U
     };
     const auto consumers = uses.of(node);
     const bool starts_saving = frame == Frame::root && !consumers.empty() &&
-                               std::all_of(consumers.begin(), consumers.end(), serves_forward_loop);
+                               std::ranges::all_of(consumers, serves_forward_loop);
     phases[node.id()] = is_in_forward_loop || starts_saving ? Phase::saving : Phase::backward;
   }
   return phases;

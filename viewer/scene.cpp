@@ -144,15 +144,14 @@ class BoxAssigner {
 bool triggers_consumer(const Node& constant, const Node& consumer) {
   const auto is_constant = [](Value input) { return role_of(input) == Role::constant; };
   return !constant.control_inputs().empty() &&
-         (role_of(consumer) == Role::merge ||
-          std::all_of(consumer.inputs().begin(), consumer.inputs().end(), is_constant));
+         (role_of(consumer) == Role::merge || std::ranges::all_of(consumer.inputs(), is_constant));
 }
 
 /// Tells whether a node is there only to give this constant its control input.
 bool has_own_pivot(const Node& constant, const Uses& uses) {
   const auto controls = constant.control_inputs();
-  return std::any_of(controls.begin(), controls.end(),
-                     [&](const Node* control) { return uses.of(*control).size() == 1; });
+  return std::ranges::any_of(controls,
+                             [&](const Node* control) { return uses.of(*control).size() == 1; });
 }
 
 void fold_constants(const Graph& graph, const Uses& uses, std::span<const Value> results,

@@ -113,7 +113,7 @@ bool is_standard_output(const OutputFile& output) {
 
 void prepare_outputs(Arguments& arguments, Console& console) {
   const std::vector<OutputFile> outputs = read_outputs(arguments);
-  if (std::any_of(outputs.begin(), outputs.end(), is_standard_output)) {
+  if (std::ranges::any_of(outputs, is_standard_output)) {
     console.print_to_standard_error();
   }
   // Only rank 0 writes, and the machines of the others need not have its folders.

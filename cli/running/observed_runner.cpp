@@ -59,7 +59,7 @@ class Watch : public Observer {
     const auto may_fire_it = [&](const Node* node) {
       return matches(*node) || names_function(*node);
     };
-    if (std::any_of(graph.nodes().begin(), graph.nodes().end(), may_fire_it)) return;
+    if (std::ranges::any_of(graph.nodes(), may_fire_it)) return;
     throw Error("there is no '" + node_ + "' to watch among the nodes that the run needs")
         .with_fix("name a node that the fetches depend on; `sluice view` shows them");
   }
@@ -85,7 +85,7 @@ class Watch : public Observer {
     return node.name() == node_ || (!is_exact_ && node.name().ends_with("/" + node_));
   }
   static bool names_function(const Node& node) {
-    return std::any_of(node.attrs().begin(), node.attrs().end(), [](const Attrs::Entry& attr) {
+    return std::ranges::any_of(node.attrs(), [](const Attrs::Entry& attr) {
       return attr.value.get_if<FunctionName>() != nullptr || attr.name == "branches";
     });
   }

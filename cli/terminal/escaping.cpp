@@ -12,7 +12,7 @@ std::string shell_quoted(const std::string& word) {
     return std::isalnum(letter) != 0 ||
            std::string_view("_-+.,/:=@").find(static_cast<char>(letter)) != std::string_view::npos;
   };
-  if (!word.empty() && std::all_of(word.begin(), word.end(), is_safe)) return word;
+  if (!word.empty() && std::ranges::all_of(word, is_safe)) return word;
   std::string text = "'";
   for (const char letter : word) text += letter == '\'' ? R"('\'')" : std::string(1, letter);
   return text + "'";

@@ -19,7 +19,7 @@ std::string read_prefix(const Arguments& arguments) {
            std::string_view("._-/").find(static_cast<char>(letter)) != std::string_view::npos;
   };
   if (prefix.empty() || std::isalnum(static_cast<unsigned char>(prefix[0])) == 0 ||
-      !std::all_of(prefix.begin(), prefix.end(), is_allowed)) {
+      !std::ranges::all_of(prefix, is_allowed)) {
     throw UsageError("--name must be a letter or digit, then any of those or . _ - /, but is '" +
                      prefix + "'");
   }

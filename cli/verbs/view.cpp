@@ -9,8 +9,8 @@ namespace {
 /// Tells whether the command also has an output that needs the run to finish.
 bool needs_whole_run(const Arguments& arguments, const Runner& runner) {
   return arguments.has("--save") || arguments.has("--trace") || arguments.has("--json") ||
-         std::any_of(runner.fetches().begin(), runner.fetches().end(),
-                     [](const Fetch& fetch) { return !fetch.file.empty(); });
+         std::ranges::any_of(runner.fetches(),
+                             [](const Fetch& fetch) { return !fetch.file.empty(); });
 }
 
 void view(const Arguments& given, Console& console) {

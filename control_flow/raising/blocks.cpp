@@ -208,7 +208,7 @@ std::vector<int> needed_ops(const RegionOps& ops) {
     needed.push_back(op);
     ops.for_each_need(ops.all[op], [&](int need) { is_needed[need] = true; });
   }
-  std::reverse(needed.begin(), needed.end());
+  std::ranges::reverse(needed);
   return needed;
 }
 

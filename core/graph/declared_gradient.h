@@ -3,7 +3,6 @@
 /// The attrs by which a node declares a gradient other than that of its op: the name of a rule, or
 /// a function to call. Transforms must keep them.
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>

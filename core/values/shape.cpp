@@ -43,7 +43,7 @@ PartialShape PartialShape::of_rank(int rank) {
 }
 
 bool PartialShape::is_complete() const {
-  return has_rank_ && std::all_of(sizes_.begin(), sizes_.end(), [](auto n) { return n >= 0; });
+  return has_rank_ && std::ranges::all_of(sizes_, [](auto n) { return n >= 0; });
 }
 
 bool PartialShape::is_compatible_with(const PartialShape& other) const {

@@ -22,8 +22,8 @@ class LaterReads {
   }
   bool is_empty() const { return guards_.empty(); }
   bool can_follow(Guard guard, const Guards& guards) const {
-    return std::any_of(guards_.begin(), guards_.end(),
-                       [&](Guard later) { return !guards.excludes(guard, later); });
+    return std::ranges::any_of(guards_,
+                               [&](Guard later) { return !guards.excludes(guard, later); });
   }
 
  private:

@@ -34,7 +34,7 @@ bool is_pure(const Node& node) {
     return value.type().is_ref || value.dtype() == DType::resource;
   };
   return role_of(node) == Role::ordinary && !op_of(node).def().stateful &&
-         std::none_of(node.inputs().begin(), node.inputs().end(), can_change);
+         std::ranges::none_of(node.inputs(), can_change);
 }
 
 /// Visits the nodes in topological order. Each becomes a BlockOrder::Item with at most one
@@ -139,9 +139,9 @@ class IRBuilder {
     const Node& node = *operation.node;
     Instruction call{Kind::call, structure_.firing_guard(node), {}, {}, &operation};
     for (const Value input : node.inputs()) call.reads.push_back(slot_of_.at(input));
-    const bool is_invariant = is_loop() && is_pure(node) &&
-                              std::all_of(call.reads.begin(), call.reads.end(),
-                                          [&](Slot slot) { return ir_.slots[slot].is_invariant; });
+    const bool is_invariant =
+        is_loop() && is_pure(node) &&
+        std::ranges::all_of(call.reads, [&](Slot slot) { return ir_.slots[slot].is_invariant; });
     for (const Value output : node.outputs()) {
       call.writes.push_back(new_slot(output));
       ir_.slots.back().is_invariant = is_invariant;

@@ -329,7 +329,7 @@ Tag TokenRouter::tag_of(const Iteration& iteration) const {
     const int frame = at->instance->frame;
     if (frame != Frame::root) tag.push_back({graph_.frames()[frame].name, at->number});
   }
-  std::reverse(tag.begin(), tag.end());
+  std::ranges::reverse(tag);
   return tag;
 }
 

@@ -27,10 +27,10 @@ std::optional<OverlapModel> OverlapModel::of(const ExecutableGraph& graph, int f
   const std::vector<const Node*>& nodes = frames[frame].nodes;
   OverlapModel model;
   model.is_loop_ = frame != Frame::root;
-  const auto costly = std::ssize(frames[frame].children) +
-                      std::count_if(nodes.begin(), nodes.end(), [&](const Node* node) {
-                        return !is_always_cheap(graph.operation(*node));
-                      });
+  const auto costly =
+      std::ssize(frames[frame].children) + std::ranges::count_if(nodes, [&](const Node* node) {
+        return !is_always_cheap(graph.operation(*node));
+      });
   if (costly < (model.is_loop_ ? 1 : 2)) return std::nullopt;
 
   // A loop within the frame is one part, which stands for all its Exits and follows its last Enter.

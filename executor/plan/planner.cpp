@@ -99,8 +99,8 @@ void read_refs(Function& function) {
 /// Throws one Error that lists every op that is missing, or else every placeholder that is not fed.
 Function prepared_for_planning(Function function, Graph& owner, Calls calls) {
   const auto nodes = function.body.nodes();
-  const bool has_calls = std::any_of(
-      nodes.begin(), nodes.end(), [](const Node* node) { return is_functional(role_of(*node)); });
+  const bool has_calls =
+      std::ranges::any_of(nodes, [](const Node* node) { return is_functional(role_of(*node)); });
   if (has_calls && calls == Calls::inlined) {
     function = lowered(function, owner);
   } else {

@@ -89,7 +89,7 @@ const proto::Signature& FunctionCatalogue::require_directly(std::string_view nam
     return op != nullptr && op->stateful;
   };
   if (!function.signature().is_stateful() &&
-      std::none_of(function.node_def().begin(), function.node_def().end(), is_stateful)) {
+      std::ranges::none_of(function.node_def(), is_stateful)) {
     return enqueue(function);
   }
   const auto [entry, is_new] = called_directly_.try_emplace(&function, function);

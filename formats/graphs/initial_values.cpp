@@ -27,8 +27,8 @@ const T* carried_by(const Node& node) {
 
 template <class T>
 bool any_node_carries(const Graph& body) {
-  return std::any_of(body.nodes().begin(), body.nodes().end(),
-                     [](const Node* node) { return carried_by<T>(*node) != nullptr; });
+  return std::ranges::any_of(body.nodes(),
+                             [](const Node* node) { return carried_by<T>(*node) != nullptr; });
 }
 
 // Writing.
@@ -196,8 +196,7 @@ std::string tensorflow_initialiser(const Graph& graph) {
   const auto carries_values = [&](const std::string& name) {
     return any_node_carries<Tensor>(find_function(data_of(graph).library(), name).body);
   };
-  if (!any_node_carries<Tensor>(graph) &&
-      std::none_of(functions.begin(), functions.end(), carries_values)) {
+  if (!any_node_carries<Tensor>(graph) && std::ranges::none_of(functions, carries_values)) {
     return "";
   }
   // The names of the other nodes that are added start with this one, so no name may do so yet.

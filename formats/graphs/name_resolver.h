@@ -2,8 +2,6 @@
 
 /// Resolves the names by which a file's nodes refer to each other.
 
-#include <vector>
-
 #include "formats/graphs/parsed_graph.h"
 #include "formats/tensors/attr_proto.h"
 

@@ -91,9 +91,9 @@ class ParsedGraphBuilder {
     return nullptr;
   }
   bool has_back_edge(const ParsedNode& node) const {
-    return entry_of(node) != nullptr &&
-           std::any_of(node.inputs.begin(), node.inputs.end(),
-                       [&](ParsedEdge input) { return is_next_iteration(input); });
+    return entry_of(node) != nullptr && std::ranges::any_of(node.inputs, [&](ParsedEdge input) {
+             return is_next_iteration(input);
+           });
   }
 
   std::vector<int> order() const {
@@ -120,7 +120,7 @@ class ParsedGraphBuilder {
     const auto is_unknown = [&](ParsedEdge edge) { return parsed_.nodes[edge.node].op == nullptr; };
     for (const ParsedNode& node : parsed_.nodes) {
       unused_outputs_ -= std::ssize(node.inputs) + 2;  // A Switch or Merge often has one to spare.
-      if (std::none_of(node.inputs.begin(), node.inputs.end(), is_unknown)) continue;
+      if (std::ranges::none_of(node.inputs, is_unknown)) continue;
       const auto wanted =
           node.op != nullptr ? wanted_types(node) : std::vector<ValueType>(node.inputs.size());
       for (std::size_t i = 0; i < wanted.size(); ++i) {

@@ -4,7 +4,6 @@
 /// This step is needed because files list nodes in any order, and because the outputs of an unknown
 /// op can be inferred only from its consumers.
 
-#include <map>
 #include <string>
 #include <vector>
 

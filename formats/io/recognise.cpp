@@ -170,9 +170,8 @@ Description description_of(FileKind kind) {
 
 bool is_text(std::string_view bytes) {
   const std::string_view start = bytes.substr(0, 1 << 16);
-  return std::none_of(start.begin(), start.end(), [](unsigned char letter) {
-    return letter < ' ' && std::isspace(letter) == 0;
-  });
+  return std::ranges::none_of(
+      start, [](unsigned char letter) { return letter < ' ' && std::isspace(letter) == 0; });
 }
 
 FileKind recognise(std::string_view bytes) {

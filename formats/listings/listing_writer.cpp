@@ -16,7 +16,7 @@ std::string in_quotes(const std::string& text) { return to_string(Attr(text)); }
 
 /// A name as it is, or in quotes if it could be taken for anything else.
 std::string listed(const std::string& name) {
-  const bool is_bare = !name.empty() && std::all_of(name.begin(), name.end(), is_name_letter);
+  const bool is_bare = !name.empty() && std::ranges::all_of(name, is_name_letter);
   return is_bare ? name : in_quotes(name);
 }
 

@@ -19,8 +19,7 @@ bool is_in_signature(const OpDef& op, const std::string& attr) {
         [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, ' ');
     return words.find(' ' + attr + ' ') != std::string::npos;
   };
-  return std::any_of(op.inputs.begin(), op.inputs.end(), names_it) ||
-         std::any_of(op.outputs.begin(), op.outputs.end(), names_it);
+  return std::ranges::any_of(op.inputs, names_it) || std::ranges::any_of(op.outputs, names_it);
 }
 
 bool is_typo_of(const std::string& misspelt, const std::string& name) {

@@ -98,8 +98,8 @@ bool has_saved_variables(Model& model, const std::filesystem::path& prefix) {
   if (std::error_code absent; restore == nullptr) {  // A Hub module has no saver.
     return !variables.empty() && std::filesystem::exists(prefix.string() + ".index", absent);
   }
-  return std::any_of(variables.begin(), variables.end(),
-                     [](const SavedVariable& variable) { return variable.is_traced; });
+  return std::ranges::any_of(variables,
+                             [](const SavedVariable& variable) { return variable.is_traced; });
 }
 
 /// Sets `checkpoint`, if it is empty, to that of a SavedModel that has one.

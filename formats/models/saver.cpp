@@ -100,7 +100,7 @@ SavedVariable saved_variable(const Node& node, RestoreTracer& tracer, bool has_s
   // Without a saver to go by, a traced key may be one from which training was warm-started.
   if (!has_saver && places.size() > 1) {
     const auto is_own = [&](const SavedPlace& place) { return place.key == node.name(); };
-    if (!tracer.is_traced(node.name()) || std::any_of(places.begin(), places.end(), is_own)) {
+    if (!tracer.is_traced(node.name()) || std::ranges::any_of(places, is_own)) {
       places.insert(places.begin(), {node.name()});
     }
   }

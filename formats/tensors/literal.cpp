@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <optional>
 
 #include <sluice/complex.h>
 #include <sluice/formats.h>
@@ -89,7 +88,7 @@ std::string unquoted(std::string_view word) {
 DType type_that_suits(const std::vector<std::string_view>& words) {
   if (words.empty()) return DType::float32;
   if (is_quoted(words[0])) return DType::string;
-  if (std::any_of(words.begin(), words.end(), has_imaginary_part)) return DType::complex64;
+  if (std::ranges::any_of(words, has_imaginary_part)) return DType::complex64;
   DType dtype = DType::boolean;
   for (const std::string_view word : words) {
     const DType found = widest_scalar(word, DType::unknown).dtype();

@@ -31,8 +31,7 @@ Tensor check_numerics(KernelCall& call, const std::string& message) {
   const Tensor& input = call.input(0);
   dispatch<Floats>(input.dtype(), [&]<class T>() {
     const auto values = input.values<T>();
-    const auto bad =
-        std::find_if(values.begin(), values.end(), [](T x) { return !std::isfinite(x); });
+    const auto bad = std::ranges::find_if(values, [](T x) { return !std::isfinite(x); });
     if (bad == values.end()) return;
     throw error("{}: element {} of {} is {}", message, bad - values.begin(), describe(input),
                 std::isnan(*bad) ? "NaN" : "infinite");

@@ -40,7 +40,7 @@ std::optional<int> constant_axis(const Node& node, int input, int rank) {
 /// shape.
 bool may_hold_sizes(std::span<const Value> inputs, int rank) {
   return Indices::contains(inputs[0].dtype()) && inputs.size() <= Shape::max_rank &&
-         std::all_of(inputs.begin(), inputs.end(), [&](Value input) {
+         std::ranges::all_of(inputs, [&](Value input) {
            return input.shape().rank() == rank && input.shape()[0] <= Shape::max_rank;
          });
 }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <string_view>
 #include <type_traits>
-#include <unordered_map>
-#include <vector>
 
 #include "kernels/arrays/indexing.h"
 #include "kernels/math/cast.h"

@@ -4,7 +4,6 @@
 #include <bit>
 #include <limits>
 #include <utility>
-#include <vector>
 
 #include "kernels/math/cast.h"
 #include "kernels/math/reductions.h"

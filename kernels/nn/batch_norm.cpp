@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <string>
-#include <vector>
 
 #include "kernels/nn/channel_layout.h"
 #include "kernels/support/elementwise.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <vector>
 
 #include "kernels/math/cast.h"
 #include "kernels/nn/resampling.h"
@@ -183,7 +182,7 @@ Tensor suppress_non_maxima(KernelCall& call) {
   std::pmr::vector<std::int64_t> picked(&scratch);
   for (const std::int64_t candidate : candidates) {
     if (std::ssize(picked) == limit) break;
-    const bool is_covered = std::any_of(picked.begin(), picked.end(), [&](std::int64_t other) {
+    const bool is_covered = std::ranges::any_of(picked, [&](std::int64_t other) {
       return intersection_over_union(boxes + 4 * candidate, boxes + 4 * other) > max_overlap;
     });
     if (!is_covered) picked.push_back(candidate);

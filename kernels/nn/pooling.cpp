@@ -2,7 +2,6 @@
 /// towards neither.
 
 #include <algorithm>
-#include <limits>
 #include <vector>
 
 #include "kernels/math/reductions.h"

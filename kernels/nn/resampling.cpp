@@ -30,7 +30,7 @@ void expect_boxes(const Tensor& boxes, const Tensor& per_box, std::string_view w
 void expect_crops(const Tensor& boxes, const Tensor& sources, const Shape& images) {
   expect_boxes(boxes, sources, "box_ind");
   const auto edges = boxes.values<float>();
-  if (!std::all_of(edges.begin(), edges.end(), [](float edge) { return std::isfinite(edge); })) {
+  if (!std::ranges::all_of(edges, [](float edge) { return std::isfinite(edge); })) {
     throw Error("the boxes must be finite");
   }
   for (std::int64_t box = 0; box < sources.size(); ++box) {

@@ -38,7 +38,7 @@ void WindowAttrs::read_explicit_padding(const Node& node) {
   const auto& pairs = node.attr<std::vector<std::int64_t>>("explicit_paddings");
   const auto is_valid = [](std::int64_t size) { return size >= 0 && size <= max_window_size; };
   const std::size_t channels = 2 * static_cast<std::size_t>(channel_axis(layout_, 4));
-  if (pairs.size() != 8 || !std::all_of(pairs.begin(), pairs.end(), is_valid) ||
+  if (pairs.size() != 8 || !std::ranges::all_of(pairs, is_valid) ||
       pairs[0] + pairs[1] + pairs[channels] + pairs[channels + 1] != 0) {
     throw error("the explicit_paddings [{}] are not supported", joined(pairs))
         .with_fix("give four pairs of sizes, with zeros for the batch and the channels");
@@ -53,7 +53,7 @@ void WindowAttrs::read_explicit_padding(const Node& node) {
 std::array<std::int64_t, 2> WindowAttrs::spatial_sizes(const Node& node, const char* attr) const {
   const auto& sizes = node.attr<std::vector<std::int64_t>>(attr);
   const auto is_valid = [](std::int64_t size) { return size > 0 && size <= max_window_size; };
-  if (sizes.size() != 4 || !std::all_of(sizes.begin(), sizes.end(), is_valid) || sizes[0] != 1 ||
+  if (sizes.size() != 4 || !std::ranges::all_of(sizes, is_valid) || sizes[0] != 1 ||
       sizes[channel_axis(layout_, 4)] != 1) {
     throw error("the {} [{}] are not supported", attr, joined(sizes))
         .with_fix("give four positive sizes, with 1 for the batch and the channels");

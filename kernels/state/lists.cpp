@@ -22,7 +22,7 @@ PartialShape read_element_shape(const Tensor& operand) {
   Shape sizes = read_integers(operand, "the element shape");
   if (operand.rank() == 0 && sizes[0] == unknown_size) return {};
   if (operand.rank() == 0 ||
-      std::any_of(sizes.begin(), sizes.end(), [](auto size) { return size < unknown_size; })) {
+      std::ranges::any_of(sizes, [](auto size) { return size < unknown_size; })) {
     throw error("the element shape must be -1, or a vector of sizes and -1s, but is {}",
                 to_string(operand));
   }

@@ -137,9 +137,8 @@ Kernel make_step_kernel(const Optimizer& optimizer, const Node& node) {
   const StepRule rule = optimizer.rule_for(node.attr<DType>("T"));
   const auto variables = static_cast<int>(optimizer.variables.size());
   const auto& operands = optimizer.operands;
-  const auto place = std::find_if(operands.begin(), operands.end(), [](const std::string& name) {
-    return name == "grad" || name == "delta";
-  });
+  const auto place = std::ranges::find_if(
+      operands, [](const std::string& name) { return name == "grad" || name == "delta"; });
   const int gradient = variables + static_cast<int>(place - operands.begin());
   const bool is_nesterov = optimizer.has_nesterov && node.attr<bool>("use_nesterov");
   return [=](KernelCall& call) {

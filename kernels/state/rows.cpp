@@ -1,7 +1,6 @@
 #include "kernels/state/rows.h"
 
 #include <algorithm>
-#include <vector>
 
 #include "core/ops/run_context.h"
 #include "core/support/errors.h"

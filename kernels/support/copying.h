@@ -2,7 +2,6 @@
 
 /// Moving elements between tensors. Everything here goes by the size of an element, not its type.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>

@@ -3,7 +3,6 @@
 /// Ops that apply a function to each element. The function is written once, for one element, and
 /// all that is instantiated for it is a scalar kernel and, for the common types, its vector loops.
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
