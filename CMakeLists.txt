@@ -39,7 +39,7 @@ list(FILTER folders INCLUDE REGEX "^sluice_")
 if(SLUICE_BUILD_COMMAND OR SLUICE_BUILD_TESTS)
   add_subdirectory(cli)
   if(NOT CMAKE_UNITY_BUILD)
-    include(cmake/headers.cmake)
+    include(tests/structure/headers.cmake)
   endif()
 endif()
 

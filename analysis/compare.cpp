@@ -129,9 +129,8 @@ struct Subject {
 Subject subject_of(const RunSpec& spec, Graph&& graph) {
   std::vector<Name> fetches = spec.fetches;
   if (spec.of) {
-    std::vector<Value> sources;
-    sources.reserve(spec.wrt.size());
-    for (const Name& source : spec.wrt) sources.push_back(value_named(graph, source));
+    const std::vector<Value> sources =
+        map_to_vector(spec.wrt, [&](const Name& source) { return value_named(graph, source); });
     const Gradients found =
         gradients({value_named(graph, *spec.of)}, sources, {.unconnected = Unconnected::zeros});
     fetches.insert(fetches.end(), found.begin(), found.end());
@@ -144,9 +143,7 @@ std::vector<std::string> tensors_of(const RunSpec& spec) {
     throw Error("a gradient needs both a value to differentiate and values to do it by")
         .with_fix("give both `of` and `wrt`, or neither");
   }
-  std::vector<std::string> tensors;
-  tensors.reserve(spec.fetches.size());
-  for (const Name& fetch : spec.fetches) tensors.push_back(fetch.text());
+  std::vector<std::string> tensors = map_to_vector(spec.fetches, &Name::text);
   for (const Name& source : spec.wrt) {
     tensors.push_back(fmt::format("d {} / d {}", spec.of->text(), source.text()));
   }

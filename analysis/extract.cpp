@@ -10,7 +10,6 @@
 #include "control_flow/analysis/frames.h"
 #include "core/edit/copier.h"
 #include "core/graph/names.h"
-#include "core/graph/traversal.h"
 #include "core/ops/shape_inference.h"
 #include "core/support/errors.h"
 

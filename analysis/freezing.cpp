@@ -194,10 +194,9 @@ class BodyFreezer {
   }
 
   void freeze_call(const Node& node) {
-    std::vector<Carried> args;
-    for (const Value arg : args_of(node)) {
-      args.push_back(arg.type().is_ref ? Carried{arg.dtype()} : carried(arg));
-    }
+    const std::vector<Carried> args = map_to_vector(args_of(node), [&](Value arg) {
+      return arg.type().is_ref ? Carried{arg.dtype()} : carried(arg);
+    });
     std::vector<FunctionName> callees = callees_of(node);
     const bool is_loop = role_of(node) == Role::while_;
     std::optional<std::vector<Carried>> results;
@@ -242,9 +241,7 @@ std::string frozen_name(Freezing& freezing, const std::string& original) {
 
 const FrozenFunction& frozen_function(Freezing& freezing, const std::string& name,
                                       const std::vector<Carried>& args) {
-  std::vector<DType> dtypes;
-  dtypes.reserve(args.size());
-  for (const Carried& arg : args) dtypes.push_back(arg.dtype);
+  const std::vector<DType> dtypes = map_to_vector(args, &Carried::dtype);
   const auto [entry, is_new] = freezing.functions.try_emplace({name, dtypes});
   FrozenFunction& frozen = entry->second;
   if (!is_new) return frozen;

@@ -114,10 +114,7 @@ class GradientChecker {
 
   std::vector<Quantity> add_slopes(const std::vector<Quantity>& seeds) {
     const auto values_of = [](const std::vector<Quantity>& quantities) {
-      std::vector<Value> values;
-      values.reserve(quantities.size());
-      for (const Quantity& quantity : quantities) values.push_back(quantity.value);
-      return values;
+      return map_to_vector(quantities, &Quantity::value);
     };
     const Gradients found =
         gradients(values_of(targets_), values_of(sources_),

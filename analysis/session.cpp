@@ -9,7 +9,6 @@
 #include "analysis/freezing.h"
 #include "analysis/training_ops.h"
 #include "core/support/errors.h"
-#include "core/support/warnings.h"
 
 namespace sluice {
 namespace {
@@ -103,9 +102,8 @@ void Session::initialise(const Executor& executor, const RunOptions& options) co
 }
 
 Graph Session::freeze(const std::vector<std::string>& keep) const {
-  std::vector<const Node*> nodes;
-  nodes.reserve(keep.size());
-  for (const std::string& name : keep) nodes.push_back(&node(name));
+  std::vector<const Node*> nodes =
+      map_to_vector(keep, [&](const std::string& name) { return &node(name); });
   return freeze_nodes(*this, std::move(nodes));
 }
 

@@ -17,16 +17,11 @@ namespace {
 using Names = std::vector<std::string>;
 
 Names texts_in(const Graph& graph, const std::vector<Name>& names) {
-  Names texts;
-  texts.reserve(names.size());
-  for (const Name& name : names) texts.push_back(text_in(graph, name));
-  return texts;
+  return map_to_vector(names, [&](const Name& name) { return text_in(graph, name); });
 }
 
 std::vector<Value> values_named(const Graph& graph, const Names& names) {
-  std::vector<Value> values;
-  for (const std::string& name : names) values.push_back(graph.value(name));
-  return values;
+  return map_to_vector(names, [&](const std::string& name) { return graph.value(name); });
 }
 
 void expect_distinct(const std::vector<Value>& feeds) {

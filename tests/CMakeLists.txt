@@ -87,6 +87,8 @@ add_library(sluice_install_test OBJECT EXCLUDE_FROM_ALL install/host.cpp install
 sluice_configure(sluice_install_test)
 target_link_libraries(sluice_install_test PRIVATE sluice_core Eigen3::Eigen)
 
+add_test(NAME layers COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/structure/check_layers.py)
+
 add_subdirectory(conformance)
 add_subdirectory(docs)
 add_subdirectory(tensorflow)

@@ -73,14 +73,12 @@ std::string box_json(const Scene::Box& box) {
 }  // namespace
 
 std::string graph_members(const Graph& graph, const Scene& scene, std::span<const Value> fetches) {
-  std::vector<std::string> boxes;
-  boxes.reserve(scene.boxes.size());
-  for (const Scene::Box& box : scene.boxes) boxes.push_back(box_json(box));
+  const std::vector<std::string> boxes =
+      map_to_vector(scene.boxes, [](const Scene::Box& box) { return box_json(box); });
   std::vector<std::string> nodes;
   for (const Node* node : graph.nodes()) nodes.push_back(node_json(*node, scene[*node]));
-  std::vector<std::string> fetched;
-  for (const Value fetch : fetches)
-    fetched.push_back(fmt::format("[{},{}]", fetch.node().id(), fetch.port()));
+  const std::vector<std::string> fetched = map_to_vector(
+      fetches, [](Value fetch) { return fmt::format("[{},{}]", fetch.node().id(), fetch.port()); });
   return fmt::format("\"boxes\":[{}],\n\"nodes\":[{}],\n\"fetches\":[{}]", joined(boxes, ","),
                      joined(nodes, ",\n"), joined(fetched, ","));
 }

@@ -1,5 +1,3 @@
-#include "running/feeds.h"
-
 #include <algorithm>
 #include <filesystem>
 #include <random>
@@ -11,6 +9,7 @@
 #include <sluice/registry.h>
 #include <sluice/summary.h>
 
+#include "running/feeds.h"
 #include "running/memory_quota.h"
 #include "terminal/escaping.h"
 
@@ -112,7 +111,7 @@ void FeedRequest::add_random_feeds(const Session& session, const std::vector<Fet
   for (const Feed& feed : feeds) fed.push_back(graph.value(feed.name.text()));
   for (const auto& [name, shape] : shapes_) {
     const Value value = session.input(name);
-    if (std::find(fed.begin(), fed.end(), value) != fed.end()) continue;
+    if (std::ranges::find(fed, value) != fed.end()) continue;
     feeds.push_back(random_feed(fed.emplace_back(value), shape, *seed_, memory));
   }
   std::vector<Value> fetched(fetches.size());

@@ -1,5 +1,3 @@
-#include "running/runner.h"
-
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -7,6 +5,7 @@
 #include <sluice/error.h>
 
 #include "options/model_options.h"
+#include "running/runner.h"
 #include "terminal/escaping.h"
 #include "terminal/progress.h"
 
@@ -71,7 +70,7 @@ std::vector<Setting> shared_settings(const Arguments& arguments, std::int64_t st
   for (const char* option : {"--fetch", "--feed", "--stream"}) {
     std::vector<std::string> names = arguments.all(option);
     for (std::string& name : names) name = read_assignment(option, name).name;
-    std::sort(names.begin(), names.end());
+    std::ranges::sort(names);
     add(option, names);
   }
   for (const char* option : {"--save", "--checkpoint", "--profile"}) {

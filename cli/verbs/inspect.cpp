@@ -114,7 +114,7 @@ std::string value_text(Value value) {
 
 std::vector<std::string> value_lines(const std::vector<Value>& values) {
   std::vector<std::string> lines(values.size());
-  std::transform(values.begin(), values.end(), lines.begin(), value_text);
+  std::ranges::transform(values, lines.begin(), value_text);
   return lines;
 }
 
@@ -148,8 +148,7 @@ std::vector<std::string> region_lines(const Summary& summary) {
 /// The ops with their counts, commonest first, as many to a line as fit.
 std::vector<std::string> op_lines(const std::map<std::string, std::size_t>& counts) {
   std::vector<std::pair<std::string, std::size_t>> ops(counts.begin(), counts.end());
-  std::stable_sort(ops.begin(), ops.end(),
-                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  std::ranges::stable_sort(ops, [](const auto& a, const auto& b) { return a.second > b.second; });
   std::vector<std::string> lines;
   for (const auto& [op, count] : ops) {
     const std::string item = fmt::format("{} {}", op, count);

@@ -1,8 +1,7 @@
-#include "control_flow/analysis/frames.h"
-
 #include <algorithm>
 #include <limits>
 
+#include "control_flow/analysis/frames.h"
 #include "core/graph/graph_data.h"
 #include "core/graph/traversal.h"
 #include "core/support/errors.h"
@@ -25,11 +24,7 @@ Frames Frames::unchecked(const Graph& graph) {
 }
 
 std::vector<int> Frames::circular_frames() const {
-  std::vector<int> frames;
-  for (const LateEnter late : late_enters_on(ordering_by_frames().cycle)) {
-    frames.push_back(late.frame);
-  }
-  return frames;
+  return map_to_vector(late_enters_on(ordering_by_frames().cycle), &LateEnter::frame);
 }
 
 void Frames::place_all(const Graph& graph, const std::vector<bool>& included) {
@@ -194,7 +189,7 @@ void Frames::check_loops_can_end(const Graph& graph) const {
     pending.push_back(node);
   }
   // The deepest go first, so that no node is visited once for each level.
-  std::stable_sort(pending.begin(), pending.end(), [&](const Node* a, const Node* b) {
+  std::ranges::stable_sort(pending, [&](const Node* a, const Node* b) {
     return switched_at[a->id()] < switched_at[b->id()];
   });
   const Uses uses(graph);

@@ -1,9 +1,8 @@
-#include "control_flow/analysis/guards.h"
-
 #include <algorithm>
 #include <iterator>
 #include <unordered_set>
 
+#include "control_flow/analysis/guards.h"
 #include "core/graph/graph_data.h"
 #include "core/support/errors.h"
 
@@ -101,7 +100,7 @@ bool Guards::excludes(Guard a, Guard b) const {
 }
 
 Guard Guards::of(std::vector<Condition> conditions) {
-  std::sort(conditions.begin(), conditions.end());
+  std::ranges::sort(conditions);
   Guard guard = Guard::always;
   for (const Condition condition : conditions) {
     if (depth(guard) == 0 || last(guard).predicate != condition.predicate) {
@@ -151,7 +150,7 @@ std::optional<Guard> Guards::either(std::span<const Guard> alternatives) {
     while (side_of(shared, last(guard).predicate)) guard = parent(guard);
     differences.push_back(last(guard));
   }
-  std::sort(differences.begin(), differences.end());
+  std::ranges::sort(differences);
   const int index = differences[0].predicate;
   if (predicate(index).sides != std::ssize(differences)) return std::nullopt;
   for (int side = 0; side < std::ssize(differences); ++side) {

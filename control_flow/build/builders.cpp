@@ -208,10 +208,9 @@ std::pair<Values, Values> detail::build_scan(const Values& start, const Values& 
   Graph& graph = outer.graph();
   const Value length = common_length(sequences, options.name);
   // Rows are read from lists, since the gradient of each index into a tensor costs all of it.
-  Values sources;
-  for (const Value sequence : sequences) {
-    sources.push_back(apply_op("TensorListFromTensor", {sequence, row_shape(sequence)}));
-  }
+  const Values sources = map_to_vector(sequences, [&](Value sequence) {
+    return apply_op("TensorListFromTensor", {sequence, row_shape(sequence)});
+  });
   Values variables = start;
   variables.push_back(graph.constant(0));
   LimitedLoop loop(outer, variables, options);

@@ -1,8 +1,7 @@
-#include "control_flow/build/functional_ops.h"
-
 #include <algorithm>
 #include <cctype>
 
+#include "control_flow/build/functional_ops.h"
 #include "core/graph/specs.h"
 #include "core/ops/shape_inference.h"
 
@@ -22,12 +21,9 @@ std::string functional_op_name(Role role, bool is_stateful) {
 }
 
 std::vector<FunctionName> move_to_library(const Callees& callees) {
-  std::vector<FunctionName> names;
-  names.reserve(callees.size());
-  for (Function* callee : callees) {
-    names.push_back(data_of(callee->body).root().add_function(std::move(*callee)));
-  }
-  return names;
+  return map_to_vector(callees, [](Function* callee) {
+    return data_of(callee->body).root().add_function(std::move(*callee));
+  });
 }
 
 Attr dtypes_attr(const std::vector<ValueType>& types) {
@@ -40,9 +36,8 @@ Attr dtypes_attr(const std::vector<ValueType>& types) {
 
 std::string function_name_for(const std::string& node_name, const std::string& part) {
   std::string name = node_name + "_" + part;
-  std::replace_if(
-      name.begin(), name.end(), [](unsigned char letter) { return std::isalnum(letter) == 0; },
-      '_');
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
   return std::isalpha(static_cast<unsigned char>(name[0])) != 0 ? name : "f" + name;
 }
 

@@ -101,9 +101,8 @@ class Partitioner {
     std::vector<Value> inputs;
     for (const Value input : node.inputs())
       inputs.push_back(is_back_edge(input.node(), node) ? Value() : value_on(task, input));
-    std::vector<const Node*> controls;
-    for (const Node* control : node.control_inputs())
-      controls.push_back(&control_on(task, *control));
+    std::vector<const Node*> controls = map_to_vector(
+        node.control_inputs(), [&](const Node* control) { return &control_on(task, *control); });
     const bool is_first = task == tasks_of(node).front();
     const Node& twin =
         data_.append_copy(node, is_first ? node.name() : fmt::format("{}@{}", node.name(), task),

@@ -1,9 +1,8 @@
-#include "control_flow/partition/placement.h"
-
 #include <algorithm>
 #include <deque>
 
 #include "control_flow/partition/devices.h"
+#include "control_flow/partition/placement.h"
 #include "core/graph/traversal.h"
 #include "core/graph/variable_nodes.h"
 #include "core/support/digraph.h"
@@ -232,7 +231,7 @@ std::vector<std::vector<int>> tasks_of_nodes(const Function& function, const Str
     if (own.empty() || !is_free_to_repeat(*node) || is_in_irregular_frame[node->id()]) {
       own = {placer.task_of(*node)};
     }
-    std::sort(own.begin(), own.end());
+    std::ranges::sort(own);
     own.erase(std::unique(own.begin(), own.end()), own.end());
     for_each_source(*node, [&](const Node& source) {
       if (is_back_edge(source, *node)) return;

@@ -198,9 +198,8 @@ class BranchRaising {
     if (op.kind == RegionOp::Kind::fork) return nullptr;
     Function& function = *bodies_[body].function;
     GraphData& data = data_of(function.body);
-    std::vector<Value> inputs;
-    inputs.reserve(op.inputs.size());
-    for (const RegionValue input : op.inputs) inputs.push_back(value_in(body, input));
+    std::vector<Value> inputs =
+        map_to_vector(op.inputs, [&](RegionValue input) { return value_in(body, input); });
     std::vector<const Node*> controls = nodes_of(items_[index].waits);
     const std::string& name = op.node->name();
     const Node* node = nullptr;
@@ -269,10 +268,8 @@ class BranchRaising {
 
   const Node& add_caller(int index, const std::string& name) {
     const Block& block = layout_.blocks[index];
-    Callees callees;
-    for (const Draft& side : std::span(bodies_).subspan(block.first_side, block.sides)) {
-      callees.push_back(side.function.get());
-    }
+    const Callees callees = map_to_vector(std::span(bodies_).subspan(block.first_side, block.sides),
+                                          [](const Draft& side) { return side.function.get(); });
     std::vector<Value> inputs = blocks_[index].args;
     inputs.insert(inputs.begin(), value_in(block.body, ops_.all[block.fork].inputs[0]));
     const std::vector<ValueType> types = result_types(callees);

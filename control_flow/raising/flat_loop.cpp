@@ -213,10 +213,8 @@ class WhileBuilder {
       return outer_.append(std::move(call)).outputs();
     }
     // It only picks some of the variables, and an argument's id is its position.
-    std::vector<Value> exits;
-    exits.reserve(function.results.size());
-    for (const Value result : function.results) exits.push_back(loop.output(result.node().id()));
-    return exits;
+    return map_to_vector(function.results,
+                         [&](Value result) { return loop.output(result.node().id()); });
   }
 
   const FlatLoop& loop_;

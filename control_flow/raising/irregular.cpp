@@ -100,9 +100,8 @@ bool split_merge(const Node& merge, Structure& structure) {
   for (;;) {
     const std::vector<Guard> siblings = find_siblings(alternatives, structure.guards());
     if (siblings.empty()) return false;
-    std::vector<Value> inputs;
-    inputs.reserve(siblings.size());
-    for (const Guard guard : siblings) inputs.push_back(alternatives.extract(guard).mapped());
+    std::vector<Value> inputs =
+        map_to_vector(siblings, [&](Guard guard) { return alternatives.extract(guard).mapped(); });
     if (alternatives.empty()) {
       data.redefine(merge, std::move(inputs), {});
       return true;

@@ -150,9 +150,8 @@ class FrameRaising {
   void add_loop(const Target& target, int child) {
     Inner inner = std::move(loops_[child]);
     const Guard guard = structure_.loop(child)->guard;
-    std::vector<Value> inputs;
-    inputs.reserve(inner.enters.size());
-    for (const Node* enter : inner.enters) inputs.push_back(copier_(enter->output()));
+    std::vector<Value> inputs =
+        map_to_vector(inner.enters, [&](const Node* enter) { return copier_(enter->output()); });
     std::string name = local_name(target, inner.loop->frame.name, guard);
     if (target.loop == nullptr) name = name_unused_in(source_.body, std::move(name));
 

@@ -1,8 +1,7 @@
-#include "control_flow/raising/region_ops.h"
-
 #include <algorithm>
 #include <unordered_map>
 
+#include "control_flow/raising/region_ops.h"
 #include "core/graph/traversal.h"
 
 namespace sluice {
@@ -14,7 +13,7 @@ using Waits = std::vector<int>;
 void append(Waits& to, const Waits& more) { to.insert(to.end(), more.begin(), more.end()); }
 
 void remove_all(Waits& from, const Waits& some) {
-  std::erase_if(from, [&](int op) { return std::binary_search(some.begin(), some.end(), op); });
+  std::erase_if(from, [&](int op) { return std::ranges::binary_search(some, op); });
 }
 
 /// Visits the nodes in topological order, and gives each its region. Control edges become *waits*,
@@ -121,7 +120,7 @@ class RegionAssigner {
 
   /// Sorts the waits, and takes out those that another of them waits for.
   Waits reduced(Waits waits) const {
-    std::sort(waits.begin(), waits.end());
+    std::ranges::sort(waits);
     waits.erase(std::unique(waits.begin(), waits.end()), waits.end());
     if (waits.size() < 2 || waits.size() > most_to_reduce) return waits;
     for (const int index : Waits(waits)) {
@@ -157,7 +156,7 @@ class RegionAssigner {
     waits = reduced(std::move(waits));
     remove_implied_by(region, waits);
     append(waits, written);
-    std::sort(waits.begin(), waits.end());
+    std::ranges::sort(waits);
     return waits;
   }
 

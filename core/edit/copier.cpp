@@ -20,25 +20,17 @@ const Node& Copier::operator()(const Node& from) const {
 }
 
 std::vector<Value> Copier::operator()(std::span<const Value> from) const {
-  std::vector<Value> values;
-  values.reserve(from.size());
-  for (const Value value : from) values.push_back((*this)(value));
-  return values;
+  return map_to_vector(from, [&](Value value) { return (*this)(value); });
 }
 
 std::vector<const Node*> Copier::operator()(std::span<const Node* const> from) const {
-  std::vector<const Node*> nodes;
-  nodes.reserve(from.size());
-  for (const Node* node : from) nodes.push_back(&(*this)(*node));
-  return nodes;
+  return map_to_vector(from, [&](const Node* node) { return &(*this)(*node); });
 }
 
 const Node& Copier::copy(const Node& node, std::string name, const Node* after) {
-  std::vector<Value> inputs;
-  inputs.reserve(node.inputs().size());
-  for (const Value input : node.inputs()) {
-    inputs.push_back(is_back_edge(input.node(), node) ? Value() : (*this)(input));
-  }
+  std::vector<Value> inputs = map_to_vector(node.inputs(), [&](Value input) {
+    return is_back_edge(input.node(), node) ? Value() : (*this)(input);
+  });
   std::vector<const Node*> controls = (*this)(node.control_inputs());
   if (after != nullptr) controls.push_back(after);
   const Node& twin =

@@ -10,9 +10,7 @@ namespace sluice {
 namespace {
 
 std::vector<DType> dtypes_of(std::span<const Value> values) {
-  std::vector<DType> dtypes;
-  for (const Value value : values) dtypes.push_back(value.dtype());
-  return dtypes;
+  return map_to_vector(values, &Value::dtype);
 }
 
 void expect_types(const Node& node, const Function& function, const char* verb,

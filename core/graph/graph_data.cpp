@@ -244,9 +244,7 @@ Scope& GraphData::current_scope() {
 }
 
 std::vector<ValueType> types_of(std::span<const Value> values) {
-  std::vector<ValueType> types;
-  for (const Value value : values) types.push_back(value.type());
-  return types;
+  return map_to_vector(values, &Value::type);
 }
 
 bool is_header_merge(const Node& node) {

@@ -13,6 +13,7 @@
 #include <sluice/graph.h>
 
 #include "core/graph/op.h"
+#include "core/support/vectors.h"
 
 namespace sluice {
 

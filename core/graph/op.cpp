@@ -98,10 +98,8 @@ std::vector<std::size_t> Op::input_counts(const Attrs& attrs, std::size_t total)
                 open == 0 ? "" : "at least ", fixed, joined(def_.inputs));
   }
   const std::size_t share = (total - fixed) / std::max<std::size_t>(open, 1);
-  std::vector<std::size_t> counts;
-  counts.reserve(inputs_.size());
-  for (const Arg& arg : inputs_) counts.push_back(count_of(arg, attrs).value_or(share));
-  return counts;
+  return map_to_vector(inputs_,
+                       [&](const Arg& arg) { return count_of(arg, attrs).value_or(share); });
 }
 
 void Op::complete(Attrs& attrs, std::span<const Value> inputs) const {
@@ -116,8 +114,7 @@ void Op::complete(Attrs& attrs, std::span<const Value> inputs) const {
     if (lacks(arg.count_attr)) attrs.set(arg.count_attr, given.size());
     if (!lacks(arg.type_attr)) continue;
     if (arg.is_type_list) {
-      std::vector<DType> dtypes;
-      for (const Value value : given) dtypes.push_back(value.dtype());
+      std::vector<DType> dtypes = map_to_vector(given, &Value::dtype);
       attrs.set(arg.type_attr, std::move(dtypes));
     } else if (!given.empty() && given[0].dtype() != DType::unknown) {
       attrs.set(arg.type_attr, given[0].dtype());

@@ -24,15 +24,11 @@ std::vector<const Node*> ordered(std::span<const Node* const> nodes, F position_
   }
   const Ordering ordering = order_by_needs(static_cast<int>(nodes.size()), needs);
   if (!ordering.cycle.empty()) {
-    std::vector<std::string> names;
-    names.reserve(ordering.cycle.size());
-    for (const int index : ordering.cycle) names.push_back(nodes[index]->name());
+    const std::vector<std::string> names =
+        map_to_vector(ordering.cycle, [&](int index) { return nodes[index]->name(); });
     throw cycle_error(names).at_node(names[0], nodes[ordering.cycle[0]]->op());
   }
-  std::vector<const Node*> order;
-  order.reserve(nodes.size());
-  for (const int index : ordering.order) order.push_back(nodes[index]);
-  return order;
+  return map_to_vector(ordering.order, [&](int index) { return nodes[index]; });
 }
 
 }  // namespace
@@ -61,9 +57,7 @@ Error cycle_error(const std::vector<std::string>& names) {
 }
 
 std::vector<const Node*> sources_of(std::span<const Value> values) {
-  std::vector<const Node*> nodes;
-  for (const Value value : values) nodes.push_back(&value.node());
-  return nodes;
+  return map_to_vector(values, [](Value value) { return &value.node(); });
 }
 
 std::vector<bool> mark_ancestors(const Graph& graph, std::vector<const Node*> nodes,

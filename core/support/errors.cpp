@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <iostream>
 #include <new>
 #include <numeric>
 #include <vector>
@@ -117,6 +118,15 @@ void NearestName::consider(std::string_view name) {
 
 std::string NearestName::suggestion(std::string otherwise) const {
   return best_.empty() ? std::move(otherwise) : fmt::format("did you mean '{}'?", best_);
+}
+
+void warn(std::string_view message) {
+  std::string line = "sluice: warning: ";
+  for (const char letter : message) {
+    const auto code = static_cast<unsigned char>(letter);
+    line += std::iscntrl(code) != 0 ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  }
+  std::cerr << line + '\n';  // In one piece, so that the lines of two threads do not mix.
 }
 
 }  // namespace sluice

@@ -9,6 +9,8 @@
 #include <sluice/error.h>
 #include <sluice/graph.h>
 
+#include "core/support/vectors.h"
+
 namespace sluice {
 
 /// Loops, branches and calls may nest this deep.
@@ -67,6 +69,10 @@ std::string joined(const Range& items, std::string_view separator = ", ") {
   for (const auto& item : items) text += fmt::format("{}{}", std::exchange(gap, separator), item);
   return text;
 }
+
+/// Reports on standard error something that is probably a mistake, but that a working program could
+/// rely on, and so cannot be an Error. Control characters in the message are escaped.
+void warn(std::string_view message);
 
 }  // namespace sluice
 

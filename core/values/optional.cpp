@@ -17,9 +17,8 @@ Optional::Optional(MemoryBudget* budget, Components&& components)
 
 std::string Optional::describe() const {
   if (!has_value_) return "empty optional";
-  std::vector<std::string> types;
-  types.reserve(components_.size());
-  for (const Tensor& component : components_) types.push_back(sluice::describe(component));
+  const std::vector<std::string> types = map_to_vector(
+      components_, [](const Tensor& component) { return sluice::describe(component); });
   return fmt::format("optional of ({})", joined(types));
 }
 

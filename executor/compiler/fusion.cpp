@@ -58,8 +58,7 @@ class FusedKernelBuilder {
   }
 
   Instruction finish(FrameIR& ir) && {
-    std::vector<const Operation*> members;
-    for (const Instruction* member : group_) members.push_back(member->operation);
+    std::vector<const Operation*> members = map_to_vector(group_, &Instruction::operation);
     call_.guard = group_.front()->guard;
     call_.operation = &ir.add_operation("(fused)", group_.front()->operation->node,
                                         std::move(kernel_), std::move(members));

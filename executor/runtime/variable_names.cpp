@@ -3,7 +3,6 @@
 #include "core/graph/function.h"
 #include "core/graph/variable_nodes.h"
 #include "core/support/errors.h"
-#include "core/support/warnings.h"
 
 namespace sluice {
 

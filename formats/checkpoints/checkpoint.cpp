@@ -8,7 +8,6 @@
 #include <sluice/checkpoint.h>
 
 #include "core/support/errors.h"
-#include "core/support/warnings.h"
 #include "core/values/storage.h"
 #include "formats/checkpoints/checksum.h"
 #include "formats/checkpoints/parts.h"

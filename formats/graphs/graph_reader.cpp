@@ -155,9 +155,8 @@ class GraphReader {
   Attr read_value(const proto::Attr& message) {
     if (message.has_func()) return require(message.func());
     if (message.list().func().empty()) return read_attr(message, *budget_);
-    std::vector<FunctionName> callees;
-    for (const proto::Callee& callee : message.list().func()) callees.push_back(require(callee));
-    return callees;
+    return map_to_vector(message.list().func(),
+                         [&](const proto::Callee& callee) { return require(callee); });
   }
 
   /// A missing function is an error only for the ops that call it, which check_calls() finds.

@@ -227,9 +227,8 @@ void write_library(const Graph& graph, proto::Graph& message) {
 void write_graph(const Graph& graph, proto::Graph& message) {
   const Provenance& provenance = *data_of(graph).provenance();
   const WrittenNames names(graph);
-  std::vector<std::vector<int>> numbers;
-  numbers.reserve(graph.nodes().size());
-  for (const Node* node : graph.nodes()) numbers.push_back(port_numbers(*node));
+  const std::vector<std::vector<int>> numbers =
+      map_to_vector(graph.nodes(), [&](const Node* node) { return port_numbers(*node); });
   const auto edge_name = [&](Value value) {
     const std::string& name = names.of(value.node());
     const std::vector<int>& renumbered = numbers[value.node().id()];

@@ -9,7 +9,6 @@
 #include "core/graph/traversal.h"
 #include "core/graph/variable_nodes.h"
 #include "core/support/errors.h"
-#include "core/support/warnings.h"
 #include "formats/tensors/attr_proto.h"
 
 namespace sluice {

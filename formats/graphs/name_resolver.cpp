@@ -1,10 +1,9 @@
-#include "formats/graphs/name_resolver.h"
-
 #include <algorithm>
 #include <optional>
 #include <unordered_map>
 
 #include "core/support/errors.h"
+#include "formats/graphs/name_resolver.h"
 #include "formats/io/scanner.h"
 
 namespace sluice {
@@ -96,7 +95,7 @@ class FunctionResolver {
     for (const auto& effect : function_.control_ret()) {
       parsed_.effects.push_back(node_or_arg(effect.value()));
     }
-    std::sort(parsed_.effects.begin(), parsed_.effects.end());  // A file's map has no fixed order.
+    std::ranges::sort(parsed_.effects);  // A file's map has no fixed order.
     rename_clashing_args();
   }
 

@@ -109,9 +109,8 @@ class ParsedGraphBuilder {
     }
     Ordering ordering = order_by_needs(count, needs);
     if (ordering.cycle.empty()) return std::move(ordering.order);
-    std::vector<std::string> names;
-    names.reserve(ordering.cycle.size());
-    for (const int index : ordering.cycle) names.push_back(parsed_.nodes[index].spec.name);
+    const std::vector<std::string> names =
+        map_to_vector(ordering.cycle, [&](int index) { return parsed_.nodes[index].spec.name; });
     throw blame(parsed_.nodes[ordering.cycle[0]], cycle_error(names));
   }
 

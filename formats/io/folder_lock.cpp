@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 
-#include "core/support/warnings.h"
+#include "core/support/errors.h"
 
 namespace sluice {
 namespace {

@@ -185,9 +185,7 @@ void check_writable(const std::vector<fs::path>& paths) {
 }
 
 void write_files(const std::vector<FileToWrite>& files, const std::stop_token& stop) {
-  std::vector<fs::path> paths;
-  paths.reserve(files.size());
-  for (const FileToWrite& file : files) paths.push_back(file.path);
+  const std::vector<fs::path> paths = map_to_vector(files, &FileToWrite::path);
   const std::vector<Destination> destinations = destinations_at(paths);
 
   const DeferredSigpipe deferred;

@@ -1,5 +1,3 @@
-#include "formats/listings/listing_line.h"
-
 #include <cctype>
 #include <optional>
 
@@ -9,6 +7,7 @@
 #include "core/values/dispatch.h"
 #include "formats/graphs/parsed_graph.h"
 #include "formats/io/scanner.h"
+#include "formats/listings/listing_line.h"
 
 namespace sluice {
 namespace {
@@ -157,8 +156,7 @@ class LineReader {
     Tensor value = literal(dtype);
     if (value.size() == 0 && declared.is_complete()) {
       const Shape& sizes = declared.sizes();
-      if (std::find(sizes.begin(), sizes.end(), 0) != sizes.end())
-        return Tensor::zeros(dtype, sizes);
+      if (std::ranges::find(sizes, 0) != sizes.end()) return Tensor::zeros(dtype, sizes);
     }
     if (declared.is_compatible_with(value.shape())) return value;
     throw error("the tensor is said to be {}{}, but is {}", dtype, declared, describe(value));

@@ -8,9 +8,7 @@
 
 #include "core/ops/shape_inference.h"
 #include "core/support/errors.h"
-#include "core/support/warnings.h"
 #include "formats/graphs/parsed_graph.h"
-#include "formats/io/files.h"
 #include "formats/listings/listing_line.h"
 #include "formats/listings/misspelt_attrs.h"
 #include "formats/tensors/attr_proto.h"

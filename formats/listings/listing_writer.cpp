@@ -57,9 +57,8 @@ class ListedAttr {
   }
   template <class T>
   std::string operator()(const std::vector<T>& values) const {
-    std::vector<std::string> items;
-    items.reserve(values.size());
-    for (const T& value : values) items.push_back((*this)(value));
+    std::vector<std::string> items =
+        map_to_vector(values, [&](const T& value) { return (*this)(value); });
     return fmt::format("[{}]", joined(items));
   }
 
@@ -113,11 +112,9 @@ std::string listed_node(const Node& node, std::int64_t limit) {
 }
 
 std::string listed_function(const Function& function, std::int64_t limit) {
-  std::vector<std::string> args;
-  args.reserve(function.args.size());
-  for (const Value arg : function.args) {
-    args.push_back(fmt::format("{}: {}", listed(arg), listed(arg.type())));
-  }
+  const std::vector<std::string> args = map_to_vector(function.args, [](Value arg) {
+    return fmt::format("{}: {}", listed(arg), listed(arg.type()));
+  });
   std::string text = fmt::format("\nfunction @{}({}) {{\n", listed(function.name), joined(args));
   for (const Node* node : function.body.nodes()) {
     if (role_of(*node) != Role::argument) text += "  " + listed_node(*node, limit);

@@ -1,11 +1,10 @@
-#include "formats/listings/misspelt_attrs.h"
-
 #include <algorithm>
 #include <cctype>
 
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "core/support/errors.h"
+#include "formats/listings/misspelt_attrs.h"
 
 namespace sluice {
 namespace {
@@ -14,9 +13,9 @@ namespace {
 bool is_in_signature(const OpDef& op, const std::string& attr) {
   const auto names_it = [&](const std::string& arg) {
     std::string words = arg.substr(arg.find(':')) + ' ';
-    std::replace_if(
-        words.begin(), words.end(),
-        [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, ' ');
+    std::ranges::replace_if(
+        words, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; },
+        ' ');
     return words.find(' ' + attr + ' ') != std::string::npos;
   };
   return std::ranges::any_of(op.inputs, names_it) || std::ranges::any_of(op.outputs, names_it);

@@ -1,5 +1,3 @@
-#include "formats/models/graph_file.h"
-
 #include <algorithm>
 
 #include <boost/algorithm/string/predicate.hpp>
@@ -11,6 +9,7 @@
 #include "formats/graphs/graph_proto.h"
 #include "formats/io/files.h"
 #include "formats/listings/listing_reader.h"
+#include "formats/models/graph_file.h"
 
 namespace sluice {
 namespace {
@@ -73,7 +72,7 @@ void GraphFile::parse_into(pb::Message& message) const {
   if (bytes_.find('\n') != std::string_view::npos) return parse_text(bytes_, what, message);
   // The parser ends a comment only at a line feed, and would skip the rest of the file.
   std::string text(bytes_);
-  std::replace(text.begin(), text.end(), '\r', '\n');
+  std::ranges::replace(text, '\r', '\n');
   parse_text(text, what, message);
 }
 

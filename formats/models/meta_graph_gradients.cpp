@@ -1,5 +1,3 @@
-#include "formats/models/meta_graph_gradients.h"
-
 #include <algorithm>
 #include <map>
 
@@ -8,6 +6,7 @@
 #include "core/graph/traversal.h"
 #include "core/support/errors.h"
 #include "formats/io/scanner.h"
+#include "formats/models/meta_graph_gradients.h"
 
 namespace sluice {
 namespace {
@@ -150,7 +149,7 @@ class SavedGradients {
     const auto saved = saved_.find(function.name);
     if (saved == saved_.end()) return {};
     const auto& bound = saved->second->bound_inputs();
-    const auto from_end = bound.end() - std::find(bound.begin(), bound.end(), object);
+    const auto from_end = bound.end() - std::ranges::find(bound, object);
     const bool is_bound = from_end > 0 && from_end <= std::ssize(function.args);
     return is_bound ? *(function.args.end() - from_end) : Value();
   }

@@ -1,8 +1,6 @@
 /// A model's signatures, and its variables to and from checkpoints.
 
-#include "core/graph/variable_nodes.h"
 #include "core/support/errors.h"
-#include "core/support/warnings.h"
 #include "core/values/variable.h"
 #include "formats/checkpoints/whole_checkpoint.h"
 #include "formats/io/files.h"

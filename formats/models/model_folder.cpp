@@ -53,15 +53,14 @@ Error not_a_saved_model(const fs::path& folder) {
   }
   if (unreadable) return failure(unreadable.message());
   if (!versions.empty()) {
-    const fs::path newest = *std::max_element(versions.begin(), versions.end(), is_older_version);
+    const fs::path newest = *std::ranges::max_element(versions, is_older_version);
     return failure("it is a folder of versions of a model, as TensorFlow Serving keeps them")
         .with_fix(fmt::format("name one of them; the newest is '{}'", newest.string()));
   }
   return failure("it is a folder with no saved_model.pb, so it is not a SavedModel")
-      .with_fix(models.empty()
-                    ? "name a SavedModel's folder, or a graph's file"
-                    : fmt::format("name a model in it, such as '{}'",
-                                  std::min_element(models.begin(), models.end())->string()));
+      .with_fix(models.empty() ? "name a SavedModel's folder, or a graph's file"
+                               : fmt::format("name a model in it, such as '{}'",
+                                             std::ranges::min_element(models)->string()));
 }
 
 }  // namespace

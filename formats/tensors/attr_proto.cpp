@@ -13,10 +13,7 @@ FunctionName read_callee(const proto::Callee& message) { return {message.name()}
 
 template <class List, class Read>
 auto read_each(const List& list, Read read) {
-  std::vector<decltype(read(list[0]))> values;
-  values.reserve(list.size());
-  for (const auto& item : list) values.push_back(read(item));
-  return values;
+  return map_to_vector(list, [&](const auto& item) { return read(item); });
 }
 
 Attr read_list(const proto::Attr& message) {

@@ -76,9 +76,8 @@ std::vector<std::string_view> unpack_strings(std::string_view content, const Sha
   std::vector<std::uint64_t> lengths;
   for (std::int64_t i = shape.element_count(); i > 0; --i)
     lengths.push_back(unpacker.take_varint());
-  std::vector<std::string_view> strings;
-  strings.reserve(lengths.size());
-  for (const std::uint64_t length : lengths) strings.push_back(unpacker.take(length));
+  std::vector<std::string_view> strings =
+      map_to_vector(lengths, [&](std::uint64_t length) { return unpacker.take(length); });
   if (!unpacker.rest().empty()) throw Error("it goes on after the last string");
   return strings;
 } catch (const Error& failure) {

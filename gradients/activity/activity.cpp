@@ -27,9 +27,7 @@ Values chosen_by(const Mask& mask, std::span<const Value> values) {
 }  // namespace
 
 Mask mask_of(std::span<const Value> values, const ValueSet& set) {
-  Mask mask;
-  for (const Value value : values) mask.push_back(set.contains(value));
-  return mask;
+  return map_to_vector(values, [&](Value value) { return set.contains(value); });
 }
 
 /// One walk over one graph.

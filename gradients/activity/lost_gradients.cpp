@@ -4,7 +4,6 @@
 
 #include "core/graph/declared_gradient.h"
 #include "core/support/errors.h"
-#include "core/support/warnings.h"
 #include "gradients/tape/layout.h"
 
 namespace sluice {

@@ -127,9 +127,7 @@ Value last_value_of(Value output) {
 
 /// What is known of the variables in every iteration.
 std::vector<ValueType> variable_types(const Node& node) {
-  std::vector<ValueType> types;
-  for (const Value output : node.outputs()) types.push_back(last_value_of(output).type());
-  return types;
+  return map_to_vector(node.outputs(), [](Value output) { return last_value_of(output).type(); });
 }
 
 /// The gradient with which a variable enters the backward loop.

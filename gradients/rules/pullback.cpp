@@ -15,9 +15,7 @@ namespace sluice {
 namespace {
 
 Values add_args_like(Function& function, const Values& values, const char* name) {
-  Values args;
-  for (const Value value : values) args.push_back(function.add_arg(value.type(), name));
-  return args;
+  return map_to_vector(values, [&](Value value) { return function.add_arg(value.type(), name); });
 }
 
 Value zeros_of_any_value(Value value) {
@@ -69,8 +67,7 @@ Values detail::attach_gradient(const Values& x, const Values& y, const Pullback&
     }
     scope.arrange_args(own_args);
   }
-  Values inputs;
-  for (const Value result : y) inputs.push_back(stop_gradient(result));
+  Values inputs = map_to_vector(y, [](Value result) { return stop_gradient(result); });
   inputs.insert(inputs.end(), x.begin(), x.end());
   inputs.insert(inputs.end(), captures.values.begin(), captures.values.end());
   const auto y_count = static_cast<int>(y.size());

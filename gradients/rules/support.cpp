@@ -64,9 +64,7 @@ Attrs slice_masks_of(const Node& node) {
 Value or_zero(Value gradient, Value x) { return gradient ? gradient : zero_gradient(x); }
 
 Gradients or_zeros(const Gradients& outputs, const Node& node) {
-  Gradients all;
-  for (const Value y : node.outputs()) all.push_back(or_zero(outputs.at(y.port()), y));
-  return all;
+  return map_to_vector(node.outputs(), [&](Value y) { return or_zero(outputs.at(y.port()), y); });
 }
 
 Value cast_to(Value x, DType dtype) { return x.dtype() == dtype ? x : cast(x, dtype); }

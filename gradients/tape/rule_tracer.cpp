@@ -28,8 +28,7 @@ Value RuleTracer::forward(Value value) {
 }
 
 const Node& RuleTracer::forward(const Node& node) {
-  Values inputs;
-  for (const Value input : node.inputs()) inputs.push_back(forward(input));
+  Values inputs = map_to_vector(node.inputs(), [&](Value input) { return forward(input); });
   const Node& twin = data_of(draft_.body).append_copy(node, node.name(), std::move(inputs), {});
   for (const Value output : node.outputs()) forward_[twin.output(output.port())] = output;
   return twin;
@@ -145,8 +144,7 @@ void RuleTracer::transfer(const Node& node) {
     real_[node.output()] = tape_.measure(node, forward_.at(node.input(0)));
     return;
   }
-  Values inputs;
-  for (const Value input : node.inputs()) inputs.push_back(real(input));
+  const Values inputs = map_to_vector(node.inputs(), [&](Value input) { return real(input); });
   const Node& twin = tape_.backward().copy(node, name_ + "/" + node.name(), inputs, guard_);
   for (const Node* control : node.control_inputs()) {
     const auto found = transferred_.find(control);

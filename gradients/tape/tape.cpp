@@ -132,8 +132,7 @@ bool NestedTape::can_recompute(const Node& node, int depth) {
 }
 
 const Node& NestedTape::recompute(const Node& node) {
-  Values inputs;
-  for (const Value input : node.inputs()) inputs.push_back(recall(input));
+  const Values inputs = map_to_vector(node.inputs(), [&](Value input) { return recall(input); });
   const Node& twin =
       backward().copy(node, backward().prefix() + "/" + node.op(), inputs, guard_of(node.output()));
   for (const Value output : node.outputs()) recalled_[output] = twin.output(output.port());

@@ -79,8 +79,7 @@ class LastIteration {
     } else if (role_of(node) == Role::switch_) {
       for (const Value port : node.outputs()) copies_[port] = outside(node.input(0));
     } else {
-      Values inputs;
-      for (const Value input : node.inputs()) inputs.push_back(outside(input));
+      Values inputs = map_to_vector(node.inputs(), [&](Value input) { return outside(input); });
       const Node& twin = data_.append_copy(node, name, std::move(inputs), {done_});
       for (const Value output : node.outputs()) copies_[output] = twin.output(output.port());
     }
