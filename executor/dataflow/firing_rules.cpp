@@ -6,6 +6,9 @@
 /// Only tokens with the same tag meet, so a node fires at most once for each tag, and several
 /// iterations can be in progress at once.
 ///
+/// A frame is the loop as written; an *instance* is one run of it, such as an inner loop's in one
+/// outer iteration. A *control edge* carries a token without a value, only to order two nodes.
+///
 /// An ordinary node waits for all its inputs, and is dead if any of them is. Five ops do the rest:
 ///
 ///   Switch         sends its input to one output, and dead tokens to the others.
@@ -23,7 +26,8 @@
 ///
 /// In iterations 0 and 1 the Switch sends i to the body, and a dead token to the Exit, which drops
 /// it. In iteration 2 the Exit gets the live 2, and the body is dead. NextIteration drops the dead
-/// token, so iteration 3 never opens, and the frame ends.
+/// token, so iteration 3 never opens, and the frame ends. TensorFlow also puts a LoopCond between
+/// the test and the Switch, which only passes its input on.
 ///
 /// Each firing has three steps. receive() collects a node's tokens until it is ready. The scheduler
 /// (scheduler.cpp) computes its outputs, with its kernel or fire_primitive(). Then finish() sends
@@ -39,8 +43,9 @@
 namespace sluice {
 
 // Ordinary nodes: ready when a token has arrived on every data and control input. If any is dead,
-// the node computes nothing, and sends dead tokens on all its edges. Of the five ops, only Merge
-// becomes ready in another way.
+// the node computes nothing, and sends dead tokens on all its edges; but a ControlTrigger, which
+// exists to wait for a node that may be dead, is always live. Of the five ops, only Merge becomes
+// ready in another way.
 
 void TokenRouter::receive(const Edge& edge, Tensor value, bool is_dead, Iteration& to) {
   if (edge.target == nullptr) return call_.set_output(edge.input, std::move(value));
@@ -93,7 +98,8 @@ static void fire_switch(Tensor& data, const Tensor& predicate, std::span<Tensor>
 // Merge(inputs...): ready as soon as one data input is live, and sends that value and its index. It
 // is dead if all its data inputs are dead. A loop's back edge is not counted among them, since it
 // brings nothing to iteration 0 and never brings a dead token. In either case the Merge also waits
-// for its control inputs, live or dead. Two live inputs are an error: timing would pick the result.
+// for its control inputs, live or dead. Two live inputs are an error, since timing would pick the
+// result, unless they are the same value.
 
 void TokenRouter::receive_at_merge(const Edge& edge, Tensor value, Iteration& to) {
   const Node& merge = *edge.target;

@@ -153,9 +153,10 @@ void LoopState::start_backward_loop(const ExitGradients& gradients) {
   }
 }
 
-/// The first visit of a variable's Switch, from its Exit. The b_switch starts as the gradient of
-/// the variable's last value. In the backward body it is that of the variable's next value, from
-/// which the sweep goes on; and when it exits, it is that of the first value.
+/// The first half of a Switch's gradient, built when the sweep is at the loop's Exits. The b_switch
+/// starts as the gradient of the variable's last value. In the backward body it is that of the
+/// variable's next value, from which the sweep goes on; and when it exits, it is that of the first
+/// value.
 void LoopState::open_b_switch(const Node& header, const Values& exit_gradients) {
   const Value variable = header.output();
   const Value start = exit_gradients.empty()
@@ -183,7 +184,8 @@ void LoopState::open_b_switch(const Node& header, const Values& exit_gradients) 
 }
 
 /// The gradient of a last value that nothing uses. If the variable may change its shape, that takes
-/// the value itself, and so an Exit, which pruning may have removed.
+/// the value itself, and so an Exit. A graph that was cut down to what its outputs need may lack
+/// one.
 Value LoopState::zeros_like_last_value(const Node& header) {
   const Value variable = header.output();
   const bool keeps_shape =
@@ -198,7 +200,7 @@ Value LoopState::zeros_like_last_value(const Node& header) {
   return zeros_for(outer(), model, adjoints_.layout(variable), loop_.guard, name_ + "/b_switch");
 }
 
-/// A variable's Switch, which is added if pruning has removed it.
+/// A variable's Switch, which is likewise added if it is missing.
 const Node& LoopState::switch_of(const Node& header) {
   const Node*& found = switches_[&header];
   if (found == nullptr) found = &forward_.existing_variable(header, nullptr).in_body().node();
@@ -247,8 +249,9 @@ Value LoopState::save(Value value) {
 
 // 5. Closing a b_switch.
 
-/// The second visit of a variable's Switch, from the body. The variable's gradient at the start of
-/// this trip is that of its next value in the trip before, which the backward loop does next.
+/// The second half, built when the sweep has come through the body to the header. The variable's
+/// gradient at the start of this trip is that of its next value in the trip before, which the
+/// backward loop does next.
 void LoopState::close_b_switch(const Node& header, Value gradient) {
   switch_map_.at(&switch_of(header)).close(gradient);
 }
@@ -301,9 +304,9 @@ void LoopState::start_running_sum(const Node& enter) {
 
 // 7. Post-processing.
 
-/// If the body overwrites a variable without reading it, no gradient comes to its header, and its
-/// b_switch gets no second visit. The gradient of each earlier value is then zeros, of the shape
-/// that it had in that iteration.
+/// If the body overwrites a variable without reading it, no gradient comes to its header, and
+/// nothing closes its b_switch. The gradient of each earlier value is then zeros, of the shape that
+/// it had in that iteration.
 void LoopState::post_process() {
   for (const auto& [forward_switch, b_switch] : switch_map_) {
     if (!b_switch.is_open()) continue;

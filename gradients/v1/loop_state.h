@@ -34,19 +34,28 @@
 ///
 /// 1. The sweep comes to the loop's Exits, and the manager makes its state.
 /// 2. The *forward counter* counts the trips, so that the *backward counter* can count them down.
-/// 3. Each variable gets a *b_switch*: the header Merge of a backward variable that carries its
-///    gradient. A forward Switch has two outputs, to the Exit and to the body, so its gradient is a
+/// 3. Each active variable gets a *b_switch*: the header Merge of a backward variable that carries
+///    its gradient. A forward Switch has outputs to the Exit and to the body, so its gradient is a
 ///    Merge of two inputs. The Exit's is known now, and enters the backward loop. The body's is
 ///    not, since it is computed from the b_switch itself. So the back edge is left open, and the
 ///    *switch map* remembers the b_switch of each Switch.
 /// 4. The sweep visits the body. A forward value that a rule needs is saved in a *history*.
 /// 5. The sweep comes to each header, with the body's gradient. That closes the b_switch.
 /// 6. It comes to each loop constant, whose gradient a *b_acc* sums over all the iterations.
-/// 7. When it is over, *post-processing* closes with zeros any b_switch that is still open.
+/// 7. When it is over, *post-processing* closes with zeros any b_switch that is still open. That
+///    happens to `a` in `while (...) a = b * x;`, where nothing reads the old `a`, so no gradient
+///    comes to its header.
 ///
 /// A branch in the body is taken again backwards, on its predicate's history. An inner loop has a
 /// LoopState of its own, whose trip count and histories are values of the outer body like any
 /// other, and so are saved in the outer loop's histories.
+///
+/// Other terms, with the headers that define them:
+///
+///   active   A value that depends on a source and that a target depends on (activity/activity.h).
+///   guard    The sides of Switches on which a value is live (control_flow/analysis/guards.h).
+///   tape     What supplies forward values to the backward pass (tape/tape.h).
+///   layout   Whether a gradient is dense, or just some rows of a *table* (tape/layout.h).
 
 #include <map>
 #include <memory>
