@@ -1,3 +1,5 @@
+#include "running/feeds.h"
+
 #include <algorithm>
 #include <filesystem>
 #include <random>
@@ -9,7 +11,6 @@
 #include <sluice/registry.h>
 #include <sluice/summary.h>
 
-#include "running/feeds.h"
 #include "running/memory_quota.h"
 #include "terminal/escaping.h"
 

@@ -1,3 +1,5 @@
+#include "running/runner.h"
+
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -5,7 +7,6 @@
 #include <sluice/error.h>
 
 #include "options/model_options.h"
-#include "running/runner.h"
 #include "terminal/escaping.h"
 #include "terminal/progress.h"
 

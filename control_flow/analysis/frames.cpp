@@ -1,7 +1,8 @@
+#include "control_flow/analysis/frames.h"
+
 #include <algorithm>
 #include <limits>
 
-#include "control_flow/analysis/frames.h"
 #include "core/graph/graph_data.h"
 #include "core/graph/traversal.h"
 #include "core/support/errors.h"

@@ -1,8 +1,9 @@
+#include "control_flow/analysis/guards.h"
+
 #include <algorithm>
 #include <iterator>
 #include <unordered_set>
 
-#include "control_flow/analysis/guards.h"
 #include "core/graph/graph_data.h"
 #include "core/support/errors.h"
 

@@ -1,7 +1,8 @@
+#include "control_flow/build/functional_ops.h"
+
 #include <algorithm>
 #include <cctype>
 
-#include "control_flow/build/functional_ops.h"
 #include "core/graph/specs.h"
 #include "core/ops/shape_inference.h"
 

@@ -1,8 +1,9 @@
+#include "control_flow/partition/placement.h"
+
 #include <algorithm>
 #include <deque>
 
 #include "control_flow/partition/devices.h"
-#include "control_flow/partition/placement.h"
 #include "core/graph/traversal.h"
 #include "core/graph/variable_nodes.h"
 #include "core/support/digraph.h"

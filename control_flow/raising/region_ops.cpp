@@ -1,7 +1,8 @@
+#include "control_flow/raising/region_ops.h"
+
 #include <algorithm>
 #include <unordered_map>
 
-#include "control_flow/raising/region_ops.h"
 #include "core/graph/traversal.h"
 
 namespace sluice {

@@ -1,9 +1,10 @@
+#include "formats/graphs/name_resolver.h"
+
 #include <algorithm>
 #include <optional>
 #include <unordered_map>
 
 #include "core/support/errors.h"
-#include "formats/graphs/name_resolver.h"
 #include "formats/io/scanner.h"
 
 namespace sluice {

@@ -1,3 +1,5 @@
+#include "formats/listings/listing_line.h"
+
 #include <cctype>
 #include <optional>
 
@@ -7,7 +9,6 @@
 #include "core/values/dispatch.h"
 #include "formats/graphs/parsed_graph.h"
 #include "formats/io/scanner.h"
-#include "formats/listings/listing_line.h"
 
 namespace sluice {
 namespace {

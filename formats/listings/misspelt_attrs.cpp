@@ -1,10 +1,11 @@
+#include "formats/listings/misspelt_attrs.h"
+
 #include <algorithm>
 #include <cctype>
 
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "core/support/errors.h"
-#include "formats/listings/misspelt_attrs.h"
 
 namespace sluice {
 namespace {

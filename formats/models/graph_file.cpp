@@ -1,3 +1,5 @@
+#include "formats/models/graph_file.h"
+
 #include <algorithm>
 
 #include <boost/algorithm/string/predicate.hpp>
@@ -9,7 +11,6 @@
 #include "formats/graphs/graph_proto.h"
 #include "formats/io/files.h"
 #include "formats/listings/listing_reader.h"
-#include "formats/models/graph_file.h"
 
 namespace sluice {
 namespace {

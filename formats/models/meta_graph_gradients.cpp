@@ -1,3 +1,5 @@
+#include "formats/models/meta_graph_gradients.h"
+
 #include <algorithm>
 #include <map>
 
@@ -6,7 +8,6 @@
 #include "core/graph/traversal.h"
 #include "core/support/errors.h"
 #include "formats/io/scanner.h"
-#include "formats/models/meta_graph_gradients.h"
 
 namespace sluice {
 namespace {
