@@ -50,8 +50,8 @@ struct detail::ExecutorData {
     std::vector<Value> feeds = values_named(graph, names.feeds);
     std::vector<Value> fetches = values_named(graph, names.fetches);
     expect_distinct(feeds);
-    std::vector<const Node*> targets;
-    for (const std::string& name : names.targets) targets.push_back(&node_named(graph, name));
+    const std::vector<const Node*> targets = map_to_vector(
+        names.targets, [&](const std::string& name) { return &node_named(graph, name); });
     // The cache is not locked meanwhile, since planning can be slow.
     PlannedRun run = planner.plan_run(std::move(feeds), std::move(fetches), targets);
     return plans.add(std::move(names), std::make_shared<const PlannedRun>(std::move(run)));
