@@ -135,7 +135,7 @@ Constructs constructs_in(const Graph& graph) {
   for (const Graph* body : bodies) {
     for (const Node* node : body->nodes()) {
       const Role role = role_of(*node);
-      found.v1 |= role >= Role::switch_ && role <= Role::control_trigger;
+      found.v1 |= is_v1_primitive(role);
       if (!is_functional(role)) continue;
       (role == Role::call ? found.calls : found.functional) = true;
       found.recursion |= !call_graph.can_inline(*node);
