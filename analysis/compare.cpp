@@ -234,12 +234,8 @@ class Comparer {
     for (const Name& node : spec.initialisers)
       executor.run({}, {}, {node}, options_for(start, nullptr));
 
-    std::vector<Name> fed;
-    std::vector<Tensor> feeds;
-    for (const Feed& feed : spec.feeds) {
-      fed.push_back(feed.name);
-      feeds.push_back(feed.value);
-    }
+    const std::vector<Name> fed = map_to_vector(spec.feeds, &Feed::name);
+    const std::vector<Tensor> feeds = map_to_vector(spec.feeds, &Feed::value);
     const PreparedRun prepared = executor.prepare(fed, subject.fetches, spec.targets);
     std::vector<double> times;
     State state;

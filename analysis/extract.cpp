@@ -57,11 +57,9 @@ NodeSpec constant_for(Value value, const Tensor& given) try {
 
 Cut cut_at(const Graph& graph, const std::vector<Name>& keep, const ExtractOptions& options) {
   std::vector<Value> cuts;
-  std::vector<NodeSpec> sources;
-  sources.reserve(options.inputs.size());
-  for (const Name& input : options.inputs) {
-    sources.push_back(placeholder_for(cuts.emplace_back(value_to_cut(graph, input))));
-  }
+  std::vector<NodeSpec> sources = map_to_vector(options.inputs, [&](const Name& input) {
+    return placeholder_for(cuts.emplace_back(value_to_cut(graph, input)));
+  });
   for (const Feed& constant : options.constants) {
     sources.push_back(
         constant_for(cuts.emplace_back(value_to_cut(graph, constant.name)), constant.value));
@@ -125,21 +123,14 @@ struct Constructs {
 };
 
 Constructs constructs_in(const Graph& graph) {
-  const Library& library = data_of(graph).library();
-  const CallGraph call_graph(graph, library);
+  const CallGraph call_graph(graph, data_of(graph).library());
   Constructs found;
-  std::vector<const Graph*> bodies = {&graph};
-  for (const std::string& name : functions_called_by(graph)) {
-    bodies.push_back(&find_function(library, name).body);
-  }
-  for (const Graph* body : bodies) {
-    for (const Node* node : body->nodes()) {
-      const Role role = role_of(*node);
-      found.v1 |= is_v1_primitive(role);
-      if (!is_functional(role)) continue;
-      (role == Role::call ? found.calls : found.functional) = true;
-      found.recursion |= !call_graph.can_inline(*node);
-    }
+  for (const Node* node : with_called_nodes(graph, graph.nodes())) {
+    const Role role = role_of(*node);
+    found.v1 |= is_v1_primitive(role);
+    if (!is_functional(role)) continue;
+    (role == Role::call ? found.calls : found.functional) = true;
+    found.recursion |= !call_graph.can_inline(*node);
   }
   return found;
 }

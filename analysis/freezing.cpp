@@ -13,6 +13,7 @@
 
 #include "core/edit/copier.h"
 #include "core/graph/aliases.h"
+#include "core/graph/specs.h"
 #include "core/graph/traversal.h"
 #include "core/graph/variable_nodes.h"
 #include "core/ops/shape_inference.h"
@@ -90,10 +91,7 @@ class BodyFreezer {
   }
 
  private:
-  const std::string* variable_in(Value value) const {
-    const auto found = variables_.find(value);
-    return found != variables_.end() ? found->second : nullptr;
-  }
+  const std::string* variable_in(Value value) const { return find_or(variables_, value, nullptr); }
 
   /// The first input that was a frozen variable's handle, or its ref where a ref is wanted.
   Value first_frozen_input(const Node& node) const {
@@ -146,13 +144,13 @@ class BodyFreezer {
 
   /// Adds an extra node for the replacement of `node`, under a name that the original graph lacks.
   const Node& add_helper(const Node& node, NodeSpec spec) {
-    for (spec.name = node.name() + "/frozen"; from_.find(spec.name) != nullptr;) spec.name += '_';
+    spec.name = name_unused_in(from_, node.name() + "/frozen");
     return to_.append(std::move(spec));
   }
 
   /// A node that is live just when this one's first input is, for a constant to wait for.
   const Node& pivot_for(const Node& node) {
-    return add_helper(node, {.op = "Identity", .inputs = {copier_(node.input(0))}});
+    return add_helper(node, pivot_spec(copier_(node.input(0)), {}));
   }
 
   void pass_value_on(const Node& node, Value frozen) {
@@ -296,11 +294,10 @@ Graph freeze_all_but(const std::set<std::string>& unfrozen, const Graph& graph,
 }  // namespace
 
 Graph freeze(const Graph& graph, const State& variables, const Dependencies& keep) {
-  std::vector<const Node*> roots;
-  for (const Dependency& kept : keep) {
+  std::vector<const Node*> roots = map_to_vector(keep, [&](const Dependency& kept) {
     if (&kept.node().graph() != &graph) throw error_at(kept.node(), "it is of another graph");
-    roots.push_back(&kept.node());
-  }
+    return &kept.node();
+  });
   return freeze_all_but({}, graph, variables, std::move(roots));
 }
 

@@ -7,6 +7,7 @@
 #include "core/graph/aliases.h"
 #include "core/graph/variable_nodes.h"
 #include "core/support/errors.h"
+#include "core/values/storage.h"
 
 namespace sluice {
 namespace {
@@ -24,13 +25,7 @@ Tensor tensor_like(const Tensor& model, const std::vector<double>& elements) {
 
 /// Gives "x[1, 0]" for an element of x, counted in row order.
 std::string element_name(const std::string& name, const Shape& shape, std::int64_t position) {
-  if (shape.rank() == 0) return name;
-  Shape index = shape;
-  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-    index[axis] = position % shape[axis];
-    position /= shape[axis];
-  }
-  return name + to_string(index);
+  return shape.rank() == 0 ? name : name + to_string(index_of_element(shape, position));
 }
 
 /// A target or a source, with what to call it and its value at the point being checked.
@@ -41,10 +36,7 @@ struct Quantity {
 };
 
 std::vector<Name> names_of(const std::vector<Quantity>& quantities) {
-  std::vector<Name> names;
-  names.reserve(quantities.size());
-  for (const Quantity& quantity : quantities) names.emplace_back(quantity.value);
-  return names;
+  return map_to_vector(quantities, [](const Quantity& quantity) { return Name(quantity.value); });
 }
 
 /// Checks one order after another, on a copy of the graph.

@@ -15,16 +15,10 @@ namespace {
 
 /// The names as the graph knows them: "node:port" for a value, and "node" for a node.
 std::vector<Name> graph_names(const Session& session, const std::vector<std::string>& names) {
-  std::vector<Name> found;
-  for (const std::string& name : names) {
-    const Node& node = session.node(name);
-    if (node.name() == name) {
-      found.emplace_back(name);
-    } else {
-      found.emplace_back(fmt::format("{}:{}", node.name(), session.output(name).port()));
-    }
-  }
-  return found;
+  return map_to_vector(names, [&](const std::string& name) -> Name {
+    const std::string& node = session.node(name).name();
+    return node == name ? name : fmt::format("{}:{}", node, session.output(name).port());
+  });
 }
 
 State initial_state(const Session& session) {
@@ -45,8 +39,8 @@ void warn_of_dropped_training(const Graph& original, const Graph& frozen) {
   if (dropped.empty()) return;
   const std::size_t named = std::min(dropped.size(), most_named);
   warn(fmt::format(
-      "the outputs need no training op, so these are dropped: '{}'{}. To keep one, name it and "
-      "the outputs with --keep.",
+      "the outputs need no training op, so these are dropped: '{}'{}. To keep one, list it and "
+      "the outputs (in a command, with --keep).",
       joined(std::span(dropped).first(named), "', '"),
       dropped.size() > named ? fmt::format(" and {} more", dropped.size() - named) : ""));
 }
@@ -89,7 +83,7 @@ std::vector<Session::Output> Session::default_outputs() const {
   if (!outputs.empty()) return outputs;
   if (signature_key_.empty() && model_.signatures().size() > 1) {
     throw Error("the model has several signatures, and none is the default")
-        .with_fix("choose one with --signature; `sluice inspect` lists them");
+        .with_fix("choose one (in a command, with --signature); `sluice inspect` lists them");
   }
   for (const Value sink : summarize(graph()).outputs) outputs.push_back({sink.name(), sink});
   if (outputs.empty()) throw Error("the graph has no outputs").with_fix("name what you want of it");
@@ -102,9 +96,7 @@ void Session::initialise(const Executor& executor, const RunOptions& options) co
 }
 
 Graph Session::freeze(const std::vector<std::string>& keep) const {
-  std::vector<const Node*> nodes =
-      map_to_vector(keep, [&](const std::string& name) { return &node(name); });
-  return freeze_nodes(*this, std::move(nodes));
+  return freeze_nodes(*this, map_to_vector(keep, [&](const auto& name) { return &node(name); }));
 }
 
 Graph Session::convert(Form form, const std::vector<std::string>& keep) const {
@@ -119,10 +111,8 @@ Graph Session::extract(const std::vector<std::string>& keep, ExtractOptions opti
   Graph part = sluice::extract(graph(), graph_names(*this, keep), options);
   const State variables = initial_state(*this);
   if (variables.names().empty()) return part;
-  std::vector<const Node*> roots;
-  for (const Node* candidate : part.nodes()) {
-    if (candidate->op() == "Placeholder") roots.push_back(candidate);
-  }
+  const auto is_placeholder = [](const Node* node) { return node->op() == "Placeholder"; };
+  std::vector<const Node*> roots = filter_to_vector(part.nodes(), is_placeholder);
   for (const std::string& name : keep) {
     if (const Node* kept = part.find(node(name).name())) roots.push_back(kept);
   }
@@ -163,7 +153,7 @@ Session::Differentiated Session::differentiate(const std::string& of,
   for (const Derivative& derivative : derivatives) {
     if (frozen.find(derivative.name) != nullptr) {
       throw error("the graph already has a node named '{}'", derivative.name)
-          .with_fix("choose another prefix with --name");
+          .with_fix("choose another prefix (in a command, with --name)");
     }
     sources.push_back(frozen.value(input(derivative.source).name()));
   }

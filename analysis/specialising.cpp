@@ -11,7 +11,9 @@
 #include "control_flow/rewrites/folding.h"
 #include "core/edit/copier.h"
 #include "core/graph/declared_gradient.h"
+#include "core/graph/specs.h"
 #include "core/support/errors.h"
+#include "executor/runtime/operation.h"
 
 namespace sluice {
 namespace {
@@ -37,9 +39,7 @@ class KnownValues {
   std::optional<int> side_chosen_by(Value chooser, int count) {
     const Tensor* value = find(chooser);
     if (value == nullptr || value->rank() != 0) return std::nullopt;
-    if (value->dtype() == DType::boolean) return value->item<bool>() ? 1 : 0;
-    const int index = value->item<std::int32_t>();
-    return index >= 0 && index < count ? index : count - 1;
+    return side_taken(*value, count);
   }
 
  private:
@@ -165,8 +165,7 @@ class Specialiser {
       callee = copy;
     }
     if (!has_folded) return false;
-    data_of(node.graph())
-        .redefine(node, {node.inputs().begin(), node.inputs().end()}, with_callees(node, callees));
+    data_of(node.graph()).redefine(node, inputs_of(node), with_callees(node, callees));
     return true;
   }
 

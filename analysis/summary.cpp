@@ -67,7 +67,7 @@ std::vector<Value> find_sinks(const Graph& graph, const Uses& uses,
 class SampleRun {
  public:
   SampleRun(const Graph& graph, const Uses& uses, const std::vector<bool>& is_outermost)
-      : graph_(graph), uses_(uses), is_outermost_(is_outermost), is_blocked_(graph.nodes().size()) {
+      : graph_(graph), uses_(uses), is_outermost_(is_outermost) {
     mark_blocked();
   }
 
@@ -113,22 +113,18 @@ class SampleRun {
 
   /// Marks the unsupported nodes, and whatever needs them in a way that no feed can replace.
   void mark_blocked() {
-    std::vector<const Node*> pending = nodes_containing(graph_, is_unsupported);
+    std::vector<const Node*> roots = nodes_containing(graph_, is_unsupported);
     for (const Node* node : graph_.nodes()) {
-      if (gathers_what_is_cleared(*node)) pending.push_back(node);
+      if (gathers_what_is_cleared(*node)) roots.push_back(node);
     }
-    while (!pending.empty()) {
-      const Node& node = *pending.back();
-      pending.pop_back();
-      if (is_blocked_[node.id()]) continue;
-      is_blocked_[node.id()] = true;
+    is_blocked_ = mark_reachable(graph_, std::move(roots), [&](const Node& node, auto& pending) {
       const bool can_feed = is_unsupported(node) && is_outermost_[node.id()];
       for (const Use use : uses_.of(node)) {
         if (!can_feed || use.input == Use::control || !is_fetchable(use.node->input(use.input))) {
           pending.push_back(use.node);
         }
       }
-    }
+    });
   }
 
   /// Nothing is known of the shape that an unsupported op gives, but a Reshape often follows, which
@@ -175,9 +171,9 @@ Regions regions_when_run(const Graph& graph) {
 Summary summarize(const Graph& graph) {
   Summary summary;
   count_ops(graph, summary);
-  for (const std::string& name : functions_used_by(graph)) {
+  for (const auto& [name, function] : functions_used_by(graph)) {
     ++summary.function_count;
-    count_ops(find_function(data_of(graph).library(), name).body, summary);
+    count_ops(function->body, summary);
   }
   for (const Node* node : graph.nodes()) {
     if (role_of(*node) == Role::placeholder || node->op() == "PlaceholderWithDefault") {

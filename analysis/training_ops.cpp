@@ -32,14 +32,12 @@ std::vector<const Node*> training_ops(const Graph& graph) {
   };
   const auto updates = mark_descendants(graph, nodes_containing(graph, is_update_here));
   const Uses uses(graph);
-  std::vector<const Node*> found;
-  for (const Node* node : graph.nodes()) {
+  return filter_to_vector(graph.nodes(), [&](const Node* node) {
     const Role role = role_of(*node);
     const bool is_target =
         role == Role::no_op || is_functional(role) || writes_through_handle(*node);
-    if (is_target && updates[node->id()] && uses.of(*node).empty()) found.push_back(node);
-  }
-  return found;
+    return is_target && updates[node->id()] && uses.of(*node).empty();
+  });
 }
 
 }  // namespace sluice

@@ -35,14 +35,12 @@ std::vector<const Node*> nodes_outside_control_flow(const Graph& graph) {
     is_in_branch.push_back(is_in_branch[static_cast<int>(guards.parent(guard))] ||
                            !guards.predicate(guards.last(guard).predicate).is_opaque());
   }
-  std::vector<const Node*> outside;
-  for (const Node* node : graph.nodes()) {
+  return filter_to_vector(graph.nodes(), [&](const Node* node) {
     const Node& twin = *released.nodes()[node->id()];
-    if (structure.frames().output_frame_of(twin) != Frame::root) continue;
-    if (role_of(twin) == Role::switch_) continue;
-    if (!is_in_branch[static_cast<int>(structure.guard_of(twin))]) outside.push_back(node);
-  }
-  return outside;
+    return structure.frames().output_frame_of(twin) == Frame::root &&
+           role_of(twin) != Role::switch_ &&
+           !is_in_branch[static_cast<int>(structure.guard_of(twin))];
+  });
 }
 
 void mark_made_up_names(Graph& converted, const Graph& original) {
@@ -82,7 +80,7 @@ std::vector<Value> values_to_fetch(const Graph& graph, const std::vector<Name>& 
 
 /// Raises the functions that hold v1 nodes, under the names that they have.
 void raise_functions_of(const Graph& caller, Graph& owner) {
-  for (const std::string& name : functions_used_by(caller)) {
+  for (const auto& [name, original] : functions_used_by(caller)) {
     const Function& function = find_function(data_of(owner).library(), name);
     const std::span<const Node* const> nodes = function.body.nodes();
     if (std::ranges::none_of(nodes, is_v1_node)) continue;

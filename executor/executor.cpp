@@ -69,15 +69,10 @@ std::vector<Tensor> Executor::run(const std::vector<Feed>& feeds, const std::vec
                                   const std::vector<Name>& targets,
                                   const RunOptions& options) const {
   const Graph& graph = data_->planner.graph();
-  Names names;
-  std::vector<Tensor> values;
-  for (const Feed& feed : feeds) {
-    names.push_back(text_in(graph, feed.name));
-    values.push_back(feed.value);
-  }
+  Names names = map_to_vector(feeds, [&](const Feed& feed) { return text_in(graph, feed.name); });
   const PlanCache::Entry run =
       data_->planned({std::move(names), texts_in(graph, fetches), texts_in(graph, targets)});
-  return execute(*run, data_->resources, std::move(values), options);
+  return execute(*run, data_->resources, map_to_vector(feeds, &Feed::value), options);
 }
 
 PreparedRun Executor::prepare(const std::vector<Name>& feeds, const std::vector<Name>& fetches,

@@ -211,18 +211,17 @@ void write_calls(const Graph& graph, const std::string& prefix,
 }  // namespace
 
 std::string draw_dot(const Graph& graph) {
+  const Library functions = functions_used_by(graph);
   std::map<std::string, std::string> prefixes;
-  for (const std::string& name : functions_used_by(graph))
-    prefixes.emplace(name, fmt::format("f{}_", prefixes.size()));
-  const Library& library = data_of(graph).library();
-
   std::string out(dot_preamble);
   BodyDrawing(graph, {}, "n", out).write();
-  for (const auto& [name, prefix] : prefixes)
-    write_function(find_function(library, name), prefix, out);
+  for (const auto& [name, function] : functions) {
+    prefixes.emplace(name, fmt::format("f{}_", prefixes.size()));
+    write_function(*function, prefixes[name], out);
+  }
   write_calls(graph, "n", prefixes, out);
-  for (const auto& [name, prefix] : prefixes)
-    write_calls(find_function(library, name).body, prefix, prefixes, out);
+  for (const auto& [name, function] : functions)
+    write_calls(function->body, prefixes[name], prefixes, out);
   return out + "}\n";
 }
 

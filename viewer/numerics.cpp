@@ -6,6 +6,7 @@
 
 #include "core/support/errors.h"
 #include "core/values/dispatch.h"
+#include "core/values/storage.h"
 #include "viewer/text.h"
 
 namespace sluice {
@@ -37,12 +38,7 @@ std::optional<Flaw> flaw_in(const Tensor& tensor) {
 
 /// Gives " at [1, 2]", or nothing for a scalar.
 std::string at_position(const Shape& shape, std::int64_t position) {
-  Shape index = shape;
-  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-    index[axis] = position % shape[axis];
-    position /= shape[axis];
-  }
-  return shape.rank() == 0 ? "" : " at " + to_string(index);
+  return shape.rank() == 0 ? "" : " at " + to_string(index_of_element(shape, position));
 }
 
 std::string inputs_text(const Firing& firing, const Tensor& output, std::int64_t position) {

@@ -123,20 +123,19 @@ class PageRecorder : public Recorder {
   void add_event(const std::string& json) { run_.json += (run_.json.empty() ? "" : ",") + json; }
 
   std::string failure_json(const Error& failure) {
-    const auto blamed = ids_.find(failure.node());
     const Tag& tag = failure.tag();
     const Tag shown(tag.begin(),
                     std::ranges::find_if(tag, [&](const auto& part) { return !is_shown(part); }));
     return fmt::format(R"({{"node":{},"iteration":{},"message":{}}})",
-                       blamed != ids_.end() ? blamed->second : -1, run_.iterations.number_of(shown),
+                       find_or(ids_, failure.node(), -1), run_.iterations.number_of(shown),
                        json_string(failure.what()));
   }
 
   std::string iterations_json() const {
     std::vector<std::string> entries;
     for (const auto& [parent, last] : run_.iterations.entries()) {
-      entries.push_back(fmt::format("[{},{},{}]", parent,
-                                    parent < 0 ? 0 : frame_boxes_.at(last.frame), last.iteration));
+      const int box = parent < 0 ? 0 : frame_boxes_.at(last.frame);
+      entries.push_back(fmt::format("[{},{},{}]", parent, box, last.iteration));
     }
     return joined(entries, ",");
   }

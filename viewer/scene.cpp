@@ -86,8 +86,7 @@ class BoxAssigner {
 
   void add_frame(int index) {
     const Frame& frame = frames_[index];
-    const std::optional<Loop>& loop = structure_.loop(index);
-    const Guard guard = loop ? loop->guard : structure_.firing_guard(*frame.enters.front());
+    const Guard guard = structure_.entry_guard(index);
     frame_boxes_[index] =
         add_box(BoxKind::frame, frame.name, box_at(frame.parent, guard, is_frame_backward_[index]));
   }

@@ -25,22 +25,15 @@ std::string escaped(std::string_view text, std::string_view letters,
 
 /// Valid UTF-8, with every control character but the line feed escaped.
 std::string displayable(std::string_view text) {
-  std::string result;
-  for (const char letter : boost::locale::conv::utf_to_utf<char>(std::string(text))) {
-    const auto code = static_cast<unsigned char>(letter);
-    result +=
-        code < ' ' && letter != '\n' ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
-  }
-  return result;
+  return escape_controls(boost::locale::conv::utf_to_utf<char>(std::string(text)), "\n");
 }
 
 /// The elements of a tensor of rank 0 or 1, with floats cut to four digits.
 std::string rounded(const Tensor& value) {
   if (!is_floating(value.dtype())) return to_string(value);
   const Tensor wide = value.converted(DType::float64);
-  std::vector<std::string> numbers;
-  for (const double number : wide.values<double>())
-    numbers.push_back(std::isnan(number) ? "nan" : fmt::format("{:.4g}", number));
+  const auto text_of = [](double x) { return std::isnan(x) ? "nan" : fmt::format("{:.4g}", x); };
+  const std::vector<std::string> numbers = map_to_vector(wide.values<double>(), text_of);
   return value.rank() == 0 ? numbers[0] : "[" + joined(numbers) + "]";
 }
 
@@ -76,7 +69,7 @@ std::string brief(const Tensor& value) {
   if (const auto* list = object_if<TensorList>(value)) return fmt::format("list({})", list->size());
   if (const auto* optional = object_if<Optional>(value))
     return optional->has_value() ? "some" : "none";
-  if (value.dtype() == DType::resource || value.dtype() == DType::variant) return "handle";
+  if (is_object_type(value.dtype())) return "handle";
   if (value.rank() == 0) return shortened(rounded(value), most_letters);
   if (value.rank() == 1 && value.size() <= 4) {
     if (std::string text = rounded(value); text.size() <= most_letters) return text;
@@ -89,8 +82,7 @@ std::string detailed(const Tensor& value) {
   constexpr std::int64_t most_elements = 12;
   constexpr std::size_t most_letters = 240;
   const std::string elements = shortened(to_string(value, most_elements), most_letters);
-  if (value.dtype() == DType::resource || value.dtype() == DType::variant) return elements;
-  return describe(value) + " = " + elements;
+  return is_object_type(value.dtype()) ? elements : describe(value) + " = " + elements;
 }
 
 }  // namespace sluice

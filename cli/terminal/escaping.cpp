@@ -20,13 +20,10 @@ std::string shell_quoted(const std::string& word) {
 
 std::string printable(std::string_view text) {
   std::string result;
-  result.reserve(text.size());
   for (const char letter : text) {
-    if (letter != '\n' && std::iscntrl(static_cast<unsigned char>(letter)) != 0) {
-      result += fmt::format("\\x{:02x}", static_cast<int>(letter));
-    } else {
-      result += letter;
-    }
+    const bool is_control = letter != '\n' && std::iscntrl(static_cast<unsigned char>(letter)) != 0;
+    result +=
+        is_control ? fmt::format("\\x{:02x}", static_cast<int>(letter)) : std::string(1, letter);
   }
   return result;
 }

@@ -73,9 +73,8 @@ bool is_joined_by_others(const Trail& trail) {
 /// Tells whether every iteration of some loop writes to the flow that entered it, so that no flow
 /// goes through all of those writes.
 bool writes_to_loop_constant(const ArrayFlow& flow, const Uses& uses) {
-  std::vector<const Node*> enters;
-  std::ranges::copy_if(flow.carriers, std::back_inserter(enters),
-                       [](const Node* carrier) { return is_constant_enter(*carrier); });
+  auto enters = filter_to_vector(flow.carriers,
+                                 [](const Node* carrier) { return is_constant_enter(*carrier); });
   bool is_written = false;
   mark_reachable(flow.array->graph(), std::move(enters), [&](const Node& node, auto& pending) {
     is_written = is_written || writes_array(node);

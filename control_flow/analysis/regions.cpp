@@ -66,8 +66,7 @@ class V1Regions {
  private:
   void add_loop(int index) {
     const Frame& frame = structure_.frames()[index];
-    const std::optional<Loop>& loop = structure_.loop(index);
-    const Guard guard = loop ? loop->guard : structure_.firing_guard(*frame.enters.front());
+    const Guard guard = structure_.entry_guard(index);
     of_frame_[index] =
         tree_.add(region_of(frame.parent, guard), Region::Kind::loop, frame.name, "Enter");
   }

@@ -44,6 +44,10 @@ class Structure {
 
   /// The frame as a while loop, if it is one.
   const std::optional<Loop>& loop(int frame) const { return frame_facts_[frame].loop; }
+  /// When a frame other than the root is entered live, in its parent.
+  Guard entry_guard(int frame) const {
+    return loop(frame) ? loop(frame)->guard : firing_guard(*frames_[frame].enters.front());
+  }
   /// Tells whether no guard in the frame has an opaque predicate: each Merge closes one branch, and
   /// each Exit that leads into it is that of a Loop.
   bool is_structured(int frame) const { return frame_facts_[frame].is_structured; }

@@ -82,9 +82,7 @@ std::vector<ValueType> result_types(const Callees& branches) {
 }
 
 Attr shapes_attr(const std::vector<ValueType>& types) {
-  std::vector<PartialShape> shapes(types.size());
-  std::ranges::transform(types, shapes.begin(), &ValueType::shape);
-  return shapes;
+  return map_to_vector(types, &ValueType::shape);
 }
 
 }  // namespace sluice

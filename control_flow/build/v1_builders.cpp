@@ -161,8 +161,8 @@ class V1Branches : public BranchBuilder {
   Values finish(const std::vector<Values>& results) override {
     Values merged;
     for (std::size_t i = 0; i < results[0].size(); ++i) {
-      Values alternatives;
-      for (const Values& side : results) alternatives.push_back(side[i]);
+      const Values alternatives =
+          map_to_vector(results, [&](const Values& side) { return side[i]; });
       merged.push_back(outer_.place({"Merge", alternatives, {}, name_.full + "/Merge"}).output());
     }
     return merged;

@@ -115,9 +115,8 @@ class OpLowering {
       return &add(switch_spec(value, selector, sides, "Switch"));
     };
     const Node* pivots = route(selector);
-    Nodes switches;
-    for (const Argument& arg : std::span(caller_.inputs).subspan(1))
-      switches.push_back(route(arg.value));
+    const Nodes switches = map_to_vector(std::span(caller_.inputs).subspan(1),
+                                         [&](const Argument& arg) { return route(arg.value); });
 
     std::vector<std::vector<Value>> results(caller_.node.output_count());
     std::vector<Value> taken;

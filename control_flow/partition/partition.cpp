@@ -98,9 +98,9 @@ class Partitioner {
   }
 
   void copy(const Node& node, int task) {
-    std::vector<Value> inputs;
-    for (const Value input : node.inputs())
-      inputs.push_back(is_back_edge(input.node(), node) ? Value() : value_on(task, input));
+    std::vector<Value> inputs = map_to_vector(node.inputs(), [&](Value input) {
+      return is_back_edge(input.node(), node) ? Value() : value_on(task, input);
+    });
     std::vector<const Node*> controls = map_to_vector(
         node.control_inputs(), [&](const Node* control) { return &control_on(task, *control); });
     const bool is_first = task == tasks_of(node).front();
@@ -117,8 +117,7 @@ class Partitioner {
   }
 
   const Node* twin_on(int task, const Node& node) const {
-    const auto found = twins_.find({node.id(), task});
-    return found != twins_.end() ? found->second : nullptr;
+    return find_or(twins_, std::pair(node.id(), task), nullptr);
   }
 
   void close_back_edges(int frame) {

@@ -178,8 +178,7 @@ Placer decided_placer(const Function& function, const Ties& ties, const Homes& h
   Placer placer(function.body, ties);
   for (const Node* node : function.body.nodes()) {
     if (!is_variable(*node)) continue;
-    const auto home = homes.find(variable_name(*node));
-    placer.insist(*node, home != homes.end() ? home->second : 0);
+    placer.insist(*node, find_or(homes, variable_name(*node), 0));
   }
   for (const Value result : function.results) {
     if (is_immovable(result)) placer.insist(result.node(), 0);
@@ -201,9 +200,8 @@ bool is_free_to_repeat(const Node& node) {
 Homes homes_of_variables(const Graph& graph) {
   // A While would tie together all the variables that it takes.
   Placer placer(graph, Ties(graph, Ties::Callers::left_free));
-  std::vector<const Node*> variables;
-  std::ranges::copy_if(graph.nodes(), std::back_inserter(variables),
-                       [](const Node* node) { return is_variable(*node); });
+  auto variables =
+      filter_to_vector(graph.nodes(), [](const Node* node) { return is_variable(*node); });
   Homes homes;
   for (const Node* variable : variables) {
     const std::optional<int> task = task_named_by(*variable);

@@ -8,8 +8,8 @@
 #include "control_flow/rewrites/folding.h"
 #include "core/edit/copier.h"
 #include "core/graph/specs.h"
-#include "core/graph/traversal.h"
 #include "core/support/errors.h"
+#include "core/values/storage.h"
 
 namespace sluice {
 namespace {
@@ -197,7 +197,7 @@ class WhileBuilder {
     }
     std::vector<ValueType> declared = types_of(body.args);
     for (ValueType& type : declared) {
-      if (type.dtype == DType::resource || type.dtype == DType::variant) type.shape = {};
+      if (is_object_type(type.dtype)) type.shape = {};
     }
     spec.attrs.set("output_shapes", shapes_attr(declared));
     const Node& node = outer_.append(std::move(spec), GraphData::Shapes::leave_unknown);

@@ -100,12 +100,8 @@ class RefRewrite {
   }
 
   std::vector<Value> inputs_with_handles(const Node& node) const {
-    std::vector<Value> inputs;
-    for (const Value input : node.inputs()) {
-      const auto handle = handles_.find(input);
-      inputs.push_back(handle != handles_.end() ? handle->second : input);
-    }
-    return inputs;
+    return map_to_vector(node.inputs(),
+                         [&](Value input) { return find_or(handles_, input, input); });
   }
 
   /// Notes the handle that stands for each ref that a node gives. Most nodes will give it in place

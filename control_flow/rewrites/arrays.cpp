@@ -7,7 +7,6 @@
 #include "control_flow/rewrites/flow_threading.h"
 #include "core/graph/graph_data.h"
 #include "core/graph/specs.h"
-#include "core/support/errors.h"
 
 namespace sluice {
 namespace {

@@ -96,9 +96,7 @@ class Folding {
   }
 
   void fold_merge(const Node& merge) {
-    std::vector<Value> live;
-    std::ranges::copy_if(merge.inputs(), std::back_inserter(live),
-                         [&](Value input) { return !is_dead(input); });
+    auto live = filter_to_vector(merge.inputs(), [&](Value input) { return !is_dead(input); });
     if (live.size() == merge.inputs().size()) return;
     const std::span<const Use> uses = uses_.of(merge);
     const bool gives_index =

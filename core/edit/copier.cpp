@@ -8,9 +8,8 @@
 namespace sluice {
 
 Value Copier::operator()(Value from) const {
-  const auto replacement = replaced_.find(from);
-  if (replacement != replaced_.end()) return replacement->second;
-  return (*this)(from.node()).output(from.port());
+  const Value replacement = find_or(replaced_, from, {});
+  return replacement ? replacement : (*this)(from.node()).output(from.port());
 }
 
 const Node& Copier::operator()(const Node& from) const {
@@ -50,9 +49,7 @@ void Copier::close_back_edges() {
 
 void Copier::copy_rest(std::span<const Node* const> nodes, const Renaming& renamed) {
   for (const Node* node : nodes) {
-    if (twins_[node->id()] != nullptr) continue;
-    const auto name = renamed.find(node);
-    copy(*node, name != renamed.end() ? name->second : node->name());
+    if (twins_[node->id()] == nullptr) copy(*node, find_or(renamed, node, node->name()));
   }
   close_back_edges();
 }
@@ -114,11 +111,7 @@ Function pruned(const Function& function, Graph& owner) {
 
 void fill_with_body(Graph& graph, const Function& function, const Renaming& renamed) {
   Copier(function.body, graph).copy_rest(topological_order(function.body), renamed);
-  Library used;
-  for (const std::string& name : functions_used_by(graph)) {
-    used.insert(*data_of(graph).library().find(name));
-  }
-  data_of(graph).set_library(std::move(used));
+  data_of(graph).set_library(functions_used_by(graph));
 }
 
 }  // namespace sluice

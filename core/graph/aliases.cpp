@@ -31,8 +31,8 @@ class AliasFinder {
     while (!pending_.empty()) {
       const Function& function = *pending_.back();
       pending_.pop_back();
-      std::vector<const Node*> roots = function.effects;
-      for (const Value result : function.results) roots.push_back(&result.node());
+      std::vector<const Node*> roots = sources_of(function.results);
+      roots.insert(roots.end(), function.effects.begin(), function.effects.end());
       visit_body(function.body, mark_ancestors(function.body, std::move(roots)));
     }
   }

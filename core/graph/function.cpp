@@ -35,24 +35,19 @@ std::vector<FunctionName> functions_named_by(const Node& node) {
   return names;
 }
 
-std::vector<std::string> reachable_functions(const Graph& graph,
-                                             std::vector<FunctionName> (*edges_of)(const Node&)) {
+Library reachable_functions(const Graph& graph, std::span<const Node* const> roots,
+                            std::vector<FunctionName> (*edges_of)(const Node&)) {
   const Library& library = data_of(graph).library();
-  std::set<std::string> reached;
-  std::vector<const Graph*> pending = {&graph};
-  while (!pending.empty()) {
-    const Graph& caller = *pending.back();
-    pending.pop_back();
-    for (const Node* node : caller.nodes()) {
-      for (const FunctionName& callee : edges_of(*node)) {
-        const auto found = library.find(callee.name);
-        if (found != library.end() && reached.insert(callee.name).second) {
-          pending.push_back(&found->second->body);
-        }
-      }
+  Library reached;
+  std::vector<const Node*> nodes(roots.begin(), roots.end());
+  for (std::size_t next = 0; next < nodes.size(); ++next) {
+    for (const FunctionName& callee : edges_of(*nodes[next])) {
+      const auto found = library.find(callee.name);
+      if (found == library.end() || !reached.insert(*found).second) continue;
+      std::ranges::copy(found->second->body.nodes(), std::back_inserter(nodes));
     }
   }
-  return {reached.begin(), reached.end()};
+  return reached;
 }
 
 }  // namespace
@@ -67,8 +62,8 @@ Function::Function(const Function& original, Graph& graph)
   const auto twin = [&](Value value) {
     return Value(*body.nodes()[value.node().id()], value.port());
   };
-  for (const Value arg : original.args) args.push_back(twin(arg));
-  for (const Value result : original.results) results.push_back(twin(result));
+  args = map_to_vector(original.args, twin);
+  results = map_to_vector(original.results, twin);
   for (const Node* effect : original.effects) effects.push_back(body.nodes()[effect->id()]);
 }
 
@@ -149,12 +144,19 @@ bool is_invariant(const Function& body, std::size_t index) {
          });
 }
 
-std::vector<std::string> functions_used_by(const Graph& graph) {
-  return reachable_functions(graph, functions_named_by);
+Library functions_used_by(const Graph& graph) {
+  return reachable_functions(graph, graph.nodes(), functions_named_by);
 }
 
-std::vector<std::string> functions_called_by(const Graph& graph) {
-  return reachable_functions(graph, callees_of);
+Library functions_called_by(const Graph& graph) {
+  return reachable_functions(graph, graph.nodes(), callees_of);
+}
+
+std::vector<const Node*> with_called_nodes(const Graph& graph, std::span<const Node* const> nodes) {
+  std::vector<const Node*> all(nodes.begin(), nodes.end());
+  for (const auto& [name, function] : reachable_functions(graph, nodes, callees_of))
+    std::ranges::copy(function->body.nodes(), std::back_inserter(all));
+  return all;
 }
 
 std::vector<const Node*> nodes_containing(const Graph& graph,
@@ -174,11 +176,9 @@ std::vector<const Node*> nodes_containing(const Graph& graph,
     if (is_new) pending.insert(pending.end(), callers[*name].begin(), callers[*name].end());
   }
   const auto is_found = [&](const FunctionName& callee) { return functions.contains(callee.name); };
-  std::vector<const Node*> nodes;
-  for (const Node* node : graph.nodes()) {
-    if (passes(*node) || std::ranges::any_of(callees_of(*node), is_found)) nodes.push_back(node);
-  }
-  return nodes;
+  return filter_to_vector(graph.nodes(), [&](const Node* node) {
+    return passes(*node) || std::ranges::any_of(callees_of(*node), is_found);
+  });
 }
 
 }  // namespace sluice

@@ -50,10 +50,12 @@ void check_callees(const Node& node, const Library& library);
 /// Tells whether a While's body returns a loop variable unchanged.
 bool is_invariant(const Function& body, std::size_t index);
 
-/// The names of the functions that a graph's nodes call, or name in any attr, directly or not.
-std::vector<std::string> functions_used_by(const Graph& graph);
+/// The functions that a graph's nodes call, or name in any attr, directly or not.
+Library functions_used_by(const Graph& graph);
 /// Those of them that a run may call, which leaves out pullbacks.
-std::vector<std::string> functions_called_by(const Graph& graph);
+Library functions_called_by(const Graph& graph);
+/// Some nodes of a graph, and then those of all the functions that they may call.
+std::vector<const Node*> with_called_nodes(const Graph& graph, std::span<const Node* const> nodes);
 
 /// The nodes of a graph that pass a test, or that may call, at any depth, a function in which some
 /// node passes it.

@@ -13,7 +13,7 @@
 #include <sluice/graph.h>
 
 #include "core/graph/op.h"
-#include "core/support/vectors.h"
+#include "core/support/containers.h"
 
 namespace sluice {
 

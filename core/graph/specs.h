@@ -48,9 +48,7 @@ inline Tensor shape_operand(const PartialShape& shape) {
 }
 
 inline Dependencies dependencies_on(std::span<const Node* const> nodes) {
-  Dependencies dependencies;
-  for (const Node* node : nodes) dependencies.emplace_back(*node);
-  return dependencies;
+  return map_to_vector(nodes, [](const Node* node) { return Dependency(*node); });
 }
 
 /// Copies of a node's edges, which stay valid while the node is edited.

@@ -24,9 +24,7 @@ const OpDef* OpRegistry::find(std::string_view name) const {
 }
 
 std::vector<std::string> OpRegistry::names() const {
-  std::vector<std::string> names;
-  for (const auto& [name, op] : table_->by_name) names.push_back(name);
-  return names;
+  return map_to_vector(table_->by_name, [](const auto& entry) { return std::string(entry.first); });
 }
 
 std::shared_ptr<const Op> Op::find(const OpRegistry& ops, std::string_view name) {

@@ -120,13 +120,19 @@ std::string NearestName::suggestion(std::string otherwise) const {
   return best_.empty() ? std::move(otherwise) : fmt::format("did you mean '{}'?", best_);
 }
 
-void warn(std::string_view message) {
-  std::string line = "sluice: warning: ";
-  for (const char letter : message) {
+std::string escape_controls(std::string_view text, std::string_view kept) {
+  std::string result;
+  for (const char letter : text) {
     const auto code = static_cast<unsigned char>(letter);
-    line += std::iscntrl(code) != 0 ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+    const bool is_kept = std::iscntrl(code) == 0 || kept.find(letter) != std::string_view::npos;
+    result += is_kept ? std::string(1, letter) : fmt::format("\\x{:02x}", code);
   }
-  std::cerr << line + '\n';  // In one piece, so that the lines of two threads do not mix.
+  return result;
+}
+
+void warn(std::string_view message) {
+  // In one piece, so that the lines of two threads do not mix.
+  std::cerr << "sluice: warning: " + escape_controls(message) + '\n';
 }
 
 }  // namespace sluice

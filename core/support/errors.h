@@ -9,7 +9,7 @@
 #include <sluice/error.h>
 #include <sluice/graph.h>
 
-#include "core/support/vectors.h"
+#include "core/support/containers.h"
 
 namespace sluice {
 
@@ -69,6 +69,9 @@ std::string joined(const Range& items, std::string_view separator = ", ") {
   for (const auto& item : items) text += fmt::format("{}{}", std::exchange(gap, separator), item);
   return text;
 }
+
+/// Writes each control character that is not among `kept` in the form "\x1b".
+std::string escape_controls(std::string_view text, std::string_view kept = "");
 
 /// Reports on standard error something that is probably a mistake, but that a working program could
 /// rely on, and so cannot be an Error. Control characters in the message are escaped.

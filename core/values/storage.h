@@ -64,6 +64,9 @@ inline Tensor allocate_tensor(DType dtype, Shape shape, MemoryBudget* budget) {
 /// Tensor::reshaped() that moves the tensor, so that a writable one stays writable.
 Tensor with_shape(Tensor tensor, Shape shape);
 
+/// The index on each axis of the element at a position in row-major order.
+Shape index_of_element(const Shape& shape, std::int64_t position);
+
 /// Tells whether a tensor of that type is a scalar that holds an Object.
 constexpr bool is_object_type(DType dtype) {
   return detail::info_of(dtype).kind == detail::TypeKind::object;

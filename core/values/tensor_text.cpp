@@ -1,4 +1,5 @@
-#include <ostream>
+#include <iomanip>
+#include <sstream>
 
 #include "core/support/errors.h"
 #include "core/values/dispatch.h"
@@ -7,18 +8,11 @@
 namespace sluice {
 namespace {
 
-std::string quoted(const std::string& text) {
-  std::string result = "\"";
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    if (letter == '"' || letter == '\\') result += '\\';
-    result += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
-  }
-  return result + '"';
-}
-
 std::string element_text(const Tensor& tensor, std::int64_t index) {
-  if (tensor.dtype() == DType::string) return quoted(tensor.values<std::string>()[index]);
+  if (tensor.dtype() == DType::string) {
+    return escape_controls(
+        (std::ostringstream() << std::quoted(tensor.values<std::string>()[index])).str());
+  }
   if (is_complex(tensor.dtype())) {
     return dispatch<Complexes>(tensor.dtype(), [&]<class T>() {
       const T number = tensor.values<T>()[index];
@@ -75,6 +69,15 @@ std::string to_string(const Tensor& tensor, std::int64_t limit) {
 
 std::string describe(const Tensor& tensor) {
   return tensor.has_value() ? fmt::format("{}{}", tensor.dtype(), tensor.shape()) : "no value";
+}
+
+Shape index_of_element(const Shape& shape, std::int64_t position) {
+  Shape index = shape;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    index[axis] = position % shape[axis];
+    position /= shape[axis];
+  }
+  return index;
 }
 
 std::ostream& operator<<(std::ostream& out, const Tensor& tensor) {

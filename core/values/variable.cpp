@@ -111,9 +111,8 @@ void State::set(std::string_view name, const Tensor& value) {
 }
 
 std::vector<std::string> State::names() const {
-  std::vector<std::string> names;
-  for (const auto& [name, value] : VariableTable::of(*this).snapshot()) names.push_back(name);
-  return names;
+  return map_to_vector(VariableTable::of(*this).snapshot(),
+                       [](auto& entry) { return entry.first; });
 }
 
 }  // namespace sluice

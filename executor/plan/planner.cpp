@@ -47,22 +47,15 @@ PartialShape shape_for_feeds(Value value) {
   return is_declared ? declared_type(value).shape : PartialShape();
 }
 
-void check_ops_are_known(const Function& function, const Library& library) {
-  std::vector<const Graph*> bodies = {&function.body};
-  for (const std::string& name : functions_called_by(function.body)) {
-    bodies.push_back(&find_function(library, name).body);
-  }
+void check_ops_are_known(const Graph& body) {
   std::map<std::string, const Node*> missing;
-  for (const Graph* body : bodies) {
-    for (const Node* node : body->nodes()) {
-      if (role_of(*node) == Role::unknown) missing.emplace(node->op(), node);
-    }
+  for (const Node* node : with_called_nodes(body, body.nodes())) {
+    if (role_of(*node) == Role::unknown) missing.emplace(node->op(), node);
   }
   if (missing.empty()) return;
-  std::vector<std::string> names;
-  names.reserve(missing.size());
-  for (const auto& [op, node] : missing)
-    names.push_back(fmt::format("{} (node '{}')", op, node->name()));
+  const std::vector<std::string> names = map_to_vector(missing, [](const auto& entry) {
+    return fmt::format("{} (node '{}')", entry.first, entry.second->name());
+  });
   throw error("the run needs {} that Sluice does not have: {}",
               missing.size() == 1 ? "an op" : "ops", joined(names))
       .with_fix("feed values that come after them, or add them to the OpRegistry");
@@ -106,7 +99,7 @@ Function prepared_for_planning(Function function, Graph& owner, Calls calls) {
   } else {
     infer_shapes(function.body);
   }
-  check_ops_are_known(function, data_of(owner).library());
+  check_ops_are_known(function.body);
   check_placeholders_are_fed(function.body);
   if (release_late_enters(function.body)) function = pruned(function, owner);
   read_refs(function);

@@ -17,12 +17,11 @@ namespace sluice {
 namespace {
 
 std::vector<DType> arg_types(const Repeated<proto::Signature::Arg>& args) {
-  std::vector<DType> dtypes;
-  for (const auto& arg : args) {
-    dtypes.push_back(read_dtype(arg.type()));
-    if (dtypes.back() == DType::unknown) throw error("the argument '{}' has no type", arg.name());
-  }
-  return dtypes;
+  return map_to_vector(args, [](const auto& arg) {
+    const DType dtype = read_dtype(arg.type());
+    if (dtype == DType::unknown) throw error("the argument '{}' has no type", arg.name());
+    return dtype;
+  });
 }
 
 void check_calls(const Graph& graph, const Library& library) {

@@ -48,10 +48,7 @@ class WrittenNames {
     }
   }
 
-  const std::string& of(const Node& node) const {
-    const auto found = renamed_.find(&node);
-    return found == renamed_.end() ? node.name() : found->second;
-  }
+  std::string of(const Node& node) const { return find_or(renamed_, &node, node.name()); }
 
   /// `stem`, with a suffix if anything has that name already.
   std::string fresh(const std::string& stem) {
@@ -204,13 +201,12 @@ void find_library_gradients(const Graph& body, std::map<std::string, std::string
 void write_library(const Graph& graph, proto::Graph& message) {
   std::map<std::string, std::string> gradients;
   find_library_gradients(graph, gradients);
-  for (const std::string& name : functions_used_by(graph)) {
+  for (const auto& [name, function] : functions_used_by(graph)) {
     try {
-      const Function& function = find_function(data_of(graph).library(), name);
-      FunctionWriter(function, *data_of(graph).provenance(),
+      FunctionWriter(*function, *data_of(graph).provenance(),
                      *message.mutable_library()->add_function())
           .write();
-      find_library_gradients(function.body, gradients);
+      find_library_gradients(function->body, gradients);
     } catch (const Error& failure) {
       throw in_function(name, failure);
     }

@@ -175,29 +175,24 @@ void attach_initial_values_in_functions(Graph& graph) {
 
 /// An added node stays if the file has since been edited to use it.
 Graph without_added_nodes(Graph graph) {
-  std::vector<const Node*> own;
-  for (const Node* node : graph.nodes()) {
-    if (node->attrs().find(added_node_mark) == nullptr) own.push_back(node);
-  }
+  const auto is_own = [](const Node* node) {
+    return node->attrs().find(added_node_mark) == nullptr;
+  };
+  std::vector<const Node*> own = filter_to_vector(graph.nodes(), is_own);
   if (own.size() == graph.nodes().size()) return graph;
   const std::vector<bool> is_needed = mark_ancestors(graph, std::move(own));
   Graph result = empty_like(graph);
-  Copier copier(graph, result);
-  for (const Node* node : topological_order(graph, is_needed)) copier.copy(*node, node->name());
-  copier.close_back_edges();
+  Copier(graph, result).copy_rest(topological_order(graph, is_needed));
   return result;
 }
 
 }  // namespace
 
 std::string tensorflow_initialiser(const Graph& graph) {
-  const std::vector<std::string> functions = functions_used_by(graph);
-  const auto carries_values = [&](const std::string& name) {
-    return any_node_carries<Tensor>(find_function(data_of(graph).library(), name).body);
-  };
-  if (!any_node_carries<Tensor>(graph) && std::ranges::none_of(functions, carries_values)) {
-    return "";
-  }
+  bool has_values = any_node_carries<Tensor>(graph);
+  for (const auto& [name, function] : functions_used_by(graph))
+    has_values = has_values || any_node_carries<Tensor>(function->body);
+  if (!has_values) return "";
   // The names of the other nodes that are added start with this one, so no name may do so yet.
   std::string name = "restore_variables";
   for (const Node* node : graph.nodes()) {

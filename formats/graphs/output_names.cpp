@@ -33,8 +33,7 @@ std::string_view outputs_of_op(const std::string& op) {
     }
     return table;
   }();
-  const auto found = by_op.find(op);
-  return found != by_op.end() ? found->second : "";
+  return find_or(by_op, op, "");
 }
 
 /// The number that an attr is, or the length of the list of types that it is; otherwise -1.

@@ -130,9 +130,8 @@ std::string listed_function(const Function& function, std::int64_t limit) {
 std::string list_nodes(const Graph& graph, std::int64_t limit) {
   std::string text;
   for (const Node* node : graph.nodes()) text += listed_node(*node, limit);
-  for (const std::string& name : functions_used_by(graph)) {
-    text += listed_function(find_function(data_of(graph).library(), name), limit);
-  }
+  for (const auto& [name, callee] : functions_used_by(graph))
+    text += listed_function(*callee, limit);
   return text;
 }
 

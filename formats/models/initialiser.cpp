@@ -11,18 +11,13 @@ namespace {
 /// Follows control edges back from `root`, and returns the first nodes met that are not blocked.
 std::vector<const Node*> unblocked_parts(const Node& root, const std::vector<bool>& is_blocked) {
   std::vector<const Node*> parts;
-  std::vector<bool> is_seen(is_blocked.size());
-  for (std::vector<const Node*> pending = {&root}; !pending.empty();) {
-    const Node& node = *pending.back();
-    pending.pop_back();
-    if (is_seen[node.id()]) continue;
-    is_seen[node.id()] = true;
+  mark_reachable(root.graph(), {&root}, [&](const Node& node, auto& pending) {
     if (!is_blocked[node.id()]) {
       parts.push_back(&node);
     } else if (role_of(node) != Role::exit) {  // What that waits for is inside a loop.
       pending.insert(pending.end(), node.control_inputs().begin(), node.control_inputs().end());
     }
-  }
+  });
   return parts;
 }
 

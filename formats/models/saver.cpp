@@ -63,8 +63,7 @@ class RestoreTracer {
   static const Node* variable_behind(Value value, const Passed& passed) {
     const Node& source = through_identities(value).node();
     if (is_variable(source)) return &source;
-    const auto found = passed.find(&source);
-    return found != passed.end() ? found->second : nullptr;
+    return find_or(passed, &source, nullptr);
   }
 
   void visit(const Node& node, const Passed& passed) {

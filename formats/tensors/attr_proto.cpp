@@ -11,20 +11,15 @@ Attr opaque(const proto::Attr& message, std::string description) {
 
 FunctionName read_callee(const proto::Callee& message) { return {message.name()}; }
 
-template <class List, class Read>
-auto read_each(const List& list, Read read) {
-  return map_to_vector(list, [&](const auto& item) { return read(item); });
-}
-
 Attr read_list(const proto::Attr& message) {
   const proto::AttrList& list = message.list();
   if (!list.tensor().empty()) return opaque(message, "a list of tensors");
   if (!list.s().empty()) return std::vector<std::string>(list.s().begin(), list.s().end());
   if (!list.f().empty()) return std::vector<float>(list.f().begin(), list.f().end());
   if (!list.b().empty()) return std::vector<bool>(list.b().begin(), list.b().end());
-  if (!list.type().empty()) return read_each(list.type(), read_dtype);
-  if (!list.shape().empty()) return read_each(list.shape(), read_shape);
-  if (!list.func().empty()) return read_each(list.func(), read_callee);
+  if (!list.type().empty()) return map_to_vector(list.type(), read_dtype);
+  if (!list.shape().empty()) return map_to_vector(list.shape(), read_shape);
+  if (!list.func().empty()) return map_to_vector(list.func(), read_callee);
   return std::vector<std::int64_t>(list.i().begin(), list.i().end());
 }
 

@@ -110,7 +110,7 @@ class BranchTape final : public FunctionTape {
   }
 
   Value add_to(const Tuple& tuple, Value value) {
-    Values packed(tuple.pack->inputs().begin(), tuple.pack->inputs().end());
+    Values packed = inputs_of(*tuple.pack);
     packed.push_back(always_live(value));
     data_of(forward().graph()).redefine(*tuple.pack, std::move(packed), {});
 

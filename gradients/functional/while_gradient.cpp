@@ -67,10 +67,7 @@ class BodyTape final : public FunctionTape {
   }
 
   /// What the backward body returns for a capture.
-  Value next_value_of(Value arg) const {
-    const auto popped = popped_.find(arg);
-    return popped == popped_.end() ? arg : popped->second;
-  }
+  Value next_value_of(Value arg) const { return find_or(popped_, arg, arg); }
 
  private:
   /// Invariance is by position: a body that swaps two arguments returns both, but changes both.

@@ -86,7 +86,7 @@ Gradients scatter_update_gradient(const Node& node, Value dy) {
 /// Likewise.
 Gradients stitch_gradient(const Node& node, Value dy) {
   const std::size_t count = node.inputs().size() / 2;
-  std::vector<Value> numbered(node.inputs().begin(), node.inputs().end());
+  std::vector<Value> numbered = inputs_of(node);
   Value first = node.graph().constant(0);
   for (std::size_t i = count; i < 2 * count; ++i) {
     numbered[i] = first + positions_in(node.inputs()[i]);

@@ -1,6 +1,5 @@
 #include "gradients/sweep/hidden_edges.h"
 
-#include <algorithm>
 #include <set>
 
 #include "control_flow/analysis/array_flows.h"
@@ -11,18 +10,8 @@ namespace {
 
 /// The marked nodes, and all those of the functions that they call.
 std::vector<const Node*> nodes_that_run(const Graph& graph, const std::vector<bool>& marked) {
-  std::vector<const Node*> nodes;
-  std::ranges::copy_if(graph.nodes(), std::back_inserter(nodes),
-                       [&](const Node* node) { return marked[node->id()]; });
-  std::set<std::string> seen;
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    for (const FunctionName& callee : callees_of(*nodes[i])) {
-      if (!seen.insert(callee.name).second) continue;
-      const auto more = find_function(data_of(graph).library(), callee.name).body.nodes();
-      nodes.insert(nodes.end(), more.begin(), more.end());
-    }
-  }
-  return nodes;
+  const auto is_marked = [&](const Node* node) { return marked[node->id()]; };
+  return with_called_nodes(graph, filter_to_vector(graph.nodes(), is_marked));
 }
 
 void check_is_not_of_a_backward_pass(const Node& node) {

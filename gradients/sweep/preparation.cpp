@@ -19,10 +19,9 @@ void prepare_for_sweep(Graph& graph, const Values& targets) {
 }
 
 void rewrite_arrays_in_functions(Graph& graph) {
-  for (const std::string& name : functions_called_by(graph)) {
-    const Function& original = find_function(data_of(graph).library(), name);
-    if (!has_arrays(original.body)) continue;
-    Function function = pruned(original, graph);
+  for (const auto& [name, original] : functions_called_by(graph)) {
+    if (!has_arrays(original->body)) continue;
+    Function function = pruned(*original, graph);
     rewrite_arrays_as_lists(function.body);
     data_of(graph).replace_function(pruned(function, graph));
   }

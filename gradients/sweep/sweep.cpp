@@ -77,8 +77,7 @@ class Sweep {
     const auto is_active = [&](Value value) { return adjoints_.is_active(value); };
     if (std::ranges::none_of(outputs, is_active) || std::ranges::none_of(node.inputs(), is_active))
       return;
-    Gradients incoming;
-    for (const Value output : outputs) incoming.push_back(adjoints_.incoming(output));
+    Gradients incoming = map_to_vector(outputs, [&](Value y) { return adjoints_.incoming(y); });
     if (incoming == Gradients(incoming.size())) return;
 
     if (is_custom) return visit_op(node, incoming);

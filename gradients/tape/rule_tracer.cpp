@@ -14,7 +14,7 @@ RuleTracer::RuleTracer(Tape& tape, Guard guard, std::string name)
     : tape_(tape),
       guard_(guard),
       name_(std::move(name)),
-      draft_("sketch", tape.backward().graph()),
+      draft_("rule", tape.backward().graph()),
       scope_(data_of(draft_.body)),
       active_(scope_) {}
 
@@ -71,11 +71,9 @@ std::vector<const Node*> RuleTracer::needed_nodes(const Gradients& results) cons
   }
   const std::vector<bool> marked =
       mark_ancestors(draft_.body, roots, [&](Value value) { return is_stand_in(value); });
-  std::vector<const Node*> needed;
-  for (const Node* node : draft_.body.nodes()) {
-    if (marked[node->id()] && !is_stand_in({*node, 0})) needed.push_back(node);
-  }
-  return needed;
+  return filter_to_vector(draft_.body.nodes(), [&](const Node* node) {
+    return marked[node->id()] && !is_stand_in({*node, 0});
+  });
 }
 
 /// A rule's own Switches and frames cannot be tied to a guard one by one, but a call can.
@@ -118,8 +116,7 @@ bool RuleTracer::read_measured_items_forwards(const std::vector<const Node*>& ne
     if (needs_gradient) continue;
     std::unordered_map<Value, Value> copies = forward_;
     for (const Node* step : steps) {
-      Values inputs;
-      for (const Value input : step->inputs()) inputs.push_back(copies.at(input));
+      const Values inputs = map_to_vector(step->inputs(), [&](Value x) { return copies.at(x); });
       const Node& twin = tape_.forward().copy(*step, name_ + "/" + step->name(), inputs, guard_);
       for (const Value output : step->outputs()) copies[output] = twin.output(output.port());
     }

@@ -98,14 +98,11 @@ class LastIteration {
 
 void move_work_past_exits(Graph& graph, const std::vector<const Node*>& needed) {
   const std::vector<bool> ancestors = mark_ancestors(graph, needed);
-  std::vector<const Node*> exits;
-  for (const Node* node : graph.nodes()) {
-    if (ancestors[node->id()] && role_of(*node) == Role::exit &&
-        is_differentiable(node->output().dtype()) &&
-        !starts_iteration(origin_of(node->input(0)).node())) {
-      exits.push_back(node);
-    }
-  }
+  const std::vector<const Node*> exits = filter_to_vector(graph.nodes(), [&](const Node* node) {
+    return ancestors[node->id()] && role_of(*node) == Role::exit &&
+           is_differentiable(node->output().dtype()) &&
+           !starts_iteration(origin_of(node->input(0)).node());
+  });
   if (exits.empty()) return;
   const Structure structure(graph, ancestors);
   for (const Node* exit : exits) LastIteration(structure, *exit).move();
