@@ -7,7 +7,7 @@
 
 #include "core/graph/names.h"
 #include "core/support/errors.h"
-#include "executor/dataflow/scheduler.h"
+#include "executor/dataflow/dataflow.h"
 #include "executor/plan/execution.h"
 #include "executor/plan/plan_cache.h"
 
@@ -116,7 +116,7 @@ struct detail::ResumableRun::Data {
       plan.run(Frame::root, execution->call());
       return true;
     }
-    advance = start_dataflow(plan.dataflow_graph(), execution->call(), wake);
+    advance = start_dataflow(plan.dataflow_graph(execution->run()), execution->call(), wake);
     return advance();
   }
 

@@ -33,7 +33,7 @@ target_compile_definitions(analysis_tests PRIVATE SLUICE_SOURCE_FOLDER="${PROJEC
 sluice_add_tests(composites)
 sluice_add_tests(control_flow)
 sluice_add_tests(core)
-# The cgroup reader is tested on a fake folder, for which the public API has no use.
+# The cgroup reader and the memory ledger are tested directly, since the public API hides them.
 target_include_directories(core_tests PRIVATE ${PROJECT_SOURCE_DIR})
 sluice_add_tests(formats)
 target_compile_definitions(formats_tests PRIVATE SLUICE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
@@ -49,8 +49,10 @@ set_tests_properties(composites_without_trait PROPERTIES
   FAIL_REGULAR_EXPRESSION "error: .*error: ")
 
 # ThreadSanitizer's build is just this program, so it links no more than it needs.
-sluice_add_tests(executor ONLY sluice_executor sluice_kernels sluice_control_flow TBB::tbb
-  sluice_asio)
+sluice_add_tests(executor ONLY sluice_executor sluice_kernels sluice_control_flow sluice_gradients
+  TBB::tbb sluice_asio)
+# The automatic schedule's choices are tested on made-up times, since real ones vary.
+target_include_directories(executor_tests PRIVATE ${PROJECT_SOURCE_DIR})
 if(NOT SLUICE_HAS_ASIO_CANCELLATION)
   set_source_files_properties(executor/asio_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
 endif()
@@ -66,6 +68,16 @@ if(SLUICE_STANDALONE_ASIO_DIR AND NOT SLUICE_SANITIZERS)
   target_compile_options(standalone_asio PRIVATE -O0)
   target_link_libraries(standalone_asio PRIVATE sluice_executor sluice_kernels)
   add_test(NAME standalone_asio COMMAND standalone_asio)
+endif()
+
+# Likewise, since it replaces operator new, as the sanitizers do.
+if(NOT SLUICE_SANITIZERS)
+  add_executable(allocations executor/allocations.cxx)
+  sluice_configure(allocations)
+  target_compile_options(allocations PRIVATE -O0)
+  target_link_libraries(allocations
+    PRIVATE sluice_test_main sluice_executor sluice_kernels sluice_control_flow)
+  add_test(NAME allocations COMMAND allocations)
 endif()
 
 find_package(nlohmann_json 3.10 REQUIRED)

@@ -388,7 +388,7 @@ std::ostream& operator<<(std::ostream& out, Forms forms) {
 
 RandomProgram random_program(int seed, const ProgramOptions& options) {
   static const OpRegistry ops = standard_ops();
-  RandomProgram program{Graph(ops)};
+  RandomProgram program{Graph(options.ops != nullptr ? *options.ops : ops)};
   Dice dice(seed);
   const auto floats = [&](const char* name, const Shape& shape) {
     Tensor value = Tensor::zeros(DType::float64, shape);

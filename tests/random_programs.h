@@ -34,6 +34,8 @@ struct ProgramOptions {
   /// from matrices and lists. Forms::v1 also has TensorArrays and reference variables. Each run
   /// sets the variable first. Gradients pass through float32, so they have only its precision.
   bool wide = false;
+  /// In place of standard_ops().
+  const OpRegistry* ops = nullptr;
 };
 
 struct RandomProgram {

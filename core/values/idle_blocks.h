@@ -50,10 +50,16 @@ class IdleBlocks {
     ASAN_POISON_MEMORY_REGION(tops_[stack] + 1, size_in(stack) - sizeof(Link));
   }
 
-  void clear() {
+  /// Calls receive(block, its size) for each block, which is then no longer here.
+  template <class F>
+  void drain(F receive) {
     for (std::size_t stack = 0; bytes_ > 0; ++stack) {
-      while (tops_[stack] != nullptr) ::operator delete(take(size_in(stack)));
+      while (tops_[stack] != nullptr) receive(take(size_in(stack)), size_in(stack));
     }
+  }
+
+  void clear() {
+    drain([](void* block, std::size_t /*size*/) { ::operator delete(block); });
   }
 
  private:

@@ -50,6 +50,16 @@ struct TensorAccess {
   }
   /// `to = from` for a plain scalar, where `to` is as for set_word().
   static void copy_scalar(const Tensor& from, Tensor& to) { set_word(to, from.dtype_, word(from)); }
+  /// Tells whether a tensor is a plain scalar, or has no value.
+  static bool is_word(const Tensor& t) { return t.rank() == 0 && t.owner_ == nullptr; }
+  /// `tensor = Tensor()`, but quicker for a plain scalar.
+  static void clear(Tensor& tensor) {
+    if (is_word(tensor)) {
+      tensor.dtype_ = DType::unknown;
+    } else {
+      tensor = Tensor();
+    }
+  }
 };
 
 }  // namespace detail

@@ -13,7 +13,7 @@ struct Inbox {
   std::stop_source stop;
   std::mutex mutex;  // Guards all that follows.
   std::condition_variable has_mail;
-  std::function<void()> wake;
+  std::function<void()> wake, listener;
   std::deque<Answer> answers;
   std::int64_t untaken = 0;
   bool is_closed = false;
@@ -35,10 +35,11 @@ class detail::PendingFiring {
     const std::scoped_lock lock(inbox_->mutex);
     if (std::exchange(is_answered_, true) || inbox_->is_closed) return;
     // A Recv learns only now whether it is dead.
-    if (is_receive_) task_.is_dead = !failure && !outputs[0].has_value();
+    if (is_receive_ && !failure && !outputs[0].has_value()) task_.live_input = Task::dead;
     inbox_->answers.push_back({task_, std::move(outputs), std::move(failure)});
     inbox_->has_mail.notify_one();
     if (inbox_->wake) inbox_->wake();
+    if (inbox_->listener) inbox_->listener();
   }
 
   std::stop_token stop_token() const { return inbox_->stop.get_token(); }
@@ -46,7 +47,7 @@ class detail::PendingFiring {
  private:
   std::shared_ptr<Inbox> inbox_;
   Task task_;
-  bool is_receive_ = task_.operation->role == Role::receive;
+  bool is_receive_ = task_.vertex->role == Role::receive;
   bool is_answered_ = false;
 };
 
@@ -77,12 +78,12 @@ Kernel asynchronous_kernel(std::function<void(std::vector<Tensor>, const Complet
 
 std::vector<Tensor> outputs_in(Answer answer) {
   if (answer.failure) std::rethrow_exception(answer.failure);
-  const Operation& operation = *answer.task.operation;
+  const Operation& operation = *answer.task.vertex->operation;
   if (answer.outputs.size() != operation.output_dtypes.size()) {
     throw error("it has {} outputs, but its kernel gave {}", operation.output_dtypes.size(),
                 answer.outputs.size());
   }
-  if (!answer.task.is_dead) operation.check_types(answer.outputs);
+  if (!answer.task.is_dead()) operation.check_types(answer.outputs);
   return std::move(answer.outputs);
 }
 
@@ -98,6 +99,11 @@ CompletionQueue::~CompletionQueue() {
     inbox_->answers.clear();
   }
   inbox_->stop.request_stop();  // Not under the lock, since a callback may answer.
+}
+
+void CompletionQueue::listen(std::function<void()> listener) {
+  const std::scoped_lock lock(inbox_->mutex);
+  inbox_->listener = std::move(listener);
 }
 
 Completion CompletionQueue::begin(const Task& task) {

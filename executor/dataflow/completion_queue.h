@@ -9,7 +9,7 @@
 
 #include <sluice/async.h>
 
-#include "executor/dataflow/firing_rules.h"
+#include "executor/dataflow/iterations.h"
 
 namespace sluice {
 
@@ -35,6 +35,10 @@ class CompletionQueue {
   CompletionQueue& operator=(const CompletionQueue&) = delete;
   /// Tells the firings that are still under way to stop.
   ~CompletionQueue();
+
+  /// Sets another function to call after each answer, or none. Once this returns, the former one is
+  /// not running.
+  void listen(std::function<void()> listener);
 
   /// Registers a firing, and returns the handle with which its kernel answers.
   Completion begin(const Task& task);

@@ -1,57 +1,177 @@
 #include "executor/dataflow/dataflow_graph.h"
 
 #include <algorithm>
+#include <unordered_set>
+
+#include "core/support/errors.h"
 
 namespace sluice {
+namespace {
 
-DataflowGraph::DataflowGraph(const ExecutableGraph& graph)
-    : graph_(graph), nodes_(graph.function().body.nodes().size()), frames_(graph.frames().size()) {
-  const Frames& frames = graph.frames();
-  for (int frame = 0; frame < frames.size(); ++frame) lay_out(frames[frame], frames_[frame]);
-  for (const Node* node : frames.order()) {
-    if (node->inputs().empty() && node->control_inputs().empty()) sources_.push_back(node);
-  }
-  int position = 0;
-  for (const Value arg : graph.function().args) nodes_[arg.node().id()].position = position++;
-  connect(graph.function());
-}
-
-void DataflowGraph::lay_out(const Frame& frame, FrameInfo& layout) {
-  int index = 0;
-  for (const Node* node : frame.nodes) {
-    const auto is_forward = [&](Value input) { return !is_back_edge(input.node(), *node); };
-    NodeInfo& info = nodes_[node->id()];
-    info.index = index++;
-    info.first_input = layout.input_count;
-    info.data_inputs = static_cast<int>(std::ranges::count_if(node->inputs(), is_forward));
-    info.control_inputs = static_cast<int>(node->control_inputs().size());
-    info.is_merge = role_of(*node) == Role::merge;
-    info.is_constant_enter = is_constant_enter(*node);
-    layout.input_count += static_cast<int>(node->inputs().size());
-  }
-  for (int i = 0; i < std::ssize(frame.enters); ++i) nodes_[frame.enters[i]->id()].position = i;
-  for (int i = 0; i < std::ssize(frame.exits); ++i) nodes_[frame.exits[i]->id()].position = i;
-  for (int i = 0; i < std::ssize(frame.children); ++i) frames_[frame.children[i]].position = i;
-}
-
-void DataflowGraph::connect(const Function& function) {
-  const auto connect_values = [&](std::span<const Value> values, const Node* target) {
-    for (int i = 0; i < std::ssize(values); ++i) {
-      nodes_[values[i].node().id()].edges.push_back({target, values[i].port(), i});
-    }
+ScalarKernel::Compute scalar_kernel_of(const Operation& operation) {
+  const Node& node = *operation.node;
+  const auto is_number = [](Value value) {
+    return is_plain(value.dtype()) && !value.type().is_ref;
   };
-  for (const Node* node : function.body.nodes()) {
-    connect_values(node->inputs(), node);
-    for (const Node* source : node->control_inputs()) nodes_[source->id()].edges.push_back({node});
-  }
-  connect_values(function.results, nullptr);
+  const bool fits = (node.inputs().size() == 1 || node.inputs().size() == 2) &&
+                    node.output_count() == 1 && is_number(node.output()) &&
+                    node.output().shape().rank() <= 0 &&
+                    std::ranges::all_of(node.inputs(), is_number);
+  return fits ? operation.traits().scalar.compute : nullptr;
+}
 
-  for (const Node* node : function.body.nodes()) {
-    std::vector<Edge>& edges = nodes_[node->id()].edges;
-    std::vector<bool> is_taken(node->output_count());
-    for (auto edge = edges.rbegin(); edge != edges.rend(); ++edge) {
-      if (edge->port == control || is_taken[edge->port]) continue;
-      edge->is_last = is_taken[edge->port] = true;
+/// Gives a vertex its share of each iteration's storage.
+void reserve_storage(Vertex& vertex, FrameLayout& layout) {
+  vertex.first_input = layout.input_count;
+  layout.input_count += vertex.input_count;
+  if (vertex.role == Role::merge || vertex.awaited > 1) vertex.counter = layout.counter_count++;
+}
+
+}  // namespace
+
+DataflowGraph::DataflowGraph(const ExecutableGraph& graph, Shortcuts shortcuts)
+    : graph_(graph),
+      shortcuts_(shortcuts),
+      bypasses_(graph.function().body.nodes().size()),
+      vertices_(bypasses_.size()),
+      layouts_(graph.frames().size()) {
+  const Function& function = graph.function();
+  for (const Node* node : graph.frames().order()) {
+    describe(*node);
+    if (shortcuts == Shortcuts::yes) find_bypass(*node);
+  }
+  for (const Node* node : function.body.nodes()) connect(*node);
+  for (int i = 0; i < std::ssize(function.args); ++i) vertex(function.args[i].node()).position = i;
+  for (int i = 0; i < std::ssize(function.results); ++i) {
+    add_edge(function.results[i].node(), {nullptr, function.results[i].port(), i});
+  }
+  for (int frame = 0; frame < graph.frames().size(); ++frame) lay_out(frame);
+  for (Vertex& each : vertices_) complete(each.edges, each.output_count);
+  for (int frame = Frame::root + 1; frame < graph.frames().size(); ++frame) {
+    if (graph.is_compiled(frame)) add_compiled_loop(frame);
+  }
+}
+
+void DataflowGraph::describe(const Node& node) {
+  const Operation& operation = graph_.operation(node);
+  Vertex& own = vertex(node);
+  own.operation = &operation;
+  own.role = operation.role;
+  own.is_constant_enter = is_constant_enter(node);
+  own.is_always_cheap = operation.is_always_cheap();
+  own.awaits_answer = operation.is_asynchronous && own.role != Role::send;
+  own.input_count = static_cast<int>(node.inputs().size());
+  own.output_count = node.output_count();
+  own.awaited = static_cast<int>(node.control_inputs().size());
+  if (own.role != Role::merge) own.awaited += own.input_count;
+  if (own.role == Role::merge && (own.input_count + own.awaited) >> Vertex::merge_count_bits != 0) {
+    throw error_at(node, "it has over a million inputs").with_fix("use a tree of Merges");
+  }
+  if (own.role == Role::ordinary) own.scalar = scalar_kernel_of(operation);
+  if (own.scalar != nullptr) own.scalar_dtype = node.output().dtype();
+  if (own.role == Role::constant) own.constant = &node.attr<Tensor>("value");
+  if (own.role == Role::enter) own.entered = &layouts_[graph_.frames().output_frame_of(node)];
+}
+
+void DataflowGraph::find_bypass(const Node& node) {
+  const Vertex& own = vertex(node);
+  if (own.awaited != 1) return;
+  const bool forwards =
+      own.role == Role::identity || own.role == Role::marker || own.role == Role::loop_cond;
+  if (!forwards && own.role != Role::constant) return;
+  const Node& source = forwards ? node.input(0).node() : *node.control_inputs()[0];
+  Bypass bypass = bypasses_[source.id()];
+  if (bypass.source == nullptr) {
+    bypass = {&vertex(source), forwards ? node.input(0).port() : Edge::control};
+  }
+  if (!forwards) bypass.constant = own.constant;
+  bypasses_[node.id()] = bypass;
+}
+
+void DataflowGraph::connect(const Node& node) {
+  if (bypasses_[node.id()].source != nullptr) return;
+  Vertex& target = vertex(node);
+  std::unordered_set<Value> merged;
+  for (int i = 0; i < target.input_count; ++i) {
+    const Value input = node.input(i);
+    if (target.role == Role::merge) {
+      // A Merge may name one value twice. It gets one token, so that a second live one is an error.
+      if (!merged.insert(input).second) continue;
+      if (!is_back_edge(input.node(), node)) ++target.alternatives;
+    }
+    add_edge(input.node(), {&target, input.port(), i});
+    const bool is_constant = is_constant_enter(input.node()) || role_of(input) == Role::constant;
+    if (!is_constant && target.measured_inputs.size() < 2) target.measured_inputs.push_back(i);
+  }
+  for (const Node* source : node.control_inputs()) add_edge(*source, {&target});
+}
+
+void DataflowGraph::add_edge(const Node& source, Edge edge) {
+  const Bypass& bypass = bypasses_[source.id()];
+  if (bypass.source == nullptr) return vertex(source).edges.push_back(edge);
+  edge.port = bypass.port;
+  if (edge.input != Edge::control) edge.constant = bypass.constant;
+  bypass.source->edges.push_back(edge);
+}
+
+/// Fills in what a vertex's edges repeat of their targets, and finds the last from each port.
+void DataflowGraph::complete(std::vector<Edge>& edges, int ports) const {
+  const auto takes_value = [](const Edge& edge) {
+    return edge.input != Edge::control && edge.constant == nullptr;
+  };
+  // An edge that only asks whether a port is live must do so before the value has moved.
+  if (shortcuts_ == Shortcuts::yes) std::ranges::stable_sort(edges, {}, takes_value);
+  std::vector<bool> is_taken(ports);
+  for (auto edge = edges.rbegin(); edge != edges.rend(); ++edge) {
+    if (takes_value(*edge) && !is_taken[edge->port]) edge->is_last = is_taken[edge->port] = true;
+    const Vertex* target = edge->target;
+    if (target == nullptr) continue;
+    edge->is_merge = target->role == Role::merge;
+    edge->drops_dead = shortcuts_ == Shortcuts::yes && target->awaited == 1 &&
+                       (target->role == Role::exit || target->role == Role::next_iteration);
+    if (edge->input != Edge::control) edge->slot = target->first_input + edge->input;
+    edge->counter = target->counter;
+    edge->awaited = target->awaited;
+  }
+}
+
+void DataflowGraph::lay_out(int frame) {
+  FrameLayout& layout = layouts_[frame];
+  layout.frame = &graph_.frames()[frame];
+  for (const Node* node : layout.frame->nodes) {
+    if (bypasses_[node->id()].source == nullptr) reserve_storage(vertex(*node), layout);
+    if (node->inputs().empty() && node->control_inputs().empty())
+      layout.sources.push_back(&vertex(*node));
+  }
+  const auto append = [](auto& item, auto& items) {
+    item.position = static_cast<int>(items.size());
+    items.push_back(&item);
+  };
+  for (const Node* enter : layout.frame->enters) append(vertex(*enter), layout.enters);
+  for (const Node* exit : layout.frame->exits) append(vertex(*exit), layout.exits);
+  for (const int child : layout.frame->children) append(layouts_[child], layout.children);
+  for (const Node* header : layout.frame->headers) {
+    for (const Value input : header->inputs()) {
+      if (role_of(input) == Role::enter) vertex(*header).position = vertex(input.node()).position;
+    }
+  }
+}
+
+void DataflowGraph::add_compiled_loop(int frame) {
+  FrameLayout& layout = layouts_[frame];
+  Vertex& loop = layout.as_vertex;
+  layout.is_compiled = true;
+  loop.operation = &graph_.frame_operation(frame);
+  loop.awaited = loop.input_count = static_cast<int>(layout.enters.size());
+  loop.output_count = static_cast<int>(layout.exits.size());
+  reserve_storage(loop, layouts_[layout.frame->parent]);
+  for (const Vertex* enter : layout.enters) layout.inlets.push_back({&loop, 0, enter->position});
+  complete(layout.inlets, 1);
+  for (Edge& inlet : layout.inlets) inlet.is_last = true;
+  for (const Vertex* exit : layout.exits) {
+    for (Edge edge : exit->edges) {
+      if (edge.port != Edge::control) edge.port = exit->position;
+      loop.edges.push_back(edge);
     }
   }
 }

@@ -39,18 +39,23 @@ void Interpreter::run_timed_iterations(std::int64_t count) {
                            iteration_ - first + (is_finished_ ? 1 : 0));
 }
 
-void Interpreter::hand_over(const std::function<void(KernelCall&, std::int64_t)>& rest) {
-  if (std::exchange(is_finished_, true)) return;
+std::int64_t Interpreter::run(std::int64_t count) {
+  const std::int64_t first = iteration_;
+  run_->is_profiled() ? run_timed_iterations(count) : run_iterations<false>(count);
+  return program_.frame.empty() ? 1 : iteration_ - first;
+}
+
+void Interpreter::hand_over(const Other& other) {
   const std::vector<detail::InputSlot> inputs = consecutive_slots(program_.input_count);
-  KernelCall call(*run_, slots_.data(), inputs,
-                  std::span(slots_).subspan(program_.input_count, program_.output_count));
-  rest(call, iteration_);
+  const std::span<Tensor> slots(slots_);
+  KernelCall call(*run_, slots.data(), inputs, slots.subspan(inputs.size(), program_.output_count));
+  const std::optional<std::int64_t> next = other(call, slots.first(inputs.size()), iteration_);
+  is_finished_ = !next;
+  iteration_ = next.value_or(0);
 }
 
 void Interpreter::finish(KernelCall& call) {
-  const std::int64_t burst = 1 + steps_between_checks / std::ssize(program_.steps);
-  while (!is_finished_)
-    run_->is_profiled() ? run_timed_iterations(burst) : run_iterations<false>(burst);
+  while (!is_finished_) run(1 + steps_between_checks / std::ssize(program_.steps));
   for (Slot i = 0; i < program_.output_count; ++i) {
     call.set_output(static_cast<int>(i), std::move(slots_[program_.input_count + i]));
   }

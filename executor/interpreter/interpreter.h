@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "executor/interpreter/program.h"
@@ -17,10 +19,16 @@ class Interpreter {
   /// Takes the inputs of a new instance.
   void start(KernelCall& call);
   bool is_finished() const { return is_finished_; }
-  /// Runs that many iterations at most, and records the cost of each operation.
+  /// Runs that many iterations at most, and returns how many trips that made. A loop's last
+  /// iteration, which only tests its condition, is none.
+  std::int64_t run(std::int64_t count);
+  /// Likewise, and records the cost of each operation.
   void run_timed_iterations(std::int64_t count);
-  /// Passes the remaining iterations, if any, to another schedule: rest(call, first iteration).
-  void hand_over(const std::function<void(KernelCall&, std::int64_t)>& rest);
+  /// Lets another schedule go on: other(call, its inputs, first iteration). That either ends the
+  /// frame, or leaves the inputs of a later iteration and returns its number.
+  using Other =
+      std::function<std::optional<std::int64_t>(KernelCall&, std::span<Tensor>, std::int64_t)>;
+  void hand_over(const Other& other);
   /// Runs the remaining iterations, and moves the frame's outputs into `call`.
   void finish(KernelCall& call);
 

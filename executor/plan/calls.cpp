@@ -32,7 +32,7 @@ void run_while(KernelCall& call, const std::string& name, Callee& cond, Callee& 
   const auto observe = [&](void (Observer::*hook)(const Tag&)) {
     if (!run.is_observed()) return;
     run.place().back() = tag[0];
-    run.tell_observer([&](Observer& observer) { (observer.*hook)(run.place()); });
+    (run.observer()->*hook)(run.place());
   };
   try {
     for (bool goes_on = true; goes_on; ++tag[0].iteration) {

@@ -9,16 +9,13 @@
 namespace sluice {
 namespace {
 
-/// What dataflow spends on each node besides its kernel, and on waking a thread, in nanoseconds.
-constexpr double token_overhead = 100;
+/// What dataflow spends, in nanoseconds: on each node besides its kernel; on moving a kernel's work
+/// to another core; and on waking a thread.
+constexpr double token_overhead = 30;
+constexpr double moving_overhead = 300;
 constexpr double wake_overhead = 30'000;
 /// Dataflow must promise to take at most this share of the time, since the estimate is rough.
 constexpr double worthwhile_share = 0.75;
-
-bool is_always_cheap(const Operation& operation) {
-  if (operation.role != Role::ordinary) return true;
-  return operation.traits().scalar && operation.node->output().shape().rank() == 0;
-}
 
 }  // namespace
 
@@ -29,7 +26,7 @@ std::optional<OverlapModel> OverlapModel::of(const ExecutableGraph& graph, int f
   model.is_loop_ = frame != Frame::root;
   const auto costly =
       std::ssize(frames[frame].children) + std::ranges::count_if(nodes, [&](const Node* node) {
-        return !is_always_cheap(graph.operation(*node));
+        return !graph.operation(*node).is_always_cheap();
       });
   if (costly < (model.is_loop_ ? 1 : 2)) return std::nullopt;
 
@@ -70,19 +67,22 @@ std::optional<OverlapModel> OverlapModel::of(const ExecutableGraph& graph, int f
 
 bool OverlapModel::favours_dataflow(int threads) const {
   double work = 0;
+  double work_of_each_thread = 0;
   double longest_chain = 0;
   std::vector<double> finish(parts_.size());
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     const Part& part = parts_[i];
     const auto cost = static_cast<double>(part.operation->cost.get().count());
     work += cost;
+    // Light operations stay on the thread that reaches them.
+    work_of_each_thread += cost < Cost::medium.count() ? cost : cost / threads + moving_overhead;
     for (const int earlier : part.needs) finish[i] = std::max(finish[i], finish[earlier]);
     finish[i] += cost;
     if (part.is_serial || !is_loop_) longest_chain = std::max(longest_chain, finish[i]);
   }
   const double overhead =
       token_overhead * static_cast<double>(parts_.size()) + (is_loop_ ? 0 : wake_overhead);
-  return std::max(longest_chain, work / threads) + overhead < worthwhile_share * work;
+  return std::max(longest_chain, work_of_each_thread) + overhead < worthwhile_share * work;
 }
 
 }  // namespace sluice

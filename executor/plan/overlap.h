@@ -32,25 +32,4 @@ class OverlapModel {
   bool is_loop_ = false;
 };
 
-/// Decides which iterations the interpreter times. It times the first of every 64th instance of a
-/// frame, and goes on while the times favour dataflow. One such iteration is not enough to change
-/// over, since it may have been cold or interrupted.
-class OverlapSampler {
- public:
-  /// Called once for each instance of the frame.
-  bool is_due() { return instances_++ % interval == 0 || votes_ > 0; }
-  /// Records a timed iteration, and tells whether enough in a row have favoured dataflow.
-  bool vote(bool favours_dataflow) {
-    votes_ = favours_dataflow ? (votes_ + 1) % quorum : 0;
-    return favours_dataflow && votes_ == 0;
-  }
-
- private:
-  static constexpr unsigned interval = 64;
-  static constexpr int quorum = 2;
-
-  unsigned instances_ = 0;
-  int votes_ = 0;
-};
-
 }  // namespace sluice

@@ -4,7 +4,8 @@
 
 #include "control_flow/partition/partition.h"
 #include "executor/compiler/compiler.h"
-#include "executor/dataflow/scheduler.h"
+#include "executor/dataflow/dataflow.h"
+#include "executor/plan/automatic.h"
 #include "executor/runtime/stack_guard.h"
 
 namespace sluice {
@@ -33,9 +34,11 @@ Plan::Plan(Function function, const ExecutableGraph::KernelSource& kernel_for,
   }
 }
 
-const DataflowGraph& Plan::dataflow_graph() const {
-  std::call_once(dataflow_graph_built_, [&] { dataflow_graph_.emplace(graph_); });
-  return *dataflow_graph_;
+const DataflowGraph& Plan::dataflow_graph(const Run& run) const {
+  const Shortcuts shortcuts = run.is_observed() ? Shortcuts::no : Shortcuts::yes;
+  LazyGraph& lazy = run.is_observed() ? observed_graph_ : unobserved_graph_;
+  std::call_once(lazy.built, [&] { lazy.graph.emplace(graph_, shortcuts); });
+  return *lazy.graph;
 }
 
 void Plan::run(int frame, KernelCall& call) const {
@@ -45,34 +48,18 @@ void Plan::run(int frame, KernelCall& call) const {
   constexpr int deepest_unchecked = 4;
   if (run.call_depth() + graph_.frames()[frame].depth > deepest_unchecked) expect_stack_room();
   if (!plan.program || run.schedule() == Schedule::dataflow)
-    return run_dataflow(dataflow_graph(), frame, call);
-  if (!plan.prefers_dataflow.load(std::memory_order_relaxed)) return interpret(frame, call);
-  run_dataflow(dataflow_graph(), frame, call);
-  plan.prefers_dataflow.store(plan.overlap->favours_dataflow(run.threads()),
-                              std::memory_order_relaxed);
-}
+    return run_dataflow(dataflow_graph(run), frame, call);
 
-void Plan::interpret(int frame, KernelCall& call) const {
-  const FramePlan& plan = frame_plans_[frame];
-  const Run& run = Run::of(call);
   // An interpreter that fails is not given back, since its slots are in no known state.
   std::unique_ptr<SampledInterpreter> pooled = plan.interpreters.take();
   if (!pooled) pooled = std::make_unique<SampledInterpreter>(*plan.program);
-  Interpreter& interpreter = pooled->interpreter;
-  OverlapSampler& sampler = pooled->sampler;
-  interpreter.start(call);
-
-  bool is_timed = run.schedule() == Schedule::automatic && plan.overlap && sampler.is_due();
-  while (is_timed && !interpreter.is_finished()) {
-    interpreter.run_timed_iterations(1);
-    is_timed = plan.overlap->favours_dataflow(run.threads());
-    if (!sampler.vote(is_timed)) continue;
-    plan.prefers_dataflow.store(true, std::memory_order_relaxed);
-    interpreter.hand_over([&](KernelCall& rest, std::int64_t iteration) {
-      run_dataflow(dataflow_graph(), frame, rest, iteration);
-    });
+  pooled->interpreter.start(call);
+  if (run.schedule() == Schedule::automatic && plan.overlap) {
+    const auto graph = [&]() -> const DataflowGraph& { return dataflow_graph(run); };
+    AutomaticRun{frame, run.threads(), *plan.overlap, graph, pooled->interpreter, pooled->chooser}
+        .run_to_end();
   }
-  interpreter.finish(call);
+  pooled->interpreter.finish(call);
   plan.interpreters.give_back(std::move(pooled));
 }
 

@@ -9,14 +9,9 @@ void Operation::reject_output(std::size_t port, const Tensor& found) const {
               describe(found));
 }
 
-int side_taken(const Tensor& predicate, int sides) {
-  if (predicate.rank() != 0) {
-    throw error("what a branch depends on must be a scalar, but is {}", describe(predicate))
-        .with_fix("reduce or reshape it first");
-  }
-  if (predicate.dtype() == DType::boolean) return predicate.item<bool>() ? 1 : 0;
-  const int index = predicate.item<std::int32_t>();
-  return index >= 0 && index < sides ? index : sides - 1;
+void reject_predicate(const Tensor& predicate) {
+  throw error("what a branch depends on must be a scalar, but is {}", describe(predicate))
+      .with_fix("reduce or reshape it first");
 }
 
 std::vector<detail::InputSlot> consecutive_slots(std::size_t count) {

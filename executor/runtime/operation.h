@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <span>
@@ -18,14 +19,37 @@ class Cost {
  public:
   using Time = std::chrono::nanoseconds;
 
+  /// From this time on, an operation may be worth moving to another core, in a batch.
+  static constexpr Time medium{500};
+  /// From this one on, after its moving_time(), it pays for a TBB task by itself.
+  static constexpr Time costly{10'000};
+
   Time get(Time if_unmeasured = {}) const {
     const Time time = time_.load(std::memory_order_relaxed);
     return time < Time::zero() ? if_unmeasured : time;
   }
   void set(Time time) { time_.store(time, std::memory_order_relaxed); }
+  /// Like set(), for inputs of that many elements, but slow to believe in a moderate rise. That is
+  /// mostly the cost of having moved to another core, and must not count as a reason to move again.
+  void update(Time time, std::int64_t elements) {
+    const Time former = get();
+    const bool is_moderate = time < 8 * former && !is_outgrown_by(elements);
+    set(is_moderate ? std::min(time, former + former / 8) : time);
+    elements_.store(elements, std::memory_order_relaxed);
+  }
+  /// The time to move such inputs to another core's cache, and results like them back. Only what
+  /// fits in a cache has to move.
+  Time moving_time() const {
+    constexpr std::int64_t cached_elements = 1 << 18;
+    return Time(std::min(elements_.load(std::memory_order_relaxed), cached_elements));
+  }
+  bool is_outgrown_by(std::int64_t elements) const {
+    return elements / 2 > elements_.load(std::memory_order_relaxed);
+  }
 
  private:
   std::atomic<Time> time_ = Time(-1);
+  std::atomic<std::int64_t> elements_ = 0;
 };
 
 /// The unit of work in both schedules: a node, a whole loop, or several fused nodes.
@@ -51,6 +75,12 @@ struct Operation {
 
   const KernelTraits& traits() const { return traits_of(kernel); }
 
+  /// Tells whether the graph alone shows that it takes no time to speak of.
+  bool is_always_cheap() const {
+    if (role != Role::ordinary || node == nullptr) return node != nullptr;
+    return is_asynchronous || (traits().scalar && node->output().shape().rank() == 0);
+  }
+
   /// Sets its cost, or shares that among its members.
   void record_time(std::chrono::nanoseconds time) const {
     cost.set(time);
@@ -72,9 +102,17 @@ struct Operation {
   [[noreturn]] void reject_output(std::size_t port, const Tensor& found) const;
 };
 
+[[noreturn]] void reject_predicate(const Tensor& predicate);
+
 /// The branch that a predicate selects: 0 for false and 1 for true, or the int32 index, where one
 /// out of range selects the last. Throws Error if the predicate is not a scalar.
-int side_taken(const Tensor& predicate, int sides);
+inline int side_taken(const Tensor& predicate, int sides) {
+  if (predicate.rank() != 0) reject_predicate(predicate);
+  const std::uint64_t word = TensorAccess::word(predicate);
+  if (predicate.dtype() == DType::boolean) return from_word<std::uint8_t>(word) != 0 ? 1 : 0;
+  const auto index = from_word<std::int32_t>(word);
+  return index >= 0 && index < sides ? index : sides - 1;
+}
 
 /// The inputs of a KernelCall that lie in slots 0 to count - 1, and may be moved from.
 std::vector<detail::InputSlot> consecutive_slots(std::size_t count);

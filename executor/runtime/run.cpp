@@ -81,7 +81,7 @@ void Run::parallel_for(std::int64_t count, const std::function<void(std::int64_t
 
 void Run::profile_call(std::string_view frame, std::string_view op, Clock::duration time) {
   if (op.empty()) return;  // A loop accounts for itself.
-  const std::scoped_lock lock(shared_.reporting_);
+  const std::scoped_lock lock(shared_.profiling_);
   Profile& profile = *shared_.options_.profile;
   Profile::Op& total = entry_of(profile.ops, op);
   ++total.calls;
@@ -90,7 +90,7 @@ void Run::profile_call(std::string_view frame, std::string_view op, Clock::durat
 }
 
 void Run::profile_iterations(std::string_view frame, Schedule schedule, std::int64_t count) {
-  const std::scoped_lock lock(shared_.reporting_);
+  const std::scoped_lock lock(shared_.profiling_);
   Profile::Frame& total = entry_of(shared_.options_.profile->frames, frame);
   (schedule == Schedule::dataflow ? total.dataflow_iterations : total.sequential_iterations) +=
       count;

@@ -62,7 +62,7 @@ class Run final : public RunContext {
     Exchange* exchange_ = nullptr;
     std::atomic<bool> is_aborted_ = false;
     std::unique_ptr<Workers> workers_;
-    std::mutex reporting_;  // Held while the observer or the profile is told something.
+    std::mutex profiling_;  // Guards the profile.
   };
 
   /// Throws Error if `call_depth` is past the limit.
@@ -82,6 +82,8 @@ class Run final : public RunContext {
     constexpr int deepest_shared = 100;
     return call_depth_ > deepest_shared ? 1 : shared_.resources_.threads;
   }
+  /// Which of them the calling thread is, from 0, while it does a job of Workers::share().
+  int thread_index() const { return threads() == 1 ? 0 : Workers::current_index(); }
   /// Only for a run with several threads.
   Workers& workers();
   void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) override;
@@ -101,15 +103,12 @@ class Run final : public RunContext {
   Exchange* exchange() const { return shared_.exchange_; }
   void set_exchange(Exchange* exchange) { shared_.exchange_ = exchange; }
 
-  bool is_observed() const { return shared_.options_.observer != nullptr; }
+  /// Null unless the run is observed. ObservedScheduler keeps its hooks from running at once.
+  Observer* observer() const { return shared_.options_.observer; }
+  bool is_observed() const { return observer() != nullptr; }
   /// The enclosing calls, which prefix every tag that the observer is given.
   Tag& place() { return place_; }
-  /// Calls tell(Observer&), while no other thread does. Only for a run that is_observed().
-  template <class F>
-  void tell_observer(F tell) {
-    const std::scoped_lock lock(shared_.reporting_);
-    tell(*shared_.options_.observer);
-  }
+  const Tag& place() const { return place_; }
 
   bool is_profiled() const { return shared_.options_.profile != nullptr; }
   /// Only for a run that is_profiled().

@@ -1,6 +1,7 @@
 #include "executor/runtime/workers.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -21,6 +22,36 @@ int usable_threads(int wanted) {
   return wanted == 0 ? limit : std::min(wanted, limit);
 }
 
+namespace {
+
+class TbbCrew final : public Crew {
+ public:
+  explicit TbbCrew(tbb::task_arena& arena) : arena_(arena) {}
+  ~TbbCrew() noexcept override = default;
+
+  void spawn(Job job) override { group_.run(fence_.wrap(*new OneShot{std::move(job)})); }
+  void post(Job job) override {
+    arena_.enqueue(group_.defer(fence_.wrap(*new OneShot{std::move(job)})));
+  }
+  void wait() override { group_.wait(); }
+
+ private:
+  /// A job that is kept outside its TBB task, where ThreadSanitizer can follow it.
+  struct OneShot {
+    Job job;
+    void operator()() const { std::unique_ptr<const OneShot>(this)->job(); }
+  };
+
+  tbb::task_arena& arena_;
+  TsanFence fence_;
+  /// Isolated, so that cancelling a TBB algorithm around the run skips no job.
+  tbb::task_group_context context_{tbb::task_group_context::isolated,
+                                   tbb::task_group_context::concurrent_wait};
+  tbb::task_group group_{context_};
+};
+
+}  // namespace
+
 struct Workers::Arena : tbb::task_arena {
   using task_arena::task_arena;
 
@@ -29,22 +60,25 @@ struct Workers::Arena : tbb::task_arena {
   void run_isolated(const F& job) {
     execute([&] { tbb::this_task_arena::isolate(job); });
   }
+
+  std::atomic<bool> has_crew = false;
 };
 
 Workers::Workers(int threads) : arena_(std::make_unique<Arena>(threads)) {}
 
 Workers::~Workers() = default;
 
-void Workers::share(const std::function<void(const Recruit&)>& job) {
-  arena_->run_isolated([&] {
-    Recruit recruit;
-    const auto work = [&] { job(recruit); };
-    TsanFence fence;  // It must end before what the tasks use does.
-    tbb::task_group group;
-    recruit = [&] { group.run(fence.wrap(work)); };
-    work();
-    group.wait();
-  });
+void Workers::share(const std::function<void(Crew&)>& lead) {
+  const auto gather = [&] {
+    TbbCrew crew(*arena_);
+    lead(crew);
+    crew.wait();
+  };
+  if (arena_->has_crew.load(std::memory_order_relaxed)) return arena_->run_isolated(gather);
+  // All that the arena does is for the first crew, so its lead may help with any of it.
+  arena_->has_crew.store(true, std::memory_order_relaxed);
+  arena_->execute(gather);
+  arena_->has_crew.store(false, std::memory_order_relaxed);
 }
 
 void Workers::parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) {

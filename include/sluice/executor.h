@@ -154,7 +154,8 @@ class Executor {
 
   /// The default State, used by runs whose RunOptions name none.
   State& state() const;
-  /// The most bytes that the tensors made by its runs have held at once; see max_memory.
+  /// The most bytes that the tensors made by its runs have held at once; see max_memory. It may
+  /// be too high by 256 KiB for each thread but one.
   std::size_t peak_memory() const;
 
  private:

@@ -35,9 +35,10 @@ struct Sending {
 /// Watches a run. The hooks are never called concurrently, but may be called on any of the run's
 /// threads. Their arguments are valid only during the call. A hook that throws fails the run.
 ///
-/// An observed run is not optimised, and on one thread its order is deterministic. In a function
-/// that runs as a strict call, a tag is the caller's tag followed by a frame named after the
-/// calling node.
+/// An observed run is not optimised, and on one thread its order is deterministic. A slow hook
+/// delays all tokens, but no kernel whose inputs have arrived. In a function that runs as a strict
+/// call, a tag is the caller's tag followed by a frame named after the calling node; and no token
+/// moves outside the function until it returns.
 class Observer {
  public:
   virtual ~Observer() = default;

@@ -70,6 +70,23 @@ BOOST_AUTO_TEST_CASE(a_dead_value_may_be_a_target_or_reach_a_trigger_but_not_be_
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_control_edge_from_a_copy_of_one_port_is_live_only_with_that_port) {
+  Graph graph = new_graph();
+  const Value x = -graph.placeholder<int>("x");
+  const auto sides = v1::switch_on(x, graph.placeholder<bool>("p"));
+  const Value taken = identity(identity(sides.if_true));
+  // The first use of `taken` could have its buffer, if the others did not come after.
+  const Value negated = -taken;
+  const Value seven = identity(v1::constant(Tensor::of({7}), v1::constant(0, taken)));
+  const Value result = v1::merge({negated + seven, sides.if_false}).value;
+  in_every_way([&](const ExecutorOptions& way) {
+    const PreparedRun run = Executor(graph, way).prepare({"x", "p"}, {result});
+    const Tensor five = Tensor::of({1, 2, 3, 4, 5});
+    BOOST_TEST(to_string(run({five, true})[0]) == "[8, 9, 10, 11, 12]");
+    BOOST_TEST(to_string(run({five, false})[0]) == "[-1, -2, -3, -4, -5]");
+  });
+}
+
 BOOST_AUTO_TEST_CASE(a_loop_in_a_branch_that_is_not_taken_ends_with_a_dead_exit) {
   Graph graph = new_graph();
   const auto sides = v1::switch_on(graph.constant(-4), graph.placeholder<bool>("p"));
@@ -126,6 +143,10 @@ BOOST_AUTO_TEST_CASE(tokens_that_break_the_rules_fail_the_run) {
       {"are both live",
        [](Value x) {
          return v1::merge({x, x + 1}).value;
+       }},
+      {"are both live",
+       [](Value x) {
+         return v1::merge({identity(x), identity(x)}).value;
        }},
       {"live in more than one iteration", [](Value x) { return v1::exit(WiredLoop(x).inside); }},
       {"must be a scalar, but is bool[2]",

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include <sluice/observer.h>
+#include <sluice/profile.h>
 
 #include "executor/probes.h"
 #include "random_programs.h"
@@ -158,6 +159,60 @@ BOOST_AUTO_TEST_CASE(a_loop_ends_rightly_wherever_the_changeover_falls) {
       BOOST_TEST(same(executor.run({{trips, count}}, {total})[0], 3 * count * (count - 1) / 2));
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_changes_schedule_both_ways_as_its_trips_change_in_cost) {
+  in_both_forms([](Form form) {
+    // The cheap trips are so many that even a slow build goes back to sample the interpreter.
+    constexpr int trips = 4'600;
+    std::atomic<int> under_way = 0;
+    std::array<std::atomic<bool>, 2> have_overlapped{};
+    Graph graph = new_graph([&](int i) {
+      if (i >= 100 && i < trips - 200) return;
+      if (++under_way > 1) have_overlapped[i < 100 ? 0 : 1] = true;
+      std::this_thread::sleep_for(std::chrono::microseconds(500));
+      --under_way;
+    });
+    // Two swapped variables, a hoisted invariant and a growing list cross every changeover.
+    const Value step = graph.placeholder<int>("step", {1});
+    const auto [last, firsts] = scan(
+        std::pair{graph.constant(1), graph.constant(100)},
+        apply_op("Range", {graph.constant(0), graph.constant(trips), graph.constant(1)}),
+        [&](std::pair<Value, Value> state, Value i) {
+          return std::pair(std::pair(state.second, state.first + sum(step)), state.first + tap(i));
+        },
+        {.form = form});
+    const std::vector<Name> fetches = {last.first, last.second, firsts};
+    const std::vector<Feed> feeds = {{step, Tensor::of({10})}};
+    Profile profile;
+    const auto out = Executor(graph, {.threads = 8}).run(feeds, fetches, {}, {.profile = &profile});
+    BOOST_TEST((have_overlapped[0] && have_overlapped[1]));
+    BOOST_TEST(profile.frames.rbegin()->second.sequential_iterations > 2);  // Those at the start.
+    BOOST_TEST(same(out[0], 1 + 5 * trips));
+    BOOST_TEST(same(out[1], 100 + 5 * trips));
+    int wrong = 0;
+    for (int i = 0; i < trips; ++i) {
+      if (out[2].values<int>()[i] != (i % 2 == 0 ? 1 : 100) + i / 2 * 10 + i) ++wrong;
+    }
+    BOOST_TEST(wrong == 0);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(later_runs_change_to_dataflow_if_their_nodes_have_become_costly) {
+  std::atomic<int> under_way = 0;
+  std::atomic<bool> have_overlapped = false;
+  Graph graph = new_graph([&](int is_costly) {
+    if (is_costly == 0) return;
+    if (++under_way > 1) have_overlapped = true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    --under_way;
+  });
+  const Value x = graph.placeholder<int>("x");
+  const Value total = tap(x) + tap(x) + tap(x);
+  const PreparedRun run = Executor(graph, {.threads = 8}).prepare({x}, {total});
+  for (int i = 0; i < 100; ++i) run({0});
+  for (int i = 0; i < 1'000 && !have_overlapped; ++i) BOOST_TEST(same(run({1})[0], 3));
+  BOOST_TEST(have_overlapped);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
