@@ -46,7 +46,8 @@ DataflowGraph::DataflowGraph(const ExecutableGraph& graph, Shortcuts shortcuts)
     add_edge(function.results[i].node(), {nullptr, function.results[i].port(), i});
   }
   for (int frame = 0; frame < graph.frames().size(); ++frame) lay_out(frame);
-  for (Vertex& each : vertices_) complete(each.edges, each.output_count);
+  for (Vertex& each : vertices_)
+    complete(each.edges, each.is_constant_enter ? 0 : each.output_count);
   for (int frame = Frame::root + 1; frame < graph.frames().size(); ++frame) {
     if (graph.is_compiled(frame)) add_compiled_loop(frame);
   }
@@ -75,6 +76,7 @@ void DataflowGraph::describe(const Node& node) {
 
 void DataflowGraph::find_bypass(const Node& node) {
   const Vertex& own = vertex(node);
+  if (is_header_merge(node)) return bypass_header(node);
   if (own.awaited != 1) return;
   const bool forwards =
       own.role == Role::identity || own.role == Role::marker || own.role == Role::loop_cond;
@@ -86,6 +88,13 @@ void DataflowGraph::find_bypass(const Node& node) {
   }
   if (!forwards) bypass.constant = own.constant;
   bypasses_[node.id()] = bypass;
+}
+
+/// Only in a Loop, where nothing uses the Merge's second output.
+void DataflowGraph::bypass_header(const Node& merge) {
+  if (!graph_.is_compiled(graph_.frames().frame_of(merge)) || vertex(merge).awaited > 0) return;
+  bypasses_[merge.id()] = {&vertex(merge.input(0).node()), 0, nullptr,
+                           &vertex(merge.input(1).node())};
 }
 
 void DataflowGraph::connect(const Node& node) {
@@ -112,9 +121,11 @@ void DataflowGraph::add_edge(const Node& source, Edge edge) {
   edge.port = bypass.port;
   if (edge.input != Edge::control) edge.constant = bypass.constant;
   bypass.source->edges.push_back(edge);
+  if (bypass.second_source != nullptr) bypass.second_source->edges.push_back(edge);
 }
 
-/// Fills in what a vertex's edges repeat of their targets, and finds the last from each port.
+/// Fills in what a vertex's edges repeat of their targets, and finds the last from each of the
+/// first `ports` ports. A loop constant has none, since every iteration needs its value.
 void DataflowGraph::complete(std::vector<Edge>& edges, int ports) const {
   const auto takes_value = [](const Edge& edge) {
     return edge.input != Edge::control && edge.constant == nullptr;
@@ -123,7 +134,8 @@ void DataflowGraph::complete(std::vector<Edge>& edges, int ports) const {
   if (shortcuts_ == Shortcuts::yes) std::ranges::stable_sort(edges, {}, takes_value);
   std::vector<bool> is_taken(ports);
   for (auto edge = edges.rbegin(); edge != edges.rend(); ++edge) {
-    if (takes_value(*edge) && !is_taken[edge->port]) edge->is_last = is_taken[edge->port] = true;
+    if (takes_value(*edge) && edge->port < ports && !is_taken[edge->port])
+      edge->is_last = is_taken[edge->port] = true;
     const Vertex* target = edge->target;
     if (target == nullptr) continue;
     edge->is_merge = target->role == Role::merge;
@@ -150,10 +162,12 @@ void DataflowGraph::lay_out(int frame) {
   for (const Node* enter : layout.frame->enters) append(vertex(*enter), layout.enters);
   for (const Node* exit : layout.frame->exits) append(vertex(*exit), layout.exits);
   for (const int child : layout.frame->children) append(layouts_[child], layout.children);
+  if (!graph_.is_compiled(frame)) return;
+  layout.can_starve = false;
   for (const Node* header : layout.frame->headers) {
-    for (const Value input : header->inputs()) {
-      if (role_of(input) == Role::enter) vertex(*header).position = vertex(input.node()).position;
-    }
+    const int enter = role_of(header->input(0)) == Role::enter ? 0 : 1;
+    vertex(header->input(1 - enter).node())
+        .variables.push_back(&vertex(header->input(enter).node()));
   }
 }
 

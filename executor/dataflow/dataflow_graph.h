@@ -59,9 +59,10 @@ struct Vertex {
   /// Its first two inputs that are not constants, whose sizes stand for those of all. A constant
   /// neither grows, nor has to move to another core more than once.
   boost::container::static_vector<int, 2> measured_inputs;
-  /// For an Enter, an Exit or an argument: which of its frame's inputs or outputs it is. A loop's
-  /// header Merge has the position of its Enter.
+  /// For an Enter, an Exit or an argument: which of its frame's inputs or outputs it is.
   int position = 0;
+  /// For a NextIteration: the Enters of the variables whose next value it brings.
+  std::vector<const Vertex*> variables;
   std::vector<Edge> edges;
 
   /// For an op that has one, its kernel for scalars; for a Const, its value; for an Enter, its
@@ -85,6 +86,9 @@ struct FrameLayout {
   /// For the root, the nodes that have no inputs.
   std::vector<const Vertex*> sources;
 
+  /// Whether a vertex may get only some of its tokens, which then outlast their iteration.
+  bool can_starve = true;
+
   /// If the loop has been compiled, it can also fire like one ordinary node of its parent. That has
   /// an input edge for each Enter, and the outgoing edges of all the Exits.
   bool is_compiled = false;
@@ -96,8 +100,9 @@ struct FrameLayout {
 };
 
 /// Whether tokens skip the firings that only an observer could miss. An edge then leads straight
-/// past an Identity, or past a Const that only waits for its pivot; and an Exit or a NextIteration
-/// does not fire only to drop a dead token.
+/// past an Identity, a Const that only waits for its pivot, or the Merge at the head of a while
+/// loop, which gets just one token in each iteration; and an Exit or a NextIteration does not fire
+/// only to drop a dead token.
 enum class Shortcuts : bool { no, yes };
 
 class DataflowGraph {
@@ -124,8 +129,11 @@ class DataflowGraph {
     Vertex* source = nullptr;
     int port = Edge::control;
     const Tensor* constant = nullptr;
+    /// Past a loop's Merge there are two: its Enter and its NextIteration.
+    Vertex* second_source = nullptr;
   };
   void find_bypass(const Node& node);
+  void bypass_header(const Node& merge);
 
   const ExecutableGraph& graph_;
   const Shortcuts shortcuts_;

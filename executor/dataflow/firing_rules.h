@@ -141,7 +141,9 @@ inline void TokenRouter::send_into(FrameInstance& instance, const Vertex& enter,
   if (is_new) begin(*first);
   // Iterations that open from now on get a constant as they begin.
   Iteration* const last = enter.is_constant_enter ? &instance.add_constant(enter, token) : first;
-  for (Iteration* open = first; open != last; open = open->next) send_copy(enter, token, *open);
+  for (Iteration* open = first; open != last; open = open->next) {
+    send(enter, Outputs::of(token), *open);
+  }
   send(enter, Outputs::of(token), *last);
   release(*first);
 }

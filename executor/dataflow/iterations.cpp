@@ -70,7 +70,7 @@ Iteration& FrameInstance::open(std::int64_t holds) {
 }
 
 FrameInstance::Succession FrameInstance::retire(Iteration& oldest) {
-  discard_tokens(oldest.inputs);  // Those of vertices that never became ready.
+  if (layout_.can_starve) discard_tokens(oldest.inputs);
   for (Counter& arrived : oldest.arrivals) arrived.set(0);
   Iteration* const next = oldest.next.load(std::memory_order_acquire);
   oldest.next.store(nullptr, std::memory_order_relaxed);
@@ -95,7 +95,7 @@ std::optional<std::int64_t> FrameInstance::hand_back(std::span<Tensor> inputs) {
   if (deferred_.empty()) return std::nullopt;
   for (auto& [enter, value] : constants_) inputs[enter->position] = std::move(value);
   for (const auto& [sender, value] : deferred_) {
-    for (const Edge& to_header : sender->edges) inputs[to_header.target->position] = value;
+    for (const Vertex* enter : sender->variables) inputs[enter->position] = value;
   }
   return next_number_;
 }

@@ -121,7 +121,7 @@ struct Iteration {
 
   /// The tokens that were waiting when it was opened, for its opener to send: loop constants, and
   /// NextIteration tokens that had been deferred.
-  std::span<const HeldToken> constants;
+  std::span<HeldToken> constants;
   std::vector<HeldToken> variables;
 
   /// What keeps it from ending: its tasks that are ready or running, its inner loops that have not

@@ -35,15 +35,9 @@ void TokenRouter::begin(Iteration& iteration) {
   if (run_.is_profiled()) {
     run_.profile_iterations(iteration.instance.layout().frame->name, Schedule::dataflow, 1);
   }
-  for (const auto& [enter, value] : iteration.constants) send_copy(*enter, value, iteration);
+  for (auto& [enter, value] : iteration.constants) send(*enter, Outputs::of(value), iteration);
   for (auto& [next, value] : iteration.variables) send(*next, Outputs::of(value), iteration);
   iteration.variables.clear();
-}
-
-void TokenRouter::send_copy(const Vertex& sender, const Tensor& token, Iteration& to) {
-  Tensor copy;
-  copy_token(token, copy);
-  send(sender, Outputs::of(copy), to);
 }
 
 void TokenRouter::suspend(const Task& task) {
@@ -72,7 +66,8 @@ Iteration* TokenRouter::retire(Iteration& iteration) {
   if (opened != nullptr) begin(*opened);
   if (next != nullptr || instance.parent() == nullptr) return next;
   for (const Vertex* exit : instance.layout().exits) {
-    if (instance.live_count(*exit).get() == 0) send_copy(*exit, Tensor(), *instance.parent());
+    Tensor dead;
+    if (instance.live_count(*exit).get() == 0) send(*exit, Outputs::of(dead), *instance.parent());
   }
   instance.reset();
   return instance.parent();

@@ -55,7 +55,6 @@ class TokenRouter {
 
  private:
   void send(const Vertex& sender, Outputs outputs, Iteration& to);
-  void send_copy(const Vertex& sender, const Tensor& token, Iteration& to);
   void deliver(std::span<const Edge> edges, Outputs outputs, Iteration& to);
   void receive(const Edge& edge, bool is_dead, Iteration& to);
 
