@@ -8,6 +8,7 @@ loading and compiling. TensorFlow gets the better of its default and one-thread 
 import argparse
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -18,14 +19,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PEER_SCRIPTS = Path(__file__).parent / "peers"
+# Their modules need NumPy, which only the peers have.
 WORKLOADS = [
-    "scalar_loop",
-    "collatz",
-    "scalar_gradient",
-    "runge_kutta",
-    "lstm_inference",
-    "lstm_training",
-    "independent_iterations",
+    name
+    for file in ("workloads.py", "more_workloads.py")
+    for name in re.findall(r"(?ms)^@workload\b.*?^def (\w+)", (PEER_SCRIPTS / file).read_text())
 ]
 
 Command = Sequence[str | Path]

@@ -29,6 +29,15 @@ function(sluice_configure target)
   endif()
 endfunction()
 
+# For code that computes on elements.
+add_library(sluice_simd_loops INTERFACE)
+target_compile_options(sluice_simd_loops INTERFACE
+  # A formula must round alike for scalars and vectors, so multiplies and adds fuse only on request.
+  -ffp-contract=off
+  # These let plain loops be vectorised, and change no result.
+  -fopenmp-simd -fno-math-errno -fno-trapping-math
+  $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
+
 # Makes the library sluice_<name> from the current folder. It may use only what is listed.
 function(sluice_add_folder name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")

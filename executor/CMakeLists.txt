@@ -7,3 +7,17 @@ set_source_files_properties(transport/in_process_rendezvous.cpp PROPERTIES
 
 # Its inner loop inlines all that it can see, which should be only what headers define.
 set_source_files_properties(dataflow/sharing_scheduler.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# Without asmjit, or for another processor, compiled frames run in the interpreter.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  include(${PROJECT_SOURCE_DIR}/cmake/asmjit.cmake)
+endif()
+if(SLUICE_HAS_ASMJIT)
+  sluice_absorb_asmjit(sluice_executor)
+  target_compile_definitions(sluice_executor PRIVATE SLUICE_HAS_ASMJIT)
+else()
+  message(STATUS "Building without asmjit, so hot loops will be interpreted")
+  file(GLOB unused_sources jit/*.cpp)
+  list(FILTER unused_sources EXCLUDE REGEX no_machine_code)
+  set_source_files_properties(${unused_sources} PROPERTIES HEADER_FILE_ONLY ON)
+endif()

@@ -93,6 +93,8 @@ std::vector<Tensor> PreparedRun::operator()(std::vector<Tensor> feeds,
   return execute(*data_->run, *data_->resources, std::move(feeds), options);
 }
 
+std::string PreparedRun::compiled_code() const { return data_->run->plan->listing(); }
+
 struct detail::ResumableRun::Data {
   using StopCallback = std::stop_callback<std::function<void()>>;
 

@@ -12,9 +12,19 @@
 
 namespace sluice::testing {
 
-/// Calls `check` for each schedule with 1, 2 and 8 threads, and with strict calls.
+inline ExecutorOptions in_machine_code(std::vector<Optimization> without = {}) {
+  without.push_back(Optimization::tiering);
+  return {.threads = 2, .schedule = Schedule::sequential, .without = std::move(without)};
+}
+
+inline ExecutorOptions in_the_interpreter() {
+  return in_machine_code({Optimization::machine_code});
+}
+
+/// Calls `check` for each schedule with 1, 2 and 8 threads, and with strict calls, and with every
+/// frame compiled at once for each back end.
 inline void in_every_way(const std::function<void(const ExecutorOptions&)>& check) {
-  constexpr std::array<std::pair<const char*, ExecutorOptions>, 9> ways = {{
+  const std::array<std::pair<const char*, ExecutorOptions>, 11> ways = {{
       {"sequential, 1 thread", {1, Schedule::sequential}},
       {"sequential, 8 threads", {8, Schedule::sequential}},
       {"dataflow, 1 thread", {1, Schedule::dataflow}},
@@ -24,6 +34,8 @@ inline void in_every_way(const std::function<void(const ExecutorOptions&)>& chec
       {"automatic, 8 threads", {8, Schedule::automatic}},
       {"strict calls, 1 thread", {1, Schedule::automatic, Calls::strict}},
       {"strict calls, dataflow, 8 threads", {8, Schedule::dataflow, Calls::strict}},
+      {"machine code", in_machine_code()},
+      {"interpreted", in_the_interpreter()},
   }};
   for (const auto& way : ways) {
     BOOST_TEST_CONTEXT(way.first) { check(way.second); }

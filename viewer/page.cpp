@@ -49,8 +49,8 @@ class ValueTable {
     std::vector<std::string> items;
     for (std::int64_t i = std::max<std::int64_t>(list->size() - most_items, 0); i < list->size();
          ++i) {
-      const Tensor* item = list->at(i);
-      items.push_back(json_string(item != nullptr ? brief(*item) : "unset"));
+      const Tensor item = list->at(i);
+      items.push_back(json_string(item.has_value() ? brief(item) : "unset"));
     }
     return fmt::format(R"(,"size":{},"items":[{}])", list->size(), joined(items, ","));
   }

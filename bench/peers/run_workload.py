@@ -13,11 +13,16 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import more_workloads  # noqa: F401 (it adds to WORKLOADS)
 import numpy as np
 from timing import median_seconds
 from workloads import WORKLOADS, Body, Lib, Value, Workload
 
 Run = Callable[[], Value]
+
+# The functions that TensorFlow and JAX name alike.
+ALIKE = ["equal", "sin", "tanh", "exp", "sqrt", "minimum", "maximum", "where"]
+ALIKE += ["split", "stack", "pad", "transpose"]
 
 
 def tensorflow_lib(tf: Lib) -> Lib:
@@ -40,9 +45,19 @@ def tensorflow_lib(tf: Lib) -> Lib:
 
         return repeat(n, body, [tf.TensorArray(xs.dtype, n), *state])[0].stack()
 
-    same = ("while_loop", "cond", "equal", "sin", "tanh", "sigmoid", "split", "concat")
-    functions = {name: getattr(tf, name) for name in same}
-    return SimpleNamespace(repeat=repeat, scan=scan, sum=tf.reduce_sum, **functions)
+    return SimpleNamespace(
+        repeat=repeat,
+        scan=scan,
+        sum=tf.reduce_sum,
+        max=tf.reduce_max,
+        log=tf.math.log,
+        softmax=tf.nn.softmax,
+        stop=tf.stop_gradient,
+        argmax=lambda x: tf.argmax(x, output_type=tf.int32),
+        to_float=lambda x: tf.cast(x, tf.float32),
+        update=lambda x, i, row: tf.tensor_scatter_nd_update(x, [[i]], [row]),
+        **{name: getattr(tf, name) for name in [*ALIKE, "while_loop", "cond", "sigmoid", "concat"]},
+    )
 
 
 def tensorflow(work: Workload, folder: Path, threads: int = 0) -> Run:
@@ -95,7 +110,11 @@ def jax(work: Workload, folder: Path) -> Run:
         cond=lax.cond,
         sigmoid=jax.nn.sigmoid,
         concat=jnp.concatenate,
-        **{name: getattr(jnp, name) for name in ("equal", "sin", "tanh", "split", "sum")},
+        softmax=jax.nn.softmax,
+        stop=lax.stop_gradient,
+        to_float=lambda x: x.astype(jnp.float32),
+        update=lambda x, i, row: x.at[i].set(row),
+        **{name: getattr(jnp, name) for name in [*ALIKE, "sum", "max", "log", "argmax"]},
     )
 
     def forward(inputs: dict[str, Value]) -> Value:

@@ -118,6 +118,7 @@ std::string timings_json(const Timings& timings, std::size_t runs,
   for (const auto& [name, frame] : profile->frames) {
     json["frames"][name] = {{"seconds", frame.time.count()},
                             {"sequential_iterations", frame.sequential_iterations},
+                            {"compiled_iterations", frame.compiled_iterations},
                             {"dataflow_iterations", frame.dataflow_iterations}};
   }
   return json_line(json);

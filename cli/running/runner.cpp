@@ -32,8 +32,10 @@ ExecutorOptions read_executor_options(const Arguments& arguments) {
     options.max_memory = read_size("--max-memory", arguments.one("--max-memory"));
   }
   for (const std::string& word : arguments.all("--without")) {
-    options.without.push_back(static_cast<Optimization>(read_choice(
-        "--without", word, {"recycling", "hoisting", "packing", "accumulation", "fusion"})));
+    options.without.push_back(static_cast<Optimization>(
+        read_choice("--without", word,
+                    {"recycling", "hoisting", "packing", "accumulation", "fusion", "sharing",
+                     "if-conversion", "layout", "compilation", "machine-code", "tiering"})));
   }
   options.partitioned = arguments.has("--partition") || arguments.has("--place");
   return options;
@@ -105,8 +107,8 @@ std::vector<Option> runner_options() {
       {"--threads", "N", "Use at most N threads; by default, one for each core"},
       {"--schedule", "KIND", "auto (the default), dataflow or sequential"},
       {"--calls", "KIND", "Run If, Case, While and calls inline (the default) or strict"},
-      {"--without", "NAME", "Do without recycling, hoisting, packing, accumulation or fusion",
-       Option::repeated},
+      {"--without", "NAME",
+       "Do without an optimisation, such as compilation, machine-code or fusion", Option::repeated},
       {"--partition", "", "Cut the run into tasks by its nodes' devices, as --place does too"},
       {"--mpi", "", "Under mpirun, run task K on rank K, and give the results on rank 0"},
       {"--timeout", "SECONDS", "Fail a run that takes longer, all its steps together"},

@@ -58,7 +58,7 @@ Profile profile_of(const Runner& runner, const PreparedRun& prepared, std::int64
   for (auto& [name, op] : profile.ops) op = {op.calls / runs, op.time / runs};
   for (auto& [name, frame] : profile.frames) {
     frame = {frame.sequential_iterations / runs, frame.dataflow_iterations / runs,
-             frame.time / runs};
+             frame.time / runs, frame.compiled_iterations / runs};
   }
   return profile;
 }
@@ -76,12 +76,12 @@ std::string profile_text(const Profile& profile) {
     text += fmt::format("{:>10}  {:>10}  {}\n", duration_text(op.time.count()), op.calls,
                         printable(name));
   }
-  text += fmt::format("\n{:>10}  {:>10}  {:>10}  iterations of the frame\n", "time", "sequential",
-                      "dataflow");
+  text += fmt::format("\n{:>10}  {:>10}  {:>10}  {:>10}  iterations of the frame\n", "time",
+                      "sequential", "compiled", "dataflow");
   for (const auto& [name, frame] : slowest_first(profile.frames)) {
-    text += fmt::format("{:>10}  {:>10}  {:>10}  {}\n", duration_text(frame.time.count()),
-                        frame.sequential_iterations, frame.dataflow_iterations,
-                        name.empty() ? "(root)" : printable(name));
+    text += fmt::format("{:>10}  {:>10}  {:>10}  {:>10}  {}\n", duration_text(frame.time.count()),
+                        frame.sequential_iterations, frame.compiled_iterations,
+                        frame.dataflow_iterations, name.empty() ? "(root)" : printable(name));
   }
   return text;
 }

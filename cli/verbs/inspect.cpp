@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 
 #include "options/model_options.h"
 #include "output/json.h"
+#include "running/runner.h"
 #include "terminal/escaping.h"
 #include "verbs/verb.h"
 
@@ -183,7 +185,36 @@ std::string summary_text(const std::string& path, const Model& model, const Summ
   return text;
 }
 
+/// The compiler works from the shapes that it sees, so this has to make the run.
+void show_plan(const Arguments& arguments, Console& console) {
+  const Runner runner(arguments, console);
+  ExecutorOptions options = runner.executor_options();
+  options.schedule = Schedule::sequential;
+  options.without.push_back(Optimization::tiering);
+  const Executor executor(runner.session().graph(), options);
+  const PreparedRun prepared = runner.prepare(executor);
+  runner.initialise(executor);
+  runner.run_steps(prepared);
+  const std::string listing = prepared.compiled_code();
+  console.deliver(listing.empty() ? "No frame of this run can be compiled.\n" : listing);
+}
+
+/// The options of `run` that say what is to be planned.
+std::vector<Option> plan_options() {
+  constexpr std::array names = {"--feed",         "--fetch",   "--target",    "--init",
+                                "--random-feeds", "--shape",   "--threads",   "--calls",
+                                "--without",      "--timeout", "--max-memory"};
+  std::vector<Option> options = runner_options();
+  std::erase_if(options,
+                [&](const Option& option) { return std::ranges::count(names, option.name) == 0; });
+  return options;
+}
+
 void inspect(const Arguments& arguments, Console& console) {
+  if (arguments.has("--plan")) return show_plan(arguments, console);
+  for (const Option& option : plan_options()) {
+    if (arguments.has(option.name)) throw UsageError(fmt::format("{} needs --plan", option.name));
+  }
   const std::string& path = arguments.one("GRAPH");
   const Session session = open_session(arguments, {.restore = arguments.has("--checkpoint")});
   const Graph& graph = session.graph();
@@ -202,12 +233,16 @@ void inspect(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Verb inspect_verb() {
+  std::vector<Option> options = model_options(
+      {{"--nodes", "", "List the graph and its functions, a node to a line"},
+       {"--json", "", "Print JSON"},
+       {"--plan", "", "Make a run, with the options below, and list what is compiled for it"}});
+  std::ranges::move(plan_options(), std::back_inserter(options));
   return {.name = "inspect",
           .summary = "Describe a model's inputs, outputs, loops and ops, and how to run it",
-          .options =
-              model_options({{"--nodes", "", "List the graph and its functions, a node to a line"},
-                             {"--json", "", "Print JSON"}}),
-          .examples = {"sluice inspect model.pb", "sluice inspect model.pb --nodes | grep Switch"},
+          .options = std::move(options),
+          .examples = {"sluice inspect model.pb", "sluice inspect model.pb --nodes | grep Switch",
+                       "sluice inspect loop.pbtxt --plan --feed n=10"},
           .perform = inspect};
 }
 

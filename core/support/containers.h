@@ -27,7 +27,7 @@ auto filter_to_vector(const Range& items, F keeps) {
 
 /// The value that a map holds for `key`, or else `otherwise`.
 template <class Map, class Key>
-auto find_or(const Map& map, const Key& key, typename Map::mapped_type otherwise) {
+auto find_or(const Map& map, const Key& key, const typename Map::mapped_type& otherwise) {
   const auto found = map.find(key);
   return found != map.end() ? found->second : otherwise;
 }

@@ -2,15 +2,35 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <new>
 #include <utility>
 
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include "core/support/errors.h"
 
 namespace sluice {
+namespace {
+
+/// A first run spends much of its time in page faults, and one call for a whole block takes little
+/// over half as long. It is only advice, which an older system ignores.
+void* with_pages_mapped(void* block, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+  constexpr std::size_t page = 4096;
+  constexpr std::size_t least = 16 * page;
+  constexpr std::size_t most = 4096 * page;
+  void* first = block;
+  if (bytes >= least && bytes <= most && std::align(page, page, first, bytes) != nullptr) {
+    madvise(first, bytes / page * page, MADV_POPULATE_WRITE);
+  }
+#endif
+  return block;
+}
+
+}  // namespace
 namespace {
 
 constexpr std::size_t most_idle_bytes = std::size_t{256} << 20;
@@ -78,7 +98,7 @@ void* Ledger::allocate(std::size_t bytes) {
 
 void* Ledger::allocate_anew(std::size_t bytes) {
   void* block = ::operator new(recycles_ ? IdleBlocks::size_for(bytes) : bytes, std::nothrow);
-  if (block != nullptr) return block;
+  if (block != nullptr) return with_pages_mapped(block, bytes);
   refund(bytes);
   throw std::bad_alloc();
 }

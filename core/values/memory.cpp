@@ -49,7 +49,9 @@ void Charge::shrink(std::size_t bytes) noexcept {
   bytes_ -= bytes;
 }
 
-void* Budgeted::operator new(std::size_t size, MemoryBudget* budget, std::size_t spare) {
+// If only one of the two is inlined, GCC takes them for a mismatched pair.
+[[gnu::noinline]] void* Budgeted::operator new(std::size_t size, MemoryBudget* budget,
+                                               std::size_t spare) {
   const std::size_t bytes = sizeof(BlockHeader) + size + spare;
   void* block = budget != nullptr ? Ledger::of(*budget).allocate(bytes) : ::operator new(bytes);
   return new (block) BlockHeader{budget, bytes} + 1;
@@ -59,7 +61,7 @@ void Budgeted::operator delete(void* object, MemoryBudget* /*budget*/, std::size
   operator delete(object);
 }
 
-void Budgeted::operator delete(void* object) {
+[[gnu::noinline]] void Budgeted::operator delete(void* object) {
   BlockHeader* header = static_cast<BlockHeader*>(object) - 1;
   if (header->budget == nullptr) return ::operator delete(header);
   Ledger::of(*header->budget).refund(header->bytes, header);

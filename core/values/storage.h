@@ -122,7 +122,7 @@ T& object_of(const Tensor& tensor) {
 template <class T>
 concept FitsWord = is_plain(dtype_of<T>) && sizeof(T) <= sizeof(std::uint64_t);
 
-/// Converts between a scalar and the word that a ScalarKernel takes or returns.
+/// Converts between a scalar and the word that a ScalarFunction takes or returns.
 template <FitsWord T>
 T from_word(std::uint64_t word) {
   T value;

@@ -13,6 +13,9 @@ TensorList& TensorList::edit(Tensor& list) {
   copy.inherit(original);
   copy.size_ = original.size_;
   copy.elements_ = original.elements_;
+  copy.rows_ = original.rows_;
+  copy.loose_count_ = original.loose_count_;
+  copy.first_set_row_ = original.first_set_row_;
   list = std::move(result);
   return copy;
 }
@@ -21,9 +24,50 @@ std::string TensorList::describe() const {
   return fmt::format("list of {} {}{}", size_, element_dtype_, element_shape_);
 }
 
-const Tensor* TensorList::at(std::int64_t index) const {
+Tensor TensorList::at(std::int64_t index) const {
   expect_index(index);
-  return elements_.find(index);
+  if (const Tensor* element = elements_.find(index)) return *element;
+  return index < rows_.size() ? rows_.at(index) : Tensor();
+}
+
+void TensorList::for_each(const TensorTrie::Visit& visit) const {
+  std::int64_t next = first_set_row_;
+  const auto visit_rows_before = [&](std::int64_t end) {
+    for (; next < std::min(end, rows_.size()); ++next) {
+      if (rows_.is_set(next)) visit(next, rows_.at(next));
+    }
+  };
+  elements_.for_each([&](std::int64_t index, const Tensor& element) {
+    visit_rows_before(index);
+    visit(index, element);
+    next = index + 1;
+  });
+  visit_rows_before(size_);
+}
+
+const Shape* TensorList::common_shape() const {
+  const Shape* const loose = elements_.common_shape();
+  if (first_set_row_ >= rows_.size() || element_dtype_ == DType::variant) return loose;
+  const bool agree = elements_.is_empty() || (loose != nullptr && *loose == rows_.type().shape);
+  return agree ? &rows_.type().shape : nullptr;
+}
+
+std::optional<Tensor> TensorList::stacked() const {
+  return elements_.is_empty() && rows_.size() == size_ ? rows_.stacked() : std::nullopt;
+}
+
+bool TensorList::take_rows(const Tensor& stacked, MemoryBudget* budget) {
+  if (!is_plain(element_dtype_) || stacked.dtype() != element_dtype_ || stacked.size() == 0 ||
+      stacked.rank() == 0 || stacked.shape()[0] > max_size || !elements_.is_empty() ||
+      first_set_row_ < rows_.size()) {
+    return false;
+  }
+  PackedRows rows(stacked, budget);
+  if (!element_shape_.is_compatible_with(rows.type().shape)) return false;
+  rows_ = std::move(rows);
+  first_set_row_ = 0;
+  size_ = std::max(size_, rows_.size());
+  return true;
 }
 
 void TensorList::set(std::int64_t index, Tensor element, MemoryBudget* budget, Compact compacts) {
@@ -34,6 +78,7 @@ void TensorList::set(std::int64_t index, Tensor element, MemoryBudget* budget, C
   }
   admit(element);
   elements_.set(index, std::move(element), budget, compacts);
+  ++loose_count_;
 }
 
 void TensorList::push(Tensor element, MemoryBudget* budget, Compact compacts) {
@@ -46,7 +91,10 @@ void TensorList::push(Tensor element, MemoryBudget* budget, Compact compacts) {
 
 Tensor TensorList::pop(MemoryBudget* budget) {
   if (size_ == 0) throw Error("the list is empty, so nothing can be popped");
-  return elements_.take(--size_, budget);
+  Tensor element = elements_.take(--size_, budget);
+  if (!element.has_value() && size_ < rows_.size()) element = rows_.at(size_);
+  truncate_rows();
+  return element;
 }
 
 void TensorList::resize(std::int64_t size, MemoryBudget* budget) {
@@ -55,6 +103,7 @@ void TensorList::resize(std::int64_t size, MemoryBudget* budget) {
   }
   if (size < size_) elements_.truncate(size, budget);
   size_ = size;
+  truncate_rows();
 }
 
 void TensorList::add(Tensor addend, const TensorTrie::Combine& add, MemoryBudget* budget) {
@@ -76,7 +125,48 @@ void TensorList::add(Tensor addend, const TensorTrie::Combine& add, MemoryBudget
   element_shape_ = shape;
   capacity_ = max_size;
   inherit(other);
+  unpack(budget);
+  other.unpack(budget);
+  loose_count_ = std::min(loose_count_ + other.loose_count_, size_);
   elements_.merge(std::move(other.elements_), add, budget);
+}
+
+std::optional<Sequence::Survey> TensorList::survey() const {
+  std::optional<RowType> type = rows_.type();
+  std::int64_t set_count = rows_.count_set();
+  elements_.for_each([&](std::int64_t index, const Tensor& element) {
+    const std::optional<RowType> own = type ? RowType::of(element) : std::nullopt;
+    type = own ? unify(*type, *own) : std::nullopt;
+    if (index >= rows_.size() || !rows_.is_set(index)) ++set_count;
+  });
+  if (!type) return std::nullopt;
+  const SequenceFacts facts{.element_dtype = element_dtype_, .is_full = set_count == size_};
+  return Survey{facts, *type, element_shape_, size_, capacity_};
+}
+
+PackedRows& TensorList::pack(const RowType& type, PackedRows::Access access, MemoryBudget* budget) {
+  if (!elements_.is_empty() || rows_.size() < size_) access = {access.keeps_marks};
+  rows_.reserve(type, size_, access, budget);
+  rows_.extend(size_);
+  elements_.for_each([&](std::int64_t index, const Tensor& element) { rows_.put(index, element); });
+  elements_ = {};
+  loose_count_ = 0;
+  rows_changed();
+  return rows_;
+}
+
+void TensorList::rows_changed() {
+  size_ = rows_.size();
+  first_set_row_ = rows_.first_set();
+}
+
+void TensorList::unpack(MemoryBudget* budget) {
+  for (std::int64_t index = first_set_row_; index < rows_.size(); ++index) {
+    if (!rows_.is_set(index) || elements_.find(index) != nullptr) continue;
+    set(index, rows_.at(index), budget, Compact::no);
+  }
+  rows_ = {};
+  first_set_row_ = 0;
 }
 
 void TensorList::expect_index(std::int64_t index) const {

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <string>
 
-#include "core/values/container.h"
+#include "core/values/packed_rows.h"
 #include "core/values/tensor_trie.h"
 
 namespace sluice {
@@ -13,7 +14,10 @@ namespace sluice {
 ///
 /// A list is a value, and is changed only through edit(). No operation costs more than O(log n) for
 /// each set element that it touches, whatever the length, and whether or not the list is shared.
-class TensorList final : public Container {
+///
+/// Its first elements may be packed, by compiled code or because they are the rows of a tensor. No
+/// other change writes to those: it goes into a trie that lies over them, which copies share well.
+class TensorList final : public Sequence {
  public:
   static constexpr DType dtype = DType::variant;
   static constexpr const char* kind = "a list";
@@ -34,12 +38,17 @@ class TensorList final : public Container {
   std::int64_t size() const { return size_; }
   std::string describe() const override;
 
-  /// The element, or null if it is unset. Throws Error if the list has no such index.
-  const Tensor* at(std::int64_t index) const;
+  /// The element; without a value if it is unset. Throws Error if the list has no such index.
+  Tensor at(std::int64_t index) const;
   /// Visits the elements that are set, in order.
-  void for_each(const TensorTrie::Visit& visit) const { elements_.for_each(visit); }
+  void for_each(const TensorTrie::Visit& visit) const;
   /// The shape of the elements that are set; null if there are none, or if their shapes differ.
-  const Shape* common_shape() const { return elements_.common_shape(); }
+  const Shape* common_shape() const;
+  /// All the elements as one tensor, if they lie like that already.
+  std::optional<Tensor> stacked() const;
+  /// Sets the first elements to the rows of a tensor, without a copy, and grows to hold them. Does
+  /// nothing and gives false unless they are numbers that fit, and no element is set yet.
+  bool take_rows(const Tensor& stacked, MemoryBudget* budget);
 
   /// These throw Error for an index, size or element that does not fit the list.
   void set(std::int64_t index, Tensor element, MemoryBudget* budget,
@@ -47,35 +56,33 @@ class TensorList final : public Container {
   void push(Tensor element, MemoryBudget* budget, Compact compacts = Compact::yes);
   /// The result has no value if the element was unset.
   Tensor pop(MemoryBudget* budget);
-  /// As push() and pop() for a scalar number, if that takes just a few instructions; or else false.
-  /// `number` must have no axes, and be of the plain type that is given if it has a value.
-  bool try_push(DType type, const Tensor& number) {
-    if (type != element_dtype_ || element_shape_.rank() > 0 || size_ >= capacity_ ||
-        !elements_.try_set(size_, number)) {
-      return false;
-    }
-    ++size_;
-    return true;
-  }
-  bool try_pop(DType type, Tensor& number) {
-    if (type != element_dtype_ || !elements_.try_take(size_ - 1, number)) return false;
-    --size_;
-    return true;
-  }
   /// New elements are unset.
   void resize(std::int64_t size, MemoryBudget* budget);
   /// Adds a list of the same length by element, with add() where both are set. It must commute.
   /// The sum has no capacity.
   void add(Tensor addend, const TensorTrie::Combine& add, MemoryBudget* budget);
 
+  std::int64_t loose_count() const override { return std::min(loose_count_, size_); }
+  std::optional<Survey> survey() const override;
+  const PackedRows& rows() const override { return rows_; }
+  PackedRows& pack(const RowType& type, PackedRows::Access access, MemoryBudget* budget) override;
+  void rows_changed() override;
+
  private:
   void expect_index(std::int64_t index) const;
+  void unpack(MemoryBudget* budget);
+  void truncate_rows() { rows_.set_size(std::min(rows_.size(), size_)); }
 
   DType element_dtype_;
   PartialShape element_shape_;
   std::int64_t capacity_;
   std::int64_t size_ = 0;
   TensorTrie elements_;
+  PackedRows rows_;
+  /// An upper bound on the number of elements in the trie.
+  std::int64_t loose_count_ = 0;
+  /// No row before this one is set.
+  std::int64_t first_set_row_ = 0;
 };
 
 }  // namespace sluice

@@ -32,6 +32,7 @@ class TensorTrie {
   using Visit = std::function<void(std::int64_t index, const Tensor& element)>;
   using Combine = std::function<Tensor(Tensor, Tensor)>;
 
+  bool is_empty() const { return !root_ && (!open_ || open_->used == 0); }
   /// The element, or null if it is unset.
   const Tensor* find(std::int64_t index) const;
   /// Visits the elements that are set, in order.
@@ -50,26 +51,6 @@ class TensorTrie {
   /// Takes in another trie's elements, visiting only the nodes that both tries have. An element
   /// that is set in both becomes combine() of the two, in either order.
   void merge(TensorTrie other, const Combine& combine, MemoryBudget* budget);
-
-  /// As set() of an unset element and take(), for a scalar number. They succeed only if that needs
-  /// no more than copying its word.
-  bool try_set(std::int64_t index, const Tensor& number) {
-    Leaf* const leaf = writable_leaf(index);
-    if (leaf == nullptr) return false;
-    leaf->used |= 1U << (index & (fan_out - 1));
-    TensorAccess::copy_scalar(number, leaf->slots[index & (fan_out - 1)]);
-    return true;
-  }
-  bool try_take(std::int64_t index, Tensor& number) {
-    Leaf* const leaf = writable_leaf(index);
-    if (leaf == nullptr) return false;
-    Tensor& element = leaf->slots[index & (fan_out - 1)];
-    if (!element.has_value() || element.rank() != 0) return false;
-    leaf->used &= ~(1U << (index & (fan_out - 1)));
-    TensorAccess::copy_scalar(element, number);
-    TensorAccess::set_word(element, DType::unknown, 0);
-    return true;
-  }
 
   static constexpr int bits_per_level = 4;
   static constexpr int fan_out = 1 << bits_per_level;
@@ -95,10 +76,6 @@ class TensorTrie {
   static constexpr std::int64_t none = -1;
 
   bool is_open(std::int64_t index) const { return (index & -fan_out) == open_index_; }
-  Leaf* writable_leaf(std::int64_t index) const {
-    return is_open(index) && open_ && open_->has_one_owner() ? static_cast<Leaf*>(open_.get())
-                                                             : nullptr;
-  }
 
   /// Makes open_ the leaf of that index, which is null if there is none.
   void open(std::int64_t index, MemoryBudget* budget);

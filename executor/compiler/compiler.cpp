@@ -1,20 +1,73 @@
 #include "executor/compiler/compiler.h"
 
-#include <algorithm>
+#include "executor/compiler/lowering/lowering.h"
+#include "executor/compiler/passes/passes.h"
+#include "executor/compiler/printer.h"
 
-namespace sluice {
+namespace sluice::ir {
+namespace {
 
-std::optional<Program> compile_frame(const ExecutableGraph& graph, int frame,
-                                     const BlockOrder& order,
-                                     std::span<const Optimization> without) {
-  if (!can_build_ir(graph.structure(), frame)) return std::nullopt;
-  const auto wants = [&](Optimization pass) { return std::ranges::count(without, pass) == 0; };
-  FrameIR ir = build_ir(graph, frame, order);
-  if (wants(Optimization::packing) && wants(Optimization::hoisting)) pack_invariant_matrices(ir);
-  if (wants(Optimization::accumulation)) accumulate_products(ir);
-  if (wants(Optimization::fusion)) fuse_elementwise_calls(ir);
-  if (wants(Optimization::hoisting)) hoist_invariants(ir);
-  return assemble(std::move(ir), graph.structure().guards(), wants(Optimization::accumulation));
+/// Runs passes on a function. A debug build verifies it after each.
+class Pipeline {
+ public:
+  Pipeline(Function& function, const CompilerOptions& options)
+      : function_(function), options_(options) {
+    check();
+  }
+
+  void run(const std::function<void(Function&)>& pass) const {
+    pass(function_);
+    check();
+  }
+  void run(Optimization name, const std::function<void(Function&)>& pass) const {
+    if (options_.wants(name)) run(pass);
+  }
+
+ private:
+  void check() const {
+#ifndef NDEBUG
+    verify(function_);
+#endif
+  }
+
+  Function& function_;
+  const CompilerOptions& options_;
+};
+
+void optimise(Function& function, const CompilerOptions& options) {
+  const Pipeline pipeline(function, options);
+  pipeline.run(drop_dead_code);
+  pipeline.run(Optimization::if_conversion, convert_branches);
+  if (options.wants(Optimization::hoisting))
+    pipeline.run(Optimization::packing, pack_invariant_operands);
+  pipeline.run(Optimization::sharing, share_expressions);
+  pipeline.run(Optimization::accumulation, accumulate_in_place);
+  pipeline.run(drop_dead_code);
+  pipeline.run(Optimization::hoisting, hoist_scalars);
+  pipeline.run(Optimization::hoisting, hoist_arrays);
+  pipeline.run([&](Function& fused) { form_nests(fused, options.wants(Optimization::fusion)); });
+  pipeline.run(Optimization::layout, choose_layouts);
+  pipeline.run(assign_ownership);
 }
 
-}  // namespace sluice
+/// Lowering repeats the arithmetic of addresses freely, and leaves it to these.
+void tidy(Function& function, const CompilerOptions& options) {
+  const Pipeline pipeline(function, options);
+  pipeline.run(Optimization::hoisting, hoist_scalars);
+  pipeline.run(Optimization::sharing, share_expressions);
+  pipeline.run(drop_dead_code);
+}
+
+}  // namespace
+
+std::optional<CompiledFrame> compile(const Source& source, Signature observed,
+                                     const CompilerOptions& options, Run& run) {
+  std::optional<Translated> translated = translate(source, std::move(observed), run);
+  if (!translated) return std::nullopt;
+  optimise(*translated->function, options);
+  LoweredFrame lowered = lower(*translated->function, options.target);
+  for (const std::unique_ptr<Function>& function : lowered.functions) tidy(*function, options);
+  return CompiledFrame{*std::move(translated), std::move(lowered)};
+}
+
+}  // namespace sluice::ir

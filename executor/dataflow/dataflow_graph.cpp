@@ -8,18 +8,6 @@
 namespace sluice {
 namespace {
 
-ScalarKernel::Compute scalar_kernel_of(const Operation& operation) {
-  const Node& node = *operation.node;
-  const auto is_number = [](Value value) {
-    return is_plain(value.dtype()) && !value.type().is_ref;
-  };
-  const bool fits = (node.inputs().size() == 1 || node.inputs().size() == 2) &&
-                    node.output_count() == 1 && is_number(node.output()) &&
-                    node.output().shape().rank() <= 0 &&
-                    std::ranges::all_of(node.inputs(), is_number);
-  return fits ? operation.traits().scalar.compute : nullptr;
-}
-
 /// Gives a vertex its share of each iteration's storage.
 void reserve_storage(Vertex& vertex, FrameLayout& layout) {
   vertex.first_input = layout.input_count;
@@ -68,7 +56,7 @@ void DataflowGraph::describe(const Node& node) {
   if (own.role == Role::merge && (own.input_count + own.awaited) >> Vertex::merge_count_bits != 0) {
     throw error_at(node, "it has over a million inputs").with_fix("use a tree of Merges");
   }
-  if (own.role == Role::ordinary) own.scalar = scalar_kernel_of(operation);
+  if (own.role == Role::ordinary) own.scalar = operation.scalar_function();
   if (own.scalar != nullptr) own.scalar_dtype = node.output().dtype();
   if (own.role == Role::constant) own.constant = &node.attr<Tensor>("value");
   if (own.role == Role::enter) own.entered = &layouts_[graph_.frames().output_frame_of(node)];

@@ -67,7 +67,7 @@ struct Vertex {
 
   /// For an op that has one, its kernel for scalars; for a Const, its value; for an Enter, its
   /// frame.
-  ScalarKernel::Compute scalar = nullptr;
+  ir::ScalarFunction scalar = nullptr;
   const Tensor* constant = nullptr;
   const FrameLayout* entered = nullptr;
 

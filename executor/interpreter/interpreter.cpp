@@ -1,147 +1,121 @@
 #include "executor/interpreter/interpreter.h"
 
 #include <algorithm>
+#include <cstring>
 
-#include "core/values/storage.h"
+#include <boost/container/small_vector.hpp>
 
-namespace sluice {
+#include "executor/interpreter/bytecode.h"
+
+namespace sluice::ir {
 namespace {
 
-/// Steps on scalars never check the run's limits, so the loop does after about this many.
-constexpr std::int64_t steps_between_checks = 1 << 16;
-constexpr std::string_view between_calls = "(scalars and jumps)";
+using BytecodeStep = Bytecode::Step;
+
+template <std::int64_t bytes>
+void copy_lanes(int lanes, const std::byte* from, std::int64_t from_stride, std::byte* to,
+                std::int64_t to_stride) {
+  if (lanes > 1 && from_stride == 1 && to_stride == 1)
+    return void(std::memcpy(to, from, lanes * bytes));
+  for (int lane = 0; lane < lanes; ++lane)
+    std::memcpy(to + lane * to_stride * bytes, from + lane * from_stride * bytes, bytes);
+}
+
+void copy_lanes(const BytecodeStep& step, const std::byte* from, std::int64_t from_stride,
+                std::byte* to, std::int64_t to_stride) {
+  if (step.element_bytes == 4) return copy_lanes<4>(step.lanes, from, from_stride, to, to_stride);
+  if (step.element_bytes == 8) return copy_lanes<8>(step.lanes, from, from_stride, to, to_stride);
+  copy_lanes<1>(step.lanes, from, from_stride, to, to_stride);
+}
+
+/// The registers are bytes, since each holds elements of its own type.
+bool interpret(const std::vector<BytecodeStep>& steps, std::byte* registers, std::uint64_t* arena) {
+  const auto at = [=](Bytecode::Register index) {
+    return registers + std::size_t{index} * sizeof(std::uint64_t);
+  };
+  const auto word = [=](Bytecode::Register index) {
+    std::int64_t value = 0;
+    std::memcpy(&value, at(index), sizeof value);
+    return value;
+  };
+  const auto set_word = [=](Bytecode::Register index, auto value) {
+    std::memcpy(at(index), &value, sizeof value);
+  };
+  const auto memory = [=](const BytecodeStep& step) {
+    return from_address<std::byte>(word(step.in[0]) +
+                                   (word(step.in[1]) + step.number) * step.element_bytes);
+  };
+  std::int64_t fuel = poll_interval;
+  for (const BytecodeStep* next = steps.data();;) {
+    const BytecodeStep& step = *next++;
+    bool jumps = false;
+    switch (step.kind) {
+      case BytecodeStep::Kind::primitive:
+        step.loop(std::array<const void*, 3>{at(step.in[0]), at(step.in[1]), at(step.in[2])}.data(),
+                  at(step.out), step.lanes);
+        break;
+      case BytecodeStep::Kind::function:
+        set_word(step.out, step.function(word(step.in[0]), word(step.in[1])));
+        break;
+      case BytecodeStep::Kind::load:
+        copy_lanes(step, memory(step), step.stride, at(step.out), 1);
+        break;
+      case BytecodeStep::Kind::store:
+        copy_lanes(step, at(step.out), 1, memory(step), step.stride);
+        break;
+      case BytecodeStep::Kind::copy:
+        copy_lanes(step, at(step.in[0]) + step.number * step.element_bytes, step.stride,
+                   at(step.out), 1);
+        break;
+      case BytecodeStep::Kind::jump:
+        jumps = true;
+        break;
+      case BytecodeStep::Kind::jump_unless:
+        jumps = *at(step.in[0]) == std::byte{0};
+        break;
+      case BytecodeStep::Kind::count:
+        set_word(step.in[0], word(step.in[0]) + step.stride);
+        jumps = word(step.in[0]) <= word(step.in[1]);
+        break;
+      case BytecodeStep::Kind::poll:
+        jumps = (fuel -= step.stride) >= 0;
+        if (!jumps) fuel = poll_interval;
+        break;
+      case BytecodeStep::Kind::host:
+        if (!Activation::call_host(arena, step.number)) return false;
+        break;
+      case BytecodeStep::Kind::stop:
+        return true;
+    }
+    if (jumps) next = steps.data() + step.number;
+  }
+}
+
+class InterpretedCode final : public Code {
+ public:
+  explicit InterpretedCode(const LoweredFrame& frame) {
+    for (const std::unique_ptr<Function>& function : frame.functions)
+      functions_.emplace_back(*function);
+  }
+
+  bool run(int function, std::uint64_t* arena, std::int64_t piece) const override {
+    const Bytecode& bytecode = functions_[function];
+    boost::container::small_vector<std::uint64_t, 32> registers(bytecode.word_count,
+                                                                boost::container::default_init);
+    std::ranges::copy(bytecode.first_words, registers.begin());
+    registers[0] = to_address(arena);
+    registers[1] = piece;
+    return interpret(bytecode.steps, reinterpret_cast<std::byte*>(registers.data()), arena);
+  }
+
+ private:
+  std::vector<Bytecode> functions_;
+};
 
 }  // namespace
 
-Interpreter::Interpreter(const Program& program)
-    : program_(program), slots_(program.slot_count), onces_(program.once_count) {
-  for (const auto& [slot, value] : program.constants) slots_[slot] = value;
-  for (const Call& call : program.calls)
-    results_.resize(std::max(results_.size(), call.outputs.size()));
+std::unique_ptr<Code> interpreted_code(const LoweredFrame& frame) {
+  return std::make_unique<InterpretedCode>(frame);
 }
 
-void Interpreter::start(KernelCall& call) {
-  run_ = &Run::of(call);
-  iteration_ = 0;
-  is_finished_ = false;
-  for (Slot slot = 0; slot < program_.input_count; ++slot)
-    slots_[slot] = call.take(static_cast<int>(slot));
-  for (Once& once : onces_) once = Once::due;
-}
-
-void Interpreter::run_timed_iterations(std::int64_t count) {
-  const std::int64_t first = iteration_;
-  clock_ = Clock::now();
-  run_iterations<true>(count);
-  if (!run_->is_profiled()) return;
-  run_->profile_call(program_.frame, between_calls, lap());
-  run_->profile_iterations(program_.frame, Schedule::sequential,
-                           iteration_ - first + (is_finished_ ? 1 : 0));
-}
-
-std::int64_t Interpreter::run(std::int64_t count) {
-  const std::int64_t first = iteration_;
-  run_->is_profiled() ? run_timed_iterations(count) : run_iterations<false>(count);
-  return program_.frame.empty() ? 1 : iteration_ - first;
-}
-
-void Interpreter::hand_over(const Other& other) {
-  const std::vector<detail::InputSlot> inputs = consecutive_slots(program_.input_count);
-  const std::span<Tensor> slots(slots_);
-  KernelCall call(*run_, slots.data(), inputs, slots.subspan(inputs.size(), program_.output_count));
-  const std::optional<std::int64_t> next = other(call, slots.first(inputs.size()), iteration_);
-  is_finished_ = !next;
-  iteration_ = next.value_or(0);
-}
-
-void Interpreter::finish(KernelCall& call) {
-  while (!is_finished_) run(1 + steps_between_checks / std::ssize(program_.steps));
-  for (Slot i = 0; i < program_.output_count; ++i) {
-    call.set_output(static_cast<int>(i), std::move(slots_[program_.input_count + i]));
-  }
-  for (const Slot slot : program_.temporaries) slots_[slot] = Tensor();
-}
-
-template <bool IsTimed>
-void Interpreter::run_iterations(std::int64_t count) {
-  const Step* const first = program_.steps.data();
-  Tensor* const slots = slots_.data();
-  const Step* step = first;
-  try {
-    for (;;) {
-      step = step->run(step, slots);
-      switch (step->code) {
-        case StepCode::yield:
-          break;
-        case StepCode::call:
-          make_call<IsTimed>(program_.calls[step->index]);
-          break;
-        case StepCode::check_scalar:
-          side_taken(slots[step->a], 1);
-          break;
-        case StepCode::once:
-          if (std::exchange(onces_[step->a], Once::done) == Once::due) break;
-          step += step->index;
-          continue;
-        case StepCode::repeat:
-          ++iteration_;
-          if (--count == 0) return run_->check();
-          step = first;
-          continue;
-        case StepCode::stop:
-          is_finished_ = true;
-          return;
-      }
-      ++step;
-    }
-  } catch (...) {
-    rethrow_from(*step);
-  }
-}
-
-template <bool IsTimed>
-void Interpreter::make_call(const Call& call) {
-  run_->check();
-  const std::span<Tensor> results(results_.data(), call.outputs.size());
-  KernelCall kernel_call(*run_, slots_.data(), {call.inputs.data(), call.inputs.size()}, results);
-  if constexpr (IsTimed) {
-    run_timed(*call.operation, kernel_call, results);
-  } else {
-    call.operation->run(kernel_call, results);
-  }
-  for (const Slot slot : call.last_uses) {
-    if (TensorAccess::owner(slots_[slot]) != nullptr) slots_[slot] = Tensor();
-  }
-  for (std::size_t port = 0; port < results.size(); ++port) {
-    if (call.outputs[port] == Program::unused) {
-      results[port] = Tensor();
-    } else {
-      slots_[call.outputs[port]] = std::move(results[port]);
-    }
-  }
-}
-
-void Interpreter::run_timed(const Operation& operation, KernelCall& call,
-                            std::span<Tensor> results) {
-  const Clock::duration before = lap();
-  operation.run(call, results);
-  const Clock::duration time = lap();
-  operation.record_time(time);
-  if (!run_->is_profiled()) return;
-  run_->profile_call(program_.frame, between_calls, before);
-  run_->profile_call(program_.frame, operation.name, time);
-  lap();
-}
-
-Clock::duration Interpreter::lap() {
-  const Clock::time_point before = std::exchange(clock_, Clock::now());
-  return clock_ - before;
-}
-
-void Interpreter::rethrow_from(const Step& step) const {
-  const bool has_call = step.code == StepCode::call || step.code == StepCode::check_scalar;
-  rethrow_at(has_call ? program_.calls[step.index].operation->node : nullptr,
-             program_.frame.empty() ? Tag() : Tag{{program_.frame, iteration_}});
-}
-
-}  // namespace sluice
+}  // namespace sluice::ir

@@ -24,7 +24,7 @@ class PaceMeter {
 }  // namespace
 
 void AutomaticRun::run_to_end() const {
-  while (!interpreter.is_finished()) {
+  while (!runner.is_finished()) {
     if (chooser.next() == Next::sample) {
       run_sample();
     } else if (chooser.next() == Next::burst) {
@@ -35,19 +35,29 @@ void AutomaticRun::run_to_end() const {
   }
 }
 
+bool AutomaticRun::deserves_compiling() const {
+  return runner.is_due_to_compile() && model.may_gain_from_compiling();
+}
+
 void AutomaticRun::run_sample() const {
   PaceMeter meter;
-  interpreter.run_timed_iterations(1);
-  if (frame != Frame::root && interpreter.is_finished()) return;  // Only the loop's test has run.
+  runner.run_timed();
+  if (frame != Frame::root && runner.is_finished()) return;  // Only the loop's test has run.
   const Cost::Time pace = meter.pace_of(1);
-  chooser.note_sample(pace, model.favours_dataflow(threads));
+  const bool is_promising = model.favours_dataflow(threads, chooser.compiled_pace().value_or(pace));
+  chooser.note_sample(pace, is_promising, deserves_compiling());
 }
 
 void AutomaticRun::run_bursts() const {
   PaceMeter meter;
-  while (!interpreter.is_finished() && chooser.next() == Next::burst) {
-    const std::int64_t trips = interpreter.run(chooser.burst_length());
-    if (trips > 0) chooser.note_burst(meter.pace_of(trips));
+  while (!runner.is_finished() && chooser.next() == Next::burst) {
+    const int compilations = runner.compilations();
+    const std::int64_t trips = runner.run(chooser.burst_length());
+    if (trips == 0) continue;
+    const Cost::Time pace = meter.pace_of(trips);
+    // A pace says little if the frame is about to be compiled, or if it includes compiling.
+    if (runner.is_due_to_compile() || runner.compilations() != compilations) continue;
+    chooser.note_burst(pace, runner.was_compiled());
   }
 }
 
@@ -56,10 +66,12 @@ void AutomaticRun::run_in_dataflow() const {
   PaceMeter meter;
   const auto goes_on = [&](std::int64_t trips) {
     const Cost::Time pace = meter.pace_of(trips);
-    chooser.note_dataflow(pace, model.favours_dataflow(threads), threads);
+    runner.earn(pace * trips);
+    chooser.note_dataflow(pace, model.favours_dataflow(threads, chooser.compiled_pace()), threads,
+                          deserves_compiling());
     return chooser.next() == Next::dataflow;
   };
-  interpreter.hand_over([&](KernelCall& call, std::span<Tensor> inputs, std::int64_t first) {
+  runner.hand_over([&](KernelCall& call, std::span<Tensor> inputs, std::int64_t first) {
     return continue_in_dataflow(graph, frame, call, inputs, first, goes_on);
   });
 }

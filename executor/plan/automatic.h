@@ -3,9 +3,9 @@
 #include <functional>
 
 #include "executor/dataflow/dataflow_graph.h"
-#include "executor/interpreter/interpreter.h"
 #include "executor/plan/overlap.h"
 #include "executor/plan/schedule_chooser.h"
+#include "executor/plan/tiers.h"
 
 namespace sluice {
 
@@ -18,13 +18,14 @@ struct AutomaticRun {
   /// Called only if it is needed.
   std::function<const DataflowGraph&()> dataflow_graph;
   /// It must have been started.
-  Interpreter& interpreter;
+  TieredRunner& runner;
   ScheduleChooser& chooser;
 
-  /// Leaves the outputs in the interpreter.
+  /// Leaves the outputs in the runner.
   void run_to_end() const;
 
  private:
+  bool deserves_compiling() const;
   void run_sample() const;
   void run_bursts() const;
   void run_in_dataflow() const;

@@ -65,7 +65,17 @@ std::optional<OverlapModel> OverlapModel::of(const ExecutableGraph& graph, int f
   return model;
 }
 
-bool OverlapModel::favours_dataflow(int threads) const {
+bool OverlapModel::may_gain_from_compiling() const {
+  Cost::Time described{};
+  Cost::Time called{};
+  for (const Part& part : parts_) {
+    const bool is_described = part.operation->node == nullptr || part.operation->traits().describe;
+    (is_described ? described : called) += part.operation->cost.get();
+  }
+  return 2 * described > called;
+}
+
+bool OverlapModel::favours_dataflow(int threads, std::optional<Cost::Time> other_pace) const {
   double work = 0;
   double work_of_each_thread = 0;
   double longest_chain = 0;
@@ -82,6 +92,7 @@ bool OverlapModel::favours_dataflow(int threads) const {
   }
   const double overhead =
       token_overhead * static_cast<double>(parts_.size()) + (is_loop_ ? 0 : wake_overhead);
+  if (other_pace) work = std::min(work, static_cast<double>(other_pace->count()));
   return std::max(longest_chain, work_of_each_thread) + overhead < worthwhile_share * work;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-/// The cost model with which the automatic schedule chooses between the interpreter and dataflow.
+/// The cost model with which the automatic schedule chooses between sequential and dataflow.
 
 #include <optional>
 #include <vector>
@@ -16,7 +16,10 @@ class OverlapModel {
   /// The model of a frame; nothing if no costs could make dataflow the quicker.
   static std::optional<OverlapModel> of(const ExecutableGraph& graph, int frame);
 
-  bool favours_dataflow(int threads) const;
+  /// It has to beat the sum of the costs; and if that is known, the pace of the other schedule.
+  bool favours_dataflow(int threads, std::optional<Cost::Time> other_pace) const;
+  /// Tells whether much of the time is in ops that compiled code does for itself.
+  bool may_gain_from_compiling() const;
 
  private:
   /// A node or a loop within the frame. Parts come after those that they need.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "control_flow/partition/partition.h"
-#include "executor/compiler/compiler.h"
 #include "executor/dataflow/dataflow.h"
 #include "executor/plan/automatic.h"
 #include "executor/runtime/stack_guard.h"
@@ -12,26 +11,45 @@ namespace sluice {
 
 Plan::Plan(Function function, const ExecutableGraph::KernelSource& kernel_for,
            std::span<const Optimization> without)
-    : graph_(std::move(function), kernel_for), frame_plans_(graph_.frames().size()) {
+    : graph_(std::move(function), kernel_for),
+      without_(without.begin(), without.end()),
+      frame_plans_(graph_.frames().size()) {
   const Frames& frames = graph_.frames();
   const BlockOrder order(graph_.structure().guards());
   // Only a Loop sends every node a token, so only inside Loops is a frame sure to get its inputs.
   std::vector<bool> never_starves(frames.size(), true);
   for (int frame = 0; frame < frames.size(); ++frame) {
-    FramePlan& plan = frame_plans_[frame];
     if (frame != Frame::root) {
       // A task's part of a Loop does not look like one, but only Loops are ever partitioned.
       const bool is_loop =
           graph_.structure().loop(frame) || std::ranges::any_of(frames[frame].nodes, is_transfer);
       never_starves[frame] = never_starves[frames[frame].parent] && is_loop;
     }
-    if (never_starves[frame] && !graph_.is_asynchronous(frame)) {
-      plan.program = compile_frame(graph_, frame, order, without);
-    }
-    if (plan.program) plan.overlap = OverlapModel::of(graph_, frame);
+    if (never_starves[frame] && !graph_.is_asynchronous(frame)) plan_sequential(frame, order);
     const auto kernel = [this, frame](KernelCall& call) { run(frame, call); };
-    graph_.set_frame_kernel(frame, kernel, plan.program.has_value());
+    graph_.set_frame_kernel(frame, kernel, frame_plans_[frame].program.has_value());
   }
+}
+
+void Plan::plan_sequential(int frame, const BlockOrder& order) {
+  FramePlan& plan = frame_plans_[frame];
+  plan.calls = list_calls(graph_, frame, order);
+  if (!plan.calls) return;
+  if (std::ranges::count(without_, Optimization::hoisting) == 0) run_invariants_once(*plan.calls);
+  plan.program = assemble(*plan.calls, graph_.structure().guards());
+  plan.overlap = OverlapModel::of(graph_, frame);
+  // The root calls its loops, so that each keeps its own choice of schedule.
+  const auto inner_list = [this, frame](int child) {
+    const FramePlan& inner = frame_plans_[child];
+    return frame != Frame::root && inner.calls && !inner.prefers_dataflow ? &*inner.calls : nullptr;
+  };
+  plan.variants.emplace(ir::Source{graph_, frame, *plan.calls, inner_list}, without_);
+}
+
+std::string Plan::listing() const {
+  std::string text;
+  for (const FramePlan& plan : frame_plans_) text += plan.variants ? plan.variants->listing() : "";
+  return text;
 }
 
 const DataflowGraph& Plan::dataflow_graph(const Run& run) const {
@@ -50,17 +68,19 @@ void Plan::run(int frame, KernelCall& call) const {
   if (!plan.program || run.schedule() == Schedule::dataflow)
     return run_dataflow(dataflow_graph(run), frame, call);
 
-  // An interpreter that fails is not given back, since its slots are in no known state.
-  std::unique_ptr<SampledInterpreter> pooled = plan.interpreters.take();
-  if (!pooled) pooled = std::make_unique<SampledInterpreter>(*plan.program);
-  pooled->interpreter.start(call);
+  // A runner that fails is not given back, since its slots are in no known state.
+  std::unique_ptr<SampledRunner> pooled = plan.runners.take();
+  if (!pooled) pooled = std::make_unique<SampledRunner>(*plan.program, *plan.variants);
+  pooled->runner.start(call);
   if (run.schedule() == Schedule::automatic && plan.overlap) {
     const auto graph = [&]() -> const DataflowGraph& { return dataflow_graph(run); };
-    AutomaticRun{frame, run.threads(), *plan.overlap, graph, pooled->interpreter, pooled->chooser}
+    AutomaticRun{frame, run.threads(), *plan.overlap, graph, pooled->runner, pooled->chooser}
         .run_to_end();
+    const bool prefers_dataflow = pooled->chooser.next() == ScheduleChooser::Next::dataflow;
+    if (plan.prefers_dataflow != prefers_dataflow) plan.prefers_dataflow = prefers_dataflow;
   }
-  pooled->interpreter.finish(call);
-  plan.interpreters.give_back(std::move(pooled));
+  pooled->runner.finish(call);
+  plan.runners.give_back(std::move(pooled));
 }
 
 }  // namespace sluice

@@ -8,16 +8,16 @@
 #include <sluice/executor.h>
 
 #include "executor/dataflow/dataflow_graph.h"
-#include "executor/interpreter/interpreter.h"
 #include "executor/plan/overlap.h"
 #include "executor/plan/schedule_chooser.h"
+#include "executor/plan/tiers.h"
 #include "executor/runtime/executable_graph.h"
 #include "executor/runtime/pool.h"
 
 namespace sluice {
 
-/// A function that is ready to run. It compiles the frames that can be compiled, and chooses
-/// between the interpreter and dataflow as each one runs. Several runs may use it at once.
+/// A function that is ready to run. It puts in order the frames that can run sequentially, and
+/// chooses between that and dataflow as each one runs. Several runs may use it at once.
 class Plan {
  public:
   /// The function must have been pruned. Throws Error if it cannot be run.
@@ -33,11 +33,14 @@ class Plan {
   /// An output that turns out dead is left without a value.
   void run(int frame, KernelCall& call) const;
 
- private:
-  struct SampledInterpreter {
-    explicit SampledInterpreter(const Program& program) : interpreter(program) {}
+  /// See PreparedRun::compiled_code().
+  std::string listing() const;
 
-    Interpreter interpreter;
+ private:
+  struct SampledRunner {
+    SampledRunner(const Program& program, Variants& variants) : runner(program, variants) {}
+
+    TieredRunner runner;
     ScheduleChooser chooser;
   };
   struct LazyGraph {
@@ -45,12 +48,18 @@ class Plan {
     std::optional<DataflowGraph> graph;
   };
   struct FramePlan {
+    std::optional<CallList> calls;  // Only if it can run sequentially, and likewise the next two.
     std::optional<Program> program;
+    mutable std::optional<Variants> variants;
     std::optional<OverlapModel> overlap;  // Only if dataflow could ever be the quicker.
-    mutable Pool<SampledInterpreter> interpreters;
+    mutable std::atomic<bool> prefers_dataflow = false;
+    mutable Pool<SampledRunner> runners;
   };
 
+  void plan_sequential(int frame, const BlockOrder& order);
+
   ExecutableGraph graph_;
+  const std::vector<Optimization> without_;
   std::vector<FramePlan> frame_plans_;
   mutable LazyGraph observed_graph_, unobserved_graph_;
 };

@@ -11,10 +11,12 @@ namespace {
 
 /// The kernel of an Identity that turns a ref into a value.
 Kernel read_of_ref(const Node& node) {
-  return [dtype = node.output().dtype()](KernelCall& call) {
+  const DType dtype = node.output().dtype();
+  const auto read = [dtype](KernelCall& call) {
     const VariableCell* cell = object_if<VariableCell>(call.input(0));
     return cell != nullptr ? cell->read(dtype) : call.take(0);  // A ref that was fed is a value.
   };
+  return described(read, [dtype](Describer& op) { return op.variable_input(0, dtype); });
 }
 
 bool reads_ref(const Node& node) {

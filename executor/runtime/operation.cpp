@@ -4,6 +4,17 @@
 
 namespace sluice {
 
+ir::ScalarFunction Operation::scalar_function() const {
+  const auto is_number = [](Value value) {
+    return is_plain(value.dtype()) && !value.type().is_ref;
+  };
+  const bool fits = traits().scalar != nullptr && node->output_count() == 1 &&
+                    (node->inputs().size() == 1 || node->inputs().size() == 2) &&
+                    is_number(node->output()) && node->output().shape().rank() <= 0 &&
+                    std::ranges::all_of(node->inputs(), is_number);
+  return fits ? traits().scalar : nullptr;
+}
+
 void Operation::reject_output(std::size_t port, const Tensor& found) const {
   throw error("output {} should be {}, but the kernel gave {}", port, output_dtypes[port],
               describe(found));

@@ -11,6 +11,7 @@
 
 #include "core/graph/op.h"
 #include "core/ops/kernel_traits.h"
+#include "core/values/storage.h"
 
 namespace sluice {
 
@@ -52,7 +53,7 @@ class Cost {
   std::atomic<std::int64_t> elements_ = 0;
 };
 
-/// The unit of work in both schedules: a node, a whole loop, or several fused nodes.
+/// The unit of work in both schedules: a node, or a whole loop.
 ///
 /// It is also the only way in which a schedule calls back up into plan/. An inner loop and a strict
 /// function call are Operations whose kernels plan/ supplies, and are run like any other.
@@ -69,22 +70,16 @@ struct Operation {
   std::vector<DType> output_dtypes;
   /// What a profile calls it; empty for a loop.
   std::string_view name;
-  /// The nodes whose work it does, if a pass made it.
-  std::vector<const Operation*> members;
   mutable Cost cost;
 
   const KernelTraits& traits() const { return traits_of(kernel); }
+  /// What it computes if its inputs turn out to be scalars; null if they cannot be.
+  ir::ScalarFunction scalar_function() const;
 
   /// Tells whether the graph alone shows that it takes no time to speak of.
   bool is_always_cheap() const {
     if (role != Role::ordinary || node == nullptr) return node != nullptr;
-    return is_asynchronous || (traits().scalar && node->output().shape().rank() == 0);
-  }
-
-  /// Sets its cost, or shares that among its members.
-  void record_time(std::chrono::nanoseconds time) const {
-    cost.set(time);
-    for (const Operation* member : members) member->cost.set(time / std::ssize(members));
+    return is_asynchronous || (traits().scalar != nullptr && node->output().shape().rank() == 0);
   }
 
   /// Calls the kernel, and makes sure that it gave the outputs that it should.

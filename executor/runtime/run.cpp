@@ -89,11 +89,13 @@ void Run::profile_call(std::string_view frame, std::string_view op, Clock::durat
   entry_of(profile.frames, frame).time += time;
 }
 
-void Run::profile_iterations(std::string_view frame, Schedule schedule, std::int64_t count) {
+void Run::profile_iterations(std::string_view frame, Schedule schedule, std::int64_t count,
+                             bool is_compiled) {
   const std::scoped_lock lock(shared_.profiling_);
   Profile::Frame& total = entry_of(shared_.options_.profile->frames, frame);
   (schedule == Schedule::dataflow ? total.dataflow_iterations : total.sequential_iterations) +=
       count;
+  if (is_compiled) total.compiled_iterations += count;
 }
 
 void Run::check_limits() const {

@@ -113,7 +113,8 @@ class Run final : public RunContext {
   bool is_profiled() const { return shared_.options_.profile != nullptr; }
   /// Only for a run that is_profiled().
   void profile_call(std::string_view frame, std::string_view op, Clock::duration time);
-  void profile_iterations(std::string_view frame, Schedule schedule, std::int64_t count);
+  void profile_iterations(std::string_view frame, Schedule schedule, std::int64_t count,
+                          bool is_compiled = false);
 
  private:
   void check_limits() const;

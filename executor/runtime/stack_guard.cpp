@@ -32,12 +32,17 @@ StackBounds bounds_of_this_thread() {
 
 }  // namespace
 
-void expect_stack_room() {
+bool has_stack_room() {
   thread_local const StackBounds stack = bounds_of_this_thread();
   // Not the address of a local, which AddressSanitizer may move to the heap.
   const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
-  if (here < stack.lowest || here - stack.lowest >= std::min(stack_margin, stack.size / 4)) return;
-  throw error("loops and calls nest too deeply for the thread's stack of {} KiB", stack.size >> 10)
+  return here < stack.lowest || here - stack.lowest >= std::min(stack_margin, stack.size / 4);
+}
+
+void expect_stack_room() {
+  if (has_stack_room()) return;
+  throw error("loops and calls nest too deeply for the thread's stack of {} KiB",
+              bounds_of_this_thread().size >> 10)
       .with_fix("end the recursion sooner, or run on one thread with a larger stack (ulimit -s)");
 }
 

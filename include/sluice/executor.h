@@ -29,7 +29,7 @@ class ResumableRun;
 enum class Schedule {
   automatic,   ///< Measures each frame as it runs, and picks the faster of the other two.
   dataflow,    ///< Tagged tokens: nodes and iterations overlap, on several threads.
-  sequential,  ///< A compiled list of steps on one thread, for each well-formed frame.
+  sequential,  ///< One node after another in each well-formed frame, which is compiled once hot.
 };
 
 /// How If, Case, While and function calls are run.
@@ -40,11 +40,17 @@ enum class Calls {
 
 /// The executor's optimisations. None changes any result by a single bit.
 enum class Optimization {
-  recycling,     ///< Reuses a freed tensor's buffer for the next tensor of that size.
-  hoisting,      ///< Computes loop invariants only once.
-  packing,       ///< Packs a loop-invariant matrix for the matrix product only once.
-  accumulation,  ///< Adds a matrix product to a sum, or a scalar to a list, in place.
-  fusion,        ///< Runs a chain of elementwise ops in one pass over the data.
+  recycling,      ///< Reuses a freed tensor's buffer for the next tensor of that size.
+  hoisting,       ///< Computes loop invariants only once.
+  packing,        ///< Packs a loop-invariant matrix for the matrix product only once.
+  accumulation,   ///< Adds a matrix product to a sum in place.
+  fusion,         ///< Runs a chain of elementwise ops in one pass over the data.
+  sharing,        ///< Computes equal expressions only once.
+  if_conversion,  ///< Computes both sides of a small branch, and selects.
+  layout,         ///< Stores a temporary with its longest axis last.
+  compilation,    ///< Compiles hot frames. All from `packing` on are passes of that compiler.
+  machine_code,   ///< Runs compiled frames as machine code, and not in an interpreter.
+  tiering,        ///< Compiles a frame only once it has proved hot, and not at once.
 };
 
 struct ExecutorOptions {
@@ -114,6 +120,10 @@ class PreparedRun {
  public:
   /// Takes a tensor for each feed, and returns one for each fetch, in the order given to prepare().
   std::vector<Tensor> operator()(std::vector<Tensor> feeds, const RunOptions& options = {}) const;
+
+  /// A listing of the frames that have been compiled so far, for people to read. It may change
+  /// from one release to the next.
+  std::string compiled_code() const;
 
  private:
   friend class Executor;

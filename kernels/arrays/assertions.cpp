@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "kernels/support/arguments.h"
 #include "kernels/support/families.h"
@@ -27,6 +28,19 @@ void check_assertion(KernelCall& call, std::int64_t limit) {
   throw Error(message);
 }
 
+void describe_assertion(Describer& op, std::int64_t /*limit*/) {
+  std::vector<int> inputs(op.input_count());
+  std::iota(inputs.begin(), inputs.end(), 0);
+  op.expect(op.input(0).reshaped({}), inputs);
+}
+
+Term describe_numerics_check(Describer& op, const std::string& /*message*/) {
+  const Term input = op.input(0);
+  expect_type<Floats>(input.dtype());
+  op.expect((input * 0 == 0).all(), {0});
+  return input;
+}
+
 Tensor check_numerics(KernelCall& call, const std::string& message) {
   const Tensor& input = call.input(0);
   dispatch<Floats>(input.dtype(), [&]<class T>() {
@@ -46,13 +60,13 @@ void add_assertion_ops(OpRegistry& ops) {
            .inputs = {"condition: bool", "data: T..."},
            .defaults = {{"summarize", 3}},
            .stateful = true,
-           .kernel = with_attrs<check_assertion>("summarize")});
+           .kernel = described_with_attrs<check_assertion, describe_assertion>("summarize")});
   ops.add({.name = "CheckNumerics",
            .inputs = {"tensor: T"},
            .outputs = {"output: T"},
            .stateful = true,
            .shape = same_shape_as<0>,
-           .kernel = with_attrs<check_numerics>("message")});
+           .kernel = described_with_attrs<check_numerics, describe_numerics_check>("message")});
 }
 
 }  // namespace sluice

@@ -4,9 +4,11 @@
 #include <cmath>
 
 #include "core/graph/graph_data.h"
+#include "core/ir/element_functions.h"
 #include "core/values/storage.h"
 #include "kernels/math/cast.h"
 #include "kernels/math/variants.h"
+#include "kernels/simd/simd_for.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
@@ -21,6 +23,17 @@ Tensor fill_with_value(KernelCall& call) {
   return filled(call, read_sizes(call.input(0), "the shape"), value);
 }
 
+Term describe_fill(Describer& op) {
+  return op.input(1).reshaped({}).broadcast_to(read_sizes(op.known_input(0), "the shape"));
+}
+
+Wrapped describe_zeros_like(Describer& op) {
+  Wrapped zeros = op.wrapped_input(0);
+  if (zeros.payload.exists())
+    zeros.payload = op.zeros(zeros.payload.dtype(), zeros.payload.shape());
+  return zeros;
+}
+
 void zeros_like_type(const Node& node, std::span<ValueType> outputs) {
   const ValueType& input = node.input(0).type();
   outputs[0].shape = input.shape;
@@ -30,9 +43,10 @@ void zeros_like_type(const Node& node, std::span<ValueType> outputs) {
 }
 
 Kernel make_ones_like_kernel(const Node& node) {
-  return [one = Tensor(1).converted(node.attr<DType>("T"))](KernelCall& call) {
-    return filled(call, call.input(0).shape(), one);
-  };
+  const Tensor one = Tensor(1).converted(node.attr<DType>("T"));
+  return described(
+      [one](KernelCall& call) { return filled(call, call.input(0).shape(), one); },
+      [](Describer& op) { return op.input(0).number(1).broadcast_to(op.input(0).shape()); });
 }
 
 /// The smallest shape that fits the attr.
@@ -46,8 +60,13 @@ PartialShape fake_param_shape(const Node& node) {
 }
 
 Kernel make_fake_param_kernel(const Node& node) {
-  return [dtype = node.attr<DType>("dtype"), shape = fake_param_shape(node).sizes()](
-             KernelCall& call) { return zeros_of_any_type(call, dtype, shape); };
+  const DType dtype = node.attr<DType>("dtype");
+  const Shape shape = fake_param_shape(node).sizes();
+  return described([=](KernelCall& call) { return zeros_of_any_type(call, dtype, shape); },
+                   [=](Describer& op) {
+                     return dtype == DType::variant ? op.none()
+                                                    : Wrapped{.payload = op.zeros(dtype, shape)};
+                   });
 }
 
 using RangeTypes = Union<Floats, Indices>;
@@ -90,13 +109,13 @@ Tensor range_of_numbers(KernelCall& call) {
     const std::int64_t length = range_length<T>(call.input(0), call.input(1), call.input(2));
     Tensor result = call.allocate(dtype_of<T>, {length});
     // Integers wrap round on the way, though every result is in range.
-    using Number = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
+    using Number = decltype(wrapping(T{}));
     const auto start = static_cast<Number>(call.input(0).item<T>());
     const auto delta = static_cast<Number>(call.input(2).item<T>());
     const std::span<T> values = result.mutable_values<T>();
-    for (std::int64_t i = 0; i < length; ++i) {
+    simd_for(length, [=](std::int64_t i) {
       values[i] = static_cast<T>(start + static_cast<Number>(i) * delta);
-    }
+    });
     return result;
   });
 }
@@ -128,11 +147,24 @@ Tensor one_hot_along(KernelCall& call, std::int64_t axis_attr) {
   return result;
 }
 
+Term describe_one_hot(Describer& op, std::int64_t axis_attr) {
+  constexpr std::int64_t deepest = 1 << 12;
+  const Term indices = op.input(0);
+  const std::int64_t depth = read_count(op.known_input(1), "the depth");
+  if (op.input(2).rank() != 0 || op.input(3).rank() != 0 || depth > deepest) throw Declined();
+  const int axis = checked_axis(axis_attr, indices.rank() + 1);
+  const Term positions = positions_along(op, with_axis(indices.shape(), axis, depth), axis);
+  const Term is_on =
+      indices.reshaped(with_axis(indices.shape(), axis, 1)) == positions.to(indices.dtype());
+  return choose(is_on, op.input(2), op.input(3));
+}
+
 Kernel make_one_hot_kernel(const Node& node) {
   const auto axis = node.attr<std::int64_t>("axis");
   if (axis < -1) throw error("the attr 'axis' must be -1 or more, but is {}", axis);
   expect_type<Integers>(node.attr<DType>("TI"));
-  return [axis](KernelCall& call) { return one_hot_along(call, axis); };
+  return described([axis](KernelCall& call) { return one_hot_along(call, axis); },
+                   [axis](Describer& op) { return describe_one_hot(op, axis); });
 }
 
 }  // namespace
@@ -143,12 +175,13 @@ void add_fill_ops(OpRegistry& ops) {
            .outputs = {"output: T"},
            .defaults = {{"index_type", DType::int32}},
            .shape = shape_given_by<0>,
-           .kernel = fill_with_value});
+           .kernel = described(fill_with_value, describe_fill)});
   ops.add({.name = "ZerosLike",
            .inputs = {"x: T"},
            .outputs = {"y: T"},
            .shape = zeros_like_type,
-           .kernel = [](KernelCall& call) { return zeros_like(call, call.input(0)); }});
+           .kernel = described([](KernelCall& call) { return zeros_like(call, call.input(0)); },
+                               describe_zeros_like)});
   ops.add({.name = "OnesLike",
            .inputs = {"x: T"},
            .outputs = {"y: T"},

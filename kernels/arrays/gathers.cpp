@@ -19,6 +19,74 @@ PartialShape gather_rows_shape(const Node& node) {
   return gathered_shape(params.sizes(), indices.sizes(), 0, 0);
 }
 
+/// The slices of `params` at some offsets, which take the place of its axes in [first, last).
+Term gathered(Term params, Term offsets, int first, int last) {
+  const StridedRegion whole = StridedRegion::whole(params.shape());
+  StridedRegion region{subshape(whole.sizes, 0, first), subshape(whole.strides, 0, first)};
+  Shape column = offsets.shape();
+  for (const std::int64_t size : offsets.shape()) region.add_axis(size, 0);
+  for (int axis = last; axis < params.rank(); ++axis) {
+    region.add_axis(whole.sizes[axis], whole.strides[axis]);
+    column.push_back(1);
+  }
+  return params.view(region, offsets.reshaped(column).broadcast_to(region.sizes));
+}
+
+/// Checks indices into an axis, which are from that input, and gives their offsets.
+Term checked_offsets(Describer& op, int input, Term indices, const Shape& shape, int axis) {
+  if (shape.element_count() == 0 || indices.size() == 0) throw Declined();
+  const Term wide = indices.to(DType::int64);
+  expect_type<Indices>(indices.dtype());
+  op.expect(is_index(wide, op.offset(shape[axis])).all(), {input});
+  return wide * count_in(shape, axis + 1);
+}
+
+/// Likewise for tuples of indices along the last axis of an input.
+Term checked_tuple_offsets(Describer& op, int input, const Shape& shape) {
+  const Term tuples = op.input(input);
+  const int last = tuples.rank() - 1;
+  if (last < 0 || tuples.size() == 0 || tuples.shape()[last] > shape.rank()) throw Declined();
+  const StridedRegion whole = StridedRegion::whole(tuples.shape());
+  Term offsets = op.offset(0);
+  for (int axis = 0; axis < tuples.shape()[last]; ++axis) {
+    const Term indices =
+        tuples.view({subshape(whole.sizes, 0, last), subshape(whole.strides, 0, last), axis});
+    offsets = offsets + checked_offsets(op, input, indices, shape, axis);
+  }
+  return offsets;
+}
+
+Term describe_gather(Describer& op, std::int64_t batch_axes) {
+  if (batch_axes != 0) throw Declined();
+  const Term params = op.input(0);
+  const std::int64_t given =
+      op.input_count() > 2 ? read_lone_integer(op.known_input(2), "the axis") : 0;
+  const int axis = checked_axis(given, params.rank());
+  return gathered(params, checked_offsets(op, 1, op.input(1), params.shape(), axis), axis,
+                  axis + 1);
+}
+
+/// Each slice is an update of its own, so there may be only a few.
+Term describe_scatter(Describer& op, Term target, int tuples, Term updates, ScatterMode mode) {
+  constexpr std::int64_t most_slices = 8;
+  const Term offsets = checked_tuple_offsets(op, tuples, target.shape());
+  const Shape slice =
+      subshape(target.shape(), static_cast<int>(op.input(tuples).size() / offsets.size()));
+  if (offsets.size() > most_slices || updates.shape() != join_shapes(offsets.shape(), slice) ||
+      (target.dtype() == DType::boolean && mode != ScatterMode::assign)) {
+    throw Declined();
+  }
+  const StridedRegion region = StridedRegion::whole(slice);
+  for (std::int64_t i = 0; i < offsets.size(); ++i) {
+    const Term offset = offsets.element(i);
+    Term value = updates.view({region.sizes, region.strides, i * slice.element_count()});
+    if (mode == ScatterMode::add) value = target.view(region, offset) + value;
+    if (mode == ScatterMode::subtract) value = target.view(region, offset) - value;
+    target = target.updated(region, value, offset);
+  }
+  return target;
+}
+
 Tensor gather_input_rows(KernelCall& call) {
   return gather_slices(call, call.input(0), call.input(1), 0, 0);
 }
@@ -49,7 +117,8 @@ PartialShape gather_nd_shape(const Node& node) {
 }
 
 Kernel make_gather_nd_kernel(const Node& node) {
-  return [ignores = ignores_bad_indices(node)](KernelCall& call) {
+  const bool ignores = ignores_bad_indices(node);
+  const auto compute = [ignores](KernelCall& call) {
     const Tensor& params = call.input(0);
     const auto slices = SliceFinder::of_tuples(params.shape(), call.input(1));
     if (!ignores) slices.check();
@@ -62,6 +131,11 @@ Kernel make_gather_nd_kernel(const Node& node) {
     }
     return result;
   };
+  if (ignores) return compute;
+  return described(compute, [](Describer& op) {
+    const Term offsets = checked_tuple_offsets(op, 1, op.input(0).shape());
+    return gathered(op.input(0), offsets, 0, static_cast<int>(op.input(1).size() / offsets.size()));
+  });
 }
 
 Tensor scattered(const KernelCall& call, Tensor target, const Tensor& indices,
@@ -73,11 +147,28 @@ Tensor scattered(const KernelCall& call, Tensor target, const Tensor& indices,
 }
 
 Kernel make_scatter_nd_kernel(const Node& node) {
-  return [ignores = ignores_bad_indices(node)](KernelCall& call) {
+  const bool ignores = ignores_bad_indices(node);
+  const auto compute = [ignores](KernelCall& call) {
     const Tensor& updates = call.input(1);
     Tensor zeros = allocate_zeros(call, updates.dtype(), read_sizes(call.input(2), "the shape"));
     return scattered(call, std::move(zeros), call.input(0), updates, ScatterMode::add, ignores);
   };
+  if (ignores) return compute;
+  return described(compute, [](Describer& op) {
+    const Term zeros = op.zeros(op.input(1).dtype(), read_sizes(op.known_input(2), "the shape"));
+    return describe_scatter(op, zeros, 0, op.input(1), ScatterMode::add);
+  });
+}
+
+Kernel tensor_scatter_kernel(const Node& node, ScatterMode mode) {
+  const bool ignores = ignores_bad_indices(node);
+  const auto compute = [mode, ignores](KernelCall& call) {
+    return scattered(call, call.take(0), call.input(1), call.input(2), mode, ignores);
+  };
+  if (ignores) return with_traits(compute, {.updates_input = true});
+  return described_update(compute, [mode](Describer& op) {
+    return describe_scatter(op, op.input(0), 1, op.input(2), mode);
+  });
 }
 
 OpDef tensor_scatter_op(const char* name, ScatterMode mode) {
@@ -86,11 +177,7 @@ OpDef tensor_scatter_op(const char* name, ScatterMode mode) {
           .outputs = {"output: T"},
           .defaults = {{"bad_indices_policy", ""}},
           .shape = same_shape_as<0>,
-          .kernel = [mode](const Node& node) -> Kernel {
-            return [mode, ignores = ignores_bad_indices(node)](KernelCall& call) {
-              return scattered(call, call.take(0), call.input(1), call.input(2), mode, ignores);
-            };
-          }};
+          .kernel = [mode](const Node& node) { return tensor_scatter_kernel(node, mode); }};
 }
 
 Tensor add_sparse_to_dense(KernelCall& call) {
@@ -151,13 +238,14 @@ void add_gather_ops(OpRegistry& ops) {
            .outputs = {"output: Tparams"},
            .defaults = {{"validate_indices", true}},
            .shape = gather_rows_shape,
-           .kernel = gather_input_rows});
+           .kernel =
+               described(gather_input_rows, [](Describer& op) { return describe_gather(op, 0); })});
   ops.add({.name = "GatherV2",
            .inputs = {"params: Tparams", "indices: Tindices", "axis: Taxis"},
            .outputs = {"output: Tparams"},
            .defaults = {{"batch_dims", 0}},
            .shape = gather_along_shape,
-           .kernel = with_attrs<gather_along>("batch_dims")});
+           .kernel = described_with_attrs<gather_along, describe_gather>("batch_dims")});
   ops.add({.name = "GatherNd",
            .inputs = {"params: Tparams", "indices: Tindices"},
            .outputs = {"output: Tparams"},

@@ -2,9 +2,9 @@
 
 #include <type_traits>
 
+#include "core/ir/element_functions.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
-#include "kernels/support/element_functions.h"
 #include "kernels/support/shapes.h"
 
 namespace sluice {

@@ -30,6 +30,31 @@ Tensor join_inputs(const KernelCall& call, int first, int count, int axis, Shape
   return result;
 }
 
+/// The same for a description.
+Term join_terms(Describer& op, const std::vector<Term>& parts, int axis, const Shape& shape) {
+  Term result = op.undefined(parts[0].dtype(), shape);
+  std::int64_t first = 0;
+  for (const Term part : parts) {
+    StridedRegion region = StridedRegion::whole(shape);
+    region.narrow(axis, first, part.shape()[axis]);
+    result = result.updated(region, part);
+    first += part.shape()[axis];
+  }
+  return result;
+}
+
+/// Sets each output to the next part of an array, which is count_of(port) long on that axis.
+template <class F>
+void split_term(Describer& op, Term whole, int axis, bool keeps_axis, F count_of) {
+  std::int64_t first = 0;
+  for (int port = 0; port < op.output_count(); first += count_of(port++)) {
+    StridedRegion region = StridedRegion::whole(whole.shape());
+    region.narrow(axis, first, count_of(port));
+    if (!keeps_axis) region = region.with_sizes(without_axis(whole.shape(), axis));
+    op.set_output(port, whole.view(region));
+  }
+}
+
 /// The axis in an input, if it is a constant.
 std::optional<int> constant_axis(const Node& node, int input, int rank) {
   const std::optional<std::int64_t> axis = constant_integer(node, input);
@@ -101,6 +126,20 @@ Tensor concat_inputs(KernelCall& call) {
   return join_inputs(call, first, count, axis, std::move(total));
 }
 
+template <AxisInput place>
+Term describe_concat(Describer& op) {
+  const int count = op.input_count() - 1;
+  if (count == 0) throw Declined();
+  std::vector<Term> parts;
+  parts.reserve(count);
+  for (int i = 0; i < count; ++i) parts.push_back(op.input(place == AxisInput::first ? i + 1 : i));
+  Shape total = parts[0].shape();
+  const Tensor& axis_input = op.known_input(place == AxisInput::first ? 0 : count);
+  const int axis = checked_axis(read_lone_integer(axis_input, "the axis"), total.rank());
+  for (int i = 1; i < count; ++i) extend_along(axis, total, parts[i].shape());
+  return join_terms(op, parts, axis, total);
+}
+
 void concat_offset_types(const Node& node, std::span<ValueType> outputs) {
   for (int i = 0; i < node.output_count(); ++i) outputs[i].shape = {node.input(i + 1).shape()[0]};
 }
@@ -132,7 +171,8 @@ void pack_type(const Node& node, std::span<ValueType> outputs) {
 
 Kernel make_pack_kernel(const Node& node) {
   if (node.inputs().empty()) throw Error("there are no values to stack");
-  return [given = node.attr<std::int64_t>("axis")](KernelCall& call) {
+  const auto given = node.attr<std::int64_t>("axis");
+  const auto compute = [given](KernelCall& call) {
     const Shape& shape = call.input(0).shape();
     for (int i = 1; i < call.input_count(); ++i) {
       if (call.input(i).shape() == shape) continue;
@@ -142,6 +182,16 @@ Kernel make_pack_kernel(const Node& node) {
     return join_inputs(call, 0, call.input_count(), axis,
                        with_axis(shape, axis, call.input_count()));
   };
+  return described(compute, [given](Describer& op) {
+    const Shape shape = op.input(0).shape();
+    const int axis = checked_axis(given, shape.rank() + 1);
+    std::vector<Term> parts;
+    for (int i = 0; i < op.input_count(); ++i) {
+      if (op.input(i).shape() != shape) throw Declined();
+      parts.push_back(op.input(i).reshaped(with_axis(shape, axis, 1)));
+    }
+    return join_terms(op, parts, axis, with_axis(shape, axis, op.input_count()));
+  });
 }
 
 PartialShape unpack_shape(const Node& node) {
@@ -187,6 +237,13 @@ void unpack(KernelCall& call, std::int64_t given) {
   for (int i = 0; i < call.output_count(); ++i) call.set_output(i, splitter.next(1, shape));
 }
 
+void describe_unpack(Describer& op, std::int64_t given) {
+  const Term input = op.input(0);
+  const int axis = checked_axis(given, input.rank());
+  if (input.shape()[axis] != op.output_count()) throw Declined();
+  split_term(op, input, axis, false, [](int /*port*/) { return 1; });
+}
+
 std::int64_t equal_share(std::int64_t size, int parts) {
   if (size < 0) return unknown_size;
   if (parts == 0 || size % parts != 0) {
@@ -213,6 +270,13 @@ void split_equally(KernelCall& call) {
   AxisSplitter splitter(call, input, axis);
   for (int i = 0; i < call.output_count(); ++i)
     call.set_output(i, splitter.next(shape[axis], shape));
+}
+
+void describe_equal_split(Describer& op) {
+  const Term input = op.input(1);
+  const int axis = checked_axis(read_lone_integer(op.known_input(0), "the axis"), input.rank());
+  const std::int64_t share = equal_share(input.shape()[axis], op.output_count());
+  split_term(op, input, axis, true, [&](int /*port*/) { return share; });
 }
 
 /// What the size -1 stands for, having checked that the sizes split an axis of size `total`.
@@ -263,20 +327,31 @@ void split_by_sizes(KernelCall& call) {
   }
 }
 
+void describe_split_by_sizes(Describer& op) {
+  const Term input = op.input(0);
+  const Tensor& sizes = op.known_input(1);
+  const int axis = checked_axis(read_lone_integer(op.known_input(2), "the axis"), input.rank());
+  const std::int64_t rest = remaining_share(sizes, op.output_count(), input.shape()[axis]);
+  split_term(op, input, axis, true, [&](int port) {
+    return integer_at(sizes, port) < 0 ? rest : integer_at(sizes, port);
+  });
+}
+
 }  // namespace
 
 void add_join_ops(OpRegistry& ops) {
-  ops.add({.name = "Concat",
-           .inputs = {"concat_dim: int32", "values: N * T"},
-           .outputs = {"output: T"},
-           .shape = concat_type<AxisInput::first>,
-           .kernel = concat_inputs<AxisInput::first>});
+  ops.add(
+      {.name = "Concat",
+       .inputs = {"concat_dim: int32", "values: N * T"},
+       .outputs = {"output: T"},
+       .shape = concat_type<AxisInput::first>,
+       .kernel = described(concat_inputs<AxisInput::first>, describe_concat<AxisInput::first>)});
   ops.add({.name = "ConcatV2",
            .inputs = {"values: N * T", "axis: Tidx"},
            .outputs = {"output: T"},
            .defaults = {{"Tidx", DType::int32}},
            .shape = concat_type<AxisInput::last>,
-           .kernel = concat_inputs<AxisInput::last>});
+           .kernel = described(concat_inputs<AxisInput::last>, describe_concat<AxisInput::last>)});
   ops.add({.name = "ConcatOffset",
            .inputs = {"concat_dim: int32", "shape: N * shape_type"},
            .outputs = {"offset: N * shape_type"},
@@ -294,18 +369,18 @@ void add_join_ops(OpRegistry& ops) {
            .outputs = {"output: num * T"},
            .defaults = {{"axis", 0}},
            .shape = unpack_shape,
-           .kernel = with_attrs<unpack>("axis")});
+           .kernel = described_with_attrs<unpack, describe_unpack>("axis")});
   ops.add({.name = "Split",
            .inputs = {"split_dim: int32", "value: T"},
            .outputs = {"output: num_split * T"},
            .shape = split_shape,
-           .kernel = split_equally});
+           .kernel = described(split_equally, describe_equal_split)});
   ops.add({.name = "SplitV",
            .inputs = {"value: T", "size_splits: Tlen", "split_dim: int32"},
            .outputs = {"output: num_split * T"},
            .defaults = {{"Tlen", DType::int64}},
            .shape = split_by_sizes_types,
-           .kernel = split_by_sizes});
+           .kernel = described(split_by_sizes, describe_split_by_sizes)});
 }
 
 }  // namespace sluice

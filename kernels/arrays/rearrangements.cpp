@@ -45,23 +45,31 @@ PartialShape transpose_shape(const Node& node) {
   return permuted(first_input_sizes(node, order->rank()), *order);
 }
 
-Tensor transpose_axes(KernelCall& call) {
-  const Tensor& input = call.input(0);
-  const Shape order = read_integers(call.input(1), "the permutation");
-  const StridedRegion whole = StridedRegion::whole(input.shape());
-  const StridedRegion region{permuted(whole.sizes, order), permuted(whole.strides, order)};
-  return read_region(call, input, region, region.sizes);
+StridedRegion transposed_region(const Shape& shape, const Tensor& permutation) {
+  const Shape order = read_integers(permutation, "the permutation");
+  const StridedRegion whole = StridedRegion::whole(shape);
+  return {permuted(whole.sizes, order), permuted(whole.strides, order)};
 }
 
-Tensor reverse_axes(KernelCall& call) {
-  const Tensor& input = call.input(0);
-  StridedRegion region = StridedRegion::whole(input.shape());
-  for (const std::int64_t axis :
-       distinct_axes(read_integers(call.input(1), "axis"), input.rank())) {
-    const std::int64_t size = input.shape()[static_cast<int>(axis)];
+StridedRegion reversed_region(const Shape& shape, const Tensor& axes) {
+  StridedRegion region = StridedRegion::whole(shape);
+  for (const std::int64_t axis : distinct_axes(read_integers(axes, "axis"), shape.rank())) {
+    const std::int64_t size = shape[static_cast<int>(axis)];
     region.narrow(static_cast<int>(axis), size - 1, size, -1);
   }
-  return read_region(call, input, region, input.shape());
+  return region;
+}
+
+/// The kernel that reads region_of(the shape of input 0, input 1).
+template <StridedRegion (*region_of)(const Shape&, const Tensor&)>
+Kernel region_reader() {
+  const auto compute = [](KernelCall& call) {
+    const StridedRegion region = region_of(call.input(0).shape(), call.input(1));
+    return read_region(call, call.input(0), region, region.sizes);
+  };
+  return described(compute, [](Describer& op) {
+    return op.input(0).view(region_of(op.input(0).shape(), op.known_input(1)));
+  });
 }
 
 /// Reverses the start of each sequence in a batch, and keeps the rest as it is.
@@ -108,18 +116,34 @@ PartialShape tile_shape(const Node& node) {
   return tiled(first_input_sizes(node, multiples.rank()), multiples.sizes());
 }
 
+StridedRegion tiled_region(const Shape& shape, const Shape& multiples) {
+  const StridedRegion whole = StridedRegion::whole(shape);
+  StridedRegion region;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (multiples[axis] > 1) region.add_axis(multiples[axis], 0);
+    if (whole.sizes[axis] > 1) region.add_axis(whole.sizes[axis], whole.strides[axis]);
+  }
+  return region;
+}
+
 Tensor tile_input(KernelCall& call) {
   const Tensor& input = call.input(0);
   const Shape multiples = read_sizes(call.input(1), "multiples");
   Shape shape = tiled(input.shape(), multiples);
   if (shape.element_count() == 0) return call.allocate(input.dtype(), std::move(shape));
-  const StridedRegion whole = StridedRegion::whole(input.shape());
-  StridedRegion region;
-  for (int axis = 0; axis < input.rank(); ++axis) {
-    if (multiples[axis] > 1) region.add_axis(multiples[axis], 0);
-    if (whole.sizes[axis] > 1) region.add_axis(whole.sizes[axis], whole.strides[axis]);
-  }
-  return read_region(call, input, region, std::move(shape));
+  return read_region(call, input, tiled_region(input.shape(), multiples), std::move(shape));
+}
+
+Term describe_tile(Describer& op) {
+  const Term input = op.input(0);
+  const Shape multiples = read_sizes(op.known_input(1), "multiples");
+  const Shape shape = tiled(input.shape(), multiples);
+  if (shape.element_count() == 0) throw Declined();
+  return input.view(tiled_region(input.shape(), multiples)).reshaped(shape);
+}
+
+Term describe_broadcast(Describer& op) {
+  return op.input(0).broadcast_to(read_sizes(op.known_input(1), "the shape"));
 }
 
 Tensor broadcast_input(KernelCall& call) {
@@ -184,6 +208,25 @@ Tensor pad_with_constant(KernelCall& call) {
   return result;
 }
 
+/// Writes each element once: both ends of each axis in turn, and then the middle.
+Term describe_pad(Describer& op) {
+  const Term input = op.input(0);
+  const Paddings paddings(op.known_input(1), input.rank());
+  const Term padding = op.input_count() > 2 ? op.input(2) : input.number(0);
+  if (padding.rank() != 0) throw Declined();
+  Term result = op.undefined(input.dtype(), paddings.around(input.shape()));
+  StridedRegion middle = StridedRegion::whole(result.shape());
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    StridedRegion front = middle;
+    StridedRegion back = middle;
+    front.narrow(axis, 0, paddings.before[axis]);
+    back.narrow(axis, paddings.before[axis] + input.shape()[axis], paddings.after[axis]);
+    result = result.updated(front, padding).updated(back, padding);
+    middle.narrow(axis, paddings.before[axis], input.shape()[axis]);
+  }
+  return result.updated(middle, input);
+}
+
 /// `skipped` is 1 if the mirror leaves out the outermost element, and 0 if it repeats it.
 Tensor pad_with_mirror(KernelCall& call, std::int64_t skipped) {
   const Tensor& input = call.input(0);
@@ -240,13 +283,13 @@ void add_rearrangement_ops(OpRegistry& ops) {
            .outputs = {"y: T"},
            .defaults = {{"Tperm", DType::int32}},
            .shape = transpose_shape,
-           .kernel = transpose_axes});
+           .kernel = region_reader<transposed_region>()});
   ops.add({.name = "ReverseV2",
            .inputs = {"tensor: T", "axis: Tidx"},
            .outputs = {"output: T"},
            .defaults = {{"Tidx", DType::int32}},
            .shape = same_shape_as<0>,
-           .kernel = reverse_axes});
+           .kernel = region_reader<reversed_region>()});
   ops.add({.name = "ReverseSequence",
            .inputs = {"input: T", "seq_lengths: Tlen"},
            .outputs = {"output: T"},
@@ -258,15 +301,16 @@ void add_rearrangement_ops(OpRegistry& ops) {
            .outputs = {"output: T"},
            .defaults = {{"Tmultiples", DType::int32}},
            .shape = tile_shape,
-           .kernel = tile_input});
+           .kernel = described(tile_input, describe_tile)});
   ops.add({.name = "BroadcastTo",
            .inputs = {"input: T", "shape: Tidx"},
            .outputs = {"output: T"},
            .defaults = {{"Tidx", DType::int32}},
            .shape = shape_given_by<1>,
-           .kernel = broadcast_input});
-  ops.add(pad_op("Pad", pad_with_constant));
-  ops.add(with_extra_input(pad_op("Pad", pad_with_constant), "PadV2", "constant_values: T"));
+           .kernel = described(broadcast_input, describe_broadcast)});
+  const OpDef pad = pad_op("Pad", described(pad_with_constant, describe_pad));
+  ops.add(pad);
+  ops.add(with_extra_input(pad, "PadV2", "constant_values: T"));
   ops.add(pad_op("MirrorPad", make_mirror_pad_kernel));
 }
 

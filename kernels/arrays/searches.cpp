@@ -4,10 +4,10 @@
 #include <string_view>
 #include <type_traits>
 
+#include "core/ir/element_functions.h"
 #include "kernels/arrays/indexing.h"
 #include "kernels/math/cast.h"
 #include "kernels/support/arguments.h"
-#include "kernels/support/element_functions.h"
 #include "kernels/support/families.h"
 #include "kernels/support/scratch_memory.h"
 #include "kernels/support/shapes.h"
@@ -112,6 +112,10 @@ void unique_types(const Node& node, std::span<ValueType> outputs) {
 /// input's elements is among them.
 void find_unique(KernelCall& call, DType index_type) {
   expect_rank(call.input(0), 1, "x");
+  if (is_count(call.input(0)) && index_type == DType::int32) {  // As in the gradient of a stack.
+    call.set_output(1, call.input(0));
+    return call.set_output(0, call.input(0));
+  }
   const Tensor x = widened(call, call.input(0));
   ScratchMemory scratch(call);
   std::pmr::vector<std::int64_t> firsts(&scratch);

@@ -27,6 +27,16 @@ void shapes_of_inputs(KernelCall& call, DType dtype) {
   }
 }
 
+void describe_shapes(Describer& op, DType dtype) {
+  for (int i = 0; i < op.input_count(); ++i) {
+    op.set_output(i, integer_vector(op, dtype, op.input(i).shape()));
+  }
+}
+
+Term describe_size(Describer& op, DType dtype) {
+  return integer_vector(op, dtype, {op.input(0).size()}).element(0);
+}
+
 Tensor size_of_input(KernelCall& call, DType dtype) {
   return with_shape(integer_vector(call, dtype, std::array{call.input(0).size()}), {});
 }
@@ -73,6 +83,13 @@ Tensor reshape_tensor(KernelCall& call) {
   return with_shape(call.take(0), std::move(sizes));
 }
 
+Term describe_reshape(Describer& op) {
+  const Term input = op.input(0);
+  if (input.size() == 0) throw Declined();
+  return input.reshaped(
+      with_size_inferred(read_integers(op.known_input(1), "the shape"), input.size()));
+}
+
 Shape expanded(const Shape& shape, std::int64_t axis) {
   return with_axis(shape, checked_axis(axis, shape.rank() + 1), 1);
 }
@@ -87,6 +104,11 @@ PartialShape expand_dims_shape(const Node& node) {
 Tensor expand_tensor_dims(KernelCall& call) {
   Shape shape = expanded(call.input(0).shape(), read_lone_integer(call.input(1), "the axis"));
   return with_shape(call.take(0), std::move(shape));
+}
+
+Term describe_expand_dims(Describer& op) {
+  const Term input = op.input(0);
+  return input.reshaped(expanded(input.shape(), read_lone_integer(op.known_input(1), "the axis")));
 }
 
 /// Drops the listed axes, or else all those of size 1.
@@ -114,6 +136,10 @@ PartialShape squeeze_shape(const Node& node) {
 Tensor squeeze(KernelCall& call, const std::vector<std::int64_t>& axes) {
   Shape shape = squeezed(call.input(0).shape(), axes);
   return with_shape(call.take(0), std::move(shape));
+}
+
+Term describe_squeeze(Describer& op, const std::vector<std::int64_t>& axes) {
+  return op.input(0).reshaped(squeezed(op.input(0).shape(), axes));
 }
 
 /// A wider type takes up the last axis, and a narrower one adds an axis.
@@ -157,6 +183,10 @@ void pass_inputs_on(KernelCall& call) {
   for (int i = 0; i < call.input_count(); ++i) call.set_output(i, call.take(i));
 }
 
+void describe_passing_on(Describer& op) {
+  for (int i = 0; i < op.input_count(); ++i) op.forward(i, i);
+}
+
 PartialShape ensured_shape(const Node& node) {
   return refine(node.attr<PartialShape>("shape"), node.input(0).shape());
 }
@@ -166,6 +196,11 @@ Tensor ensure_shape(KernelCall& call, const PartialShape& shape) {
     throw error("{} does not have the shape {}", describe(call.input(0)), shape);
   }
   return call.take(0);
+}
+
+Term describe_ensured(Describer& op, const PartialShape& shape) {
+  if (!shape.is_compatible_with(op.input(0).shape())) throw Declined();
+  return op.input(0);
 }
 
 PartialShape broadcast_args_shape(const Node& node) {
@@ -199,24 +234,25 @@ void add_shape_reading_ops(OpRegistry& ops) {
            .outputs = {"output: out_type"},
            .defaults = {{"out_type", DType::int32}},
            .shape = shape_vector_types,
-           .kernel = with_attrs<shapes_of_inputs>("out_type")});
+           .kernel = described_with_attrs<shapes_of_inputs, describe_shapes>("out_type")});
   ops.add({.name = "ShapeN",
            .inputs = {"input: N * T"},
            .outputs = {"output: N * out_type"},
            .defaults = {{"out_type", DType::int32}},
            .shape = shape_vector_types,
-           .kernel = with_attrs<shapes_of_inputs>("out_type")});
+           .kernel = described_with_attrs<shapes_of_inputs, describe_shapes>("out_type")});
   ops.add({.name = "Size",
            .inputs = {"input: T"},
            .outputs = {"output: out_type"},
            .defaults = {{"out_type", DType::int32}},
            .shape = scalar_shape,
-           .kernel = with_attrs<size_of_input>("out_type")});
+           .kernel = described_with_attrs<size_of_input, describe_size>("out_type")});
   ops.add({.name = "Rank",
            .inputs = {"input: T"},
            .outputs = {"output: int32"},
            .shape = scalar_shape,
-           .kernel = [](KernelCall& call) { return call.input(0).rank(); }});
+           .kernel = described([](KernelCall& call) { return call.input(0).rank(); },
+                               [](Describer& op) { return op.constant(op.input(0).rank()); })});
   ops.add({.name = "BroadcastArgs",
            .inputs = {"s0: T", "s1: T"},
            .outputs = {"r0: T"},
@@ -240,19 +276,19 @@ void add_shape_ops(OpRegistry& ops) {
            .outputs = {"output: T"},
            .defaults = {{"Tshape", DType::int32}},
            .shape = reshape_shape,
-           .kernel = reshape_tensor});
+           .kernel = described(reshape_tensor, describe_reshape)});
   ops.add({.name = "ExpandDims",
            .inputs = {"input: T", "dim: Tdim"},
            .outputs = {"output: T"},
            .defaults = {{"Tdim", DType::int32}},
            .shape = expand_dims_shape,
-           .kernel = expand_tensor_dims});
+           .kernel = described(expand_tensor_dims, describe_expand_dims)});
   ops.add({.name = "Squeeze",
            .inputs = {"input: T"},
            .outputs = {"output: T"},
            .defaults = {{"squeeze_dims", std::vector<std::int64_t>()}},
            .shape = squeeze_shape,
-           .kernel = with_attrs<squeeze>("squeeze_dims")});
+           .kernel = described_with_attrs<squeeze, describe_squeeze>("squeeze_dims")});
   ops.add({.name = "Bitcast",
            .inputs = {"input: T"},
            .outputs = {"output: type"},
@@ -262,12 +298,12 @@ void add_shape_ops(OpRegistry& ops) {
            .inputs = {"input: T..."},
            .outputs = {"output: T..."},
            .shape = input_types_passed_on,
-           .kernel = pass_inputs_on});
+           .kernel = described(pass_inputs_on, describe_passing_on)});
   ops.add({.name = "EnsureShape",
            .inputs = {"input: T"},
            .outputs = {"output: T"},
            .shape = ensured_shape,
-           .kernel = with_attrs<ensure_shape>("shape")});
+           .kernel = described_with_attrs<ensure_shape, describe_ensured>("shape")});
 }
 
 }  // namespace sluice

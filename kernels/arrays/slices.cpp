@@ -27,22 +27,54 @@ PartialShape slice_shape(const Node& node) {
 }
 
 /// The size -1 reaches to the end of its axis.
-Tensor slice_box(KernelCall& call) {
-  const Tensor& input = call.input(0);
-  const Shape begin = read_sizes(call.input(1), "begin");
-  const Shape size = read_integers(call.input(2), "size");
-  StridedRegion region = StridedRegion::whole(input.shape());
+StridedRegion box_in(DType dtype, const Shape& input, const Shape& begin, const Shape& size) {
+  StridedRegion region = StridedRegion::whole(input);
   bool fits = begin.rank() == input.rank() && size.rank() == input.rank();
   for (int axis = 0; fits && axis < input.rank(); ++axis) {
-    const std::int64_t room = input.shape()[axis] - begin[axis];
+    const std::int64_t room = input[axis] - begin[axis];
     const std::int64_t count = size[axis] == -1 ? room : size[axis];
     fits = count >= 0 && count <= room;
     if (fits) region.narrow(axis, begin[axis], count);
   }
   if (!fits) {
-    throw error("a slice of size {} from {} does not lie within {}", size, begin, describe(input));
+    throw error("a slice of size {} from {} does not lie within {}{}", size, begin, dtype, input);
   }
+  return region;
+}
+
+Tensor slice_box(KernelCall& call) {
+  const Tensor& input = call.input(0);
+  const Shape begin = read_sizes(call.input(1), "begin");
+  const StridedRegion region =
+      box_in(input.dtype(), input.shape(), begin, read_integers(call.input(2), "size"));
   return read_region(call, input, region, region.sizes);
+}
+
+/// The elements of a vector of integers, with 0 for those that are not known.
+Shape known_or_zero(Term integers) {
+  if (integers.rank() != 1 || !Indices::contains(integers.dtype())) throw Declined();
+  Shape known;
+  for (int i = 0; i < integers.size(); ++i)
+    known.push_back(integers.element(i).known_integer().value_or(0));
+  return known;
+}
+
+Term describe_slice(Describer& op) {
+  const Term input = op.input(0);
+  const Term begin = op.input(1);
+  const Shape size = read_integers(op.known_input(2), "size");
+  const Shape known = known_or_zero(begin);
+  if (std::ranges::any_of(known, [](std::int64_t first) { return first < 0; })) throw Declined();
+  const StridedRegion region = box_in(input.dtype(), input.shape(), known, size);
+  Term offset = op.offset(0);
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    const Term first = begin.element(axis).to(DType::int64);
+    if (first.known_integer()) continue;
+    if (size[axis] == -1) op.known_input(1);
+    op.expect(is_index(first, op.offset(input.shape()[axis] - size[axis] + 1)), {1});
+    offset = offset + first * count_in(input.shape(), axis + 1);
+  }
+  return input.view(region, offset);
 }
 
 /// Says, with a bit for each entry of a subscript, which are not plain ranges.
@@ -105,8 +137,10 @@ AxisRange stepped_range(const Subscript& subscript, const SliceMasks& masks, int
 }
 
 /// The shape of a slice. Narrows the region too, if there is one: it starts as the whole input.
+/// `axes`, if any, gets the input's axis for each entry that is neither `...` nor None, and else
+/// -1.
 Shape apply_subscript(const Subscript& subscript, const SliceMasks& masks, const Shape& input,
-                      StridedRegion* region) {
+                      StridedRegion* region, Shape* axes = nullptr) {
   const int length = subscript.strides.rank();
   if (subscript.begin.rank() != length || subscript.end.rank() != length) {
     throw error("begin {}, end {} and strides {} differ in length", subscript.begin, subscript.end,
@@ -121,6 +155,8 @@ Shape apply_subscript(const Subscript& subscript, const SliceMasks& masks, const
   Shape shape;
   int axis = 0;
   for (int entry = 0; entry < length; ++entry) {
+    if (axes != nullptr)
+      axes->push_back(SliceMasks::has(masks.ellipsis | masks.new_axis, entry) ? -1 : axis);
     if (SliceMasks::has(masks.ellipsis, entry)) {
       for (; spare_axes > 0; --spare_axes) shape.push_back(input[axis++]);
     } else if (SliceMasks::has(masks.new_axis, entry)) {
@@ -201,6 +237,62 @@ Tensor strided_slice_update(KernelCall& call, const SliceMasks& masks) {
   return with_slice_written(call, masks, call.take(0));
 }
 
+/// Where the subscript in inputs 1 to 3 leads. Only its single indices need not be known.
+struct DescribedSlice {
+  DescribedSlice(Describer& op, const SliceMasks& masks, const Shape& input)
+      : offset(op.offset(0)) {
+    const Term begin = op.input(1);
+    const Term end = op.input(2);
+    const Subscript subscript{known_or_zero(begin), known_or_zero(end),
+                              read_integers(op.known_input(3), "strides")};
+    StridedRegion box = StridedRegion::whole(input);
+    Shape axes;
+    const Shape shape = apply_subscript(subscript, masks, input, &box, &axes);
+    region = box.with_sizes(shape);
+    for (int entry = 0; entry < axes.rank(); ++entry) {
+      if (axes[entry] < 0) continue;
+      const Term first = begin.element(entry).to(DType::int64);
+      if (SliceMasks::has(masks.single_index, entry)) {
+        if (!first.known_integer()) add_index(op, first, input, static_cast<int>(axes[entry]));
+        continue;
+      }
+      if (!SliceMasks::has(masks.open_begin, entry) && !first.known_integer()) op.known_input(1);
+      if (!SliceMasks::has(masks.open_end, entry) && !end.element(entry).known_integer()) {
+        op.known_input(2);
+      }
+    }
+  }
+
+  void add_index(Describer& op, Term index, const Shape& input, int axis) {
+    const Term position = choose(index < 0, index + input[axis], index);
+    op.expect(is_index(position, op.offset(input[axis])), {1});
+    offset = offset + position * count_in(input, axis + 1);
+  }
+
+  StridedRegion region;
+  Term offset;
+};
+
+Term describe_strided_slice(Describer& op, const SliceMasks& masks) {
+  const DescribedSlice slice(op, masks, op.input(0).shape());
+  return op.input(0).view(slice.region, slice.offset);
+}
+
+Term describe_slice_written(Describer& op, const SliceMasks& masks, Term array) {
+  const DescribedSlice slice(op, masks, array.shape());
+  if (op.input(4).shape() != slice.region.sizes) throw Declined();
+  return array.updated(slice.region, op.input(4), slice.offset);
+}
+
+Term describe_slice_gradient(Describer& op, const SliceMasks& masks) {
+  const Shape sizes = read_sizes(op.known_input(0), "the shape");
+  return describe_slice_written(op, masks, op.zeros(op.input(4).dtype(), sizes));
+}
+
+Term describe_slice_update(Describer& op, const SliceMasks& masks) {
+  return describe_slice_written(op, masks, op.input(0));
+}
+
 }  // namespace
 
 void add_slice_ops(OpRegistry& ops) {
@@ -208,7 +300,7 @@ void add_slice_ops(OpRegistry& ops) {
            .inputs = {"input: T", "begin: Index", "size: Index"},
            .outputs = {"output: T"},
            .shape = slice_shape,
-           .kernel = slice_box});
+           .kernel = described(slice_box, describe_slice)});
   const Attrs masks = {{"begin_mask", 0},
                        {"end_mask", 0},
                        {"ellipsis_mask", 0},
@@ -219,19 +311,23 @@ void add_slice_ops(OpRegistry& ops) {
            .outputs = {"output: T"},
            .defaults = masks,
            .shape = strided_slice_type,
-           .kernel = with_settings<SliceMasks, strided_slice>()});
-  ops.add({.name = "StridedSliceGrad",
-           .inputs = {"shape: Index", "begin: Index", "end: Index", "strides: Index", "dy: T"},
-           .outputs = {"output: T"},
-           .defaults = masks,
-           .shape = shape_given_by<0>,
-           .kernel = with_settings<SliceMasks, strided_slice_gradient>()});
-  ops.add({.name = "TensorStridedSliceUpdate",
-           .inputs = {"input: T", "begin: Index", "end: Index", "strides: Index", "value: T"},
-           .outputs = {"output: T"},
-           .defaults = masks,
-           .shape = same_shape_as<0>,
-           .kernel = with_settings<SliceMasks, strided_slice_update>()});
+           .kernel = described_with_settings<SliceMasks, strided_slice, describe_strided_slice>()});
+  ops.add(
+      {.name = "StridedSliceGrad",
+       .inputs = {"shape: Index", "begin: Index", "end: Index", "strides: Index", "dy: T"},
+       .outputs = {"output: T"},
+       .defaults = masks,
+       .shape = shape_given_by<0>,
+       .kernel =
+           described_with_settings<SliceMasks, strided_slice_gradient, describe_slice_gradient>()});
+  ops.add(
+      {.name = "TensorStridedSliceUpdate",
+       .inputs = {"input: T", "begin: Index", "end: Index", "strides: Index", "value: T"},
+       .outputs = {"output: T"},
+       .defaults = masks,
+       .shape = same_shape_as<0>,
+       .kernel = described_with_settings<SliceMasks, strided_slice_update, describe_slice_update>(
+           /*updates_input=*/true)});
 }
 
 }  // namespace sluice

@@ -6,6 +6,7 @@
 #include "core/support/ranges.h"
 #include "kernels/math/cast.h"
 #include "kernels/simd/gemm.h"
+#include "kernels/simd/multiply_add.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/broadcast.h"
 #include "kernels/support/families.h"
@@ -72,12 +73,6 @@ PartialShape product_shape(const Node& node, Batches batches) {
   return product_sizes(MatMulAttrs::of(node, batches), a.sizes(), b.sizes());
 }
 
-template <class T>
-MatrixView<T> first_matrix(const Tensor& tensor, bool transposed) {
-  const MatrixView<T> view = {tensor.values<T>().data(), tensor.shape()[tensor.rank() - 1]};
-  return transposed ? view.transposed() : view;
-}
-
 /// Computes every product of a batch, given the first.
 template <class T>
 void multiply_batch(const KernelCall& call, const Gemm<T>& first, const Shape& a, const Shape& b,
@@ -97,79 +92,132 @@ void multiply_batch(const KernelCall& call, const Gemm<T>& first, const Shape& a
   for_each_index(call, result.element_count(), first.cost(), multiply);
 }
 
-/// The product of the operands' first matrices, neither of which is empty.
+/// A product of tensors of known shapes, neither of which is empty.
 template <class T>
-Gemm<T> first_product(const MatMulAttrs& attrs, const Tensor& a, const Tensor& b,
-                      const Tensor& packed, Tensor& result) {
-  const std::int64_t columns = columns_of(b.shape(), attrs.transposes_b);
-  return {.rows = rows_of(a.shape(), attrs.transposes_a),
-          .depth = columns_of(a.shape(), attrs.transposes_a),
-          .columns = columns,
-          .a = first_matrix<T>(a, attrs.transposes_a),
-          .b = first_matrix<T>(b, attrs.transposes_b),
-          .out = static_cast<T*>(result.mutable_data()),
-          .out_stride = columns,
-          .packed_b = packed.has_value() ? static_cast<const T*>(packed.data()) : nullptr};
-}
+struct SizedProduct {
+  const MatMulAttrs& attrs;
+  const Shape &a, &b, &result;
+
+  /// A batch times one matrix is one tall product.
+  bool is_single() const { return b.rank() == 2 && (a.rank() == 2 || !attrs.transposes_a); }
+
+  /// The only product, or else the first of the batch.
+  Gemm<T> first(const void* a_elements, const void* b_elements, void* out) const {
+    const auto matrix = [](const void* elements, const Shape& shape, bool transposed) {
+      const MatrixView<T> view = {static_cast<const T*>(elements), shape[shape.rank() - 1]};
+      return transposed ? view.transposed() : view;
+    };
+    const std::int64_t columns = columns_of(b, attrs.transposes_b);
+    return {.rows = is_single() ? count_in(result, 0, result.rank() - 1)
+                                : rows_of(a, attrs.transposes_a),
+            .depth = columns_of(a, attrs.transposes_a),
+            .columns = columns,
+            .a = matrix(a_elements, a, attrs.transposes_a),
+            .b = matrix(b_elements, b, attrs.transposes_b),
+            .out = static_cast<T*>(out),
+            .out_stride = columns};
+  }
+
+  void compute(const KernelCall& call, const Gemm<T>& first) const {
+    if (is_single()) return first.compute(call);
+    multiply_batch(call, first, batch_of(a), batch_of(b), batch_of(result));
+  }
+};
 
 template <class T>
 Tensor multiply_matrices(const KernelCall& call, const MatMulAttrs& attrs, const Tensor& a,
-                         const Tensor& b, const Tensor& packed) {
+                         const Tensor& b) {
   Tensor result = call.allocate(dtype_of<T>, product_sizes(attrs, a.shape(), b.shape()));
   if (a.size() == 0 || b.size() == 0) {
     std::ranges::fill(result.mutable_values<T>(), T{0});
     return result;
   }
-  Gemm<T> product = first_product<T>(attrs, a, b, packed, result);
-  if (a.rank() == 2 && b.rank() == 2) {
-    product.compute(call);
-  } else if (b.rank() == 2 && !attrs.transposes_a) {
-    product.rows = a.size() / product.depth;  // A batch times one matrix is one tall product.
-    product.compute(call);
-  } else {
-    multiply_batch(call, product, batch_of(a.shape()), batch_of(b.shape()),
-                   batch_of(result.shape()));
-  }
+  const SizedProduct<T> product{attrs, a.shape(), b.shape(), result.shape()};
+  product.compute(call, product.first(a.data(), b.data(), result.mutable_data()));
   return result;
 }
 
+// The description: a small product is a reduction, and a large one a routine.
+
 template <class T>
-Tensor pack_operand(const KernelCall& call, const MatMulAttrs& attrs, const Tensor& b) {
+std::shared_ptr<ir::Routine> product_routine(const SizedProduct<T>& sized, GemmMode mode,
+                                             bool is_packed) {
+  const auto run = [attrs = sized.attrs, a = sized.a, b = sized.b, result = sized.result, mode,
+                    is_packed](const KernelCall& call, const void* const* operands, void* out) {
+    const SizedProduct<T> product{attrs, a, b, result};
+    Gemm<T> first = product.first(operands[0], operands[1], out);
+    first.mode = mode;
+    first.packed_b = is_packed ? static_cast<const T*>(operands[2]) : nullptr;
+    product.compute(call, first);
+  };
+  const Gemm<T> first = sized.first(nullptr, nullptr, nullptr);
+  const auto routine = std::make_shared<ir::Routine>(ir::Routine{"MatMul", run, first.cost() / 2});
+  if (mode == GemmMode::overwrite && first.depth <= panel_depth) {
+    routine->adding = product_routine(sized, GemmMode::add_at_end, is_packed);
+  }
+  return routine;
+}
+
+template <std::floating_point T>
+void offer_packing(const SizedProduct<T>& sized, ir::Routine& routine) {
   // Past this, the copy would cost more memory than its speed is worth.
   constexpr std::int64_t most_elements = 1 << 24;
-  if (b.rank() != 2 || b.size() == 0 || b.size() > most_elements) return {};
-  const std::int64_t columns = columns_of(b.shape(), attrs.transposes_b);
-  if (columns == 1) return {};  // That is read in order as it is.
-  return packed_matrix(call, first_matrix<T>(b, attrs.transposes_b), b.size() / columns, columns);
+  const Gemm<T> first = sized.first(nullptr, nullptr, nullptr);
+  const bool is_read_in_order =
+      first.takes_dot_products() || (first.rows == 1 && !sized.attrs.transposes_b);
+  if (sized.b.rank() != 2 || count_in(sized.b) > most_elements || is_read_in_order) return;
+  const auto pack = [first](const KernelCall& /*call*/, const void* const* operands, void* out) {
+    MatrixView<T> b = first.b;
+    b.data = static_cast<const T*>(operands[0]);
+    pack_matrix(b, first.depth, first.columns, static_cast<T*>(out));
+  };
+  routine.packer = std::make_shared<ir::Routine>(
+      ir::Routine{"(packing)", pack, count_in(sized.b) / 4, /*works_in_place=*/false,
+                  fmt::format("packing {} {}", sized.b, sized.attrs.transposes_b)});
+  routine.packed_type = ir::Type::of(dtype_of<T>, packed_shape<T>(first.depth, first.columns));
+  routine.with_packed = product_routine(sized, GemmMode::overwrite, true);
 }
 
-template <class T>
-bool add_product(const KernelCall& call, const MatMulAttrs& attrs, const Tensor& packed,
-                 Tensor& total) {
-  const Tensor& a = call.input(0);
-  const Tensor& b = call.input(1);
-  if (a.rank() != 2 || b.rank() != 2 || a.size() == 0 || b.size() == 0 ||
-      columns_of(a.shape(), attrs.transposes_a) > panel_depth ||
-      total.shape() != product_sizes(attrs, a.shape(), b.shape())) {
-    return false;
+/// An operand as an array [batch..., rows, columns, depth], in which it is repeated along one axis.
+Term spread(Term operand, const Shape& result, bool is_first, bool transposed) {
+  const Shape& shape = operand.shape();
+  StridedRegion region = StridedRegion::broadcast(batch_of(shape), batch_of(result));
+  for (int axis = 0; axis < region.sizes.rank(); ++axis) {
+    region.strides[axis] *= count_in(shape, shape.rank() - 2);
   }
-  Gemm<T> product = first_product<T>(attrs, a, b, packed, total);
-  product.mode = GemmMode::add_at_end;
-  product.compute(call);
-  return true;
+  const bool is_depth_last = is_first != transposed;
+  const std::int64_t row_length = shape[shape.rank() - 1];
+  const std::int64_t stride = is_depth_last ? row_length : 1;
+  region.add_axis(rows_of(result, false), is_first ? stride : 0);
+  region.add_axis(columns_of(result, false), is_first ? 0 : stride);
+  region.add_axis(columns_of(shape, !is_depth_last), is_depth_last ? 1 : row_length);
+  return operand.view(region);
 }
 
 template <class T>
-ProductForms forms_of_product(const MatMulAttrs& attrs) {
-  return {.transposes = attrs.transposes_b,
-          .pack = [attrs](const KernelCall& call,
-                          const Tensor& b) { return pack_operand<T>(call, attrs, b); },
-          .multiply =
-              [attrs](const KernelCall& call, const Tensor& packed) {
-                return multiply_matrices<T>(call, attrs, call.input(0), call.input(1), packed);
-              },
-          .add_to = [attrs](const KernelCall& call, const Tensor& packed,
-                            Tensor& total) { return add_product<T>(call, attrs, packed, total); }};
+Term describe_product(Describer& op, const MatMulAttrs& attrs) {
+  // Up to these sizes, a call and its copying would take a good part of the time.
+  constexpr std::int64_t most_terms = 1 << 17;
+  constexpr std::int64_t most_weights = 1 << 13;
+  const Term a = op.input(0);
+  const Term b = op.input(1);
+  const Shape result = product_sizes(attrs, a.shape(), b.shape());
+  if (a.size() == 0 || b.size() == 0) throw Declined();
+  const SizedProduct<T> sized{attrs, a.shape(), b.shape(), result};
+  const Gemm<T> first = sized.first(nullptr, nullptr, nullptr);
+  if (multiply_sizes(count_in(result), first.depth) <= most_terms &&
+      first.depth * first.columns <= most_weights) {
+    const bool is_fused = std::floating_point<T> && fuses_multiply_add;
+    return a.with(
+        op.builder().reduce(is_fused ? ir::Primitive::multiply_add : ir::Primitive::add,
+                            {spread(a, result, true, attrs.transposes_a).value(),
+                             spread(b, result, false, attrs.transposes_b).value()},
+                            first.takes_dot_products() ? ir::ways_for(first.depth, 1) : 1));
+  }
+  const std::shared_ptr<ir::Routine> routine = product_routine(sized, GemmMode::overwrite, false);
+  if constexpr (std::floating_point<T>) offer_packing(sized, *routine);
+  return a.with(
+      op.builder().routine(routine, {a.value(), b.value()}, ir::Type::of(a.dtype(), result)));
 }
 
 Kernel matmul_kernel(const Node& node, Batches batches) {
@@ -180,17 +228,14 @@ Kernel matmul_kernel(const Node& node, Batches batches) {
   if (node.input(0).dtype() != dtype || node.input(1).dtype() != dtype) {
     return [=](KernelCall& call) {
       return multiply(call, attrs, cast_tensor(call, call.input(0), dtype),
-                      cast_tensor(call, call.input(1), dtype), {});
+                      cast_tensor(call, call.input(1), dtype));
     };
   }
-  Kernel kernel = [=](KernelCall& call) {
-    return multiply(call, attrs, call.input(0), call.input(1), {});
-  };
-  if (!is_floating(dtype)) return kernel;
-  auto forms = dispatch<Floats>(dtype, [&]<class T>() { return forms_of_product<T>(attrs); });
-  const PartialShape& result = node.output().shape();
-  if (result.rank() == 2 && result[0] == 1 && !attrs.transposes_b) forms.pack = nullptr;
-  return with_traits(std::move(kernel), {.product = forms});
+  const auto describe =
+      dispatch<Multipliable>(dtype, []<class T>() { return &describe_product<T>; });
+  return described(
+      [=](KernelCall& call) { return multiply(call, attrs, call.input(0), call.input(1)); },
+      [=](Describer& op) { return describe(op, attrs); });
 }
 
 }  // namespace

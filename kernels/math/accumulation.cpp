@@ -87,6 +87,10 @@ Tensor reduce_segments(const KernelCall& call, const Reduction& reduction) {
   reduction.reset(result.mutable_data(), result.size());
   const AxisView view = AxisView::of(data.shape(), 0, ids.rank());
   const std::size_t row_bytes = view.inner * size_of(data.dtype());
+  if (is_count(ids) && view.length <= segment_count) {
+    reduction.combine.run(result.data(), data.data(), result.mutable_data(), data.size());
+    return result;
+  }
   for (std::int64_t row = 0; row < view.length; ++row) {
     const std::int64_t id = integer_at(ids, row);
     if (id < 0) continue;

@@ -4,9 +4,9 @@
 
 #include <cmath>
 
+#include "core/ir/element_functions.h"
 #include "core/ops/shape_inference.h"
 #include "kernels/math/variants.h"
-#include "kernels/support/element_functions.h"
 #include "kernels/support/elementwise.h"
 #include "kernels/support/families.h"
 #include "kernels/support/shapes.h"
@@ -84,11 +84,38 @@ constexpr auto raised_to = []<class T>(T base, T exponent) {
   }
 };
 
-template <class TypeList>
-Elementwise addition_of(DType dtype) {
-  Elementwise function = elementwise<TypeList>(plus)(dtype);
-  function.is_addition = true;
-  return function;
+// The formulas of those. Integers have been checked for a zero divisor; see division_op().
+
+constexpr auto quotient_formula = [](Term x, Term y) {
+  return is_floating(x.dtype()) ? x / y : ir::truncated_quotient(x, y);
+};
+constexpr auto truncated_quotient_formula = [](Term x, Term y) {
+  return is_floating(x.dtype()) ? Term() : ir::truncated_quotient(x, y);
+};
+constexpr auto truncated_remainder_formula = [](Term x, Term y) {
+  return is_floating(x.dtype()) ? Term() : x - ir::truncated_quotient(x, y) * y;
+};
+constexpr auto floored_quotient_formula = [](Term x, Term y) {
+  return is_floating(x.dtype()) ? floor(x / y) : ir::floored_quotient(x, y);
+};
+constexpr auto floored_remainder_formula = [](Term x, Term y) {
+  return is_floating(x.dtype()) ? Term() : ir::floored_remainder(x, y);
+};
+constexpr auto power_formula = [](Term x, Term y) { return y.is(2) ? x * x : Term(); };
+
+OpDef division_op(const char* name, ElementwiseFamily family) {
+  OpDef op = binary_op(name, family);
+  op.kernel = [family](const Node& node) {
+    const Elementwise divide = family(node.input(0).dtype());
+    const auto describe = [divide](Describer& op) {
+      const Term x = op.input(0);
+      const Term y = op.input(1);
+      if (is_integer(y.dtype()) && x.size() > 0) op.expect((y != 0).all(), {});
+      return divide.apply(op, x, y);
+    };
+    return with_traits(elementwise_kernel(divide), {describe, divide.scalar});
+  };
+  return op;
 }
 
 Tensor combine_alike(const KernelCall& call, ElementwiseFamily family, Tensor a, Tensor b) {
@@ -131,13 +158,29 @@ Kernel add_n_kernel(const Node& node) {
     }
     return sum;
   };
-  if (node.inputs().size() != 2) return compute;
-  return with_traits(compute, KernelTraits::of(add, OperandShapes::equal));
+  const auto describe = [](Describer& op) {
+    Term sum = op.input(0);
+    for (int i = 1; i < op.input_count(); ++i) {
+      expect_alike(sum, op.input(i));
+      sum = sum + op.input(i);
+    }
+    return sum;
+  };
+  return with_traits(compute, {describe, node.inputs().size() == 2 ? add.scalar : nullptr});
+}
+
+Term describe_clip(Describer& op) {
+  for (const int bound : {1, 2}) {
+    if (op.input(bound).rank() != 0) expect_alike(op.input(0), op.input(bound));
+  }
+  const Term lowered = apply(ir::Primitive::minimum, op.input(0), op.input(2));
+  return apply(ir::Primitive::maximum, lowered, op.input(1));
 }
 
 Kernel clip_kernel(const Node& node) {
   const DType dtype = node.attr<DType>("T");
-  return [lower = minimum_function(dtype), raise = maximum_function(dtype)](KernelCall& call) {
+  const auto compute = [lower = minimum_function(dtype),
+                        raise = maximum_function(dtype)](KernelCall& call) {
     for (const int bound : {1, 2}) {
       if (call.input(bound).rank() != 0 && call.input(bound).shape() != call.input(0).shape()) {
         throw error("a bound must be a scalar or have the shape {}, but is {}",
@@ -149,27 +192,33 @@ Kernel clip_kernel(const Node& node) {
     clipped = lower.apply(call, std::move(clipped), call.take(2));
     return raise.apply(call, std::move(clipped), least);
   };
+  return described(compute, describe_clip);
 }
 
 void add_division_ops(OpRegistry& ops) {
-  ops.add(binary_op("Div", elementwise<Numbers, Floats>(quotient)));
-  ops.add(binary_op("RealDiv", elementwise<Numbers, Floats>(quotient)));
-  ops.add(binary_op("TruncateDiv", elementwise<Reals, NoTypes>(truncated_quotient)));
-  ops.add(binary_op("FloorDiv", elementwise<Reals, NoTypes>(floored_quotient)));
-  ops.add(binary_op("FloorMod", elementwise<Reals, NoTypes>(floored_remainder)));
+  for (const char* name : {"Div", "RealDiv"}) {
+    ops.add(
+        division_op(name, elementwise<Numbers, Floats>(with_formula(quotient, quotient_formula))));
+  }
+  const auto add = [&](const char* name, auto function, auto formula) {
+    ops.add(division_op(name, elementwise<Reals, NoTypes>(with_formula(function, formula))));
+  };
+  add("TruncateDiv", truncated_quotient, truncated_quotient_formula);
+  add("FloorDiv", floored_quotient, floored_quotient_formula);
+  add("FloorMod", floored_remainder, floored_remainder_formula);
   for (const char* name : {"Mod", "TruncateMod"}) {
-    ops.add(binary_op(name, elementwise<Reals, NoTypes>(truncated_remainder)));
+    add(name, truncated_remainder, truncated_remainder_formula);
   }
 }
 
 /// The ops in which a zero outweighs an infinity or a NaN.
 void add_zero_guarded_ops(OpRegistry& ops) {
-  ops.add(binary_op("DivNoNan",
-                    elementwise<Floats>([](auto x, auto y) { return y == 0 ? 0 : x / y; })));
-  ops.add(binary_op("MulNoNan",
-                    elementwise<Floats>([](auto x, auto y) { return y == 0 ? 0 : x * y; })));
-  ops.add(
-      binary_op("Xdivy", elementwise<Floats>([](auto x, auto y) { return x == 0 ? 0 : x / y; })));
+  const auto add = [&](const char* name, auto function) {
+    ops.add(binary_op(name, elementwise<Floats>(traced(function))));
+  };
+  add("DivNoNan", [](auto x, auto y) { return choose(y == 0, 0, x / y); });
+  add("MulNoNan", [](auto x, auto y) { return choose(y == 0, 0, x * y); });
+  add("Xdivy", [](auto x, auto y) { return choose(x == 0, 0, x / y); });
   ops.add(binary_op("Xlogy", elementwise<Floats, NoTypes>(
                                  [](auto x, auto y) { return x == 0 ? 0 : x * std::log(y); })));
   ops.add(binary_op("Xlog1py", elementwise<Floats, NoTypes>(
@@ -178,31 +227,42 @@ void add_zero_guarded_ops(OpRegistry& ops) {
 
 }  // namespace
 
-Elementwise addition(DType dtype) { return addition_of<Reals>(dtype); }
-Elementwise multiplication(DType dtype) { return elementwise<Reals>(times)(dtype); }
-Elementwise division(DType dtype) { return elementwise<Reals, Floats>(quotient)(dtype); }
-Elementwise maximum_function(DType dtype) { return elementwise<Reals>(greater_of)(dtype); }
-Elementwise minimum_function(DType dtype) { return elementwise<Reals>(lesser_of)(dtype); }
+Elementwise addition(DType dtype) { return elementwise<Reals>(traced(plus))(dtype); }
+Elementwise multiplication(DType dtype) { return elementwise<Reals>(traced(times))(dtype); }
+
+Elementwise division(DType dtype) {
+  return elementwise<Reals, Floats>(with_formula(quotient, quotient_formula))(dtype);
+}
+
+Elementwise maximum_function(DType dtype) {
+  constexpr auto formula = [](Term x, Term y) { return apply(ir::Primitive::maximum, x, y); };
+  return elementwise<Reals>(with_formula(greater_of, formula))(dtype);
+}
+
+Elementwise minimum_function(DType dtype) {
+  constexpr auto formula = [](Term x, Term y) { return apply(ir::Primitive::minimum, x, y); };
+  return elementwise<Reals>(with_formula(lesser_of, formula))(dtype);
+}
 
 Tensor add_tensors(KernelCall& call, Tensor a, Tensor b) {
   return combine_alike(call, addition, std::move(a), std::move(b));
 }
 
 Tensor subtract_tensors(KernelCall& call, Tensor a, Tensor b) {
-  return combine_alike(call, elementwise<Reals>(minus), std::move(a), std::move(b));
+  return combine_alike(call, elementwise<Reals>(traced(minus)), std::move(a), std::move(b));
 }
 
 void add_arithmetic_ops(OpRegistry& ops) {
-  ops.add(binary_op("Add", addition_of<Numbers>));
-  ops.add(binary_op("AddV2", addition_of<Numbers>));
-  ops.add(binary_op("Sub", elementwise<Numbers>(minus)));
-  ops.add(binary_op("Mul", elementwise<Numbers>(times)));
+  ops.add(binary_op("Add", elementwise<Numbers>(traced(plus))));
+  ops.add(binary_op("AddV2", elementwise<Numbers>(traced(plus))));
+  ops.add(binary_op("Sub", elementwise<Numbers>(traced(minus))));
+  ops.add(binary_op("Mul", elementwise<Numbers>(traced(times))));
   ops.add(binary_op("Maximum", maximum_function));
   ops.add(binary_op("Minimum", minimum_function));
-  ops.add(binary_op("Pow", elementwise<Reals, NoTypes>(raised_to)));
-  ops.add(binary_op("SquaredDifference", elementwise<Reals, Floats>([](auto x, auto y) {
+  ops.add(binary_op("Pow", elementwise<Reals, NoTypes>(with_formula(raised_to, power_formula))));
+  ops.add(binary_op("SquaredDifference", elementwise<Reals, Floats>(traced([](auto x, auto y) {
                       return times(minus(x, y), minus(x, y));
-                    })));
+                    }))));
   ops.add(elementwise_op(
       "Atan2", {{"y: T", "x: T"}, "z: T"},
       elementwise<Floats, NoTypes>([](auto y, auto x) { return std::atan2(y, x); })));

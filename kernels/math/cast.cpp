@@ -5,6 +5,7 @@
 #include <limits>
 #include <string>
 
+#include "core/ir/element_functions.h"
 #include "kernels/support/elementwise.h"
 #include "kernels/support/families.h"
 #include "kernels/support/shapes.h"
@@ -12,33 +13,25 @@
 namespace sluice {
 namespace {
 
-template <class To>
-struct CastTo {
-  template <class From>
-  To operator()(From x) const {
-    if constexpr (std::is_floating_point_v<From> && is_integer(dtype_of<To>)) {
-      using Limits = std::numeric_limits<To>;
-      // Both bounds are powers of two or zero, so every float type holds them exactly.
-      constexpr auto lowest = static_cast<From>(Limits::min());
-      constexpr From past_highest = 2 * static_cast<From>(To{1} << (Limits::digits - 1));
-      if (x >= past_highest) return Limits::max();
-      if (x > lowest) return static_cast<To>(x);
-      return std::isnan(x) ? To{0} : Limits::min();
-    } else if constexpr (is_complex(dtype_of<From>) && !is_complex(dtype_of<To>)) {
-      return static_cast<To>(x.real());
-    } else if constexpr (is_complex(dtype_of<To>) && !is_complex(dtype_of<From>)) {
-      return static_cast<typename To::value_type>(x);
-    } else {
-      return static_cast<To>(x);
-    }
-  }
-};
-
 /// Drops the digits that a float has no room for, where a plain cast rounds to the nearest.
 constexpr auto truncated_to_float = [](double x) {
   constexpr int dropped = std::numeric_limits<double>::digits - std::numeric_limits<float>::digits;
   const auto kept = std::bit_cast<double>(std::bit_cast<std::uint64_t>(x) >> dropped << dropped);
   return static_cast<float>(std::isnan(x) ? x : kept);
+};
+
+/// As CastTo.
+template <class To>
+constexpr auto cast_formula = [](Term x) {
+  if constexpr (Indices::contains(dtype_of<To>)) {
+    if (is_floating(x.dtype())) {
+      using Limits = std::numeric_limits<To>;
+      const Term lowest = x.number(Limits::min());
+      const Term below = choose(isnan(x), 0, x.constant(Limits::min()));
+      return choose(x >= -lowest, Limits::max(), choose(x > lowest, x.to(dtype_of<To>), below));
+    }
+  }
+  return x.to(dtype_of<To>);
 };
 
 Elementwise cast_function(DType from, DType to) {
@@ -50,7 +43,7 @@ Elementwise cast_function(DType from, DType to) {
   return dispatch<PlainTypes>(to, [&]<class To>() {
     using Sources = Union<CommonTypes, Types<std::uint8_t>>;
     using Vectorized = std::conditional_t<CommonTypes::contains(dtype_of<To>), Sources, NoTypes>;
-    return elementwise<PlainTypes, Vectorized>(CastTo<To>{})(from);
+    return elementwise<PlainTypes, Vectorized>(with_formula(CastTo<To>{}, cast_formula<To>))(from);
   });
 }
 
@@ -59,7 +52,8 @@ Kernel cast_kernel(const Node& node) {
   const DType to = node.attr<DType>("DstT");
   if (from == to) {
     return with_traits([](KernelCall& call) { return call.take(0); },
-                       {.scalar = is_plain(to) ? cast_function(from, to).scalar : ScalarKernel()});
+                       {[](Describer& op) { op.forward(0, 0); },
+                        is_plain(to) ? cast_function(from, to).scalar : nullptr});
   }
   if (node.attr<bool>("Truncate") && from == DType::float64 && to == DType::float32) {
     return elementwise_kernel(elementwise<Types<double>, NoTypes>(truncated_to_float)(from));
@@ -71,15 +65,19 @@ Kernel cast_kernel(const Node& node) {
 /// tensor unless it is empty.
 Kernel to_bool_kernel(const Node& node) {
   const DType dtype = node.attr<DType>("T");
-  const ScalarKernel is_nonzero =
-      dtype == DType::string ? ScalarKernel() : cast_function(dtype, DType::boolean).scalar;
+  const ir::ScalarFunction is_nonzero =
+      dtype == DType::string ? nullptr : cast_function(dtype, DType::boolean).scalar;
   const auto compute = [is_nonzero](KernelCall& call) -> Tensor {
     const Tensor& input = call.input(0);
     if (input.rank() > 0) return input.size() > 0;
-    if (!is_nonzero) return !input.values<std::string>()[0].empty();
-    return from_word<bool>(is_nonzero.compute(TensorAccess::word(input), 0));
+    if (is_nonzero == nullptr) return !input.values<std::string>()[0].empty();
+    return from_word<bool>(is_nonzero(TensorAccess::word(input), 0));
   };
-  return with_traits(compute, {.scalar = is_nonzero});
+  const auto describe = [](Describer& op) {
+    const Term input = op.input(0);
+    return input.rank() > 0 ? op.constant(input.size() > 0) : input.to(DType::boolean);
+  };
+  return with_traits(compute, {describe, is_nonzero});
 }
 
 }  // namespace

@@ -10,13 +10,15 @@ namespace sluice {
 namespace {
 
 /// Adds an op whose result has another type than its operands, which the attr Tout must name.
-void add_converting_op(OpRegistry& ops, OpDef op, Attrs defaults) {
+void add_converting_op(OpRegistry& ops, const char* name, const Signature& signature,
+                       ElementwiseFamily family, Attrs defaults) {
+  OpDef op = elementwise_op(name, signature, family);
   op.defaults = std::move(defaults);
-  op.kernel = [make_kernel = op.kernel](const Node& node) {
-    Kernel kernel = make_kernel(node);
+  op.kernel = [family](const Node& node) {
+    const Elementwise function = family(node.input(0).dtype());
     const DType wanted = node.output().dtype();
-    if (wanted != traits_of(kernel).elementwise->result_type) reject_dtype(wanted);
-    return kernel;
+    if (wanted != function.result_type) reject_dtype(wanted);
+    return elementwise_kernel(function);
   };
   ops.add(std::move(op));
 }
@@ -25,7 +27,7 @@ void add_converting_op(OpRegistry& ops, OpDef op, Attrs defaults) {
 
 void add_complex_ops(OpRegistry& ops) {
   const auto add_part = [&](const char* name, const Signature& signature, auto function) {
-    add_converting_op(ops, elementwise_op(name, signature, elementwise<Complexes>(function)),
+    add_converting_op(ops, name, signature, elementwise<Complexes>(function),
                       {{"T", DType::complex64}, {"Tout", DType::float32}});
   };
   const Signature usual = {{"input: T"}, "output: Tout"};
@@ -37,10 +39,8 @@ void add_complex_ops(OpRegistry& ops) {
   ops.add(elementwise_op("Conj", {{"input: T"}, "output: T"},
                          elementwise<Complexes>([](auto x) { return std::conj(x); })));
   constexpr auto from_parts = [](auto real, auto imag) { return std::complex(real, imag); };
-  add_converting_op(ops,
-                    elementwise_op("Complex", {{"real: T", "imag: T"}, "out: Tout"},
-                                   elementwise<Types<float>, NoTypes>(from_parts)),
-                    {{"Tout", DType::complex64}});
+  add_converting_op(ops, "Complex", {{"real: T", "imag: T"}, "out: Tout"},
+                    elementwise<Types<float>, NoTypes>(from_parts), {{"Tout", DType::complex64}});
 }
 
 }  // namespace sluice

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <string>
 
+#include "core/ir/element_functions.h"
 #include "core/values/tensor_buffer.h"
 #include "kernels/support/broadcast.h"
-#include "kernels/support/element_functions.h"
 #include "kernels/support/elementwise.h"
 #include "kernels/support/families.h"
 
@@ -26,7 +26,8 @@ void compare_strings(const void* x, const void* y, void* out, std::int64_t count
 template <bool equal>
 Elementwise equality(DType dtype) {
   if (dtype != DType::string) {
-    return elementwise<PlainTypes>([](auto x, auto y) { return (x == y) == equal; })(dtype);
+    constexpr auto compare = [](auto x, auto y) { return equal ? x == y : x != y; };
+    return elementwise<PlainTypes>(traced(compare))(dtype);
   }
   return {{.operand_type = dtype,
            .result_type = DType::boolean,
@@ -55,7 +56,7 @@ OpDef equality_op(const char* name, ElementwiseFamily family, bool result_if_dif
       if (try_broadcast(call.input(0).shape(), call.input(1).shape())) return compare(call);
       call.set_output(0, result_if_different);
     };
-    return with_traits(compute, {.scalar = traits_of(compare).scalar});
+    return with_traits(compute, traits_of(compare));
   };
   return op;
 }
@@ -64,7 +65,8 @@ void add_comparison_ops(OpRegistry& ops) {
   ops.add(equality_op("Equal", equality<true>, false));
   ops.add(equality_op("NotEqual", equality<false>, true));
   const auto add_order = [&](const char* name, auto function) {
-    ops.add(elementwise_op(name, {{"x: T", "y: T"}, "z: bool"}, elementwise<Reals>(function)));
+    ops.add(
+        elementwise_op(name, {{"x: T", "y: T"}, "z: bool"}, elementwise<Reals>(traced(function))));
   };
   add_order("Less", [](auto x, auto y) { return x < y; });
   add_order("LessEqual", [](auto x, auto y) { return x <= y; });
@@ -72,19 +74,19 @@ void add_comparison_ops(OpRegistry& ops) {
   add_order("GreaterEqual", [](auto x, auto y) { return x >= y; });
 
   const auto add_test = [&](const char* name, auto function) {
-    ops.add(elementwise_op(name, {{"x: T"}, "y: bool"}, elementwise<Floats>(function)));
+    ops.add(elementwise_op(name, {{"x: T"}, "y: bool"}, elementwise<Floats>(traced(function))));
   };
-  add_test("IsNan", [](auto x) { return std::isnan(x); });
-  add_test("IsInf", [](auto x) { return std::isinf(x); });
-  add_test("IsFinite", [](auto x) { return std::isfinite(x); });
+  add_test("IsNan", [](auto x) { return isnan(x); });
+  add_test("IsInf", [](auto x) { return !isnan(x) && isnan(x * 0); });
+  add_test("IsFinite", [](auto x) { return x * 0 == 0; });
 }
 
 void add_boolean_ops(OpRegistry& ops) {
   const Signature binary = {{"x: bool", "y: bool"}, "z: bool"};
-  ops.add(elementwise_op("LogicalAnd", binary, elementwise<Bools>(both)));
-  ops.add(elementwise_op("LogicalOr", binary, elementwise<Bools>(either)));
+  ops.add(elementwise_op("LogicalAnd", binary, elementwise<Bools>(traced(both))));
+  ops.add(elementwise_op("LogicalOr", binary, elementwise<Bools>(traced(either))));
   ops.add(elementwise_op("LogicalNot", {{"x: bool"}, "y: bool"},
-                         elementwise<Bools>([](bool x) { return !x; })));
+                         elementwise<Bools>(traced([](auto x) { return !x; }))));
 }
 
 /// A shift by a negative count does nothing, and one by too many bits shifts by the most possible.
@@ -93,17 +95,29 @@ int shift_count(T count) {
   return static_cast<int>(std::clamp<T>(count, 0, sizeof(T) * CHAR_BIT - 1));
 }
 
+Term shift_formula(ir::Primitive shift, Term x, Term count) {
+  const std::size_t most = size_of(x.dtype()) * CHAR_BIT - 1;
+  return apply(shift, x,
+               apply(ir::Primitive::minimum, apply(ir::Primitive::maximum, count, 0), most));
+}
+
 void add_bitwise_ops(OpRegistry& ops) {
   const auto add = [&](const char* name, auto function) {
     ops.add(binary_op(name, elementwise<Integers, NoTypes>(function)));
   };
-  add("BitwiseAnd", []<class T>(T x, T y) { return static_cast<T>(x & y); });
-  add("BitwiseOr", []<class T>(T x, T y) { return static_cast<T>(x | y); });
-  add("BitwiseXor", []<class T>(T x, T y) { return static_cast<T>(x ^ y); });
-  add("LeftShift", []<class T>(T x, T y) { return static_cast<T>(wrapping(x) << shift_count(y)); });
-  add("RightShift", []<class T>(T x, T y) { return static_cast<T>(x >> shift_count(y)); });
-  ops.add(unary_op(
-      "Invert", elementwise<Integers, NoTypes>([]<class T>(T x) { return static_cast<T>(~x); })));
+  add("BitwiseAnd", traced([]<class T>(T x, T y) { return static_cast<T>(x & y); }));
+  add("BitwiseOr", traced([]<class T>(T x, T y) { return static_cast<T>(x | y); }));
+  add("BitwiseXor", traced([]<class T>(T x, T y) { return static_cast<T>(x ^ y); }));
+  add("LeftShift",
+      with_formula(
+          []<class T>(T x, T y) { return static_cast<T>(wrapping(x) << shift_count(y)); },
+          [](Term x, Term count) { return shift_formula(ir::Primitive::shift_left, x, count); }));
+  add("RightShift",
+      with_formula(
+          []<class T>(T x, T y) { return static_cast<T>(x >> shift_count(y)); },
+          [](Term x, Term count) { return shift_formula(ir::Primitive::shift_right, x, count); }));
+  ops.add(unary_op("Invert", elementwise<Integers, NoTypes>(
+                                 traced([]<class T>(T x) { return static_cast<T>(~x); }))));
 }
 
 template <class T>
@@ -155,19 +169,34 @@ Tensor select_elements(KernelCall& call, const Shape& condition_shape) {
   return result;
 }
 
-/// The older Select does not broadcast, except that a vector of conditions chooses whole rows.
-Tensor select_rows_or_elements(KernelCall& call) {
-  expect_alike(call.input(1), call.input(2));
-  const Shape& shape = call.input(1).shape();
-  Shape condition = call.input(0).shape();
+Tensor select_broadcasting(KernelCall& call) {
+  return select_elements(call, call.input(0).shape());
+}
+
+Term describe_select(Describer& op) { return choose(op.input(0), op.input(1), op.input(2)); }
+
+/// The older Select does not broadcast, except that a vector of conditions chooses whole rows. This
+/// gives the shape that its condition is taken to have.
+Shape row_condition_shape(Shape condition, const Shape& shape) {
   if (condition.rank() == 1 && shape.rank() > 1 && condition[0] == shape[0]) {
     while (condition.rank() < shape.rank()) condition.push_back(1);
   } else if (condition.rank() != 0 && condition != shape) {
-    throw error("the condition is {}, which fits neither the shape {} nor its first axis",
-                describe(call.input(0)), shape)
+    throw error("the condition is bool{}, which fits neither the shape {} nor its first axis",
+                condition, shape)
         .with_fix("use SelectV2 to broadcast");
   }
-  return select_elements(call, condition);
+  return condition;
+}
+
+Tensor select_rows_or_elements(KernelCall& call) {
+  expect_alike(call.input(1), call.input(2));
+  return select_elements(call, row_condition_shape(call.input(0).shape(), call.input(1).shape()));
+}
+
+Term describe_row_select(Describer& op) {
+  expect_alike(op.input(1), op.input(2));
+  const Shape shape = row_condition_shape(op.input(0).shape(), op.input(1).shape());
+  return choose(op.input(0).reshaped(shape), op.input(1), op.input(2));
 }
 
 void add_select_ops(OpRegistry& ops) {
@@ -177,13 +206,12 @@ void add_select_ops(OpRegistry& ops) {
        .outputs = {"output: T"},
        .shape =
            [](const Node& node) { return refine(node.input(1).shape(), node.input(2).shape()); },
-       .kernel = select_rows_or_elements});
-  ops.add(
-      {.name = "SelectV2",
-       .inputs = {"condition: bool", "t: T", "e: T"},
-       .outputs = {"output: T"},
-       .shape = broadcast_inputs_shape,
-       .kernel = [](KernelCall& call) { return select_elements(call, call.input(0).shape()); }});
+       .kernel = described(select_rows_or_elements, describe_row_select)});
+  ops.add({.name = "SelectV2",
+           .inputs = {"condition: bool", "t: T", "e: T"},
+           .outputs = {"output: T"},
+           .shape = broadcast_inputs_shape,
+           .kernel = described(select_broadcasting, describe_select)});
 }
 
 }  // namespace

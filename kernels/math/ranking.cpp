@@ -5,9 +5,9 @@
 #include <limits>
 #include <utility>
 
+#include "core/ir/element_functions.h"
 #include "kernels/math/cast.h"
 #include "kernels/math/reductions.h"
-#include "kernels/support/element_functions.h"
 #include "kernels/support/families.h"
 #include "kernels/support/scratch_memory.h"
 #include "kernels/support/shapes.h"
@@ -58,6 +58,27 @@ Tensor find_extremes(const KernelCall& call, bool greatest, DType position_type)
   return cast_tensor(call, std::move(result), position_type);
 }
 
+/// Finds the extreme of the numbers, and then the first position that holds it.
+Term describe_extremes(Describer& op, bool greatest, DType position_type) {
+  const Term input = op.input(0);
+  const int axis = checked_axis(read_integer(op.known_input(1), "the axis"), input.rank());
+  const std::int64_t length = input.shape()[axis];
+  constexpr std::int64_t longest = 1 << 16;
+  if (input.size() == 0 || length > longest || input.dtype() == DType::boolean) throw Declined();
+  Term numbers = input;
+  if (is_floating(input.dtype())) {
+    const double worst = (greatest ? -1 : 1) * std::numeric_limits<double>::infinity();
+    numbers = choose(isnan(input), op.constant(worst).to(input.dtype()), input);
+  }
+  Shape kept = input.shape();
+  kept[axis] = 1;
+  const auto extreme = greatest ? ir::Primitive::maximum : ir::Primitive::minimum;
+  const Term is_best = input == reduce_axis(numbers, axis, extreme).reshaped(kept);
+  const Term first = reduce_axis(choose(is_best, positions_along(op, input.shape(), axis), length),
+                                 axis, ir::Primitive::minimum);
+  return choose(first == length, 0, first).to(expect_type<Indices>(position_type));
+}
+
 PartialShape extremes_shape(const Node& node) {
   const PartialShape& input = node.input(0).shape();
   if (input.rank() < 1) return {};
@@ -74,7 +95,9 @@ OpDef extremes_op(const char* name, bool greatest) {
           .shape = extremes_shape,
           .kernel = [greatest](const Node& node) {
             const DType position_type = expect_type<Integers>(node.attr<DType>("output_type"));
-            return [=](KernelCall& call) { return find_extremes(call, greatest, position_type); };
+            return described(
+                [=](KernelCall& call) { return find_extremes(call, greatest, position_type); },
+                [=](Describer& op) { return describe_extremes(op, greatest, position_type); });
           }};
 }
 

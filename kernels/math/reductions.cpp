@@ -5,33 +5,47 @@
 #include <cstring>
 #include <limits>
 
+#include "core/ir/element_functions.h"
 #include "kernels/math/arithmetic.h"
 #include "kernels/math/cast.h"
-#include "kernels/support/element_functions.h"
 #include "kernels/support/families.h"
 #include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
 
-template <class F, class T, T (*identity)()>
-void fold_elements(const void* elements, std::int64_t count, void* out) {
-  const T* next = static_cast<const T*>(elements);
-  T result = identity();
+/// It is inlined so that the usual sizes are constants.
+template <class F, class T>
+[[gnu::always_inline]] inline void fold_in_ways(const T* rows, std::int64_t length, int inner,
+                                                int ways, T* out) {
+  std::array<T, ir::most_ways * ir::most_ways> partials;
+  const int width = ways * inner;
+  simd_for(width, [&](std::int64_t i) { partials[i] = rows[i]; });
+  std::int64_t next = ways;
+  for (; next + ways <= length; next += ways) {
+    const T* const taken = rows + next * inner;
+    simd_for(width, [&](std::int64_t i) { partials[i] = F{}(partials[i], taken[i]); });
+  }
+  const auto add_row = [&](int way, const T* row) {
+    for (int i = 0; i < inner; ++i)
+      partials[way * inner + i] = F{}(partials[way * inner + i], row[i]);
+  };
+  ir::reduce_in_order(
+      ways, next, length, [&](int way, std::int64_t row) { add_row(way, rows + row * inner); },
+      [&](int way, int other) { add_row(way, &partials[other * inner]); });
+  std::copy_n(partials.data(), inner, out);
+}
+
+template <class F, class T>
+void fold_matrix(const void* elements, std::int64_t length, int inner, void* out) {
+  const T* const rows = static_cast<const T*>(elements);
+  const int ways = ir::ways_for(length, inner);
   if constexpr (CommonTypes::contains(dtype_of<T>)) {
-    // The number of partial results is fixed, so that the order is the same on every machine.
-    constexpr int lanes = 16;
-    if (count >= lanes) {
-      std::array<T, lanes> partial;
-      partial.fill(result);
-      for (; count >= lanes; count -= lanes, next += lanes) {
-        simd_for(lanes, [&](std::int64_t i) { partial[i] = F{}(partial[i], next[i]); });
-      }
-      for (const T part : partial) result = F{}(result, part);
+    if (inner == 1 && ways == ir::most_ways) {
+      return fold_in_ways<F>(rows, length, 1, ir::most_ways, static_cast<T*>(out));
     }
   }
-  for (std::int64_t i = 0; i < count; ++i) result = F{}(result, next[i]);
-  *static_cast<T*>(out) = result;
+  fold_in_ways<F>(rows, length, inner, ways, static_cast<T*>(out));
 }
 
 /// What each reduction gives for no elements.
@@ -45,23 +59,30 @@ struct Identities {
 };
 
 template <class T, T (*identity)(), class F>
-Reduction reduction_by(F /*function*/, ElementwiseFamily combine) {
-  return {combine(dtype_of<T>), to_word(identity()), fold_elements<F, T, identity>};
+Reduction reduction_by(F /*function*/, ElementwiseFamily combine, ir::Primitive primitive) {
+  return {combine(dtype_of<T>), to_word(identity()), primitive, fold_matrix<F, T>};
 }
 
 Reduction conjunction(DType /*dtype*/) {
-  return reduction_by<bool, Identities<bool>::one>(both, elementwise<Bools>(both));
+  return reduction_by<bool, Identities<bool>::one>(both, elementwise<Bools>(both),
+                                                   ir::Primitive::bit_and);
 }
 
 Reduction disjunction(DType /*dtype*/) {
-  return reduction_by<bool, Identities<bool>::zero>(either, elementwise<Bools>(either));
+  return reduction_by<bool, Identities<bool>::zero>(either, elementwise<Bools>(either),
+                                                    ir::Primitive::bit_or);
+}
+
+/// How many rows are combined at a time, so that no partial result has over 256 terms.
+std::int64_t block_length(const AxisView& view) {
+  return std::min<std::int64_t>(view.length, 256 * ir::ways_for(view.length, view.inner));
 }
 
 /// Combines each block of neighbouring rows along the middle axis into one row, and updates `view`.
 Tensor combine_blocks(const KernelCall& call, const Reduction& reduction, const Tensor& tensor,
                       AxisView& view) {
   const AxisView from = view;
-  const std::int64_t block = std::min<std::int64_t>(from.length, from.inner == 1 ? 4096 : 256);
+  const std::int64_t block = block_length(from);
   view.length = divide_up(from.length, block);
   Tensor result = call.allocate(tensor.dtype(), {view.outer * view.length * view.inner});
   const std::size_t row_bytes = from.inner * size_of(tensor.dtype());
@@ -73,7 +94,9 @@ Tensor combine_blocks(const KernelCall& call, const Reduction& reduction, const 
     const std::int64_t count = std::min(block, from.length - start);
     const std::byte* rows = source + (index / view.length * from.length + start) * row_bytes;
     std::byte* out = target + index * row_bytes;
-    if (from.inner == 1) return reduction.fold(rows, count, out);
+    if (from.inner < ir::most_ways) {
+      return reduction.fold_rows(rows, count, static_cast<int>(from.inner), out);
+    }
     std::memcpy(out, rows, row_bytes);
     for (std::int64_t row = 1; row < count; ++row) {
       reduction.combine.run(out, rows + row * row_bytes, out, from.inner);
@@ -82,6 +105,30 @@ Tensor combine_blocks(const KernelCall& call, const Reduction& reduction, const 
   for_each_index(call, view.outer * view.length, block * from.inner + scalar_call_cost,
                  combine_block);
   return result;
+}
+
+/// The same for a description. The axis stays, with an element for each block.
+Term combine_blocks(Term array, int axis, ir::Primitive primitive) {
+  const AxisView view = AxisView::of(array.shape(), axis, axis + 1);
+  const std::int64_t block = block_length(view);
+  const auto blocks = [&](std::int64_t first, std::int64_t count, std::int64_t length) {
+    StridedRegion region = StridedRegion::whole(array.shape());
+    const std::int64_t stride = region.strides[axis];
+    region.narrow(axis, first * block, count, block);
+    region.add_axis(length, stride);
+    return array.view(region).reduced(primitive, ir::ways_for(length, view.inner));
+  };
+  const std::int64_t whole = view.length / block;
+  if (view.length % block == 0) return blocks(0, whole, block);
+  Shape shape = array.shape();
+  shape[axis] = whole + 1;
+  StridedRegion front = StridedRegion::whole(shape);
+  StridedRegion back = front;
+  front.narrow(axis, 0, whole);
+  back.narrow(axis, whole, 1);
+  const Term result = array.with(array.builder().undefined(ir::Type::of(array.dtype(), shape)));
+  return result.updated(front, blocks(0, whole, block))
+      .updated(back, blocks(whole, 1, view.length % block));
 }
 
 AxisSet axis_set(const Shape& axes, int rank) {
@@ -110,22 +157,32 @@ PartialShape reduction_shape(const Node& node) {
                                            : PartialShape();
 }
 
-/// The kernel that calls reduce(call, input, axes), and keeps the axes if the node says so.
-template <class F>
-Kernel reduction_kernel(const Node& node, F reduce) {
-  return [reduce, keep_dims = node.attr<bool>("keep_dims")](KernelCall& call) {
+/// The kernel that calls reduce(call, input, axes), and keeps the axes if the node says so. Its
+/// description calls describe(input, axes).
+template <class F, class G>
+Kernel reduction_kernel(const Node& node, F reduce, G describe) {
+  const bool keep_dims = node.attr<bool>("keep_dims");
+  const auto compute = [reduce, keep_dims](KernelCall& call) {
     const AxisSet axes = axis_set(read_integers(call.input(1), "the axes"), call.input(0).rank());
     if (!keep_dims) return reduce(call, call.take(0), axes);
     Shape shape = reduced_sizes(call.input(0).shape(), axes, true);
     return with_shape(reduce(call, call.take(0), axes), std::move(shape));
   };
+  return described(compute, [describe, keep_dims](Describer& op) {
+    const Term input = op.input(0);
+    const AxisSet axes = axis_set(read_integers(op.known_input(1), "the axes"), input.rank());
+    return describe(input, axes).reshaped(reduced_sizes(input.shape(), axes, keep_dims));
+  });
 }
 
 KernelMaker reduction_maker(ReductionFamily family) {
   return [family](const Node& node) {
-    return reduction_kernel(node, [reduction = family(node.input(0).dtype())](
-                                      const KernelCall& call, Tensor input, const AxisSet& axes) {
+    const Reduction reduction = family(node.input(0).dtype());
+    const auto reduce = [reduction](const KernelCall& call, Tensor input, const AxisSet& axes) {
       return reduction.over(call, std::move(input), axes);
+    };
+    return reduction_kernel(node, reduce, [reduction](Term input, const AxisSet& axes) {
+      return reduction.over(input, axes);
     });
   };
 }
@@ -134,8 +191,9 @@ KernelMaker reduction_maker(ReductionFamily family) {
 Kernel mean_kernel(const Node& node) {
   const DType dtype = node.attr<DType>("T");
   const DType wide = is_integer(dtype) && dtype != DType::uint64 ? DType::int64 : dtype;
-  return reduction_kernel(node, [=, sum = summation(wide), divide = division(wide)](
-                                    const KernelCall& call, Tensor input, const AxisSet& axes) {
+  const Reduction sum = summation(wide);
+  const auto reduce = [=, divide = division(wide)](const KernelCall& call, Tensor input,
+                                                   const AxisSet& axes) {
     const std::int64_t size = input.size();
     Tensor total = sum.over(call, cast_tensor(call, std::move(input), wide), axes);
     const std::int64_t count = size == 0 ? 0 : size / total.size();
@@ -143,6 +201,11 @@ Kernel mean_kernel(const Node& node) {
       total = divide.apply(call, std::move(total), cast_tensor(call, count, wide));
     }
     return cast_tensor(call, std::move(total), dtype);
+  };
+  return reduction_kernel(node, reduce, [sum](Term input, const AxisSet& axes) {
+    if (!is_floating(input.dtype())) throw Declined();
+    const Term total = sum.over(input, axes);
+    return total / (input.size() / total.size());
   });
 }
 
@@ -180,6 +243,30 @@ Tensor Reduction::over(const KernelCall& call, Tensor tensor, const AxisSet& axe
   return with_shape(std::move(tensor), std::move(result_shape));
 }
 
+Term Reduction::over(Term array, const AxisSet& axes) const {
+  if (array.size() == 0) throw Declined();
+  const Shape result_shape = reduced_sizes(array.shape(), axes, false);
+  for (int first = 0; first < array.rank(); ++first) {
+    if (!axes[first]) continue;
+    Shape sizes = array.shape();
+    const int axis = first;
+    for (; first + 1 < array.rank() && axes[first + 1]; ++first) {
+      sizes[axis] *= std::exchange(sizes[first + 1], 1);
+    }
+    array = array.reshaped(sizes);
+    while (array.shape()[axis] > 1) array = combine_blocks(array, axis, primitive);
+  }
+  return array.reshaped(result_shape);
+}
+
+Term reduce_axis(Term array, int axis, ir::Primitive primitive) {
+  const StridedRegion whole = StridedRegion::whole(array.shape());
+  StridedRegion region{without_axis(whole.sizes, axis), without_axis(whole.strides, axis)};
+  region.add_axis(whole.sizes[axis], whole.strides[axis]);
+  return array.view(region).reduced(primitive,
+                                    ir::ways_for(whole.sizes[axis], whole.strides[axis]));
+}
+
 void Reduction::reset(void* out, std::int64_t count) const {
   dispatch<PlainTypes>(combine.result_type, [&]<class T>() {
     std::fill_n(static_cast<T*>(out), count, from_word<T>(identity));
@@ -187,24 +274,28 @@ void Reduction::reset(void* out, std::int64_t count) const {
 }
 
 Reduction summation(DType dtype) {
-  return dispatch<Reals>(
-      dtype, []<class T>() { return reduction_by<T, Identities<T>::zero>(plus, addition); });
+  return dispatch<Reals>(dtype, []<class T>() {
+    return reduction_by<T, Identities<T>::zero>(plus, addition, ir::Primitive::add);
+  });
 }
 
 Reduction product_reduction(DType dtype) {
-  return dispatch<Reals>(
-      dtype, []<class T>() { return reduction_by<T, Identities<T>::one>(times, multiplication); });
+  return dispatch<Reals>(dtype, []<class T>() {
+    return reduction_by<T, Identities<T>::one>(times, multiplication, ir::Primitive::multiply);
+  });
 }
 
 Reduction maximum_reduction(DType dtype) {
   return dispatch<Reals>(dtype, []<class T>() {
-    return reduction_by<T, Identities<T>::lowest>(greater_of, maximum_function);
+    return reduction_by<T, Identities<T>::lowest>(greater_of, maximum_function,
+                                                  ir::Primitive::maximum);
   });
 }
 
 Reduction minimum_reduction(DType dtype) {
   return dispatch<Reals>(dtype, []<class T>() {
-    return reduction_by<T, Identities<T>::highest>(lesser_of, minimum_function);
+    return reduction_by<T, Identities<T>::highest>(lesser_of, minimum_function,
+                                                   ir::Primitive::minimum);
   });
 }
 

@@ -19,17 +19,27 @@ struct AxisView {
   static AxisView of(const Shape& shape, int first, int last);
 };
 
+/// Combines along one axis, which the result lacks, in the order of ir::ways_for().
+Term reduce_axis(Term array, int axis, ir::Primitive primitive);
+
 /// A reduction, such as the sum, for one type of element. The order depends on the shape alone, and
 /// long sums are made of shorter ones, which keeps their rounding error small.
 struct Reduction {
   Elementwise combine;
   /// The result for no elements, as a scalar's word.
   std::uint64_t identity = 0;
-  /// Combines `count` neighbouring elements into one at `out`.
-  void (*fold)(const void* elements, std::int64_t count, void* out) = nullptr;
+  ir::Primitive primitive = ir::Primitive::add;
+  /// Combines the rows of a [length, inner] matrix into one at `out`, in the order of
+  /// ir::ways_for(). `inner` must be less than ir::most_ways.
+  void (*fold_rows)(const void* elements, std::int64_t length, int inner, void* out) = nullptr;
+
+  void fold(const void* elements, std::int64_t count, void* out) const {
+    count == 0 ? reset(out, 1) : fold_rows(elements, count, 1, out);
+  }
 
   /// Combines along some axes, which the result lacks.
   Tensor over(const KernelCall& call, Tensor tensor, const AxisSet& axes) const;
+  Term over(Term array, const AxisSet& axes) const;
   /// Writes the identity `count` times.
   void reset(void* out, std::int64_t count) const;
 };

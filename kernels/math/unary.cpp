@@ -2,9 +2,10 @@
 
 #include <cmath>
 
+#include "core/ir/element_functions.h"
 #include "kernels/math/arithmetic.h"
 #include "kernels/simd/transcendental.h"
-#include "kernels/support/element_functions.h"
+#include "kernels/simd/trigonometry.h"
 #include "kernels/support/elementwise.h"
 #include "kernels/support/families.h"
 
@@ -33,31 +34,45 @@ constexpr auto nearest_integer = []<class T>(T x) {
   }
 };
 
+// The formulas of those.
+
+constexpr auto magnitude_formula = [](Term x) { return abs(x); };
+constexpr auto sign_formula = [](Term x) {
+  return choose(isnan(x), x, choose(x > 0, 1, choose(x < 0, x.number(-1), 0)));
+};
+constexpr auto nearest_integer_formula = [](Term x) {
+  return is_floating(x.dtype()) ? apply(ir::Primitive::round, {x}) : x;
+};
+
 void add_algebraic_ops(OpRegistry& ops) {
-  ops.add(unary_op("Neg", elementwise<Numbers>(negative)));
-  ops.add(unary_op("Abs", elementwise<Reals>(magnitude)));
-  ops.add(unary_op("Sign", elementwise<Reals, Floats>(sign)));
-  ops.add(unary_op("Square", elementwise<Numbers>([](auto x) { return times(x, x); })));
-  ops.add(unary_op("Sqrt", elementwise<Floats>([](auto x) { return std::sqrt(x); })));
-  ops.add(unary_op("Rsqrt", elementwise<Floats>([](auto x) { return 1 / std::sqrt(x); })));
-  for (const char* name : {"Reciprocal", "Inv"}) {
-    ops.add(unary_op(name, elementwise<Floats>([](auto x) { return 1 / x; })));
-  }
-  ops.add(unary_op("Floor", elementwise<Floats>([](auto x) { return std::floor(x); })));
-  ops.add(unary_op("Ceil", elementwise<Floats>([](auto x) { return std::ceil(x); })));
+  ops.add(unary_op("Neg", elementwise<Numbers>(traced(negative))));
+  ops.add(unary_op("Abs", elementwise<Reals>(with_formula(magnitude, magnitude_formula))));
+  ops.add(unary_op("Sign", elementwise<Reals, Floats>(with_formula(sign, sign_formula))));
+  ops.add(unary_op("Square", elementwise<Numbers>(traced([](auto x) { return times(x, x); }))));
+  const auto add = [&](const char* name, auto function) {
+    ops.add(unary_op(name, elementwise<Floats>(traced(function))));
+  };
+  add("Sqrt", [](auto x) { return sqrt(x); });
+  add("Rsqrt", [](auto x) { return 1 / sqrt(x); });
+  for (const char* name : {"Reciprocal", "Inv"}) add(name, [](auto x) { return 1 / x; });
+  add("Floor", [](auto x) { return floor(x); });
+  add("Ceil", [](auto x) { return ceil(x); });
   for (const char* name : {"Round", "Rint"}) {
-    ops.add(unary_op(name, elementwise<Reals, Floats>(nearest_integer)));
+    constexpr auto round = with_formula(nearest_integer, nearest_integer_formula);
+    ops.add(unary_op(name, elementwise<Reals, Floats>(round)));
   }
 }
 
 void add_transcendental_ops(OpRegistry& ops) {
   ops.add(unary_op("Exp", exponential));
-  ops.add(unary_op("Log", transcendental<Floats, simd_log>([](auto x) { return std::log(x); })));
+  ops.add(unary_op(
+      "Log", transcendental<Floats, single_precision::log>([](auto x) { return std::log(x); })));
   ops.add(unary_op("Sin", transcendental<Floats, simd_sin>([](auto x) { return std::sin(x); })));
   ops.add(unary_op("Cos", transcendental<Floats, simd_cos>([](auto x) { return std::cos(x); })));
-  ops.add(unary_op("Tanh", transcendental<Floats, simd_tanh>([](auto x) { return std::tanh(x); })));
+  ops.add(unary_op(
+      "Tanh", transcendental<Floats, single_precision::tanh>([](auto x) { return std::tanh(x); })));
   constexpr auto sigmoid = [](auto x) { return 1 / (1 + std::exp(-x)); };
-  ops.add(unary_op("Sigmoid", transcendental<Floats, simd_sigmoid>(sigmoid)));
+  ops.add(unary_op("Sigmoid", transcendental<Floats, single_precision::sigmoid>(sigmoid)));
 
   const auto add = [&](const char* name, auto function) {
     ops.add(unary_op(name, elementwise<Floats, NoTypes>(function)));
@@ -80,7 +95,8 @@ void add_transcendental_ops(OpRegistry& ops) {
 /// The ops that give the gradient of a function's input from its result y and the gradient of that.
 void add_unary_gradient_ops(OpRegistry& ops) {
   const auto add = [&](const char* name, auto function) {
-    ops.add(same_shape_op(name, {{"y: T", "dy: T"}, "z: T"}, elementwise<Floats>(function)));
+    ops.add(
+        same_shape_op(name, {{"y: T", "dy: T"}, "z: T"}, elementwise<Floats>(traced(function))));
   };
   add("SigmoidGrad", [](auto y, auto dy) { return dy * y * (1 - y); });
   add("TanhGrad", [](auto y, auto dy) { return dy * (1 - y * y); });
@@ -95,7 +111,7 @@ void add_unary_gradient_ops(OpRegistry& ops) {
 
 Elementwise exponential(DType dtype) {
   constexpr auto function = [](auto x) { return std::exp(x); };
-  return transcendental<Union<Floats, Complexes>, simd_exp>(function)(dtype);
+  return transcendental<Union<Floats, Complexes>, single_precision::exp>(function)(dtype);
 }
 
 void add_unary_ops(OpRegistry& ops) {

@@ -42,6 +42,8 @@ Tensor zeros_like_list(const KernelCall& call, const TensorList& list) {
   Tensor result = make_object<TensorList>(list.element_dtype(), list.element_shape());
   TensorList& zeros = TensorList::edit(result);
   zeros.resize(list.size(), call.context().memory());
+  const std::optional<Tensor> rows = list.stacked();
+  if (rows && zeros.take_rows(zeros_like(call, *rows), call.context().memory())) return result;
   list.for_each([&](std::int64_t index, const Tensor& element) {
     zeros.set(index, zeros_like(call, element), call.context().memory());
   });

@@ -2,11 +2,11 @@
 
 #include <cmath>
 
+#include "core/ir/element_functions.h"
 #include "kernels/math/arithmetic.h"
 #include "kernels/math/reductions.h"
 #include "kernels/nn/channel_layout.h"
 #include "kernels/simd/transcendental.h"
-#include "kernels/support/element_functions.h"
 #include "kernels/support/elementwise.h"
 #include "kernels/support/families.h"
 #include "kernels/support/shapes.h"
@@ -14,13 +14,18 @@
 namespace sluice {
 namespace {
 
-constexpr auto rectified = []<class T>(T x) { return is_negative(x) ? T{0} : x; };
+using single_precision::selu_depth;
+using single_precision::selu_scale;
+
+constexpr auto rectified = []<class T>(T x) { return static_cast<T>(choose(x < 0, 0, x)); };
 
 Kernel leaky_relu_kernel(const Node& node) {
-  constexpr auto leaky = [](auto x, auto alpha) { return x > 0 ? x : alpha * x; };
-  const Elementwise function = elementwise<Floats>(leaky)(node.attr<DType>("T"));
+  constexpr auto leaky = [](auto x, auto alpha) { return choose(x > 0, x, alpha * x); };
+  const Elementwise function = elementwise<Floats>(traced(leaky))(node.attr<DType>("T"));
   const Tensor alpha = Tensor(node.attr<float>("alpha")).converted(function.operand_type);
-  return [function, alpha](KernelCall& call) { return function.apply(call, call.take(0), alpha); };
+  return described(
+      [=](KernelCall& call) { return function.apply(call, call.take(0), alpha); },
+      [=](Describer& op) { return function.apply(op, op.input(0), op.constant(alpha)); });
 }
 
 Kernel leaky_relu_gradient_kernel(const Node& node) {
@@ -54,37 +59,41 @@ void add_activation_functions(OpRegistry& ops) {
   const auto add = [&](const char* name, ElementwiseFamily family) {
     ops.add(elementwise_op(name, {{"features: T"}, "activations: T"}, family));
   };
-  add("Relu", elementwise<Reals, Floats>(rectified));
-  add("Relu6",
-      elementwise<Reals, Floats>([]<class T>(T x) { return x > 6 ? T{6} : rectified(x); }));
-  add("Elu", transcendental<Floats, simd_elu>([](auto x) { return x < 0 ? std::expm1(x) : x; }));
-  add("Selu", transcendental<Floats, simd_selu>([]<class T>(T x) {
+  add("Relu", elementwise<Reals, Floats>(traced(rectified)));
+  add("Relu6", elementwise<Reals, Floats>(traced(
+                   []<class T>(T x) { return static_cast<T>(choose(x > 6, 6, rectified(x))); })));
+  add("Elu", transcendental<Floats, single_precision::elu>(
+                 [](auto x) { return x < 0 ? std::expm1(x) : x; }));
+  add("Selu", transcendental<Floats, single_precision::selu>([]<class T>(T x) {
         return static_cast<T>(x < 0 ? selu_depth * std::expm1(x) : selu_scale * x);
       }));
-  add("Softplus", transcendental<Floats, simd_softplus>(
+  add("Softplus", transcendental<Floats, single_precision::softplus>(
                       [](auto x) { return rectified(x) + std::log1p(std::exp(-std::abs(x))); }));
-  add("Softsign", elementwise<Floats>([](auto x) { return x / (1 + std::abs(x)); }));
+  add("Softsign", elementwise<Floats>(traced([](auto x) { return x / (1 + abs(x)); })));
 }
 
 void add_activation_gradients(OpRegistry& ops) {
   const auto from_input = [&](const char* name, ElementwiseFamily family) {
     ops.add(same_shape_op(name, {{"gradients: T", "features: T"}, "backprops: T"}, family));
   };
-  from_input("ReluGrad",
-             elementwise<Reals, Floats>([]<class T>(T dy, T x) { return x > 0 ? dy : T{0}; }));
-  from_input("Relu6Grad", elementwise<Reals, Floats>(
-                              []<class T>(T dy, T x) { return x > 0 && x < 6 ? dy : T{0}; }));
+  from_input("ReluGrad", elementwise<Reals, Floats>(traced([]<class T>(T dy, T x) {
+               return static_cast<T>(choose(x > 0, dy, 0));
+             })));
+  from_input("Relu6Grad", elementwise<Reals, Floats>(traced([]<class T>(T dy, T x) {
+               return static_cast<T>(choose(x > 0 && x < 6, dy, 0));
+             })));
   from_input("SoftplusGrad",
              elementwise<Floats, NoTypes>([](auto dy, auto x) { return dy / (1 + std::exp(-x)); }));
-  from_input("SoftsignGrad", elementwise<Floats>([](auto dy, auto x) {
-               return dy / ((1 + std::abs(x)) * (1 + std::abs(x)));
-             }));
+  from_input("SoftsignGrad", elementwise<Floats>(traced([](auto dy, auto x) {
+               return dy / ((1 + abs(x)) * (1 + abs(x)));
+             })));
 
   const auto from_result = [&](const char* name, ElementwiseFamily family) {
     ops.add(same_shape_op(name, {{"gradients: T", "outputs: T"}, "backprops: T"}, family));
   };
-  from_result("EluGrad",
-              elementwise<Floats>([](auto dy, auto y) { return y < 0 ? dy * (y + 1) : dy; }));
+  from_result(
+      "EluGrad",
+      elementwise<Floats>(traced([](auto dy, auto y) { return choose(y < 0, dy * (y + 1), dy); })));
   from_result("SeluGrad", elementwise<Floats>([]<class T>(T dy, T y) {
                 return dy * (y < 0 ? y + static_cast<T>(selu_depth) : static_cast<T>(selu_scale));
               }));
@@ -95,27 +104,29 @@ int bias_axis(Layout layout, int rank) {
   return channel_axis(layout, rank);
 }
 
+/// The shape in which a bias broadcasts along its axis of the value.
+Shape bias_column(Layout layout, DType dtype, const Shape& value, Shape bias) {
+  const int axis = bias_axis(layout, value.rank());
+  if (bias.rank() != 1 || bias[0] != value[axis]) {
+    throw error("the bias must be a vector as long as axis {} of {}{}, but is {}{}", axis, dtype,
+                value, dtype, bias);
+  }
+  while (bias.rank() < value.rank() - axis) bias.push_back(1);
+  return bias;
+}
+
 Kernel bias_add_kernel(const Node& node) {
   const Layout layout = layout_of(node);
-  const Elementwise add = addition(node.attr<DType>("T"));
-  const auto compute = [layout, add](KernelCall& call) {
+  const auto compute = [layout, add = addition(node.attr<DType>("T"))](KernelCall& call) {
     Tensor value = call.take(0);
-    Tensor bias = call.take(1);
-    const int axis = bias_axis(layout, value.rank());
-    if (bias.rank() != 1 || bias.shape()[0] != value.shape()[axis]) {
-      throw error("the bias must be a vector as long as axis {} of {}, but is {}", axis,
-                  describe(value), describe(bias));
-    }
-    if (axis < value.rank() - 1) {
-      Shape column = bias.shape();
-      while (column.rank() < value.rank() - axis) column.push_back(1);
-      bias = with_shape(std::move(bias), column);
-    }
-    return add.apply(call, std::move(value), std::move(bias));
+    Shape column = bias_column(layout, value.dtype(), value.shape(), call.input(1).shape());
+    return add.apply(call, std::move(value), with_shape(call.take(1), std::move(column)));
   };
-  const int rank = node.input(0).shape().rank();
-  if (rank < 2 || channel_axis(layout, rank) != rank - 1) return compute;
-  return with_traits(compute, KernelTraits::of(add, OperandShapes::last_axis));
+  return described(compute, [layout](Describer& op) {
+    const Term value = op.input(0);
+    const Term bias = op.input(1);
+    return value + bias.reshaped(bias_column(layout, value.dtype(), value.shape(), bias.shape()));
+  });
 }
 
 PartialShape bias_gradient_shape(const Node& node) {
@@ -125,12 +136,13 @@ PartialShape bias_gradient_shape(const Node& node) {
 }
 
 Kernel bias_gradient_kernel(const Node& node) {
-  return [layout = layout_of(node), sum = summation(node.attr<DType>("T"))](KernelCall& call) {
-    const Tensor& gradient = call.input(0);
-    AxisSet others;
-    others.set().reset(bias_axis(layout, gradient.rank()));
-    return sum.over(call, gradient, others);
+  const Reduction sum = summation(node.attr<DType>("T"));
+  const auto others = [layout = layout_of(node)](int rank) {
+    return AxisSet().set().reset(bias_axis(layout, rank));
   };
+  return described(
+      [=](KernelCall& call) { return sum.over(call, call.input(0), others(call.input(0).rank())); },
+      [=](Describer& op) { return sum.over(op.input(0), others(op.input(0).rank())); });
 }
 
 void add_bias_ops(OpRegistry& ops) {

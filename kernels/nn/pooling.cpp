@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/ir/element_functions.h"
 #include "kernels/math/reductions.h"
 #include "kernels/nn/window.h"
 #include "kernels/support/copying.h"
-#include "kernels/support/element_functions.h"
 #include "kernels/support/families.h"
 #include "kernels/support/shapes.h"
 

@@ -89,6 +89,17 @@ Tensor softmax(const KernelCall& call) {
   return result;
 }
 
+/// As SoftmaxRow::probabilities().
+Term describe_softmax(Describer& op) {
+  const Term logits = op.input(0);
+  if (logits.rank() == 0 || logits.size() == 0) throw Declined();
+  const int last = logits.rank() - 1;
+  const Shape kept = with_axis(without_axis(logits.shape(), last), last, 1);
+  const Term shifted = logits - reduce_axis(logits, last, ir::Primitive::maximum).reshaped(kept);
+  const Term powers = exponential(logits.dtype()).apply(op, shifted, shifted);
+  return powers / reduce_axis(powers, last, ir::Primitive::add).reshaped(kept);
+}
+
 /// Sets the outputs of a cross entropy. label_of(row) gives a row's class or its probabilities.
 template <class T, class F>
 void cross_entropy(KernelCall& call, const Tensor& features, F label_of) {
@@ -151,7 +162,8 @@ void add_softmax_ops(OpRegistry& ops) {
            .inputs = {"logits: T"},
            .outputs = {"softmax: T"},
            .shape = same_shape_as<0>,
-           .kernel = for_types<Floats>([]<class T>() { return &softmax<T, false>; })});
+           .kernel = for_types<Floats>(
+               []<class T>() { return described(softmax<T, false>, describe_softmax); })});
   ops.add({.name = "LogSoftmax",
            .inputs = {"logits: T"},
            .outputs = {"logsoftmax: T"},

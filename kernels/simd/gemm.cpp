@@ -15,7 +15,9 @@
 #include <type_traits>
 #include <utility>
 
+#include "core/ir/primitives.h"
 #include "core/support/ranges.h"
+#include "kernels/simd/multiply_add.h"
 #include "kernels/simd/packets.h"
 
 namespace sluice {
@@ -243,24 +245,29 @@ bool needs_packing(const Gemm<T>& product) {
          (is_scattered && product.rows > tile_rows) || overflows_cache;
 }
 
+/// In the order of ir::ways_for().
 template <class T>
 T dot(const T* x, const T* y, std::int64_t count) {
   using P = Packet<T>;
-  constexpr std::int64_t lanes = lanes_of<T>;
-  const auto add_product = [&](std::int64_t i, P sum) {
-    return simd::pmadd(simd::ploadu<P>(x + i), simd::ploadu<P>(y + i), sum);
-  };
-  P even = simd::pset1<P>(0);
-  P odd = even;
-  std::int64_t i = 0;
-  for (; i + 2 * lanes <= count; i += 2 * lanes) {
-    even = add_product(i, even);
-    odd = add_product(i + lanes, odd);
+  constexpr int lanes = lanes_of<T>;
+  P packets[ir::most_ways / lanes];  // NOLINT(*-avoid-c-arrays)
+  for (P& packet : packets) packet = simd::pset1<P>(0);
+  std::int64_t next = 0;
+  while (next + ir::most_ways <= count) {
+#pragma GCC unroll 16
+    for (P& packet : packets) {
+      packet = simd::pmadd(simd::ploadu<P>(x + next), simd::ploadu<P>(y + next), packet);
+      next += lanes;
+    }
   }
-  if (i + lanes <= count) even = add_product(std::exchange(i, i + lanes), even);
-  T sum = simd::predux(simd::padd(even, odd));
-  for (; i < count; ++i) sum += x[i] * y[i];
-  return sum;
+  std::array<T, ir::most_ways> sums;
+  for (int way = 0; way < ir::most_ways; way += lanes)
+    simd::pstoreu(&sums[way], packets[way / lanes]);
+  ir::reduce_in_order(
+      ir::ways_for(count, 1), next, count,
+      [&](int way, std::int64_t i) { sums[way] = multiply_add(x[i], y[i], sums[way]); },
+      [&](int way, int other) { sums[way] += sums[other]; });
+  return sums[0];
 }
 
 /// Computes the elements one at a time, as element(row, column).
@@ -269,8 +276,8 @@ void multiply_by_elements(const Gemm<T>& product, F element) {
   for (std::int64_t row = 0; row < product.rows; ++row) {
     T* out = product.out + row * product.out_stride;
     for (std::int64_t column = 0; column < product.columns; ++column) {
-      const T former = product.mode == GemmMode::overwrite ? T{0} : out[column];
-      out[column] = static_cast<T>(former + element(row, column));
+      const auto sum = element(row, column);
+      out[column] = static_cast<T>(product.mode == GemmMode::overwrite ? sum : out[column] + sum);
     }
   }
 }
@@ -279,9 +286,19 @@ template <std::floating_point T>
 void multiply(const Gemm<T>& product) {
   const MatrixView<T>& a = product.a;
   const MatrixView<T>& b = product.b;
-  if (std::min(product.rows, product.columns) == 1 && a.column_stride == 1 && b.row_stride == 1) {
+  if (product.takes_dot_products()) {
     return multiply_by_elements(product, [&](std::int64_t row, std::int64_t column) {
       return dot(&a.at(row, 0), &b.at(0, column), product.depth);
+    });
+  }
+  if (product.columns < lanes_of<T> && product.rows * product.depth <= 16 &&
+      product.mode != GemmMode::accumulate) {
+    return multiply_by_elements(product, [&](std::int64_t row, std::int64_t column) {
+      T sum = 0;
+      for (std::int64_t k = 0; k < product.depth; ++k) {
+        sum = multiply_add(a.at(row, k), b.at(k, column), sum);
+      }
+      return sum;
     });
   }
   if (product.rows == 1 && b.column_stride == 1 && product.mode != GemmMode::add_at_end &&
@@ -319,21 +336,24 @@ void multiply(const Gemm<T>& product) {
 }  // namespace
 
 template <class T>
-Tensor packed_matrix(const KernelCall& call, const MatrixView<T>& b, std::int64_t depth,
-                     std::int64_t columns) {
+Shape packed_shape(std::int64_t depth, std::int64_t columns) {
+  return {divide_up(columns, panel_width<T>), depth, panel_width<T>};
+}
+
+template <class T>
+void pack_matrix(const MatrixView<T>& b, std::int64_t depth, std::int64_t columns, T* packed) {
   constexpr std::int64_t width = panel_width<T>;
-  Tensor result = call.allocate(dtype_of<T>, {divide_up(columns, width), depth, width});
-  T* const packed = result.mutable_values<T>().data();
   for (std::int64_t column = 0; column < columns; column += width) {
     pack(b.from(0, column), depth, std::min(width, columns - column), packed + column * depth);
   }
-  return result;
 }
 
 template <class T>
 std::int64_t Gemm<T>::cost() const {
-  // With few rows, the time goes in reading `b`.
-  const double steps = static_cast<double>(std::max<std::int64_t>(rows, 4)) *
+  // With few rows, the time goes in reading `b`, and more so if that overflows a cache.
+  constexpr std::int64_t cached_elements = 1 << 15;
+  const std::int64_t least_rows = depth * columns > cached_elements ? 48 : 4;
+  const double steps = static_cast<double>(std::max(rows, least_rows)) *
                        static_cast<double>(depth) * static_cast<double>(columns);
   return static_cast<std::int64_t>(std::min(steps / 16, 1e18)) + 1;
 }
@@ -349,7 +369,7 @@ void Gemm<T>::compute(const KernelCall& call) const {
   // Pieces of rows each pack all of `b`, so they must be tall. Both sizes are whole tiles on every
   // machine, and keep the pieces off each other's cache lines.
   const bool splits_rows = rows > 4 * columns;
-  const std::int64_t unit = splits_rows ? 128 : 96;
+  const std::int64_t unit = splits_rows ? 128 : packed_b == nullptr && rows == 1 ? 64 : 96;
   const std::int64_t units = divide_up(splits_rows ? rows : columns, unit);
   for_each_range(call, units, cost() / units, [&](std::int64_t first, std::int64_t last) {
     const std::int64_t length = (last - first) * unit;
@@ -358,10 +378,10 @@ void Gemm<T>::compute(const KernelCall& call) const {
   });
 }
 
-template Tensor packed_matrix(const KernelCall&, const MatrixView<float>&, std::int64_t,
-                              std::int64_t);
-template Tensor packed_matrix(const KernelCall&, const MatrixView<double>&, std::int64_t,
-                              std::int64_t);
+template Shape packed_shape<float>(std::int64_t, std::int64_t);
+template Shape packed_shape<double>(std::int64_t, std::int64_t);
+template void pack_matrix(const MatrixView<float>&, std::int64_t, std::int64_t, float*);
+template void pack_matrix(const MatrixView<double>&, std::int64_t, std::int64_t, double*);
 template struct Gemm<float>;
 template struct Gemm<double>;
 template struct Gemm<std::int32_t>;

@@ -35,10 +35,11 @@ enum class GemmMode : std::uint8_t {
 /// The rows of the second matrix that are taken at a time.
 inline constexpr std::int64_t panel_depth = 256;
 
-/// A copy of b[depth, columns], of float or double, in the order in which a product reads it.
+/// Copies b[depth, columns], of float or double, into the order in which a product reads it.
 template <class T>
-Tensor packed_matrix(const KernelCall& call, const MatrixView<T>& b, std::int64_t depth,
-                     std::int64_t columns);
+void pack_matrix(const MatrixView<T>& b, std::int64_t depth, std::int64_t columns, T* packed);
+template <class T>
+Shape packed_shape(std::int64_t depth, std::int64_t columns);
 
 /// The product of a[rows, depth] and b[depth, columns], for float, double, int32 or int64. No size
 /// may be 0. The bits of the result depend on the sizes and strides, but not on addresses, caches
@@ -53,9 +54,13 @@ struct Gemm {
   T* out;
   std::int64_t out_stride;
   GemmMode mode = GemmMode::overwrite;
-  /// The elements of packed_matrix() of `b`, if there is one. It changes only the speed.
+  /// What pack_matrix() made of `b`, if anything. It changes only the speed.
   const T* packed_b = nullptr;
 
+  /// If so, each sum is in the order of ir::ways_for(depth, 1). If not, it has one way.
+  bool takes_dot_products() const {
+    return (rows == 1 || columns == 1) && a.column_stride == 1 && b.row_stride == 1;
+  }
   /// The work, in the units of piece_cost.
   std::int64_t cost() const;
   /// Computes it on this thread.

@@ -3,8 +3,8 @@
 /// Eigen's "packets": the target's widest SIMD vectors, and the operations on them. This header is
 /// slow to compile, so include it only where plain loops will not do.
 ///
-/// Packets are in Eigen::internal, which no other file names. Their two users, gemm.cpp and
-/// transcendental.cpp, each give the measurement that rules out Eigen's public API.
+/// Packets are in Eigen::internal, which no other file names. Eigen's public API does not
+/// promise an element the same bits at every address, and gemm.cpp gives a measurement against it.
 
 #include <cstdint>
 

@@ -66,6 +66,12 @@ void set_growing(const KernelCall& call, TensorList& list, std::int64_t index, T
   list.set(index, std::move(element), call.context().memory(), compacts);
 }
 
+/// Scatters the rows of an input without a copy, if the next input's indices keep them in order.
+bool takes_all_rows(const KernelCall& call, TensorList& list, int input) {
+  return are_rows_in_order(call.input(input), call.input(input + 1)) &&
+         list.take_rows(call.input(input), call.context().memory());
+}
+
 // Making lists.
 
 Tensor make_empty_list(KernelCall& call, DType dtype) {
@@ -94,6 +100,7 @@ Tensor list_from_tensor(KernelCall& call, DType dtype) {
   if (!list.element_shape().is_compatible_with(row)) {
     throw error("the rows of {} do not have the shape {}", describe(source), list.element_shape());
   }
+  if (list.take_rows(source, call.context().memory())) return result;
   for (std::int64_t i = 0, row_size = count_in(row); i < list.size(); ++i) {
     list.set(i, source.view(i * row_size, row), call.context().memory(), Compact::no);
   }
@@ -106,6 +113,7 @@ Tensor scatter_to_new_list(KernelCall& call, DType dtype) {
       call.input_count() > 3 ? read_integer(call.input(3), "num_elements") : -1;
   Tensor result = list_of_unset(dtype, call.input(2), size == -1 ? 0 : size);
   TensorList& list = TensorList::edit(result);
+  if ((size == -1 || size >= call.input(1).size()) && takes_all_rows(call, list, 0)) return result;
   scatter_rows(call, call.input(0), call.input(1), [&](std::int64_t index, Tensor row) {
     if (size == -1) return set_growing(call, list, index, std::move(row), Compact::no);
     list.set(index, std::move(row), call.context().memory(), Compact::no);
@@ -157,27 +165,6 @@ void pop_from_list(KernelCall& call, DType dtype) {
   call.set_output(1, std::move(element));
 }
 
-/// The step of a push or a pop; see KernelTraits::update.
-template <auto attempt>
-const Step* list_step(const Step* step, Tensor* slots) {
-  auto* const list = object_if<TensorList>(slots[step->a]);
-  Tensor& number = slots[step->b];
-  const bool is_done = list != nullptr && list->has_one_owner() && number.rank() == 0 &&
-                       (list->*attempt)(step->dtype, number);
-  return is_done ? run_next(step, slots) : step;
-}
-
-Kernel make_push_kernel(const Node& /*node*/) {
-  return with_traits(push_on_list, {.update = list_step<&TensorList::try_push>});
-}
-
-Kernel make_pop_kernel(const Node& node) {
-  const auto pop = [dtype = node.attr<DType>("element_dtype")](KernelCall& call) {
-    pop_from_list(call, dtype);
-  };
-  return with_traits(pop, {.update = list_step<&TensorList::try_pop>});
-}
-
 Tensor set_list_item(KernelCall& call, bool grows) {
   const std::int64_t index = read_integer(call.input(1), "the index");
   Tensor result = call.take(0);
@@ -192,6 +179,7 @@ Tensor set_list_item(KernelCall& call, bool grows) {
 Tensor scatter_into_list(KernelCall& call) {
   Tensor result = call.take(0);
   TensorList& list = TensorList::edit(result);
+  if (takes_all_rows(call, list, 1)) return result;
   scatter_rows(call, call.input(1), call.input(2), [&](std::int64_t index, Tensor row) {
     set_growing(call, list, index, std::move(row), Compact::no);
   });
@@ -234,7 +222,8 @@ Tensor list_element_shape(KernelCall& call, DType dtype) {
 
 Tensor get_list_item(KernelCall& call, DType dtype) {
   const TensorList& list = list_to_read(call, dtype);
-  if (const Tensor* item = list.at(read_integer(call.input(1), "the index"))) return *item;
+  if (Tensor item = list.at(read_integer(call.input(1), "the index")); item.has_value())
+    return item;
   return unset_element(call, dtype, shape_from_elements(list, call.input(2)));
 }
 
@@ -254,6 +243,7 @@ Tensor stack_list(KernelCall& call, DType dtype, std::int64_t expected) {
     throw error("the attr 'num_elements' is {}, but this is a {}", expected, list.describe());
   }
   const PartialShape row = shape_from_elements(list, call.input(1));
+  if (std::optional<Tensor> rows = list.stacked(); rows && list.size() > 0) return *std::move(rows);
   RowStacker stacker(call, dtype, list.size(), shape_of_unwritten(row));
   list.for_each([&](std::int64_t index, const Tensor& item) { stacker.put(index, item); });
   return std::move(stacker).finish();
@@ -268,11 +258,15 @@ Tensor gather_list_items(KernelCall& call, DType dtype) {
   const auto indices = read_row_indices(call.input(1));
   PartialShape row = shape_for_reader(list, call.input(2));
   for (std::size_t i = 0; i < indices.size() && !row.is_complete(); ++i) {
-    if (const Tensor* item = list.at(indices[i])) row = refine(row, item->shape());
+    if (const Tensor item = list.at(indices[i]); item.has_value()) row = refine(row, item.shape());
+  }
+  if (!indices.empty() && std::ssize(indices) == list.size()) {
+    std::optional<Tensor> rows = list.stacked();
+    if (rows && is_count(call.input(1)) && row == row_shape(rows->shape())) return *std::move(rows);
   }
   RowStacker stacker(call, dtype, std::ssize(indices), shape_of_unwritten(row));
   for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
-    if (const Tensor* item = list.at(indices[i])) stacker.put(i, *item);
+    if (Tensor item = list.at(indices[i]); item.has_value()) stacker.put(i, std::move(item));
   }
   return std::move(stacker).finish();
 }
@@ -291,7 +285,7 @@ void concat_list(KernelCall& call, DType dtype, const PartialShape& element_shap
     shared_length = shared_length.value_or(length) == length ? length : unknown_size;
   });
   concat_rows(call, dtype, list.size(), row, [&](std::int64_t index) {
-    if (const Tensor* item = list.at(index)) return *item;
+    if (Tensor item = list.at(index); item.has_value()) return item;
     std::int64_t length = list.element_shape()[0];
     if (length < 0 && index < std::ssize(lengths)) length = lengths[index];
     if (length < 0) length = shared_length.value_or(element_shape[0]);
@@ -306,6 +300,60 @@ void concat_list_without_lengths(KernelCall& call, DType dtype, const PartialSha
 void concat_list_with_lengths(KernelCall& call, DType dtype) {
   concat_list(call, dtype, read_element_shape(call.input(1)), call.input(2).values<std::int64_t>());
 }
+
+// The descriptions of the ops that loops use.
+
+RowsDescriber& described_list(Describer& op) {
+  RowsDescriber& list = op.rows_input(0);
+  if (list.facts().kind != SequenceFacts::Kind::list) throw Declined();
+  return list;
+}
+
+/// The list of an op that reads an element. If that may be unset, its shape must be known.
+RowsDescriber& described_source(Describer& op, DType dtype, int shape_input) {
+  RowsDescriber& list = described_list(op);
+  if (list.facts().element_dtype != dtype) throw Declined();
+  if (list.facts().is_full) return list;
+  const PartialShape given = read_element_shape(op.known_input(shape_input));
+  if (dtype == DType::variant) {
+    if (given.rank() > 0) throw Declined();
+  } else if (given.is_complete()) {
+    list.expect_type({dtype, given.sizes()});
+  } else if (!list.knows_shape() || !given.is_compatible_with(list.type().shape)) {
+    throw Declined();
+  }
+  return list;
+}
+
+void describe_push(Describer& op) {
+  RowsDescriber& list = described_list(op);
+  list.write(list.push(), op.wrapped_input(1));
+  op.set_output(0, list);
+}
+
+void describe_pop(Describer& op, DType dtype) {
+  RowsDescriber& list = described_source(op, dtype, 1);
+  op.set_output(1, list.read(list.pop()));
+  op.set_output(0, list);
+}
+
+void describe_set_item(Describer& op, bool grows) {
+  RowsDescriber& list = described_list(op);
+  const Term index = read_index(op, 1);
+  if (grows) throw Declined();
+  op.expect(is_index(index, list.size()), {1});
+  list.write(index, op.wrapped_input(2));
+  op.set_output(0, list);
+}
+
+Wrapped describe_get_item(Describer& op, DType dtype) {
+  RowsDescriber& list = described_source(op, dtype, 2);
+  const Term index = read_index(op, 1);
+  op.expect(is_index(index, list.size()), {1});
+  return list.read(index);
+}
+
+Term describe_length(Describer& op) { return described_list(op).size().to(DType::int32); }
 
 void add_list_making_ops(OpRegistry& ops) {
   const std::string tensor = "tensor: element_dtype";
@@ -327,15 +375,19 @@ void add_list_changing_ops(OpRegistry& ops) {
     op.inputs.insert(op.inputs.begin(), "input_handle: variant");
     op.outputs.insert(op.outputs.begin(), "output_handle: variant");
     op.shape = changed_list_type;
-    op.kernel = std::move(kernel);
+    op.kernel = [kernel = std::move(kernel)](const Node& node) {
+      const Kernel made = kernel(node);
+      return described_update(made, traits_of(made).describe);
+    };
     ops.add(std::move(op));
   };
-  add(make_push_kernel, {"TensorListPushBack", {"tensor: element_dtype"}});
-  add(make_pop_kernel, {"TensorListPopBack", {"element_shape: int32"}, {"tensor: element_dtype"}});
+  add(described(push_on_list, describe_push), {"TensorListPushBack", {"tensor: element_dtype"}});
+  add(described_with_attrs<pop_from_list, describe_pop>("element_dtype"),
+      {"TensorListPopBack", {"element_shape: int32"}, {"tensor: element_dtype"}});
   add(resize_list, {"TensorListResize", {"size: int32"}});
   add(scatter_into_list,
       {"TensorListScatterIntoExistingList", {"tensor: element_dtype", "indices: int32"}});
-  add(with_attrs<set_list_item>("resize_if_index_out_of_bounds"),
+  add(described_with_attrs<set_list_item, describe_set_item>("resize_if_index_out_of_bounds"),
       {.name = "TensorListSetItem",
        .inputs = {"index: int32", "item: element_dtype"},
        .defaults = {{"resize_if_index_out_of_bounds", false}}});
@@ -346,7 +398,7 @@ void add_list_reading_ops(OpRegistry& ops) {
            .inputs = {"input_handle: variant"},
            .outputs = {"length: int32"},
            .shape = scalar_shape,
-           .kernel = list_length});
+           .kernel = described(list_length, describe_length)});
   ops.add({.name = "TensorListElementShape",
            .inputs = {"input_handle: variant"},
            .outputs = {"element_shape: shape_type"},
@@ -356,7 +408,7 @@ void add_list_reading_ops(OpRegistry& ops) {
            .inputs = {"input_handle: variant", "index: int32", "element_shape: int32"},
            .outputs = {"item: element_dtype"},
            .shape = held_element_shape,
-           .kernel = with_attrs<get_list_item>("element_dtype")});
+           .kernel = described_with_attrs<get_list_item, describe_get_item>("element_dtype")});
   ops.add({.name = "TensorListStack",
            .inputs = {"input_handle: variant", "element_shape: int32"},
            .outputs = {"tensor: element_dtype"},

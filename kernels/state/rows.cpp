@@ -18,6 +18,10 @@ std::span<const std::int32_t> read_row_indices(const Tensor& indices) {
   return indices.values<std::int32_t>();
 }
 
+bool are_rows_in_order(const Tensor& tensor, const Tensor& indices) {
+  return tensor.rank() > 0 && tensor.shape()[0] == indices.size() && is_count(indices);
+}
+
 void scatter_rows(const KernelCall& call, Tensor tensor, const Tensor& indices,
                   const std::function<void(std::int64_t, Tensor)>& store) {
   const auto places = read_row_indices(indices);

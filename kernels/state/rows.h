@@ -15,6 +15,9 @@ namespace sluice {
 /// The elements of an int32 vector of indices. Throws Error for any other tensor.
 std::span<const std::int32_t> read_row_indices(const Tensor& indices);
 
+/// Tells whether the indices are 0, 1, 2 and so on, with one for each row of the tensor.
+bool are_rows_in_order(const Tensor& tensor, const Tensor& indices);
+
 /// Calls store(indices[i], row i) for each row of a tensor, which must have one for each index. The
 /// rows are views of a compacted tensor, and may be stored as they are (Compact::no).
 void scatter_rows(const KernelCall& call, Tensor tensor, const Tensor& indices,

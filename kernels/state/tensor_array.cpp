@@ -42,6 +42,8 @@ void TensorArray::write(KernelCall& call, std::int64_t index, Tensor value) {
     throw error("{} does not have the array's element shape {}", sluice::describe(value),
                 options_.element_shape);
   }
+  if (write_packed(index, value)) return;
+  unpack(call);
   if (options_.grows && index < TensorList::max_size) size_ = std::max(size_, index + 1);
   Element& element = element_at(call, index);
   if (element.was_read) throw error("element {} cannot be written after it has been read", index);
@@ -62,6 +64,12 @@ void TensorArray::write(KernelCall& call, std::int64_t index, Tensor value) {
 Tensor TensorArray::read(const KernelCall& call, std::int64_t index, DType wanted) {
   const auto lock = lock_open();
   expect_dtype(wanted);
+  if (is_packed(index) &&
+      (options_.clears_after_read ? rows_.mark(index) == PackedRows::set : rows_.is_set(index))) {
+    mark_as_read(call, index, index + 1);
+    return rows_.at(index);
+  }
+  unpack(call);
   Element& element = element_at(call, index);
   if (std::exchange(element.was_read, true) && options_.clears_after_read) {
     throw error("element {} was cleared when it was first read", index)
@@ -75,6 +83,30 @@ Tensor TensorArray::read(const KernelCall& call, std::int64_t index, DType wante
   return element.value;
 }
 
+bool TensorArray::write_all(const KernelCall& call, const Tensor& rows) {
+  const auto lock = lock_open();
+  if (options_.is_gradient || !elements_.empty() || rows_.size() > 0 || !is_plain(rows.dtype()) ||
+      rows.dtype() != options_.element_dtype || rows.size() == 0 || rows.shape()[0] != size_ ||
+      !options_.element_shape.is_compatible_with(row_shape(rows.shape()))) {
+    return false;
+  }
+  rows_ = PackedRows(rows, call.context().memory());
+  rows_changed();
+  return true;
+}
+
+std::optional<Tensor> TensorArray::read_all(const KernelCall& call) {
+  const auto lock = lock_open();
+  for (std::int64_t index = 0; index < rows_.size(); ++index) {
+    if (rows_.mark(index) != PackedRows::set) return std::nullopt;
+  }
+  if (rows_.size() == 0 || !options_.element_shape.is_compatible_with(rows_.type().shape)) {
+    return std::nullopt;
+  }
+  mark_as_read(call, 0, size_);
+  return rows_.stacked();
+}
+
 Tensor TensorArray::gradient(const KernelCall& call, const std::string& source,
                              const Shape& leading) {
   const auto lock = lock_open();
@@ -85,6 +117,7 @@ Tensor TensorArray::gradient(const KernelCall& call, const std::string& source,
   const auto behind_leading = [&](const PartialShape& shape) {
     return shape.has_rank() ? join_shapes(leading, shape.sizes()) : shape;
   };
+  unpack(call);
   options_.grows = false;
   Tensor handle =
       make_object<TensorArray>(Options{.element_dtype = options_.element_dtype,
@@ -105,6 +138,78 @@ void TensorArray::close() {
   is_closed_ = true;
   elements_ = std::vector<Element>();
   charge_.reset();
+  rows_ = {};
+}
+
+// Packing.
+
+std::optional<Sequence::Survey> TensorArray::survey() const {
+  if (is_closed_ || options_.is_gradient || !is_plain(options_.element_dtype)) return std::nullopt;
+  std::optional<RowType> type = rows_.type();
+  std::int64_t set_count = rows_.count_set();
+  for (const Element& element : elements_) {
+    if (!type || !element.shape.has_rank()) continue;
+    type = unify(*type, {options_.element_dtype, element.shape.sizes()});
+    ++set_count;
+  }
+  if (!type) return std::nullopt;
+  // A write past the end would leave a gap.
+  const bool stays_full = set_count == size_ && !options_.grows;
+  const SequenceFacts facts{SequenceFacts::Kind::array, options_.element_dtype, stays_full,
+                            options_.grows, options_.clears_after_read};
+  return Survey{facts, *type, options_.element_shape, size_,
+                options_.grows ? TensorList::max_size : size_};
+}
+
+PackedRows& TensorArray::pack(const RowType& type, PackedRows::Access access,
+                              MemoryBudget* budget) {
+  const bool writes = access.writes_elements || rows_.size() < size_;
+  rows_.reserve(type, size_, {.writes_elements = writes}, budget);
+  rows_.extend(size_);
+  for (std::int64_t index = 0; index < std::ssize(elements_); ++index) {
+    const Element& element = elements_[index];
+    if (element.value.has_value()) rows_.put(index, element.value);
+    rows_.set_mark(index, (element.shape.has_rank() ? PackedRows::set : PackedRows::unset) |
+                              (element.was_read ? PackedRows::was_read : 0));
+  }
+  elements_ = std::vector<Element>();
+  charge_.reset();
+  return rows_;
+}
+
+void TensorArray::rows_changed() {
+  size_ = rows_.size();
+  if (options_.has_identical_shapes && !options_.element_shape.is_complete() &&
+      rows_.first_set() < size_) {
+    options_.element_shape = rows_.type().shape;
+  }
+}
+
+bool TensorArray::write_packed(std::int64_t index, const Tensor& value) {
+  const RowType& type = rows_.type();
+  if (!is_packed(index) || rows_.mark(index) != PackedRows::unset || RowType::of(value) != type ||
+      rows_.bytes_to_reserve(type, size_, {}) > 0) {
+    return false;
+  }
+  rows_.put(index, value);
+  if (options_.has_identical_shapes) options_.element_shape = type.shape;
+  return true;
+}
+
+void TensorArray::mark_as_read(const KernelCall& call, std::int64_t first, std::int64_t last) {
+  rows_.reserve(rows_.type(), size_, {.writes_elements = false}, call.context().memory());
+  for (; first < last; ++first) rows_.set_mark(first, PackedRows::set | PackedRows::was_read);
+}
+
+void TensorArray::unpack(const KernelCall& call) {
+  for (std::int64_t index = rows_.size() - 1; index >= 0; --index) {
+    if (rows_.mark(index) == PackedRows::unset) continue;
+    Element& element = element_at(call, index);
+    element.was_read = (rows_.mark(index) & PackedRows::was_read) != 0;
+    if (rows_.is_set(index)) element.shape = rows_.type().shape;
+    if (!element.was_read || !options_.clears_after_read) element.value = rows_.at(index);
+  }
+  if (rows_.room() > 0) rows_ = {};
 }
 
 std::unique_lock<std::mutex> TensorArray::lock_open() const {

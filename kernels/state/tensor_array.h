@@ -9,13 +9,14 @@
 
 #include <sluice/registry.h>
 
-#include "core/values/container.h"
+#include "core/values/packed_rows.h"
 
 namespace sluice {
 
 /// A mutable array of tensors: each element is written once, and then read. Every method is
-/// atomic, and throws Error for a use that the array does not allow.
-class TensorArray final : public Container {
+/// atomic, and throws Error for a use that the array does not allow. Its elements are either
+/// all packed, which lasts for as long as they are used in the ordinary way, or none is.
+class TensorArray final : public Sequence {
  public:
   static constexpr DType dtype = DType::resource;
   static constexpr const char* kind = "a TensorArray";
@@ -31,7 +32,7 @@ class TensorArray final : public Container {
 
   /// It takes room only up to the last element that is used.
   TensorArray(Options options, std::int64_t size)
-      : Container(HandleKind::tensor_array), options_(std::move(options)), size_(size) {}
+      : Sequence(HandleKind::tensor_array), options_(std::move(options)), size_(size) {}
 
   std::string describe() const override;
   std::int64_t size() const;
@@ -43,11 +44,22 @@ class TensorArray final : public Container {
   void write(KernelCall& call, std::int64_t index, Tensor value);
   /// An element that was not written reads as zeros, if its shape is known.
   Tensor read(const KernelCall& call, std::int64_t index, DType wanted);
+  /// These write or read all the elements at once, without a copy, if that is possible and right.
+  bool write_all(const KernelCall& call, const Tensor& rows);
+  std::optional<Tensor> read_all(const KernelCall& call);
   /// The handle of the gradient array for a source, made on first use: its elements have this
   /// array's shapes behind `leading`. From then on this array does not grow.
   Tensor gradient(const KernelCall& call, const std::string& source, const Shape& leading);
   /// Frees the elements, and makes any further use an error.
   void close();
+
+  bool try_lock() override { return mutex_.try_lock(); }
+  void unlock() override { mutex_.unlock(); }
+  std::int64_t loose_count() const override { return std::ssize(elements_); }
+  std::optional<Survey> survey() const override;
+  const PackedRows& rows() const override { return rows_; }
+  PackedRows& pack(const RowType& type, PackedRows::Access access, MemoryBudget* budget) override;
+  void rows_changed() override;
 
  private:
   struct Element {
@@ -59,6 +71,10 @@ class TensorArray final : public Container {
   std::unique_lock<std::mutex> lock_open() const;
   void expect_dtype(DType wanted) const;
   Element& element_at(const KernelCall& call, std::int64_t index);
+  bool is_packed(std::int64_t index) const { return index >= 0 && index < rows_.size(); }
+  bool write_packed(std::int64_t index, const Tensor& value);
+  void mark_as_read(const KernelCall& call, std::int64_t first, std::int64_t last);
+  void unpack(const KernelCall& call);
 
   mutable std::mutex mutex_;
   Options options_;
@@ -66,6 +82,7 @@ class TensorArray final : public Container {
   bool is_closed_ = false;
   std::optional<Charge> charge_;
   std::vector<Element> elements_;
+  PackedRows rows_;
   std::vector<std::pair<std::string, Tensor>> gradients_;
 };
 

@@ -51,6 +51,9 @@ Tensor write_to_array(KernelCall& call) {
 
 Tensor scatter_to_array(KernelCall& call) {
   TensorArray& array = array_in(call);
+  if (are_rows_in_order(call.input(2), call.input(1)) && array.write_all(call, call.input(2))) {
+    return array_flow;
+  }
   scatter_rows(call, call.input(2), call.input(1),
                [&](std::int64_t index, Tensor row) { array.write(call, index, std::move(row)); });
   return array_flow;
@@ -80,6 +83,9 @@ Tensor gather_from_array(KernelCall& call, DType dtype, const PartialShape& decl
   const auto indices = read_row_indices(call.input(1));
   const PartialShape known = array.refine_shape(dtype, declared);
   if (indices.empty()) return call.allocate(dtype, with_axis(shape_of_unwritten(known), 0, 0));
+  if (std::ssize(indices) == array.size() && is_count(call.input(1))) {
+    if (std::optional<Tensor> rows = array.read_all(call)) return *std::move(rows);
+  }
   const Tensor first = array.read(call, indices[0], dtype);
   RowStacker stacker(call, dtype, std::ssize(indices), refine(known, first.shape()).sizes());
   stacker.put(0, first);
@@ -98,6 +104,45 @@ void concat_array(KernelCall& call, DType dtype, const PartialShape& row) {
 Tensor size_of_array(KernelCall& call) { return static_cast<std::int32_t>(array_in(call).size()); }
 
 void close_array(KernelCall& call) { array_in(call).close(); }
+
+// The descriptions of the ops that loops use.
+
+RowsDescriber& described_array(Describer& op) {
+  RowsDescriber& array = op.rows_input(0);
+  if (array.facts().kind != SequenceFacts::Kind::array) throw Declined();
+  return array;
+}
+
+Term describe_array_write(Describer& op) {
+  RowsDescriber& array = described_array(op);
+  const Term index = read_index(op, 1);
+  const Term size = array.size();
+  if (array.facts().grows) {
+    array.make_room(index, {1});
+    array.set_size(apply(ir::Primitive::maximum, size, index + 1));
+  } else {
+    op.expect(is_index(index, size), {1});
+  }
+  op.expect(array.mark(index) == PackedRows::unset, {1});
+  array.write(index, {.payload = op.input(2)});
+  return op.constant(array_flow);
+}
+
+Wrapped describe_array_read(Describer& op, DType dtype) {
+  RowsDescriber& array = described_array(op);
+  if (array.facts().element_dtype != dtype || !(array.facts().is_full || array.knows_shape())) {
+    throw Declined();
+  }
+  const Term index = read_index(op, 1);
+  op.expect(is_index(index, array.size()), {1});
+  const Term mark = array.mark(index);
+  if (array.facts().clears_after_read) op.expect(mark < PackedRows::was_read, {1});
+  const Wrapped element = array.read(index);
+  array.set_mark(index, mark | PackedRows::was_read);
+  return element;
+}
+
+Term describe_array_size(Describer& op) { return described_array(op).size().to(DType::int32); }
 
 }  // namespace
 
@@ -128,16 +173,17 @@ void add_tensor_array_ops(OpRegistry& ops) {
          .inputs = {"handle: resource", first, second, "flow_in: float32"},
          .outputs = {"flow_out: float32"},
          .shape = scalar_shape,
-         .kernel = write});
+         .kernel = std::move(write)});
   };
-  add_writer("TensorArrayWriteV3", "index: int32", "value: T", write_to_array);
+  add_writer("TensorArrayWriteV3", "index: int32", "value: T",
+             described(write_to_array, describe_array_write));
   add_writer("TensorArrayScatterV3", "indices: int32", "value: T", scatter_to_array);
   add_writer("TensorArraySplitV3", "value: T", "lengths: int64", split_to_array);
   add({.name = "TensorArrayReadV3",
        .inputs = {"handle: resource", "index: int32", "flow_in: float32"},
        .outputs = {"value: dtype"},
        .shape = held_element_shape,
-       .kernel = with_attrs<read_from_array>("dtype")});
+       .kernel = described_with_attrs<read_from_array, describe_array_read>("dtype")});
   add({.name = "TensorArrayGatherV3",
        .inputs = {"handle: resource", "indices: int32", "flow_in: float32"},
        .outputs = {"value: dtype"},
@@ -154,7 +200,7 @@ void add_tensor_array_ops(OpRegistry& ops) {
        .inputs = {"handle: resource", "flow_in: float32"},
        .outputs = {"size: int32"},
        .shape = scalar_shape,
-       .kernel = size_of_array});
+       .kernel = described(size_of_array, describe_array_size)});
   add({.name = "TensorArrayCloseV3", .inputs = {"handle: resource"}, .kernel = close_array});
 }
 

@@ -53,6 +53,8 @@ Kernel make_variable_kernel(const Node& node) {
 
 Tensor read_variable(KernelCall& call, DType dtype) { return variable_in(call).read(dtype); }
 
+Term describe_variable_read(Describer& op, DType dtype) { return op.variable_input(0, dtype); }
+
 Tensor is_variable_initialised(KernelCall& call) { return variable_in(call).peek().has_value(); }
 
 Tensor shape_of_variable(KernelCall& call, DType dtype) {
@@ -158,7 +160,7 @@ void add_resource_variable_ops(OpRegistry& ops) {
            .inputs = {"resource: resource"},
            .outputs = {"value: dtype"},
            .stateful = true,
-           .kernel = with_attrs<read_variable>("dtype")});
+           .kernel = described_with_attrs<read_variable, describe_variable_read>("dtype")});
   ops.add({.name = "VarIsInitializedOp",
            .inputs = {"resource: resource"},
            .outputs = {"is_initialized: bool"},

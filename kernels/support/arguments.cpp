@@ -1,5 +1,6 @@
 #include "kernels/support/arguments.h"
 
+#include <numeric>
 #include <utility>
 
 namespace sluice {
@@ -80,6 +81,36 @@ void expect_alike(const Tensor& a, const Tensor& b) {
   if (a.dtype() == b.dtype() && a.shape() == b.shape()) return;
   throw error("the operands must have one type and shape, but are {} and {}", describe(a),
               describe(b));
+}
+
+bool is_count(const Tensor& tensor) {
+  if (tensor.dtype() != DType::int32 || tensor.rank() != 1) return false;
+  const auto* const elements = static_cast<const std::int32_t*>(tensor.data());
+  const auto count = static_cast<std::int32_t>(tensor.size());
+  std::int32_t differences = 0;
+#pragma omp simd reduction(| : differences)
+  for (std::int32_t i = 0; i < count; ++i) differences |= elements[i] ^ i;
+  return differences == 0 && count == tensor.size();
+}
+
+Term read_index(Describer& op, int input) {
+  const Term index = op.input(input);
+  if (index.rank() != 0 || !Indices::contains(index.dtype())) throw Declined();
+  return index.to(DType::int64);
+}
+
+Term positions_along(Describer& op, const Shape& shape, int axis) {
+  std::vector<std::int32_t> positions(shape[axis]);
+  std::iota(positions.begin(), positions.end(), 0);
+  StridedRegion region;
+  for (int other = 0; other < shape.rank(); ++other)
+    region.add_axis(shape[other], other == axis ? 1 : 0);
+  return op.constant(Tensor::of(positions)).view(region);
+}
+
+Term integer_vector(Describer& op, DType dtype, const Shape& integers) {
+  const std::vector<std::int64_t> elements(integers.begin(), integers.end());
+  return op.constant(Tensor::of(elements).converted(expect_type<Indices>(dtype)));
 }
 
 }  // namespace sluice

@@ -9,6 +9,7 @@
 
 #include <sluice/registry.h>
 
+#include "core/ops/kernel_traits.h"
 #include "core/support/errors.h"
 #include "core/values/dispatch.h"
 
@@ -35,15 +36,24 @@ int checked_axis(std::int64_t axis, int rank);
 
 /// Element `index` of an int32 or int64 tensor. The index must be in range.
 std::int64_t integer_at(const Tensor& tensor, std::int64_t index);
+/// Tells whether a tensor is the int32 vector [0, 1, 2, ...].
+bool is_count(const Tensor& tensor);
 /// Makes an int32 or int64 vector. Throws Error if an integer does not fit.
 Tensor integer_vector(const KernelCall& call, DType dtype, std::span<const std::int64_t> integers);
+
+/// An integer input as an int64 scalar. Declines for any other rank.
+Term read_index(Describer& op, int input);
+/// As integer_vector() above, for a description.
+Term integer_vector(Describer& op, DType dtype, const Shape& integers);
+/// An int32 array in which each element is its own position along an axis.
+Term positions_along(Describer& op, const Shape& shape, int axis);
 
 // These make a kernel from a plain function. They read the node once, when a run is planned.
 
 /// For with_attrs(). The first parameter serves only to deduce the types of the attrs.
 template <auto compute, class Result, class Call, class... Values, class... Names>
-Kernel bind_attrs(Result (*)(Call&, Values...), const Node& node, Names... names) {
-  return [... values = node.attr<std::remove_cvref_t<Values>>(names)](KernelCall& call) {
+auto bind_attrs(Result (*)(Call&, Values...), const Node& node, Names... names) {
+  return [... values = node.attr<std::remove_cvref_t<Values>>(names)](Call& call) {
     return compute(call, values...);
   };
 }
@@ -51,7 +61,16 @@ Kernel bind_attrs(Result (*)(Call&, Values...), const Node& node, Names... names
 /// Calls compute(call, the values of the named attrs...).
 template <auto compute, class... Names>
 KernelMaker with_attrs(Names... names) {
-  return [=](const Node& node) { return bind_attrs<compute>(compute, node, names...); };
+  return [=](const Node& node) -> Kernel { return bind_attrs<compute>(compute, node, names...); };
+}
+
+/// Likewise, with the description describe(op, the same values...).
+template <auto compute, auto describe, class... Names>
+KernelMaker described_with_attrs(Names... names) {
+  return [=](const Node& node) {
+    return described(bind_attrs<compute>(compute, node, names...),
+                     bind_attrs<describe>(describe, node, names...));
+  };
 }
 
 /// Calls compute(call, Settings(node)).
@@ -59,6 +78,18 @@ template <class Settings, auto compute>
 KernelMaker with_settings() {
   return [](const Node& node) -> Kernel {
     return [settings = Settings(node)](KernelCall& call) { return compute(call, settings); };
+  };
+}
+
+/// Likewise, with the description describe(op, Settings(node)).
+template <class Settings, auto compute, auto describe>
+KernelMaker described_with_settings(bool updates_input = false) {
+  return [=](const Node& node) {
+    const auto description = [settings = Settings(node)](Describer& op) {
+      return describe(op, settings);
+    };
+    return with_traits(with_settings<Settings, compute>()(node),
+                       {.describe = description, .updates_input = updates_input});
   };
 }
 

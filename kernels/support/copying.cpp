@@ -120,26 +120,6 @@ void RunCopier::copy_strings(std::int64_t from, std::int64_t to, std::int64_t co
   for (std::int64_t i = 0; i < count; ++i) strings_->assign(target[i], source[i]);
 }
 
-StridedRegion StridedRegion::whole(const Shape& shape) {
-  StridedRegion region{shape, shape};
-  std::int64_t stride = 1;
-  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-    region.strides[axis] = std::exchange(stride, stride * shape[axis]);
-  }
-  return region;
-}
-
-void StridedRegion::narrow(int axis, std::int64_t first, std::int64_t count, std::int64_t step) {
-  sizes[axis] = count;
-  if (count > 0) start += first * strides[axis];
-  if (count > 1) strides[axis] *= step;
-}
-
-void StridedRegion::add_axis(std::int64_t size, std::int64_t stride) {
-  sizes.push_back(size);
-  strides.push_back(stride);
-}
-
 void copy_region(const Tensor& from, const StridedRegion& source, Tensor& to,
                  const StridedRegion& target) {
   if (is_empty_region(source)) return;
@@ -177,12 +157,7 @@ void write_region(Tensor& tensor, const StridedRegion& region, const Tensor& val
 
 Tensor broadcast_to(const KernelCall& call, const Tensor& input, Shape shape) {
   if (input.shape() == shape && is_plain(input.dtype())) return input;
-  const StridedRegion whole = StridedRegion::whole(input.shape());
-  StridedRegion region;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    const int own = axis - (shape.rank() - input.rank());
-    region.add_axis(shape[axis], own < 0 || whole.sizes[own] == 1 ? 0 : whole.strides[own]);
-  }
+  const StridedRegion region = StridedRegion::broadcast(input.shape(), shape);
   return read_region(call, input, region, std::move(shape));
 }
 

@@ -9,6 +9,7 @@
 
 #include <sluice/registry.h>
 
+#include "core/ir/strided_region.h"
 #include "core/values/tensor_buffer.h"
 
 namespace sluice {
@@ -45,20 +46,6 @@ class RunCopier {
   const std::byte* from_;
   std::int64_t element_bytes_;
   StringBuffer* strings_;
-};
-
-/// Some of a tensor's elements, seen as an array: the one at index (i, j, ...) is element
-/// `start + i * strides[0] + j * strides[1] + ...`. A stride may be zero or negative.
-struct StridedRegion {
-  Shape sizes = {};
-  Shape strides = {};
-  std::int64_t start = 0;
-
-  /// All the elements of a tensor of that shape.
-  static StridedRegion whole(const Shape& shape);
-  /// Keeps `count` positions along an axis, `step` apart, all of which must be in range.
-  void narrow(int axis, std::int64_t first, std::int64_t count, std::int64_t step = 1);
-  void add_axis(std::int64_t size, std::int64_t stride);
 };
 
 /// Copies between regions of equal sizes. They may be on one tensor if they do not overlap. Throws

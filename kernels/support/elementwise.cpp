@@ -146,7 +146,54 @@ Tensor apply_function(const KernelCall& call, const Elementwise& function, const
   call.set_output(0, apply_function(call, function, call.input(0), call.input(last), take));
 }
 
+Term call_on_scalars(Describer& op, const Elementwise& function, Term x, Term y) {
+  ir::Builder& builder = op.builder();
+  const ir::Values xs = builder.elements(x.value());
+  const ir::Values ys = builder.elements(y.value());
+  ir::Values results;
+  for (std::size_t i = 0; i < xs.size(); ++i) {
+    const ir::Values operands = xs[i] == ys[i] ? ir::Values{xs[i]} : ir::Values{xs[i], ys[i]};
+    results.push_back(builder.apply(op.op_name(), function.scalar, operands, function.result_type));
+  }
+  return x.with(builder.pack(function.result_type, x.shape(), results));
+}
+
+Term call_on_arrays(Describer& op, const Elementwise& function, Term x, Term y) {
+  const std::int64_t count = x.size();
+  const bool is_unary = x.value() == y.value();
+  ir::Value* const scalar = is_unary ? nullptr : ir::Builder::uniform(y.value());
+  const auto run = [=, repeated = scalar != nullptr ? Elementwise::second : Elementwise::neither](
+                       const KernelCall& call, const void* const* operands, void* out) {
+    const void* const second = operands[is_unary ? 0 : 1];
+    if (count <= piece_cost / scalar_call_cost) {
+      return function.run(operands[0], second, out, count, repeated);
+    }
+    Operands(function, operands[0], second, out).run_flat(call, count, repeated);
+  };
+  ir::Values operands = {x.value()};
+  if (!is_unary) operands.push_back(scalar != nullptr ? scalar : y.value());
+  const ir::Routine routine{
+      op.op_name(), run, count * function.cost / 8, /*works_in_place=*/true,
+      fmt::format("{} {} {}", op.op_name(), function.operand_type, scalar != nullptr)};
+  return x.with(op.builder().routine(std::make_shared<ir::Routine>(routine), operands,
+                                     ir::Type::of(function.result_type, x.shape())));
+}
+
 }  // namespace
+
+Term Elementwise::apply(Describer& op, Term x, Term y) const {
+  Describer::machine_type(result_type);
+  const Shape shape = broadcast(x.shape(), y.shape());
+  if (const Term result = formula != nullptr ? formula(x, y) : Term(); result.exists()) {
+    return result.broadcast_to(shape);
+  }
+  if (!is_floating(operand_type)) throw Declined();  // Only a function of integers can throw.
+  const bool is_unary = x.value() == y.value();
+  x = x.broadcast_to(shape);
+  y = is_unary ? x : y.broadcast_to(shape);
+  return (x.size() <= ir::Builder::most_scalars ? call_on_scalars : call_on_arrays)(op, *this, x,
+                                                                                    y);
+}
 
 [[gnu::noinline]] void Elementwise::run_one_by_one(const void* x, const void* y, void* out,
                                                    std::int64_t count, Repeated repeated) const {
@@ -160,7 +207,7 @@ Tensor apply_function(const KernelCall& call, const Elementwise& function, const
     return word;
   };
   for (std::int64_t i = 0; i < count; ++i) {
-    const std::uint64_t result = scalar.compute(load(x, i * x_step), load(y, i * y_step));
+    const std::uint64_t result = scalar(load(x, i * x_step), load(y, i * y_step));
     copy_element(static_cast<std::byte*>(out) + i * result_bytes, &result, result_bytes);
   }
 }
@@ -175,8 +222,15 @@ Tensor Elementwise::apply(const KernelCall& call, Tensor x, Tensor y) const {
 }
 
 Kernel elementwise_kernel(const Elementwise& function) {
+  const auto describe = [function](Describer& op) {
+    return function.apply(op, op.input(0), op.input(op.input_count() - 1));
+  };
   return with_traits([function](KernelCall& call) { apply_to_inputs(call, function); },
-                     KernelTraits::of(function, OperandShapes::broadcast));
+                     {describe, function.scalar});
+}
+
+void expect_alike(Term a, Term b) {
+  if (a.shape() != b.shape()) throw Declined();
 }
 
 OpDef elementwise_op(std::string_view name, const Signature& signature, ElementwiseFamily family) {
@@ -198,7 +252,11 @@ OpDef same_shape_op(std::string_view name, const Signature& signature, Elementwi
       expect_alike(call.input(0), call.input(1));
       apply_to_inputs(call, function);
     };
-    return with_traits(compute, KernelTraits::of(function, OperandShapes::equal));
+    const auto describe = [function](Describer& op) {
+      expect_alike(op.input(0), op.input(1));
+      return function.apply(op, op.input(0), op.input(1));
+    };
+    return with_traits(compute, {describe, function.scalar});
   };
   return op;
 }

@@ -2,6 +2,7 @@
 
 /// Ops that apply a function to each element. The function is written once, for one element, and
 /// all that is instantiated for it is a scalar kernel and, for the common types, its vector loops.
+/// If it is traced(), calling it on Terms also gives its description.
 
 #include <cstdint>
 #include <string>
@@ -12,6 +13,7 @@
 #include "core/ops/kernel_traits.h"
 #include "core/support/ranges.h"
 #include "core/values/storage.h"
+#include "kernels/simd/element_function.h"
 #include "kernels/simd/simd_for.h"
 #include "kernels/support/arguments.h"
 
@@ -32,6 +34,9 @@ struct Elementwise : ElementFunction {
   Tensor apply(const KernelCall& call, Tensor x) const;
   Tensor apply(const KernelCall& call, Tensor x, Tensor y) const;
 
+  /// Describes that. A unary function is given its operand twice.
+  Term apply(Describer& op, Term x, Term y) const;
+
  private:
   void run_one_by_one(const void* x, const void* y, void* out, std::int64_t count,
                       Repeated repeated) const;
@@ -45,6 +50,36 @@ using CommonTypes = Types<float, double, std::int32_t, std::int64_t, bool>;
 
 /// The cost of a call through a pointer to a function that is not vectorised.
 inline constexpr int scalar_call_cost = 32;
+
+/// A function F of elements, with the function G of Terms that describes it.
+template <class F, class G>
+struct WithFormula : F {
+  static Term formula(Term x, [[maybe_unused]] Term y) {
+    if constexpr (std::is_invocable_v<G, Term>) {
+      return G{}(x);
+    } else {
+      return G{}(x, y);
+    }
+  }
+};
+
+template <class F, class G>
+constexpr WithFormula<F, G> with_formula(F /*function*/, G /*formula*/) {
+  return {};
+}
+
+/// Marks a generic lambda as its own formula. It must use choose() in place of `?:`.
+template <class F>
+constexpr WithFormula<F, F> traced(F /*function*/) {
+  return {};
+}
+
+// These find the functions of <cmath> for numbers, and those of the IR for Terms.
+using std::abs;
+using std::ceil;
+using std::floor;
+using std::isnan;
+using std::sqrt;
 
 /// Instantiates the scalar kernel and the loops of a stateless function F of one or two Ts.
 template <class F, class T>
@@ -65,7 +100,7 @@ struct ElementwiseInstance {
   }
 
   template <Elementwise::Repeated repeated>
-  static void loop(const void* x, const void* y, void* out, std::int64_t count) {
+  [[gnu::flatten]] static void loop(const void* x, const void* y, void* out, std::int64_t count) {
     const T* xs = static_cast<const T*>(x);
     const T* ys = static_cast<const T*>(y);
     auto* results = static_cast<Result*>(out);
@@ -80,7 +115,8 @@ struct ElementwiseInstance {
 
   template <bool vectorized>
   static Elementwise get() {
-    Elementwise function{{dtype_of<T>, dtype_of<Result>, scalar_kernel<scalar>}};
+    Elementwise function{{dtype_of<T>, dtype_of<Result>, scalar}};
+    if constexpr (requires { F::formula; }) function.formula = F::formula;
     if constexpr (vectorized) {
       function.loops[Elementwise::neither] = loop<Elementwise::neither>;
     } else {
@@ -105,18 +141,26 @@ constexpr ElementwiseFamily elementwise(F /*function*/) {
   };
 }
 
-/// Likewise, for a function that the compiler cannot vectorise, and of which simd/transcendental.h
-/// has a float32 version.
-template <class TypeList, ElementFunction (*for_float32)(), class F>
+/// Likewise, for a function of the C library that has a quicker version for float32: a generic
+/// lambda of simd/transcendental.h, or a function that gives an ElementFunction.
+template <class TypeList, auto for_float32, class F>
 constexpr ElementwiseFamily transcendental(F /*function*/) {
   return [](DType dtype) {
-    return dtype == DType::float32 ? Elementwise{for_float32()}
-                                   : elementwise<TypeList, NoTypes>(F{})(dtype);
+    if (dtype != DType::float32) return elementwise<TypeList, NoTypes>(F{})(dtype);
+    if constexpr (std::is_invocable_v<decltype(for_float32)>) {
+      return Elementwise{for_float32()};
+    } else {
+      Elementwise function = elementwise<Types<float>>(traced(for_float32))(dtype);
+      function.cost = 4;
+      return function;
+    }
   };
 }
 
 /// The kernel that applies a function to a node's one or two inputs.
 Kernel elementwise_kernel(const Elementwise& function);
+/// For a description: declines unless two Terms have one shape.
+void expect_alike(Term a, Term b);
 
 /// The names and types of an elementwise op's arguments, as in OpDef.
 struct Signature {

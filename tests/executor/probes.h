@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <cstdlib>
 #include <functional>
 #include <mutex>
 
@@ -12,6 +13,12 @@
 #include "ways.h"
 
 namespace sluice::testing {
+
+/// How many random programs to try. A longer search can set SLUICE_TEST_PROGRAMS.
+inline int program_count(int usual) {
+  const char* const asked = std::getenv("SLUICE_TEST_PROGRAMS");  // NOLINT(concurrency-mt-unsafe)
+  return asked != nullptr ? std::stoi(asked) : usual;
+}
 
 /// An empty graph that may use the standard ops and tap(), which calls `listener` with its input.
 inline Graph new_graph(const std::function<void(int)>& listener = [](int /*value*/) {}) {

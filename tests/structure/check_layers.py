@@ -28,10 +28,10 @@ USES = {
 
 # A subfolder may include only those before it. Files directly in a folder come after them all.
 ORDER = {
-    "core": "support values graph ops edit",
+    "core": "support values graph ir ops edit",
     "kernels": "simd support math arrays nn linalg signal state",
     "control_flow": "analysis build rewrites lowering raising partition",
-    "executor": "runtime interpreter compiler transport dataflow plan",
+    "executor": "runtime baseline compiler interpreter jit transport dataflow plan",
     "gradients": "rules tape activity v1 sweep functional composites",
     "formats": "io tensors checkpoints graphs listings models",
     "cli": "mpi terminal options output running verbs",

@@ -9,8 +9,9 @@ namespace sluice::testing {
 namespace {
 
 const std::vector<Optimization> every_optimization = {
-    Optimization::recycling, Optimization::hoisting, Optimization::packing,
-    Optimization::accumulation, Optimization::fusion};
+    Optimization::recycling,     Optimization::hoisting, Optimization::packing,
+    Optimization::accumulation,  Optimization::fusion,   Optimization::sharing,
+    Optimization::if_conversion, Optimization::layout,   Optimization::machine_code};
 
 Tensor wave(const Shape& shape, double phase, DType dtype = DType::float32) {
   Tensor tensor = Tensor::zeros(DType::float64, shape);
@@ -23,10 +24,11 @@ Tensor wave(const Shape& shape, double phase, DType dtype = DType::float32) {
 void check_against_plain_path(const Graph& graph, const std::vector<Feed>& feeds,
                               const std::vector<Name>& fetches) {
   const auto expected = Executor(graph, {1, Schedule::dataflow}).run(feeds, fetches);
-  std::vector<std::vector<Optimization>> choices = {{}, every_optimization};
+  std::vector<std::vector<Optimization>> choices = {
+      {}, every_optimization, {Optimization::compilation}};
   for (const Optimization one : every_optimization) choices.push_back({one});
   for (const std::vector<Optimization>& without : choices) {
-    const Executor executor(graph, {.schedule = Schedule::sequential, .without = without});
+    const Executor executor(graph, in_machine_code(without));
     for (int run = 0; run < 2; ++run) {
       const std::vector<Tensor> found = executor.run(feeds, fetches);
       for (std::size_t i = 0; i < found.size(); ++i) BOOST_TEST(same(found[i], expected[i]));
@@ -88,8 +90,8 @@ BOOST_AUTO_TEST_CASE(random_formulas_keep_their_bits_whatever_is_known_of_their_
 }
 
 BOOST_AUTO_TEST_CASE(products_keep_their_bits_when_packed_and_summed_in_place) {
-  for (const Shape& sizes : {Shape{1, 70, 200}, Shape{9, 300, 50}, Shape{33, 17, 5}, Shape{4, 8, 1},
-                             Shape{0, 3, 2}, Shape{2, 0, 2}}) {
+  for (const Shape& sizes : {Shape{1, 70, 200}, Shape{9, 300, 50}, Shape{33, 17, 5},
+                             Shape{40, 100, 90}, Shape{4, 8, 1}, Shape{0, 3, 2}, Shape{2, 0, 2}}) {
     for (const bool transposes : {false, true}) {
       BOOST_TEST_CONTEXT(sizes << (transposes ? " transposed" : "")) {
         Graph graph = new_graph();
@@ -119,9 +121,11 @@ BOOST_AUTO_TEST_CASE(invariant_work_is_done_once_and_only_if_it_is_reached) {
     const Value total = repeat(trips, graph.constant(0), step, {.form = form});
 
     const std::vector<Feed> feeds = {{trips, 6}, {at, 1}};
-    BOOST_TEST(profile_of(graph, feeds, total).ops["GatherV2"].calls == 1);
-    BOOST_TEST(profile_of(graph, feeds, total, {Optimization::hoisting}).ops["GatherV2"].calls ==
-               4);
+    BOOST_TEST(profile_of(graph, feeds, total, {Optimization::compilation}).ops["GatherV2"].calls ==
+               1);
+    BOOST_TEST(profile_of(graph, feeds, total, {Optimization::compilation, Optimization::hoisting})
+                   .ops["GatherV2"]
+                   .calls == 4);
 
     const Executor executor(graph, {.schedule = Schedule::sequential});
     BOOST_TEST(same(executor.run(feeds, {total})[0], 24));
@@ -131,6 +135,55 @@ BOOST_AUTO_TEST_CASE(invariant_work_is_done_once_and_only_if_it_is_reached) {
     const Error failure = error_from([&] { executor.run({{trips, 6}, {at, 9}}, {total}); });
     BOOST_TEST(failure.tag().back().iteration == 2);
   });
+}
+
+BOOST_AUTO_TEST_CASE(an_invariant_update_of_an_array_from_outside_its_loop_is_right) {
+  Graph graph = new_graph();
+  const Value start = graph.constant(wave({8}, 0));
+  const Value last = repeat(4, start, [&](Value i, Value outer) {
+    const Value filled = apply_op("Fill", {graph.constant(Tensor::of({8})), sum(outer)});
+    const auto inner = [&](Value /*j*/, Value now) {
+      const Value at = graph.constant(Tensor::of({2}).reshaped({1, 1}));
+      return now + apply_op("TensorScatterUpdate", {filled, at, graph.constant(wave({1}, 1))});
+    };
+    return repeat(i % 3, outer, inner);
+  });
+  check_against_plain_path(graph, {}, {last});
+}
+
+BOOST_AUTO_TEST_CASE(an_index_that_proves_constant_is_still_checked_first) {
+  Graph graph = new_graph();
+  const Value table = graph.placeholder<float>("table", Shape{100});
+  const Value far = graph.constant(std::int64_t{1} << 40);
+  const Value total = repeat(3, graph.constant(0.0f), [&](Value i, Value now) {
+    return now + gather(table, cond(
+                                   i > 1, [&] { return far; }, [&] { return far + 0; }));
+  });
+  const Error failure = error_from([&] {
+    Executor(graph, in_machine_code()).run({{table, wave({100}, 0)}}, {total});
+  });
+  BOOST_TEST(failure.tag().back().iteration == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_long_chain_and_a_deep_dilated_filter_can_be_fused) {
+  Graph graph = new_graph();
+  const Value x = graph.placeholder<float>("x", Shape{100});
+  const auto part = [&](Value whole, int first, int count) {
+    return apply_op(
+        "Slice", {whole, graph.constant(Tensor::of({first})), graph.constant(Tensor::of({count}))});
+  };
+  Value filtered = x;
+  for (int size = 99; size > 60; --size)
+    filtered = part(filtered * 0.5, 0, size) + part(filtered * 0.25, 1, size);
+  const Value chained = apply_op("AddN", Values(200, x));
+  Value deep = x;
+  for (int link = 0; link < 300; ++link) deep = deep * 0.5 + x;
+
+  const std::vector<Feed> feeds = {{x, wave({100}, 0)}};
+  const std::vector<Name> fetches = {filtered, chained, deep};
+  BOOST_TEST(std::ranges::equal(Executor(graph, in_machine_code()).run(feeds, fetches),
+                                Executor(graph, {1, Schedule::dataflow}).run(feeds, fetches),
+                                identical));
 }
 
 BOOST_AUTO_TEST_CASE(a_stateful_op_is_never_hoisted) {
@@ -155,46 +208,24 @@ BOOST_AUTO_TEST_CASE(a_fused_op_is_still_blamed_by_name) {
 
 BOOST_AUTO_TEST_CASE(a_profile_shows_what_each_optimisation_did) {
   Graph graph = new_graph();
-  const Value w = graph.constant(wave({16, 16}, 0));
-  const Value last = repeat(5, graph.constant(wave({2, 16}, 1)), [&](Value /*i*/, Value now) {
+  const Value w = graph.constant(wave({128, 128}, 0));
+  const Value last = repeat(5, graph.constant(wave({16, 128}, 1)), [&](Value /*i*/, Value now) {
     return matmul(tanh(now * now), w) + now;
   });
 
-  Profile quick = profile_of(graph, {}, last);
+  Profile quick = profile_of(graph, {}, last, {Optimization::tiering});
   BOOST_TEST(quick.ops["(packing)"].calls == 1);
-  BOOST_TEST(quick.ops["(fused)"].calls == 5);
   BOOST_TEST(quick.ops["MatMul"].calls == 5);
-  BOOST_TEST(!quick.ops.contains("AddV2"));
+  BOOST_TEST(quick.ops.contains("(compiled)"));
+  for (const char* op : {"Mul", "Tanh", "AddV2"}) BOOST_TEST(!quick.ops.contains(op));
   BOOST_TEST(quick.frames["while"].sequential_iterations == 6);
+  BOOST_TEST(quick.frames["while"].compiled_iterations == 6);
   BOOST_TEST(quick.frames["while"].dataflow_iterations == 0);
 
-  Profile plain = profile_of(graph, {}, last, every_optimization);
+  Profile plain = profile_of(graph, {}, last, {Optimization::compilation});
   for (const char* op : {"Mul", "Tanh", "MatMul", "AddV2"}) BOOST_TEST(plain.ops[op].calls == 5);
   BOOST_TEST(!plain.ops.contains("(packing)"));
-}
-
-BOOST_AUTO_TEST_CASE(without_accumulation_every_push_and_pop_of_a_scalar_calls_its_kernel) {
-  constexpr int trips = 40;
-  Graph graph = new_graph();
-  const Value any = graph.constant(-1);
-  const Attrs of_ints = {{"element_dtype", DType::int32}};
-  const auto push = [](Value i, Value list) { return apply_op("TensorListPushBack", {list, i}); };
-  const Value full = repeat(trips, apply_op("EmptyTensorList", {any, any}, of_ints), push);
-  const Value total = std::get<2>(while_loop(
-      std::tuple{graph.constant(0), full, graph.constant(0)},
-      [&](Value i, Value /*list*/, Value /*sum*/) { return i < trips; },
-      [&](Value i, Value list, Value sum) {
-        const Node& pop = list.graph().add({"TensorListPopBack", {list, any}, of_ints});
-        return std::tuple{i + 1, pop.output(0), sum + pop.output(1)};
-      }));
-  check_against_plain_path(graph, {}, {total});
-
-  Profile quick = profile_of(graph, {}, total);
-  Profile plain = profile_of(graph, {}, total, {Optimization::accumulation});
-  for (const char* op : {"TensorListPushBack", "TensorListPopBack"}) {
-    BOOST_TEST(quick.ops[op].calls < trips / 2);
-    BOOST_TEST(plain.ops[op].calls == trips);
-  }
+  BOOST_TEST(plain.frames["while"].compiled_iterations == 0);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

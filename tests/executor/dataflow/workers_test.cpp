@@ -1,6 +1,5 @@
 /// Several workers on one run. Where a test needs them to overlap, it waits until they have.
 
-#include <cstdlib>
 #include <future>
 #include <set>
 
@@ -15,12 +14,6 @@
 
 namespace sluice::testing {
 namespace {
-
-/// How many random programs to try. A longer search can set SLUICE_TEST_PROGRAMS.
-int program_count(int usual) {
-  const char* const asked = std::getenv("SLUICE_TEST_PROGRAMS");  // NOLINT(concurrency-mt-unsafe)
-  return asked != nullptr ? std::stoi(asked) : usual;
-}
 
 struct ProgramWithGradients {
   ProgramWithGradients(int seed, const OpRegistry* ops)

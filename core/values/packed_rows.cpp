@@ -1,0 +1,161 @@
+#include "core/values/packed_rows.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/values/optional.h"
+#include "core/values/tensor_buffer.h"
+
+namespace sluice {
+namespace {
+
+/// What is inside all the filled optionals of one component around a value, and their number.
+std::pair<const Tensor*, int> unwrap(const Tensor& value) {
+  const Tensor* inner = &value;
+  for (int filled = 0;; ++filled) {
+    const Optional* const optional = object_if<Optional>(*inner);
+    if (optional == nullptr || optional->components().size() != 1) return {inner, filled};
+    inner = optional->components().data();
+  }
+}
+
+}  // namespace
+
+std::optional<RowType> RowType::of(const Tensor& element) {
+  const auto [inner, filled] = unwrap(element);
+  if (is_plain(inner->dtype())) return RowType{inner->dtype(), inner->shape(), filled};
+  const Optional* const none = object_if<Optional>(*inner);
+  if (none == nullptr || none->has_value()) return std::nullopt;
+  return RowType{.optionals = filled + 1};
+}
+
+std::int64_t RowType::bytes() const {
+  return has_payload() ? shape.element_count() * static_cast<std::int64_t>(size_of(dtype)) : 0;
+}
+
+std::optional<RowType> unify(const RowType& a, const RowType& b) {
+  if (a == b) return a;
+  if (!b.has_payload() && a.optionals >= b.optionals) return a;
+  if (!a.has_payload() && b.optionals >= a.optionals) return b;
+  return std::nullopt;
+}
+
+PackedRows::PackedRows(Tensor stacked, MemoryBudget* budget)
+    : type_{stacked.dtype(), Shape(std::span(stacked.shape().begin() + 1, stacked.shape().end()))},
+      elements_(std::move(stacked)),
+      size_(elements_.shape()[0]),
+      room_(size_) {
+  compact(elements_, budget);
+}
+
+const PackedRows::Mark* PackedRows::marks() const {
+  return marks_.has_value() ? static_cast<const Mark*>(marks_.data()) : nullptr;
+}
+
+std::int64_t PackedRows::count_set() const {
+  if (!marks_.has_value()) return size_;
+  const Mark* const first = marks();
+  const auto size = static_cast<std::int32_t>(size_);
+  std::int32_t count = 0;
+#pragma omp simd reduction(+ : count)
+  for (std::int32_t i = 0; i < size; ++i) count += (first[i] & ~was_read) != unset ? 1 : 0;
+  return count;
+}
+
+std::int64_t PackedRows::first_set() const {
+  std::int64_t index = 0;
+  while (index < size_ && !is_set(index)) ++index;
+  return index;
+}
+
+Tensor PackedRows::at(std::int64_t index) const {
+  if (!is_set(index)) return {};
+  int filled = (mark(index) & ~was_read) - set;
+  Tensor element = filled == type_.optionals && type_.has_payload()
+                       ? elements_.view(index * type_.shape.element_count(), type_.shape)
+                       : make_object<Optional>(nullptr);
+  for (; filled > 0; --filled) {
+    element = make_object<Optional>(nullptr, Optional::Components{std::move(element)});
+  }
+  return element;
+}
+
+std::optional<Tensor> PackedRows::stacked() const {
+  if (!type_.has_payload() || type_.optionals > 0 || count_set() < size_) return std::nullopt;
+  Shape shape = {size_};
+  for (const std::int64_t size : type_.shape) shape.push_back(size);
+  return elements_.view(0, std::move(shape));
+}
+
+std::optional<Tensor> PackedRows::common_value() const {
+  if (size_ == 0 || !stacked()) return std::nullopt;
+  const auto* first = static_cast<const std::byte*>(elements());
+  const bool repeats = std::memcmp(first, first + type_.bytes(), (size_ - 1) * type_.bytes()) == 0;
+  return repeats ? std::optional(copy_of_elements(at(0), nullptr)) : std::nullopt;
+}
+
+bool PackedRows::needs_new_elements(const RowType& type, std::int64_t room, Access access) const {
+  return type.has_payload() && (room > room_ || !elements_.has_value() ||
+                                (access.writes_elements && !elements_.is_writable()));
+}
+
+bool PackedRows::needs_new_marks(std::int64_t room, Access access) const {
+  return access.keeps_marks &&
+         (!marks_.has_value() || room > room_ || (access.writes_marks && !marks_.is_writable()));
+}
+
+std::int64_t PackedRows::bytes_to_reserve(const RowType& type, std::int64_t room,
+                                          Access access) const {
+  const std::int64_t each = (needs_new_elements(type, room, access) ? type.bytes() : 0) +
+                            (needs_new_marks(room, access) ? std::int64_t{sizeof(Mark)} : 0);
+  return std::max(room, room_) * each;
+}
+
+void PackedRows::reserve(const RowType& type, std::int64_t room, Access access,
+                         MemoryBudget* budget) {
+  const std::int64_t new_room = std::max(room, room_);
+  Tensor elements;
+  if (needs_new_elements(type, room, access)) {
+    elements = allocate_tensor(type.dtype, {new_room, type.shape.element_count()}, budget);
+    if (elements_.has_value()) {
+      std::memcpy(elements.mutable_data(), elements_.data(), size_ * type.bytes());
+    }
+  }
+  if (needs_new_marks(room, access)) {
+    Tensor marks = allocate_tensor(dtype_of<Mark>, {new_room}, budget);
+    Mark* const first = marks.mutable_values<Mark>().data();
+    marks_.has_value() ? std::copy_n(this->marks(), size_, first) : std::fill_n(first, size_, set);
+    std::fill(first + size_, first + new_room, unset);
+    marks_ = std::move(marks);
+  }
+  if (elements.has_value()) elements_ = std::move(elements);
+  if (!access.keeps_marks) marks_ = {};
+  type_ = type;
+  room_ = new_room;
+}
+
+void PackedRows::extend(std::int64_t size) {
+  if (size > size_ && marks_.has_value()) {
+    std::fill_n(static_cast<Mark*>(marks_.mutable_data()) + size_, size - size_, unset);
+  }
+  size_ = size;
+}
+
+void PackedRows::put(std::int64_t index, const Tensor& element) {
+  const auto [inner, filled] = unwrap(element);
+  if (is_plain(inner->dtype())) {
+    std::memcpy(static_cast<std::byte*>(elements_.mutable_data()) + index * type_.bytes(),
+                inner->data(), type_.bytes());
+  }
+  if (marks_.has_value()) set_mark(index, set + filled);
+}
+
+void PackedRows::set_mark(std::int64_t index, Mark mark) {
+  static_cast<Mark*>(marks_.mutable_data())[index] = mark;
+}
+
+Sequence* Sequence::in(const Tensor& tensor) {
+  return dynamic_cast<Sequence*>(const_cast<Object*>(object_in(tensor)));
+}
+
+}  // namespace sluice

@@ -1,0 +1,297 @@
+#include "executor/baseline/call_list.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <unordered_map>
+
+#include "core/graph/traversal.h"
+
+namespace sluice {
+namespace {
+
+/// The two inputs of a loop's header Merge: the one from its Enter, and the back edge.
+Value initial_value(const Node& header) {
+  return header.input(role_of(header.input(0)) == Role::enter ? 0 : 1);
+}
+
+Value next_value(const Node& header) {
+  return header.input(role_of(header.input(0)) == Role::enter ? 1 : 0);
+}
+
+/// A variable lives in the slot of its Enter, so the two must be paired one to one.
+bool has_an_enter_for_each_header(const Frame& frame) {
+  std::set<const Node*> enters;
+  for (const Node* header : frame.headers) enters.insert(&initial_value(*header).node());
+  return enters.size() == frame.headers.size();
+}
+
+/// Visits the nodes in topological order. Each becomes a BlockOrder::Item with at most one
+/// step, and the items are then sorted so that each branch is contiguous.
+class CallLister {
+ public:
+  CallLister(const ExecutableGraph& graph, int frame)
+      : graph_(graph),
+        structure_(graph.structure()),
+        index_(frame),
+        frame_(graph.frames()[frame]) {}
+
+  CallList run(const BlockOrder& order) && {
+    list_.frame = frame_.name;
+    bind_inputs_and_outputs();
+    for (const Node* node : frame_.nodes) visit(*node);
+    if (!is_loop()) add_results();
+    for (const int item : order.sort(items_, needs_, readers_first())) {
+      if (!items_[item].is_empty) list_.steps.push_back(std::move(steps_[item]));
+    }
+    list_.node_steps = list_.steps.size();
+    if (is_loop()) add_end_of_iteration();
+    return std::move(list_);
+  }
+
+ private:
+  using Kind = Step::Kind;
+
+  bool is_loop() const { return index_ != Frame::root; }
+
+  // Slots.
+
+  Slot new_slot(const ValueType& type) {
+    const bool is_number = is_plain(type.dtype) && !type.is_ref;
+    list_.slots.push_back(
+        {is_number ? type.dtype : DType::unknown, is_number && type.shape.rank() == 0});
+    return static_cast<Slot>(list_.slots.size()) - 1;
+  }
+  Slot new_slot(Value value) { return slot_of_[value] = new_slot(value.type()); }
+
+  Slot constant_slot(const Tensor& value) {
+    const Slot slot = new_slot({value.dtype(), value.shape()});
+    list_.slots[slot].is_pinned = true;
+    list_.slots[slot].is_invariant = is_loop();
+    list_.slots[slot].constant = value;
+    return slot;
+  }
+
+  void bind_inputs_and_outputs() {
+    const Function& function = graph_.function();
+    if (!is_loop()) {
+      for (const Value arg : function.args) new_slot(arg);
+    }
+    for (const Node* enter : frame_.enters) {
+      const Slot slot = new_slot(enter->output());
+      list_.slots[slot].is_pinned = list_.slots[slot].is_invariant = is_constant_enter(*enter);
+    }
+    list_.input_count = static_cast<Slot>(list_.slots.size());
+    list_.output_count = is_loop() ? frame_.exits.size() : function.results.size();
+    list_.slots.resize(list_.input_count + list_.output_count, {.is_scalar = true});
+  }
+
+  // Items.
+
+  int add_item(std::optional<Step> step = {}) {
+    const bool is_empty = !step || step->guard == Guard::never;
+    items_.push_back({is_empty ? Guard::always : step->guard, is_empty});
+    steps_.push_back(is_empty ? Step() : std::move(*step));
+    return static_cast<int>(items_.size()) - 1;
+  }
+
+  void needs(int item, const Node& source) {
+    const auto found = item_of_.find(&source);  // The frame's own Enters have none.
+    if (found != item_of_.end()) needs_.emplace_back(item, found->second);
+  }
+
+  int add_move(Value from, Slot slot, Slot to) {
+    const int item = add_item({{Kind::move, structure_.guard_of(from), {slot}, {to}}});
+    needs(item, from.node());
+    return item;
+  }
+
+  /// A step that could change a value in place has to copy it, if another is yet to read it.
+  Needs readers_first() const {
+    constexpr std::size_t most_updaters = 8;
+    Needs wishes;
+    for (int reader = 0; reader < std::ssize(steps_); ++reader) {
+      for (const Slot slot : steps_[reader].reads) {
+        const auto found = updaters_.find(slot);
+        if (found == updaters_.end() || found->second.size() > most_updaters ||
+            list_.slots[slot].is_scalar || list_.slots[slot].is_pinned) {
+          continue;
+        }
+        for (const int updater : found->second) {
+          if (updater != reader) wishes.emplace_back(updater, reader);
+        }
+      }
+    }
+    return wishes;
+  }
+
+  void visit(const Node& node) {
+    const Operation& operation = graph_.operation(node);
+    if (operation.role == Role::exit) return;
+    if (is_header_merge(node)) return bind_header(node);
+    const int item = operation.role == Role::ordinary  ? add_call(operation)
+                     : operation.role == Role::merge   ? add_merge(node)
+                     : operation.role == Role::switch_ ? add_switch(operation)
+                                                       : add_alias(node);
+    for_each_source(node, [&](const Node& source) { needs(item, source); });
+    item_of_[&node] = item;
+    if (operation.role != Role::enter) return;
+    const int child = graph_.frames().output_frame_of(node);
+    if (++entered_[child] == graph_.frames()[child].enters.size()) add_loop(child);
+  }
+
+  void bind_header(const Node& header) {
+    const Slot slot = slot_of_[header.output()] = slot_of_.at(initial_value(header));
+    list_.slots[slot].is_scalar &= header.output().shape().rank() == 0;
+  }
+
+  int add_call(const Operation& operation) {
+    const Node& node = *operation.node;
+    Step call{Kind::call, structure_.firing_guard(node), {}, {}, &operation};
+    for (const Value input : node.inputs()) call.reads.push_back(slot_of_.at(input));
+    const bool is_invariant =
+        is_loop() && is_pure(node) &&
+        std::ranges::all_of(call.reads, [&](Slot slot) { return list_.slots[slot].is_invariant; });
+    for (const Value output : node.outputs()) {
+      call.writes.push_back(new_slot(output));
+      list_.slots.back().is_invariant = is_invariant;
+    }
+    const int item = add_item(std::move(call));
+    items_[item].is_invariant = is_invariant;
+    if (operation.traits().updates_input) updaters_[slot_of_.at(node.input(0))].push_back(item);
+    return item;
+  }
+
+  /// A node that does no work: its outputs, if any, are a constant or its first input.
+  int add_alias(const Node& node) {
+    if (role_of(node) == Role::constant) {
+      slot_of_[node.output()] = constant_slot(node.attr<Tensor>("value"));
+    } else if (!node.inputs().empty()) {
+      const Slot slot = slot_of_.at(node.input(0));
+      for (const Value output : node.outputs()) slot_of_[output] = slot;
+    }
+    return add_item();
+  }
+
+  int add_switch(const Operation& operation) {
+    const Node& node = *operation.node;
+    const int predicate = structure_.predicate_of(node);
+    const Slot slot = slot_of_.at(node.input(1));
+    list_.slots[slot].is_pinned = true;
+    list_.predicates.emplace(predicate, slot);
+    const int item = add_alias(node);
+    if (node.input(1).shape().rank() == 0) return item;
+    // Switches that fire together on one predicate share one check of it.
+    const Guard guard = structure_.firing_guard(node);
+    const auto [check, is_new] = checks_.try_emplace({predicate, guard});
+    if (is_new) {
+      const int added = add_item({{Kind::check_scalar, guard, {slot}, {}, &operation}});
+      for_each_source(node, [&](const Node& source) { needs(added, source); });
+      check->second = added;
+    }
+    needs_.emplace_back(item, check->second);
+    return item;
+  }
+
+  /// A Merge is a phi node: each input is moved to the result's slot, under that input's guard.
+  int add_merge(const Node& merge) {
+    const int item = add_item();
+    const Slot value = new_slot(merge.output(0));
+    const Slot index = new_slot(merge.output(1));
+    for (int i = 0; i < std::ssize(merge.inputs()); ++i) {
+      const Value input = merge.input(i);
+      if (i > 0 && input == merge.input(i - 1)) continue;
+      needs_.emplace_back(item, add_move(input, slot_of_.at(input), value));
+      needs_.emplace_back(item, add_move(input, constant_slot(i), index));
+    }
+    return item;
+  }
+
+  /// An inner loop is a single call, which reads its Enters and writes its Exits.
+  void add_loop(int child) {
+    const Frame& loop = graph_.frames()[child];
+    Step call{Kind::call, structure_.loop(child).value().guard, {},
+              {},         &graph_.frame_operation(child),       child};
+    for (const Node* enter : loop.enters) call.reads.push_back(slot_of_.at(enter->output()));
+    for (const Node* exit : loop.exits) call.writes.push_back(new_slot(exit->output()));
+    const int item = add_item(std::move(call));
+    for (const Node* enter : loop.enters) {
+      if (!is_constant_enter(*enter)) updaters_[slot_of_.at(enter->output())].push_back(item);
+    }
+    for (const Node* enter : loop.enters) needs(item, *enter);
+    for (const Node* exit : loop.exits) item_of_[exit] = item;
+  }
+
+  // The end of an iteration, or of the root frame.
+
+  void add_results() {
+    Slot output = list_.input_count;
+    for (const Value result : graph_.function().results)
+      add_move(result, slot_of_.at(result), output++);
+  }
+
+  void add_end_of_iteration() {
+    std::vector<Step>& steps = list_.steps;
+    const Guard goes_on = list_.goes_on = structure_.firing_guard(*frame_.next_iterations.front());
+    std::vector<Step> updates;
+    for (const Node* header : frame_.headers) {
+      const Slot variable = slot_of_.at(header->output());
+      Slot next = slot_of_.at(next_value(*header));
+      list_.variables.push_back({variable, next});
+      if (next < list_.input_count && next != variable) {
+        // That may be another variable, which is about to change.
+        const Slot saved = new_slot(next_value(*header).type());
+        steps.push_back({Kind::move, goes_on, {std::exchange(next, saved)}, {saved}});
+      }
+      updates.push_back({Kind::move, goes_on, {next}, {variable}});
+    }
+    steps.insert(steps.end(), updates.begin(), updates.end());
+    steps.push_back({Kind::repeat, goes_on});
+    Slot output = list_.input_count;
+    for (const Node* exit : frame_.exits) {
+      list_.exits.push_back(slot_of_.at(exit->input(0)));
+      steps.push_back(
+          {Kind::move, structure_.firing_guard(*exit), {list_.exits.back()}, {output++}});
+    }
+  }
+
+  const ExecutableGraph& graph_;
+  const Structure& structure_;
+  int index_;
+  const Frame& frame_;
+
+  CallList list_;
+  std::unordered_map<Value, Slot> slot_of_;
+  std::vector<BlockOrder::Item> items_;
+  std::vector<Step> steps_;
+  Needs needs_;
+  std::unordered_map<Slot, std::vector<int>> updaters_;
+  std::unordered_map<const Node*, int> item_of_;
+  std::unordered_map<int, std::size_t> entered_;
+  std::map<std::pair<int, Guard>, int> checks_;
+};
+
+}  // namespace
+
+bool is_pure(const Node& node) {
+  const auto can_change = [](Value value) {
+    return value.type().is_ref || value.dtype() == DType::resource;
+  };
+  return role_of(node) == Role::ordinary && !op_of(node).def().stateful &&
+         std::ranges::none_of(node.inputs(), can_change);
+}
+
+std::optional<CallList> list_calls(const ExecutableGraph& graph, int frame,
+                                   const BlockOrder& order) {
+  const Structure& structure = graph.structure();
+  const auto is_loop = [&](int child) { return structure.loop(child).has_value(); };
+  if (!structure.is_structured(frame) ||
+      !std::ranges::all_of(structure.frames()[frame].children, is_loop) ||
+      !has_an_enter_for_each_header(structure.frames()[frame])) {
+    return std::nullopt;
+  }
+  return CallLister(graph, frame).run(order);
+}
+
+}  // namespace sluice

@@ -1,0 +1,482 @@
+#include "executor/compiler/lowering/lowering.h"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "core/support/containers.h"
+
+namespace sluice::ir {
+namespace {
+
+/// Nothing is known of a kernel's time. This has a loop poll after every few calls.
+constexpr std::int64_t kernel_cost = 5'000;
+
+Type lowered_type(const Type& type) {
+  return type.form == Form::machine ? type : Type::of(DType::int64);
+}
+
+bool is_array(const Value* value) { return value->type.form == Form::array; }
+
+class Lowerer {
+ public:
+  Lowerer(const Function& function, LoweredFrame& frame, const Target& target)
+      : source_(function),
+        emitter_(frame, target,
+                 header::word(static_cast<int>(std::max(function.body.parameters.size(),
+                                                        function.body.yields.size())),
+                              header::cell)),
+        builder_(emitter_.builder()),
+        places_(function.value_count()) {
+    for_each_instruction(function.body, [&](const Instruction& instruction) {
+      if (instruction.once_in != nullptr)
+        once_flags_[instruction.once_in][&instruction] = new_lasting_word();
+    });
+  }
+
+  /// Gives the size of the arena.
+  std::int64_t run() {
+    const Values& inputs = source_.body.parameters;
+    place(inputs[0]) = {builder_.region().parameters[0]};
+    for (int i = 1; i < std::ssize(inputs); ++i)
+      place(inputs[i]) = {emitter_.load_word(header::word(i - 1, header::cell))};
+    reserve_lasting_cells();
+    lower(source_.body);
+    for (int i = 0; i < std::ssize(source_.body.yields); ++i) {
+      emitter_.store_word(machine(source_.body.yields[i]), header::word(i, header::cell));
+    }
+    return emitter_.arena().size();
+  }
+
+ private:
+  Place& place(const Value* value) { return places_[value->id]; }
+  Value* machine(const Value* value) {
+    return value->is_constant() ? builder_.constant(value->constant) : place(value).value;
+  }
+  Values machine(const Values& values) {
+    return map_to_vector(values, [&](const Value* value) { return machine(value); });
+  }
+  LoopNest::Access elements(const Value* value) {
+    return value->is_constant() ? emitter_.elements_of(value->constant)
+                                : emitter_.elements_of(place(value), value->type);
+  }
+  Value* new_value(const Type& type, Instruction* source = nullptr) {
+    return builder_.function().new_value(lowered_type(type), source);
+  }
+
+  void lower(const Region& region) {
+    for (const Instruction* instruction : region.code) {
+      ++emitter_.cost();
+      instruction->once_in != nullptr ? lower_once(*instruction) : lower(*instruction);
+    }
+  }
+
+  void lower(const Instruction& instruction) {
+    switch (instruction.opcode) {
+      case Opcode::if_:
+        return lower_branch(instruction);
+      case Opcode::loop:
+        return lower_loop(instruction);
+      case Opcode::unless:
+        return rarely(machine(instruction.operands[0]), [&] { lower(instruction.regions[0]); });
+      case Opcode::pack:
+        return lower_pack(instruction);
+      case Opcode::undefined:
+        return lower_undefined(instruction);
+      case Opcode::view:
+        return lower_element(instruction);
+      case Opcode::update:
+        return lower_update(instruction);
+      case Opcode::reduce:
+      case Opcode::nest:
+        return lower_nest(instruction);
+      case Opcode::routine:
+        return lower_routine(instruction);
+      case Opcode::call:
+        return lower_call(instruction);
+      case Opcode::copy:
+        return lower_copy(instruction);
+      case Opcode::release:
+        return lower_release(instruction.operands[0]);
+      default:
+        return keep(instruction);
+    }
+  }
+
+  /// For an instruction that is on machine values already.
+  void keep(const Instruction& instruction) {
+    Instruction same = instruction;
+    same.operands = machine(instruction.operands);
+    const auto type_of = [](const Value* result) { return lowered_type(result->type); };
+    const Instruction& added =
+        builder_.add(std::move(same), map_to_vector(instruction.results, type_of));
+    if (!added.results.empty()) place(instruction.result()) = {added.result()};
+  }
+
+  void rarely(Value* unless, const std::function<void()>& build) {
+    const std::int64_t cost = emitter_.cost();
+    builder_.unless(unless, build);
+    emitter_.cost() = cost;
+  }
+
+  // What runs once in a loop has a flag, and keeps its scalars and Cells in words of the arena.
+
+  std::int64_t new_lasting_word() {
+    return emitter_.arena().allocate_unused(1) / std::int64_t{sizeof(std::uint64_t)};
+  }
+
+  void reserve_lasting_cells() {
+    for_each_instruction(source_.body, [&](const Instruction& instruction) {
+      if (instruction.once_in == nullptr) return;
+      const Value* const base = instruction.opcode == Opcode::update || instruction.adds
+                                    ? instruction.operands[0]
+                                    : nullptr;
+      for (const Value* result : instruction.results) {
+        if (is_array(result)) continue;
+        // An update gives the Cell that it consumed.
+        const std::int64_t word = lasting_words_[result] =
+            base != nullptr ? lasting_words_.at(base) : new_lasting_word();
+        emitter_.store_word(builder_.offset(0), word);
+      }
+    });
+  }
+
+  void lower_once(const Instruction& instruction) {
+    const std::int64_t flag = once_flags_[instruction.once_in][&instruction];
+    const Values lasting = filter_to_vector(instruction.results,
+                                            [](const Value* result) { return !is_array(result); });
+    rarely(builder_.apply(Primitive::not_equal, {emitter_.load_word(flag), builder_.offset(0)}),
+           [&] {
+             for (const Value* result : lasting) {
+               if (result->is_machine() || instruction.opcode == Opcode::update || instruction.adds)
+                 continue;
+               emitter_.call_host(releasing_host(), {emitter_.load_word(lasting_words_[result])},
+                                  {}, nullptr);
+             }
+             lower(instruction);
+             for (const Value* result : lasting)
+               emitter_.store_word(place(result).value, lasting_words_[result]);
+             emitter_.store_word(builder_.offset(1), flag);
+           });
+    for (const Value* result : lasting)
+      place(result) = {emitter_.load_word(lasting_words_[result], lowered_type(result->type))};
+  }
+
+  // Control flow. An array stays at one place throughout a branch or a loop, so an update in place
+  // costs nothing at a join, and anything else costs a copy.
+
+  /// While a region is lowered, the places of the arrays around it are not given to others.
+  struct Scope {
+    std::set<std::int64_t> own, vacated;
+  };
+
+  Place allocate(const Instruction& instruction) {
+    const Place allocated = emitter_.allocate(instruction.result()->type, instruction);
+    if (allocated.value == nullptr && instruction.once_in == nullptr)
+      scopes_.back().own.insert(allocated.offset);
+    return place(instruction.result()) = allocated;
+  }
+
+  void vacate(std::int64_t offset) {
+    if (scopes_.back().own.erase(offset) > 0) return emitter_.arena().free(offset);
+    scopes_.back().vacated.insert(offset);
+  }
+
+  /// Lowers a region, but for its yields.
+  Scope lower_into(Region& lowered, const Region& region) {
+    scopes_.emplace_back();
+    builder_.in(lowered, [&] { lower(region); });
+    Scope scope = std::move(scopes_.back());
+    scopes_.pop_back();
+    return scope;
+  }
+
+  /// Ends a region: yields its machine values and Cells, and moves its arrays to their homes.
+  void yield(Region& lowered, const Values& yields, const Values& homes, const Instruction& join) {
+    builder_.in(lowered, [&] {
+      std::vector<std::tuple<Type, Place, Place>> moves;
+      std::vector<std::int64_t> staged;
+      for (std::size_t i = 0; i < yields.size(); ++i) {
+        if (!is_array(homes[i])) lowered.yields.push_back(machine(yields[i]));
+        if (!is_array(homes[i]) || place(yields[i]) == place(homes[i])) continue;
+        const Type& type = homes[i]->type;
+        Place from = place(yields[i]);
+        if (std::ranges::any_of(
+                homes, [&](const Value* home) { return is_array(home) && place(home) == from; })) {
+          const Place stage = {nullptr,
+                               staged.emplace_back(emitter_.arena().allocate(type.bytes()))};
+          move(type, std::exchange(from, stage), stage, join);
+        }
+        moves.emplace_back(type, from, place(homes[i]));
+      }
+      for (const auto& [type, from, to] : moves) move(type, from, to, join);
+      for (const std::int64_t offset : staged) emitter_.arena().free(offset);
+    });
+  }
+
+  void move(const Type& type, const Place& from, const Place& to, const Instruction& blamed) {
+    emitter_.copy(type, emitter_.elements_of(from, type), emitter_.elements_of(to, type), blamed);
+  }
+
+  void add_results(const Instruction& instruction, Instruction& lowered) {
+    for (const Value* result : instruction.results) {
+      if (!is_array(result))
+        place(result) = {lowered.results.emplace_back(new_value(result->type, &lowered))};
+    }
+  }
+
+  void lower_branch(const Instruction& branch) {
+    Instruction& lowered =
+        builder_.add({Opcode::if_, machine(branch.operands), {}, std::vector<Region>(2)});
+    std::set<std::int64_t>
+        spare;  // The places that are free afterwards, unless a result takes them.
+    for (const int side : {0, 1}) {
+      Scope scope = lower_into(lowered.regions[side], branch.regions[side]);
+      scopes_.back().own.merge(scope.own);
+      spare.merge(scope.vacated);
+      for (const Value* yielded : filter_to_vector(branch.regions[side].yields, is_array))
+        spare.insert(place(yielded).offset);
+    }
+    for (std::size_t i = 0; i < branch.results.size(); ++i) {
+      if (!is_array(branch.results[i])) continue;
+      Place& home = place(branch.results[i]);
+      for (const Region& side : branch.regions) {
+        if (home.offset < 0 && spare.erase(place(side.yields[i]).offset) > 0)
+          home = place(side.yields[i]);
+      }
+      if (home.offset < 0)
+        home.offset = *scopes_.back()
+                           .own.insert(emitter_.arena().allocate(branch.results[i]->type.bytes()))
+                           .first;
+    }
+    for (const int side : {0, 1})
+      yield(lowered.regions[side], branch.regions[side].yields, branch.results, branch);
+    for (const std::int64_t offset : spare) vacate(offset);
+    add_results(branch, lowered);
+  }
+
+  /// The lowered loop has one more variable, the first: the number of its iteration.
+  void lower_loop(const Instruction& loop) {
+    const bool is_outermost = loop.number == 1;
+    for (const auto& [instruction, flag] : once_flags_[&loop])
+      emitter_.store_word(builder_.offset(0), flag);
+    Values first = {is_outermost ? emitter_.load_word(header::iteration) : builder_.offset(0)};
+    for (std::size_t i = 0; i < loop.operands.size(); ++i) {
+      is_array(loop.results[i]) ? void(place(loop.results[i]) = place(loop.operands[i]))
+                                : first.push_back(machine(loop.operands[i]));
+    }
+    Instruction& lowered = builder_.add({.opcode = Opcode::loop,
+                                         .operands = first,
+                                         .regions = std::vector<Region>(2),
+                                         .name = loop.name});
+    const std::int64_t cost_before = std::exchange(emitter_.cost(), 1);
+    lower_iteration(loop, lowered, 0);
+    lowered.regions[0].yields = machine(loop.regions[0].yields);
+    emitter_.leave_loop();
+    const Scope scope = lower_iteration(loop, lowered, 1);
+    end_iteration(loop, lowered.regions[1]);
+    for (const std::int64_t offset : scope.own) emitter_.arena().free(offset);
+    emitter_.leave_loop();
+    emitter_.cost() = cost_before;
+    lowered.results = {new_value(Type::of(DType::int64), &lowered)};
+    add_results(loop, lowered);
+    if (is_outermost) emitter_.store_word(lowered.results[0], header::iteration);
+  }
+
+  Scope lower_iteration(const Instruction& loop, Instruction& lowered, int index) {
+    Values& parameters = lowered.regions[index].parameters;
+    parameters = {new_value(Type::of(DType::int64))};
+    for (std::size_t i = 0; i < loop.results.size(); ++i) {
+      const Value* const parameter = loop.regions[index].parameters[i];
+      place(parameter) = is_array(parameter)
+                             ? place(loop.results[i])
+                             : Place{parameters.emplace_back(new_value(parameter->type))};
+    }
+    emitter_.enter_loop(loop.name, parameters[0]);
+    return lower_into(lowered.regions[index], loop.regions[index]);
+  }
+
+  void end_iteration(const Instruction& loop, Region& body) {
+    body.yields = {nullptr};
+    yield(body, loop.regions[1].yields, loop.results, loop);
+    builder_.in(body, [&] {
+      Instruction& poll = builder_.add(
+          {.opcode = Opcode::poll, .regions = std::vector<Region>(1), .number = emitter_.cost()});
+      const Instruction no_node;
+      builder_.in(poll.regions[0], [&] {
+        emitter_.call_host(
+            [](Activation& activation, std::uint64_t* /*words*/) { activation.poll(); }, {}, {},
+            &no_node);
+      });
+      body.yields[0] = builder_.apply(Primitive::add, {body.parameters[0], builder_.offset(1)});
+    });
+  }
+
+  // Arrays.
+
+  void lower_pack(const Instruction& pack) {
+    allocate(pack);
+    const LoopNest::Access out = elements(pack.result());
+    for (std::int64_t i = 0; i < std::ssize(pack.operands); ++i) {
+      builder_.store(machine(pack.operands[i]), out.address, builder_.offset(0), out.start + i);
+    }
+  }
+
+  void lower_undefined(const Instruction& undefined) {
+    if (undefined.result()->type.form != Form::opaque) return void(allocate(undefined));
+    place(undefined.result()) = {emitter_.new_cell(boxing_host({}), {}, nullptr)};
+  }
+
+  void lower_element(const Instruction& view) {
+    const LoopNest::Access base = elements(view.operands[0]);
+    place(view.result()) = {builder_.load(view.result()->type, base.address,
+                                          machine(view.operands[1]),
+                                          base.start + view.region.start)};
+  }
+
+  /// Gives the result of an instruction the storage of the operand that it consumes.
+  void take_over_base(const Instruction& instruction) {
+    if (instruction.results.empty()) return;
+    Value* const cell = (place(instruction.result()) = place(instruction.operands[0])).value;
+    if (cell == nullptr) return;
+    Value* const is_writable =
+        builder_.load(Type::of(DType::int64), cell, builder_.offset(0), Cell::is_writable_word);
+    rarely(builder_.apply(Primitive::not_equal, {is_writable, builder_.offset(0)}), [&] {
+      const Instruction unnamed{.node = instruction.node};
+      emitter_.call_host(unsharing_host(), {cell}, {}, &unnamed);
+    });
+  }
+
+  LoopNest::Access access(const Value* base, const StridedRegion& region, const Value* offset) {
+    const LoopNest::Access first = elements(base);
+    Value* const address = emitter_.address_of({first.address}, base->type.dtype,
+                                               offset != nullptr ? machine(offset) : nullptr);
+    return {address, first.start + region.start, region.strides};
+  }
+
+  void lower_update(const Instruction& update) {
+    take_over_base(update);
+    if (!update.regions.empty()) {
+      emitter_.emit(nest_of(update, access(update.operands[0], update.region, update.operands[1])),
+                    update);
+      return;
+    }
+    const LoopNest::Access base = elements(update.operands[0]);
+    builder_.store(machine(update.operands[2]), base.address, machine(update.operands[1]),
+                   base.start + update.region.start);
+  }
+
+  void lower_nest(const Instruction& nest) {
+    const Value* const result = nest.result();
+    if (!result->is_machine()) nest.operands.empty() ? void(allocate(nest)) : take_over_base(nest);
+    LoopNest::Access out =
+        result->is_machine() ? LoopNest::Access() : access(result, nest.region, nullptr);
+    if (nest.opcode == Opcode::reduce) out.strides.push_back(0);
+    Value* const scalar = emitter_.emit(nest_of(nest, std::move(out)), nest);
+    if (result->is_machine()) place(result) = {scalar};
+  }
+
+  LoopNest nest_of(const Instruction& instruction, LoopNest::Access out) {
+    const Region& region = instruction.regions[0];
+    LoopNest nest{
+        region.yields[0]->type.shape,        {}, {}, std::move(out), instruction.primitive,
+        static_cast<int>(instruction.number)};
+    std::unordered_map<const Value*, int> steps;
+    const auto step_of = [&](const Value* value) { return steps.at(value); };
+    for (const Instruction* part : region.code) {
+      LoopNest::Step step{.dtype = part->result()->type.dtype, .primitive = part->primitive};
+      const Value* const base = part->operands[0];
+      if (part->opcode == Opcode::primitive) {
+        step.kind = LoopNest::Step::Kind::primitive;
+        step.operands = map_to_vector(part->operands, step_of);
+      } else if (base->is_machine()) {
+        step.scalar = machine(base);
+      } else {
+        const Value* const offset = part->operands[1];
+        step.kind = LoopNest::Step::Kind::read;
+        step.access = access(base, part->region, offset->is_machine() ? offset : nullptr);
+        if (!offset->is_machine()) step.operands = {step_of(offset)};
+      }
+      steps[part->result()] = static_cast<int>(nest.steps.size());
+      nest.steps.push_back(std::move(step));
+    }
+    nest.yields = map_to_vector(region.yields, step_of);
+    return nest;
+  }
+
+  void lower_routine(const Instruction& call) {
+    call.adds || !call.consumes.empty() ? take_over_base(call) : void(allocate(call));
+    Values addresses = {emitter_.address_of(elements(call.result()), call.result()->type.dtype)};
+    for (std::size_t i = call.adds ? 2 : 0; i < call.operands.size(); i += 2) {
+      const Value* const base = call.operands[i];
+      addresses.push_back(
+          emitter_.address_of(elements(base), base->type.dtype, machine(call.operands[i + 1])));
+    }
+    emitter_.cost() += call.routine->cost;
+    emitter_.call_host(routine_host(call.routine, addresses.size() - 1), addresses, {}, &call);
+  }
+
+  // Tensors.
+
+  Passing pass(const Value* value, bool is_consumed, Values& words) {
+    if (value->is_constant()) return {.constant = value->constant};
+    if (is_array(value)) {
+      words.push_back(emitter_.address_of(elements(value), value->type.dtype));
+      return {Passing::Kind::array, value->type};
+    }
+    words.push_back(machine(value));
+    if (value->is_machine()) return {Passing::Kind::scalar, value->type};
+    return {is_consumed ? Passing::Kind::consumed : Passing::Kind::shared};
+  }
+
+  void lower_call(const Instruction& call) {
+    Values words;
+    std::vector<Passing> operands;
+    operands.reserve(call.operands.size());
+    for (std::size_t i = 0; i < call.operands.size(); ++i)
+      operands.push_back(pass(call.operands[i], call.consumes[i], words));
+    const std::vector<Type> types = map_to_vector(call.results, &Value::type);
+    emitter_.cost() += kernel_cost;
+    const Values results = emitter_.call_host(kernel_host(call.callee, std::move(operands), types),
+                                              words, map_to_vector(types, lowered_type), &call);
+    for (std::size_t port = 0; port < results.size(); ++port)
+      place(call.results[port]) = {results[port]};
+  }
+
+  void lower_copy(const Instruction& copy) {
+    const Value* const from = copy.operands[0];
+    if (is_array(copy.result())) {
+      allocate(copy);
+      return emitter_.copy(copy.result()->type, elements(from), elements(copy.result()), copy);
+    }
+    Values words;
+    Passing passing = pass(from, false, words);
+    place(copy.result()) = {emitter_.new_cell(boxing_host(std::move(passing)), words, &copy)};
+  }
+
+  void lower_release(const Value* value) {
+    if (is_array(value)) return vacate(place(value).offset);
+    // The Cells of the function's inputs are emptied when it returns.
+    if (std::ranges::count(source_.body.parameters, value) > 0) return;
+    emitter_.call_host(releasing_host(), {machine(value)}, {}, nullptr);
+  }
+
+  const Function& source_;
+  Emitter emitter_;
+  Builder& builder_;
+  std::vector<Place> places_;
+  std::vector<Scope> scopes_ = std::vector<Scope>(1);
+  /// By loop, the word of each instruction that runs once in it.
+  std::unordered_map<const Instruction*, std::map<const Instruction*, std::int64_t>> once_flags_;
+  std::unordered_map<const Value*, std::int64_t> lasting_words_;
+};
+
+}  // namespace
+
+LoweredFrame lower(const Function& function, const Target& target) {
+  LoweredFrame frame;
+  frame.arena_bytes = Lowerer(function, frame, target).run();
+  return frame;
+}
+
+}  // namespace sluice::ir

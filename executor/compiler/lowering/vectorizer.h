@@ -1,0 +1,23 @@
+#pragma once
+
+#include "executor/compiler/lowering/loop_nest.h"
+
+namespace sluice::ir {
+
+/// How the loops of a nest step through it. No choice here changes any result.
+struct NestPlan {
+  static constexpr int no_axis = -1;
+
+  /// The axis along which it works on several elements at once, and on how many.
+  int vector_axis = no_axis;
+  int lanes = 1;
+  /// For each outer axis, how many elements or vectors it works on side by side. That shares loads,
+  /// and gives the processor sums that do not wait for one another.
+  std::vector<std::int64_t> tiles = {};
+
+  int lanes_along(int axis) const { return axis == vector_axis ? lanes : 1; }
+};
+
+NestPlan plan_nest(const LoopNest& nest, const VectorUnit& unit);
+
+}  // namespace sluice::ir
