@@ -9,6 +9,8 @@
 
 #include <sluice/graph.h>
 
+#include "core/support/containers.h"
+
 namespace sluice {
 
 inline NodeSpec constant_spec(const Tensor& value, std::string name, Dependencies after = {}) {
