@@ -208,11 +208,33 @@ void strided_slice_type(const Node& node, std::span<ValueType> outputs) {
   }
 }
 
-Tensor strided_slice(KernelCall& call, const SliceMasks& masks) {
-  const Tensor& input = call.input(0);
-  StridedRegion region = StridedRegion::whole(input.shape());
-  Shape shape = apply_subscript(read_subscript(call), masks, input.shape(), &region);
-  return read_region(call, input, region, std::move(shape));
+/// The elements that a subscript picks from a tensor of one shape.
+struct Selection {
+  Selection(const Subscript& subscript, const SliceMasks& masks, const Shape& input)
+      : from(input),
+        region(StridedRegion::whole(input)),
+        shape(apply_subscript(subscript, masks, input, &region)) {}
+
+  Tensor read(const KernelCall& call) const {
+    return read_region(call, call.input(0), region, shape);
+  }
+
+  Shape from;
+  StridedRegion region;
+  Shape shape;
+};
+
+/// Nothing unless a node's subscript is constant, and is valid for an input of known shape.
+std::optional<Selection> fixed_selection(const Node& node, const SliceMasks& masks) try {
+  const auto begin = constant_integers(node, 1);
+  const auto end = constant_integers(node, 2);
+  const auto strides = constant_integers(node, 3);
+  const PartialShape& input = node.input(0).shape();
+  if (!begin || !end || !strides || !input.is_complete()) return std::nullopt;
+  input.sizes().element_count();  // Throws if the strides would overflow.
+  return Selection({*begin, *end, *strides}, masks, input.sizes());
+} catch (const Error&) {
+  return std::nullopt;  // It is an error only if the node runs.
 }
 
 /// Writes input 4 to the slice of a tensor that inputs 1 to 3 give.
@@ -278,6 +300,16 @@ Term describe_strided_slice(Describer& op, const SliceMasks& masks) {
   return op.input(0).view(slice.region, slice.offset);
 }
 
+Kernel make_strided_slice_kernel(const Node& node) {
+  const SliceMasks masks(node);
+  const auto compute = [masks, fixed = fixed_selection(node, masks)](KernelCall& call) {
+    const Shape& input = call.input(0).shape();
+    if (fixed && fixed->from == input) return fixed->read(call);
+    return Selection(read_subscript(call), masks, input).read(call);
+  };
+  return described(compute, [masks](Describer& op) { return describe_strided_slice(op, masks); });
+}
+
 Term describe_slice_written(Describer& op, const SliceMasks& masks, Term array) {
   const DescribedSlice slice(op, masks, array.shape());
   if (op.input(4).shape() != slice.region.sizes) throw Declined();
@@ -311,7 +343,7 @@ void add_slice_ops(OpRegistry& ops) {
            .outputs = {"output: T"},
            .defaults = masks,
            .shape = strided_slice_type,
-           .kernel = described_with_settings<SliceMasks, strided_slice, describe_strided_slice>()});
+           .kernel = make_strided_slice_kernel});
   ops.add(
       {.name = "StridedSliceGrad",
        .inputs = {"shape: Index", "begin: Index", "end: Index", "strides: Index", "dy: T"},

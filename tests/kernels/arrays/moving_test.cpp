@@ -364,6 +364,17 @@ BOOST_AUTO_TEST_CASE(a_failed_assertion_shows_its_data) {
   }));
 }
 
+BOOST_AUTO_TEST_CASE(a_constant_subscript_can_be_fed_over) {
+  Graph graph = new_graph();
+  const Value begin = graph.constant(ints("[0]"));
+  const Value part =
+      apply_op("StridedSlice", {graph.constant(ints("[5, 6, 7]")), begin,
+                                graph.constant(ints("[2]")), graph.constant(ints("[1]"))});
+  const Executor executor(graph);
+  BOOST_TEST(same(executor.run({}, {part})[0], ints("[5, 6]")));
+  BOOST_TEST(same(executor.run({{begin, ints("[1]")}}, {part})[0], ints("[6]")));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace sluice::testing
