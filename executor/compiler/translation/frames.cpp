@@ -53,6 +53,14 @@ class FrameTranslator {
   }
 
   Values translate_root() {
+    // The IR has no dead values, so a frame whose result may be one stays in the baseline.
+    const auto is_output = [&](Slot slot) {
+      return slot >= list_.input_count && slot < list_.input_count + list_.output_count;
+    };
+    for (const Step& step : list_.steps) {
+      if (step.guard != Guard::always && std::ranges::any_of(step.writes, is_output))
+        throw Unsupported();
+    }
     translate_block(0, list_.node_steps, Guard::always);
     Values outputs;
     for (Slot i = 0; i < list_.output_count; ++i)

@@ -193,6 +193,15 @@ BOOST_AUTO_TEST_CASE(a_huge_tensor_fails_as_it_does_in_its_kernel_and_only_if_it
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_dead_fetch_is_an_error_in_a_hot_run_too) {
+  Graph graph = new_graph();
+  const Value taken = graph.placeholder<bool>("taken", Shape{});
+  const Value result = -graph.add({"Switch", {graph.constant(2), taken}}).output(1);
+  const Executor executor(graph, in_machine_code());
+  BOOST_TEST(same(executor.run({{taken, true}}, {result})[0], -2));
+  BOOST_TEST(fails_with("dead", [&] { executor.run({{taken, false}}, {result}); }));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace sluice::testing
