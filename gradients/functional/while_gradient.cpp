@@ -40,10 +40,8 @@ class BodyTape final : public FunctionTape {
   BodyTape(const FunctionalOp& op, FunctionPair& functions, CaptureList& captures)
       : FunctionTape(op, functions, captures, Runs::repeatedly), body_(functions.forward) {
     for (std::size_t i = 0; i < body_.args.size(); ++i) {
-      const Node& push = origin_of(body_.results[i]).node();
-      if (push.op() == "TensorListPushBack" && origin_of(push.input(0)) == body_.args[i]) {
-        accumulators_.emplace(origin_of(push.input(1)), i);
-      }
+      if (const Node* push = push_between(body_.args[i], body_.results[i]))
+        accumulators_.emplace(origin_of(push->input(1)), i);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include "core/graph/graph_data.h"
 #include "gradients/rules/algebra.h"
+#include "gradients/tape/tape.h"
 
 namespace sluice {
 
@@ -18,6 +19,12 @@ Value new_history(GuardedBuilder& builder, const ValueType& type, const std::str
 Value push_history(GuardedBuilder& builder, Value list, Value value, const std::string& name,
                    Guard guard) {
   return builder.add({"TensorListPushBack", {list, value}, {}, name + "/push"}, guard).output();
+}
+
+const Node* push_between(Value variable, Value next) {
+  const Node& push = origin_of(next).node();
+  return push.op() == "TensorListPushBack" && origin_of(push.input(0)) == variable ? &push
+                                                                                   : nullptr;
 }
 
 Popped pop_history(GuardedBuilder& builder, Value list, const ValueType& type,

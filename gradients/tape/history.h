@@ -17,6 +17,10 @@ Value new_history(GuardedBuilder& builder, const ValueType& type, const std::str
 Value push_history(GuardedBuilder& builder, Value list, Value value, const std::string& name,
                    Guard guard);
 
+/// If a loop variable is a list that gets one more value in each trip, as a history from an earlier
+/// gradient does, this gives the push; otherwise null.
+const Node* push_between(Value variable, Value next);
+
 struct Popped {
   Value rest, value;
 };

@@ -97,6 +97,10 @@ LoopState::LoopState(Tape& outer, int frame, Adjoints& adjoints, const std::stri
     const Node*& chosen = switches_[&node->input(0).node()];
     if (chosen == nullptr || exits_.contains(node)) chosen = node;
   }
+  for (const Node* header : frame_.headers) {
+    if (const Node* push = push_between(header->output(), next_value_of(*header)))
+      histories_.emplace(origin_of(push->input(1)), header);
+  }
   // For an inner loop, recall() saves the number of trips in each iteration of the outer one.
   build_backward_counter(outer.recall(build_forward_counter()));
 }
@@ -184,20 +188,21 @@ void LoopState::open_b_switch(const Node& header, const Values& exit_gradients) 
 }
 
 /// The gradient of a last value that nothing uses. If the variable may change its shape, that takes
-/// the value itself, and so an Exit. A graph that was cut down to what its outputs need may lack
-/// one.
+/// the value itself.
 Value LoopState::zeros_like_last_value(const Node& header) {
   const Value variable = header.output();
   const bool keeps_shape =
       (is_floating(variable.dtype()) && variable.shape().is_complete()) || outer_value(variable);
-  Value model = first_value_of(header);
-  if (!keeps_shape) {
-    const Node& ports = switch_of(header);
-    const auto exit = exits_.find(&ports);
-    model = exit != exits_.end() ? exit->second->output()
-                                 : forward_.existing_variable(header, &ports).exit();
-  }
+  const Value model = keeps_shape ? first_value_of(header) : last_value_of(header);
   return zeros_for(outer(), model, adjoints_.layout(variable), loop_.guard, name_ + "/b_switch");
+}
+
+/// A graph that was cut down to what its outputs need may lack the Exit, which is then added.
+Value LoopState::last_value_of(const Node& header) {
+  const Node& ports = switch_of(header);
+  const Node*& exit = exits_[&ports];
+  if (exit == nullptr) exit = &forward_.existing_variable(header, &ports).exit().node();
+  return exit->output();
 }
 
 /// A variable's Switch, which is likewise added if it is missing.
@@ -228,16 +233,10 @@ Value LoopState::bring_in(Value outer) {
 /// the value is in a branch, update() pushes and pops only in the iterations that take that branch.
 Value LoopState::save(Value value) {
   const Guard guard = backward_.local(guard_of(value));
-
-  const std::string name = name_ + "/history";
-  const Value empty = new_history(outer().forward(), value.type(), name, loop_.guard);
-  const LoopVariable history = forward_.add_variable(empty, name, empty.type());
-  const auto push = [&](Value list) { return push_history(forward_, list, value, name, guard); };
-  history.close(forward_.update({history.in_body(), body_}, guard, name, push));
-  const Value full = outer().recall(history.exit());
-
+  const Value history = history_of(value, guard);
   const std::string b_name = name_ + "/b_history";
-  const LoopVariable b_history = backward_.add_variable(full, b_name, empty.type());
+  const LoopVariable b_history =
+      backward_.add_variable(outer().recall(history), b_name, history.type());
   Popped popped;
   const auto pop = [&](Value list) {
     popped = pop_history(backward_, list, value.type(), b_name, guard);
@@ -245,6 +244,18 @@ Value LoopState::save(Value value) {
   };
   b_history.close(backward_.update({b_history.in_body(), body_}, guard, b_name, pop));
   return popped.value;
+}
+
+/// The list as the forward loop leaves it. An earlier gradient of the loop may have made one.
+Value LoopState::history_of(Value value, Guard guard) {
+  if (const auto kept = histories_.find(value); kept != histories_.end() && guard == body_)
+    return last_value_of(*kept->second);
+  const std::string name = name_ + "/history";
+  const Value empty = new_history(outer().forward(), value.type(), name, loop_.guard);
+  const LoopVariable history = forward_.add_variable(empty, name, empty.type());
+  const auto push = [&](Value list) { return push_history(forward_, list, value, name, guard); };
+  history.close(forward_.update({history.in_body(), body_}, guard, name, push));
+  return history.exit();
 }
 
 // 5. Closing a b_switch.

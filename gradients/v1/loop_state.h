@@ -96,10 +96,12 @@ class LoopState final : public NestedTape {
   void open_b_switch(const Node& header, const Values& exit_gradients);
   Value zeros_like_last_value(const Node& header);
   const Node& switch_of(const Node& header);
+  Value last_value_of(const Node& header);
 
   Value outer_value(Value value) override;
   Value bring_in(Value outer) override;
   Value save(Value value) override;
+  Value history_of(Value value, Guard guard);
 
   Value open_b_acc(const Node& enter, Value start);
   Value zeros_for_b_acc(const Node& enter, GradientLayout layout);
@@ -118,6 +120,8 @@ class LoopState final : public NestedTape {
   FrameBuilder forward_, backward_;
   /// Each forward header's Switch, and each Switch's Exit, where they have one.
   std::unordered_map<const Node*, const Node*> switches_, exits_;
+  /// The header of each history that the loop had already, by the value that it keeps.
+  std::unordered_map<Value, const Node*> histories_;
   /// From each forward Switch to its b_switch.
   std::map<const Node*, LoopVariable, ById> switch_map_;
   /// From the Enter of each loop constant to its b_acc.

@@ -29,6 +29,17 @@ BOOST_AUTO_TEST_CASE(the_backward_loop_is_v1_and_its_parts_have_their_names) {
   BOOST_TEST(summarize(graph).function_count == 0U);
 }
 
+BOOST_AUTO_TEST_CASE(a_second_derivative_of_a_loop_reads_the_history_of_the_first) {
+  Graph graph = new_graph();
+  const Value x = graph.constant(2.0);
+  BOOST_TEST(number(gradient(gradient(power_by_loop(x, 3, Form::v1), x), x)) == 12);
+  const auto starts_forward_history = [](const Node* node) {
+    return node->op() == "Enter" && node->attr<std::string>("frame_name") == "while" &&
+           node->output().dtype() == DType::variant;
+  };
+  BOOST_TEST(std::ranges::count_if(graph.nodes(), starts_forward_history) == 1);
+}
+
 BOOST_AUTO_TEST_CASE(post_processing_closes_a_b_switch_that_had_no_second_visit) {
   Graph graph = new_graph();
   const Value w = graph.constant(3.0);
