@@ -35,7 +35,8 @@ ExecutorOptions read_executor_options(const Arguments& arguments) {
     options.without.push_back(static_cast<Optimization>(
         read_choice("--without", word,
                     {"recycling", "hoisting", "packing", "accumulation", "fusion", "sharing",
-                     "if-conversion", "layout", "compilation", "machine-code", "tiering"})));
+                     "if-conversion", "layout", "compilation", "machine-code", "tiering", "merging",
+                     "ranges", "forwarding", "wide-vectors"})));
   }
   options.partitioned = arguments.has("--partition") || arguments.has("--place");
   return options;

@@ -10,18 +10,22 @@
 namespace sluice::ir {
 namespace {
 
-/// The most elements of a constant that folding makes, and of a reduction that is done on scalars.
+/// The most elements of a constant that folding makes.
 constexpr std::int64_t most_folded = 64;
-constexpr std::int64_t most_reduced_scalars = 16;
 
 bool are_constant(const Values& values) { return std::ranges::all_of(values, &Value::is_constant); }
 
-Tensor evaluate(Primitive primitive, const Values& operands, DType dtype) {
+Tensor evaluate(Primitive primitive, const Values& operands, DType dtype, ScalarFunction function) {
   std::array<const void*, 3> elements = {};
   for (std::size_t i = 0; i < operands.size(); ++i) elements.at(i) = operands[i]->constant.data();
   Tensor result = Tensor::zeros(dtype, operands[0]->type.shape);
-  loop_of(primitive, operands.back()->type.dtype, dtype)(elements.data(), result.mutable_data(),
-                                                         static_cast<int>(result.size()));
+  const auto count = static_cast<int>(result.size());
+  if (primitive == Primitive::shortcut) {
+    run_shortcut(function, elements.data(), result.mutable_data(), count);
+  } else {
+    loop_of(primitive, operands.back()->type.dtype, dtype)(elements.data(), result.mutable_data(),
+                                                           count);
+  }
   return result;
 }
 
@@ -86,6 +90,15 @@ Value* simplified(Primitive primitive, const Values& operands, DType result) {
   }
 }
 
+/// Turns the operands of select(!c, a, b) into those of select(c, b, a).
+void drop_negation(Values& operands) {
+  const Instruction* const negation = operands[0]->source;
+  if (negation == nullptr || !negation->is(Primitive::bit_xor)) return;
+  const Value* const other = Builder::uniform(negation->operands[1]);
+  if (other != nullptr && is_integer(other, 1))
+    operands = {negation->operands[0], operands[2], operands[1]};
+}
+
 }  // namespace
 
 Instruction& Builder::add(Instruction instruction, std::span<const Type> results) {
@@ -110,30 +123,35 @@ Value* Builder::uniform(Value* value) {
 
 // Elementwise operations.
 
-Value* Builder::apply(Primitive primitive, Values operands, DType result) {
+Value* Builder::apply(Primitive primitive, Values operands, DType result, ScalarFunction function) {
   if (is_comparison(primitive)) result = DType::boolean;
   if (result == DType::unknown) result = operands.back()->type.dtype;
   const Type type = Type::of(result, operands[0]->type.shape);
-  if (type.form == Form::machine) return apply_to_scalars(primitive, std::move(operands), result);
+  if (type.form == Form::machine)
+    return apply_to_scalars(primitive, std::move(operands), result, function);
   if (is_tiny(type)) {
     Values results;
     for (std::int64_t i = 0; i < type.size(); ++i) {
       const auto element_of = [&](Value* operand) { return element(operand, i, offset(0)); };
-      results.push_back(apply(primitive, map_to_vector(operands, element_of), result));
+      results.push_back(apply(primitive, map_to_vector(operands, element_of), result, function));
     }
     return pack(result, type.shape, results);
   }
   if (const Values scalars = map_to_vector(operands, uniform);
       std::ranges::count(scalars, nullptr) == 0) {
-    return view(apply(primitive, scalars, result), StridedRegion::broadcast({}, type.shape));
+    return view(apply(primitive, scalars, result, function),
+                StridedRegion::broadcast({}, type.shape));
   }
   if (are_constant(operands) && type.size() <= most_folded && primitive != Primitive::divide) {
-    return constant(evaluate(primitive, operands, result));
+    return constant(evaluate(primitive, operands, result, function));
   }
-  return add({.operands = std::move(operands), .primitive = primitive}, type);
+  if (primitive == Primitive::select) drop_negation(operands);
+  return add({.operands = std::move(operands), .primitive = primitive, .function = function}, type);
 }
 
-Value* Builder::apply_to_scalars(Primitive primitive, Values operands, DType result) {
+Value* Builder::apply_to_scalars(Primitive primitive, Values operands, DType result,
+                                 ScalarFunction function) {
+  if (primitive == Primitive::select) drop_negation(operands);
   int lanes = 1;
   for (const Value* operand : operands) lanes = std::max(lanes, operand->type.lanes);
   for (Value*& operand : operands) operand = splat(operand, lanes);
@@ -141,13 +159,13 @@ Value* Builder::apply_to_scalars(Primitive primitive, Values operands, DType res
   const bool traps =
       primitive == Primitive::divide && (is_integer(operands[1], 0) || is_integer(operands[1], -1));
   if (are_constant(operands) && !traps) {
-    return function_.constant(evaluate(primitive, operands, result), lanes);
+    return function_.constant(evaluate(primitive, operands, result, function), lanes);
   }
   if (primitive == Primitive::select && result == DType::boolean && is_integer(operands[2], 0)) {
     return apply(Primitive::bit_and, {operands[0], operands[1]});
   }
   if (Value* const simpler = simplified(primitive, operands, result)) return simpler;
-  return add({.operands = std::move(operands), .primitive = primitive},
+  return add({.operands = std::move(operands), .primitive = primitive, .function = function},
              Type::vector(result, lanes));
 }
 
@@ -315,41 +333,49 @@ Value* Builder::update_elements(Value* base, const StridedRegion& region, Value*
 }
 
 Value* Builder::reduce(Primitive primitive, const Values& operands, int ways) {
+  // A short reduction is better as elementwise operations, which fuse with those around them.
+  constexpr std::int64_t longest_unrolled = 4;
+  constexpr std::int64_t most_unrolled_scalars = 16;
   const Type& operand = operands[0]->type;
   const Shape shape(std::span(operand.shape.begin(), operand.shape.end() - 1));
   const Type type = Type::of(operand.dtype, shape);
-  if (type.size() <= most_scalars && operand.size() <= most_reduced_scalars) {
-    return reduce_elements(primitive, operands, ways, type);
+  if (operand.shape[shape.rank()] <= longest_unrolled ||
+      (is_tiny(type) && type.size() > 1 && operand.size() <= most_unrolled_scalars)) {
+    return unrolled_reduction(primitive, operands, ways);
+  }
+  if (shape.rank() > 0 && type.size() == 1) {
+    const auto flat = [&](Value* array) {
+      return view(array, StridedRegion::whole({operand.size()}));
+    };
+    return pack(type.dtype, shape, {reduce(primitive, map_to_vector(operands, flat), ways)});
   }
   return add(
       {.opcode = Opcode::reduce, .operands = operands, .primitive = primitive, .number = ways},
       type);
 }
 
-Value* Builder::reduce_elements(Primitive primitive, const Values& operands, int ways,
-                                const Type& result) {
-  const Values xs = elements(operands.front());
-  const Values ys = operands.size() > 1 ? elements(operands.back()) : Values();
-  const auto with_element = [&](Value* partial, std::int64_t at) {
-    if (ys.empty()) return partial == nullptr ? xs[at] : apply(primitive, {partial, xs[at]});
-    if (partial == nullptr) partial = number(result.dtype, 0);
-    if (primitive == Primitive::multiply_add) return apply(primitive, {xs[at], ys[at], partial});
-    return apply(primitive, {partial, apply(Primitive::multiply, {xs[at], ys[at]})});
+Value* Builder::unrolled_reduction(Primitive primitive, const Values& operands, int ways) {
+  const Type& operand = operands[0]->type;
+  const int last = operand.shape.rank() - 1;
+  const Shape shape(std::span(operand.shape.begin(), last));
+  StridedRegion slice = StridedRegion::whole(shape);
+  for (int axis = 0; axis < last; ++axis) slice.strides[axis] *= operand.shape[last];
+  const bool has_products = operands.size() > 1;
+  Values partials(ways, has_products ? view(number(operand.dtype, 0), slice) : nullptr);
+  const auto take = [&](int way, std::int64_t index) {
+    slice.start = index;
+    Values terms = map_to_vector(operands, [&](Value* array) { return view(array, slice); });
+    if (has_products && primitive != Primitive::multiply_add)
+      terms = {apply(Primitive::multiply, terms)};
+    if (partials[way] != nullptr)
+      terms.insert(terms.size() > 1 ? terms.end() : terms.begin(), partials[way]);
+    partials[way] = terms.size() > 1 ? apply(primitive, terms) : terms[0];
   };
-  const std::int64_t length = std::ssize(xs) / result.size();
-  Values totals;
-  for (std::int64_t first = 0; first < std::ssize(xs); first += length) {
-    Values partials(ways);
-    reduce_in_order(
-        ways, first, first + length,
-        [&](int way, std::int64_t at) { partials[way] = with_element(partials[way], at); },
-        [&](int way, int other) {
-          partials[way] =
-              apply(ys.empty() ? primitive : Primitive::add, {partials[way], partials[other]});
-        });
-    totals.push_back(partials[0]);
-  }
-  return pack(result.dtype, result.shape, totals);
+  reduce_in_order(ways, 0, operand.shape[last], take, [&](int way, int other) {
+    partials[way] =
+        apply(has_products ? Primitive::add : primitive, {partials[way], partials[other]});
+  });
+  return partials[0];
 }
 
 Value* Builder::routine(std::shared_ptr<const Routine> routine, const Values& operands,
@@ -398,6 +424,14 @@ Value* Builder::splat(Value* scalar, int lanes) {
 void Builder::unless(Value* condition, const std::function<void()>& build) {
   if (is_integer(condition, 1)) return;
   in(add({Opcode::unless, {condition}, {}, std::vector<Region>(1)}).regions[0], build);
+}
+
+Value* Builder::unless(Value* condition, Value* usual, const std::function<Value*()>& build) {
+  if (condition->is_constant()) return is_integer(condition, 1) ? usual : build();
+  Instruction& check =
+      add({Opcode::unless, {condition, usual}, {}, std::vector<Region>(1)}, {&usual->type, 1});
+  in(check.regions[0], [&] { check.regions[0].yields = {build()}; });
+  return check.result();
 }
 
 }  // namespace sluice::ir

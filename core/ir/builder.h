@@ -38,8 +38,10 @@ class Builder {
   Value* number(DType dtype, std::int64_t value, int lanes = 1) const;
   Value* offset(std::int64_t value) const { return constant(value); }
 
-  /// The operands must have one shape. Scalars among vectors are splatted.
-  Value* apply(Primitive primitive, Values operands, DType result = DType::unknown);
+  /// The operands must have one shape. Scalars among vectors are splatted. A shortcut needs
+  /// `function`.
+  Value* apply(Primitive primitive, Values operands, DType result = DType::unknown,
+               ScalarFunction function = nullptr);
   Value* apply(std::string_view name, ScalarFunction function, Values scalars, DType result);
 
   /// An array, or a scalar, of these elements.
@@ -60,12 +62,15 @@ class Builder {
   Value* splat(Value* scalar, int lanes);
   /// Builds what is to run if the condition is false.
   void unless(Value* condition, const std::function<void()>& build);
+  /// Likewise, and gives `usual`, or in that case the scalar that build() gives.
+  Value* unless(Value* condition, Value* usual, const std::function<Value*()>& build);
 
   /// The scalar that an array repeats, if that is known; or null.
   static Value* uniform(Value* value);
 
  private:
-  Value* apply_to_scalars(Primitive primitive, Values operands, DType result);
+  Value* apply_to_scalars(Primitive primitive, Values operands, DType result,
+                          ScalarFunction function);
   Value* element(Value* base, std::int64_t position, Value* offset);
   Value* add_view(Value* base, const StridedRegion& region, Value* offset);
   // These three give null if they do not apply. pick() chooses among the scalars of a pack.
@@ -73,7 +78,7 @@ class Builder {
   Value* pick(Value* base, std::int64_t position, Value* offset);
   Value* view_of_view(Value* base, const StridedRegion& region, Value* offset);
   Value* update_elements(Value* base, const StridedRegion& region, Value* offset, Value* value);
-  Value* reduce_elements(Primitive primitive, const Values& operands, int ways, const Type& result);
+  Value* unrolled_reduction(Primitive primitive, const Values& operands, int ways);
 
   Function& function_;
   Region* region_;

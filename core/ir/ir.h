@@ -88,12 +88,16 @@ enum class Opcode : std::uint8_t {
   primitive,  ///< `primitive` of each element of operands of one shape.
   function,   ///< Calls `function` on one or two scalars.
   if_,        ///< (condition): runs region 0 or else region 1, and gives what that yields.
-  loop,       ///< (first values): both regions take the current values. While region 0 yields true,
-  ///< region 1 yields the next ones. Gives the last. `name` is the frame's, and `number` is
-  ///< 1 for the frame that is being compiled.
-  unless,  ///< (condition): runs its region if that is false, which is rare.
-  load,    ///< (address, offset): the element `region.start` further on; lanes are `number` apart.
-  store,   ///< (address, offset, value): likewise.
+  /// (first values): both regions take the current values, of which the first counts the trips.
+  /// While region 0 yields true, region 1 yields the next ones. Gives the last. `name` is the
+  /// frame's.
+  loop,
+  /// (condition, scalars): gives the scalars; or if that is false, which is rare, what its region
+  /// yields. What it yields must follow from the scalars and the test that gave the condition,
+  /// since a later one with the same operands is left out.
+  unless,
+  load,   ///< (address, offset): the element `region.start` further on; lanes are `number` apart.
+  store,  ///< (address, offset, value): likewise.
 
   // On arrays, until lowering.
   pack,       ///< (scalars): an array of them.
@@ -103,7 +107,7 @@ enum class Opcode : std::uint8_t {
               ///< the base is memory, this writes to it and has no result.
   reduce,     ///< (x) or (x, y): combines x, or x * y, along the last axis with `primitive`, in
               ///< `number` ways.
-  nest,       ///< (x): computes x into storage of its own, as a loop nest.
+  nest,       ///< (arrays of one shape): computes each into storage of its own, in one loop nest.
   routine,    ///< (base, offset, ...): calls `routine` on the elements at those places. If that
               ///< adds to its result, the first base is the total, and is consumed.
   call,       ///< (operands): calls the kernel `callee`.
@@ -138,9 +142,6 @@ struct Routine {
   Type packed_type = {};
 };
 
-/// A function of one or two scalars, each held in the low bytes of a word.
-using ScalarFunction = std::uint64_t (*)(std::uint64_t, std::uint64_t);
-
 struct Callee;  // The executor defines it.
 
 struct Instruction {
@@ -153,7 +154,7 @@ struct Instruction {
   // The attributes that Opcode mentions.
   Primitive primitive = Primitive::add;
   std::int64_t number = 0;
-  /// For a fused nest or reduce: where it puts the elements of its result.
+  /// For a fused nest or reduce: where it puts the elements of each result.
   StridedRegion region = {};
   std::string_view name = {};
   ScalarFunction function = nullptr;
@@ -164,8 +165,11 @@ struct Instruction {
   const Node* node = nullptr;
   /// For a call: whether its results follow from its operands alone.
   bool is_pure = false;
-  /// For a call, which operands it consumes; for a routine, whether it overwrites its first.
+  /// For a call, which operands it consumes. For a routine or a fused nest, which results are
+  /// written over its first operands, in order.
   std::vector<bool> consumes = {};
+  /// For a view of one element: whether it is known to be within its base without any check.
+  bool is_in_bounds = false;
   /// For a routine: whether it adds to its first operand.
   bool adds = false;
   /// If not null, this runs only the first time that it is reached in each run of that loop.

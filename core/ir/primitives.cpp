@@ -6,6 +6,7 @@
 
 #include "core/ir/element_functions.h"
 #include "core/support/errors.h"
+#include "core/values/storage.h"
 
 namespace sluice::ir {
 namespace {
@@ -103,6 +104,7 @@ std::string_view to_string(Primitive primitive) {
                                 "not_equal",
                                 "below",
                                 "select",
+                                "shortcut",
                                 "convert",
                                 "reinterpret"};
   static_assert(names.size() == static_cast<std::size_t>(Primitive::reinterpret) + 1);
@@ -151,6 +153,16 @@ PrimitiveLoop loop_of(Primitive primitive, DType operand, DType result) {
     default:
       return is_comparison(primitive) ? comparison_loop(primitive, operand)
                                       : bitwise_loop(primitive, operand);
+  }
+}
+
+void run_shortcut(ScalarFunction function, const void* const* operands, void* out, int count) {
+  const auto* holds = static_cast<const bool*>(operands[0]);
+  const auto* known = static_cast<const float*>(operands[1]);
+  const auto* xs = static_cast<const float*>(operands[2]);
+  for (int i = 0; i < count; ++i) {
+    static_cast<float*>(out)[i] =
+        holds[i] ? known[i] : from_word<float>(function(to_word(xs[i]), 0));
   }
 }
 

@@ -42,10 +42,15 @@ enum class Primitive : std::uint8_t {
   not_equal,
   below,  ///< Compares integers as unsigned, and so tests 0 <= a < b.
 
-  select,       ///< a ? b : c.
+  select,  ///< a ? b : c.
+  /// A ScalarFunction of the float32 c. It need not be called where a holds, since b is its result.
+  shortcut,
   convert,      ///< Between numbers. A float outside an integer's range gives any integer.
   reinterpret,  ///< The bits of a float32 as an int32, or the reverse.
 };
+
+/// A function of one or two scalars, each held in the low bytes of a word.
+using ScalarFunction = std::uint64_t (*)(std::uint64_t, std::uint64_t);
 
 std::string_view to_string(Primitive primitive);
 
@@ -53,11 +58,20 @@ constexpr bool is_comparison(Primitive primitive) {
   return primitive >= Primitive::less && primitive <= Primitive::below;
 }
 
+/// Tells whether it takes several times as long as the others.
+constexpr bool is_slow(Primitive primitive) {
+  return primitive == Primitive::divide || primitive == Primitive::sqrt ||
+         primitive == Primitive::shortcut;
+}
+
 /// Writes `count` results. `operands` has three entries, of which the spare ones are not read.
 using PrimitiveLoop = void (*)(const void* const* operands, void* out, int count);
 
-/// `operand` is the type of the last operand. The primitive must be defined for it.
+/// `operand` is the type of the last operand. The primitive must be defined for it, and must not be
+/// a shortcut.
 PrimitiveLoop loop_of(Primitive primitive, DType operand, DType result);
+/// Likewise for a shortcut.
+void run_shortcut(ScalarFunction function, const void* const* operands, void* out, int count);
 
 inline constexpr int most_ways = 16;
 

@@ -22,12 +22,21 @@ Term floored_quotient_by_constant(Term x, std::uint64_t divisor) {
   return apply(Primitive::shift_right_unsigned, product, shift).to(DType::int32) ^ sign;
 }
 
+/// Tells whether the truncating division that left this remainder rounded its quotient up.
+Term has_rounded_up(Term remainder, Term y) { return choose(y < 0, -remainder, remainder) < 0; }
+
 }  // namespace
 
 std::optional<std::int64_t> Term::known_integer() const {
   const Value* const scalar = Builder::uniform(value_);
   if (scalar == nullptr || !scalar->is_constant() || is_floating(dtype())) return std::nullopt;
   return integer_of(scalar);
+}
+
+std::optional<double> Term::known_number() const {
+  const Value* const scalar = Builder::uniform(value_);
+  if (scalar == nullptr || !scalar->is_constant()) return std::nullopt;
+  return scalar->constant.converted(DType::float64).item<double>();
 }
 
 Term Term::view(const StridedRegion& region, Term offset) const {
@@ -117,12 +126,14 @@ Term floored_quotient(Term x, Term y) {
   }
   if (divisor > 0 && x.dtype() == DType::int32) return floored_quotient_by_constant(x, divisor);
   const Term quotient = truncated_quotient(x, y);
-  const Term remainder = x - quotient * y;
-  return quotient - (remainder != 0 && (remainder ^ y) < 0).to(x.dtype());
+  return quotient - has_rounded_up(x - quotient * y, y).to(x.dtype());
 }
 
 Term floored_remainder(Term x, Term y) {
-  return std::has_single_bit(positive_constant(y)) ? x & (y - 1) : x - floored_quotient(x, y) * y;
+  if (std::has_single_bit(positive_constant(y))) return x & (y - 1);
+  if (positive_constant(y) > 0 && x.dtype() == DType::int32) return x - floored_quotient(x, y) * y;
+  const Term remainder = x - truncated_quotient(x, y) * y;
+  return choose(has_rounded_up(remainder, y), remainder + y, remainder);
 }
 
 }  // namespace sluice::ir

@@ -26,6 +26,8 @@ class Term {
   std::int64_t size() const { return value_->type.size(); }
   /// Its value, if it is a constant integer or an array that repeats one.
   std::optional<std::int64_t> known_integer() const;
+  /// Likewise for a number of any type.
+  std::optional<double> known_number() const;
   /// Tells whether it is that constant, or an array that repeats it.
   bool is(std::int64_t value) const { return Builder::uniform(value_) == number(value).value_; }
 
@@ -121,6 +123,12 @@ requires Operands<A, B> Term choose(Term condition, A then, B otherwise) {
   } else {
     return choose(condition, otherwise.beside(then), otherwise);
   }
+}
+
+/// `function` of each element of a float32 x, given that it is `known` wherever `holds`.
+inline Term with_shortcut(ScalarFunction function, Term x, Term holds, Term known) {
+  return x.with(x.builder().apply(Primitive::shortcut, {holds.value(), known.value(), x.value()},
+                                  x.dtype(), function));
 }
 
 /// Of integers, where y is not 0. The lowest integer divided by -1 wraps round.

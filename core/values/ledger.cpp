@@ -30,9 +30,6 @@ void* with_pages_mapped(void* block, [[maybe_unused]] std::size_t bytes) {
   return block;
 }
 
-}  // namespace
-namespace {
-
 constexpr std::size_t most_idle_bytes = std::size_t{256} << 20;
 /// Of each: the bytes that it may take again, and those of its blocks.
 constexpr std::size_t most_in_purse = std::size_t{256} << 10;

@@ -19,6 +19,12 @@ std::pair<const Tensor*, int> unwrap(const Tensor& value) {
   }
 }
 
+/// At -O2, GCC does not vectorise std::fill_n.
+void fill(PackedRows::Mark* first, std::int64_t count, PackedRows::Mark mark) {
+#pragma omp simd
+  for (std::int64_t i = 0; i < count; ++i) first[i] = mark;
+}
+
 }  // namespace
 
 std::optional<RowType> RowType::of(const Tensor& element) {
@@ -60,6 +66,15 @@ std::int64_t PackedRows::count_set() const {
 #pragma omp simd reduction(+ : count)
   for (std::int32_t i = 0; i < size; ++i) count += (first[i] & ~was_read) != unset ? 1 : 0;
   return count;
+}
+
+bool PackedRows::are_all_marked(Mark wanted) const {
+  if (!marks_.has_value()) return wanted == set;
+  const Mark* const first = marks();
+  Mark differences = 0;
+#pragma omp simd reduction(| : differences)
+  for (std::int64_t i = 0; i < size_; ++i) differences |= first[i] ^ wanted;
+  return differences == 0;
 }
 
 std::int64_t PackedRows::first_set() const {
@@ -124,8 +139,8 @@ void PackedRows::reserve(const RowType& type, std::int64_t room, Access access,
   if (needs_new_marks(room, access)) {
     Tensor marks = allocate_tensor(dtype_of<Mark>, {new_room}, budget);
     Mark* const first = marks.mutable_values<Mark>().data();
-    marks_.has_value() ? std::copy_n(this->marks(), size_, first) : std::fill_n(first, size_, set);
-    std::fill(first + size_, first + new_room, unset);
+    marks_.has_value() ? void(std::copy_n(this->marks(), size_, first)) : fill(first, size_, set);
+    fill(first + size_, new_room - size_, unset);
     marks_ = std::move(marks);
   }
   if (elements.has_value()) elements_ = std::move(elements);
@@ -135,9 +150,7 @@ void PackedRows::reserve(const RowType& type, std::int64_t room, Access access,
 }
 
 void PackedRows::extend(std::int64_t size) {
-  if (size > size_ && marks_.has_value()) {
-    std::fill_n(static_cast<Mark*>(marks_.mutable_data()) + size_, size - size_, unset);
-  }
+  if (size > size_ && marks_.has_value()) set_marks(size_, size, unset);
   size_ = size;
 }
 
@@ -147,15 +160,16 @@ void PackedRows::put(std::int64_t index, const Tensor& element) {
     std::memcpy(static_cast<std::byte*>(elements_.mutable_data()) + index * type_.bytes(),
                 inner->data(), type_.bytes());
   }
-  if (marks_.has_value()) set_mark(index, set + filled);
+  if (marks_.has_value()) set_marks(index, index + 1, set + filled);
 }
 
-void PackedRows::set_mark(std::int64_t index, Mark mark) {
-  static_cast<Mark*>(marks_.mutable_data())[index] = mark;
+void PackedRows::set_marks(std::int64_t first, std::int64_t last, Mark mark) {
+  fill(static_cast<Mark*>(marks_.mutable_data()) + first, last - first, mark);
 }
 
 Sequence* Sequence::in(const Tensor& tensor) {
-  return dynamic_cast<Sequence*>(const_cast<Object*>(object_in(tensor)));
+  const Object* const object = object_in(tensor);
+  return object != nullptr ? const_cast<Sequence*>(object->as_sequence()) : nullptr;
 }
 
 }  // namespace sluice

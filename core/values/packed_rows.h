@@ -59,6 +59,8 @@ class PackedRows {
   Mark mark(std::int64_t index) const { return marks_.has_value() ? marks()[index] : set; }
   bool is_set(std::int64_t index) const { return (mark(index) & ~was_read) != unset; }
   std::int64_t count_set() const;
+  /// Tells whether every element has just that mark.
+  bool are_all_marked(Mark wanted) const;
   /// It has no value if the element is unset.
   Tensor at(std::int64_t index) const;
   /// All the elements as one tensor, without a copy, if they are all numbers and all set.
@@ -77,7 +79,8 @@ class PackedRows {
   void set_size(std::int64_t size) { size_ = size; }
   void extend(std::int64_t size);
   void put(std::int64_t index, const Tensor& element);
-  void set_mark(std::int64_t index, Mark mark);
+  /// Only if it has marks.
+  void set_marks(std::int64_t first, std::int64_t last, Mark mark);
 
  private:
   bool needs_new_elements(const RowType& type, std::int64_t room, Access access) const;
@@ -120,6 +123,7 @@ class Sequence : public Container {
 
   /// The sequence that a tensor holds, or null.
   static Sequence* in(const Tensor& tensor);
+  const Sequence* as_sequence() const final { return this; }
 
   /// A list is a value, and has no lock.
   virtual bool try_lock() { return true; }

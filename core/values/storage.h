@@ -17,6 +17,7 @@
 namespace sluice {
 
 class Container;
+class Sequence;
 
 /// What a scalar of type resource or variant holds: a variable, a list, and so on. Each subclass T
 /// declares `static constexpr DType dtype` and `static constexpr const char* kind`, as "a list".
@@ -24,8 +25,9 @@ class Object : public detail::Shared {
  public:
   /// For messages and printing: "list of 3 float32[2]".
   virtual std::string describe() const = 0;
-  /// A dynamic_cast, but many times as quick.
+  /// Each is a dynamic_cast, but many times as quick.
   virtual const Container* as_container() const { return nullptr; }
+  virtual const Sequence* as_sequence() const { return nullptr; }
 };
 
 namespace detail {

@@ -18,8 +18,8 @@ Baseline::Baseline(const Program& program)
     results_.resize(std::max(results_.size(), call.outputs.size()));
 }
 
-void Baseline::start(KernelCall& call) {
-  run_ = &Run::of(call);
+void Baseline::start(KernelCall& call, Run& run) {
+  run_ = &run;
   iteration_ = 0;
   is_finished_ = false;
   for (Slot slot = 0; slot < program_.input_count; ++slot)
@@ -126,10 +126,13 @@ void Baseline::make_call(const Call& call, bool is_timed) {
 }
 
 void Baseline::run_timed(const Operation& operation, KernelCall& call, std::span<Tensor> results) {
+  run_->take_widest_split();
   const Clock::duration before = lap();
   operation.run(call, results);
   const Clock::duration time = lap();
   operation.cost.set(time);
+  // A loop may have been serial but for one of its kernels.
+  if (operation.node != nullptr) operation.cost.set_threads(run_->take_widest_split());
   if (!run_->is_profiled()) return;
   run_->profile_call(program_.frame, between_calls, before);
   run_->profile_call(program_.frame, operation.name, time);

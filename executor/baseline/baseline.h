@@ -15,8 +15,8 @@ class Baseline {
  public:
   explicit Baseline(const Program& program);
 
-  /// Takes the inputs of a new instance.
-  void start(KernelCall& call);
+  /// Takes the inputs of a new instance, whose kernels are to get that context.
+  void start(KernelCall& call, Run& run);
   bool is_finished() const { return is_finished_; }
   /// The number of the next iteration.
   std::int64_t iteration() const { return iteration_; }

@@ -27,6 +27,28 @@ bool has_an_enter_for_each_header(const Frame& frame) {
   return enters.size() == frame.headers.size();
 }
 
+Slot add_slot(CallList& list, const ValueType& type) {
+  const bool is_number = is_plain(type.dtype) && !type.is_ref;
+  list.slots.push_back(
+      {is_number ? type.dtype : DType::unknown, is_number && type.shape.rank() == 0});
+  return static_cast<Slot>(list.slots.size()) - 1;
+}
+
+Slot add_constant_slot(CallList& list, const Tensor& value) {
+  const Slot slot = add_slot(list, {value.dtype(), value.shape()});
+  list.slots[slot].is_pinned = true;
+  list.slots[slot].is_invariant = !list.frame.empty();
+  list.slots[slot].constant = value;
+  return slot;
+}
+
+/// Ends the inputs' slots, and adds those of the outputs.
+void add_output_slots(CallList& list, std::size_t count) {
+  list.input_count = static_cast<Slot>(list.slots.size());
+  list.output_count = static_cast<Slot>(count);
+  list.slots.resize(list.input_count + list.output_count, {.is_scalar = true});
+}
+
 /// Visits the nodes in topological order. Each becomes a BlockOrder::Item with at most one
 /// step, and the items are then sorted so that each branch is contiguous.
 class CallLister {
@@ -57,34 +79,18 @@ class CallLister {
 
   // Slots.
 
-  Slot new_slot(const ValueType& type) {
-    const bool is_number = is_plain(type.dtype) && !type.is_ref;
-    list_.slots.push_back(
-        {is_number ? type.dtype : DType::unknown, is_number && type.shape.rank() == 0});
-    return static_cast<Slot>(list_.slots.size()) - 1;
-  }
-  Slot new_slot(Value value) { return slot_of_[value] = new_slot(value.type()); }
-
-  Slot constant_slot(const Tensor& value) {
-    const Slot slot = new_slot({value.dtype(), value.shape()});
-    list_.slots[slot].is_pinned = true;
-    list_.slots[slot].is_invariant = is_loop();
-    list_.slots[slot].constant = value;
-    return slot;
-  }
+  Slot new_slot(Value value) { return slot_of_[value] = add_slot(list_, value.type()); }
 
   void bind_inputs_and_outputs() {
     const Function& function = graph_.function();
-    if (!is_loop()) {
-      for (const Value arg : function.args) new_slot(arg);
+    if (!is_loop()) list_.inputs = function.args;
+    for (const Node* enter : frame_.enters) list_.inputs.push_back(enter->output());
+    for (const Value input : list_.inputs) {
+      const Slot slot = new_slot(input);
+      list_.slots[slot].is_pinned = list_.slots[slot].is_invariant =
+          is_constant_enter(input.node());
     }
-    for (const Node* enter : frame_.enters) {
-      const Slot slot = new_slot(enter->output());
-      list_.slots[slot].is_pinned = list_.slots[slot].is_invariant = is_constant_enter(*enter);
-    }
-    list_.input_count = static_cast<Slot>(list_.slots.size());
-    list_.output_count = is_loop() ? frame_.exits.size() : function.results.size();
-    list_.slots.resize(list_.input_count + list_.output_count, {.is_scalar = true});
+    add_output_slots(list_, is_loop() ? frame_.exits.size() : function.results.size());
   }
 
   // Items.
@@ -166,7 +172,7 @@ class CallLister {
   /// A node that does no work: its outputs, if any, are a constant or its first input.
   int add_alias(const Node& node) {
     if (role_of(node) == Role::constant) {
-      slot_of_[node.output()] = constant_slot(node.attr<Tensor>("value"));
+      slot_of_[node.output()] = add_constant_slot(list_, node.attr<Tensor>("value"));
     } else if (!node.inputs().empty()) {
       const Slot slot = slot_of_.at(node.input(0));
       for (const Value output : node.outputs()) slot_of_[output] = slot;
@@ -203,7 +209,7 @@ class CallLister {
       const Value input = merge.input(i);
       if (i > 0 && input == merge.input(i - 1)) continue;
       needs_.emplace_back(item, add_move(input, slot_of_.at(input), value));
-      needs_.emplace_back(item, add_move(input, constant_slot(i), index));
+      needs_.emplace_back(item, add_move(input, add_constant_slot(list_, i), index));
     }
     return item;
   }
@@ -241,7 +247,7 @@ class CallLister {
       list_.variables.push_back({variable, next});
       if (next < list_.input_count && next != variable) {
         // That may be another variable, which is about to change.
-        const Slot saved = new_slot(next_value(*header).type());
+        const Slot saved = add_slot(list_, next_value(*header).type());
         steps.push_back({Kind::move, goes_on, {std::exchange(next, saved)}, {saved}});
       }
       updates.push_back({Kind::move, goes_on, {next}, {variable}});
@@ -274,14 +280,6 @@ class CallLister {
 
 }  // namespace
 
-bool is_pure(const Node& node) {
-  const auto can_change = [](Value value) {
-    return value.type().is_ref || value.dtype() == DType::resource;
-  };
-  return role_of(node) == Role::ordinary && !op_of(node).def().stateful &&
-         std::ranges::none_of(node.inputs(), can_change);
-}
-
 std::optional<CallList> list_calls(const ExecutableGraph& graph, int frame,
                                    const BlockOrder& order) {
   const Structure& structure = graph.structure();
@@ -292,6 +290,32 @@ std::optional<CallList> list_calls(const ExecutableGraph& graph, int frame,
     return std::nullopt;
   }
   return CallLister(graph, frame).run(order);
+}
+
+CallList list_calls(const ExecutableGraph& graph, const LoopBlock& block) {
+  CallList list;
+  std::unordered_map<Value, Slot> slots;
+  const auto slot_of = [&](Value value) { return slots.at(value); };
+  const auto new_slot = [&](Value value) { return slots[value] = add_slot(list, value.type()); };
+  for (const Value input : list.inputs = block.inputs) new_slot(input);
+  add_output_slots(list, block.outputs.size());
+  for (const Node* node : block.nodes) {
+    const Operation& operation = graph.operation(*node);
+    if (operation.role == Role::ordinary) {
+      list.steps.push_back({.reads = map_to_vector(node->inputs(), slot_of),
+                            .writes = map_to_vector(node->outputs(), new_slot),
+                            .operation = &operation});
+    } else {
+      slots[node->output()] = operation.role == Role::constant
+                                  ? add_constant_slot(list, node->attr<Tensor>("value"))
+                                  : slot_of(node->input(0));
+    }
+  }
+  Slot next = list.input_count;
+  for (const Value output : block.outputs)
+    list.steps.push_back({Step::Kind::move, Guard::always, {slot_of(output)}, {next++}});
+  list.node_steps = list.steps.size();
+  return list;
 }
 
 }  // namespace sluice

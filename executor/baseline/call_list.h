@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "executor/baseline/block_order.h"
-#include "executor/runtime/executable_graph.h"
+#include "executor/runtime/blocks.h"
 
 namespace sluice {
 
@@ -55,7 +55,8 @@ struct CallList {
 
   /// Empty for the root.
   std::string_view frame;
-  /// The frame's inputs are the first slots, and its outputs the next.
+  /// Where its inputs come from. They are the first slots, and its outputs the next.
+  std::vector<Value> inputs;
   Slot input_count = 0, output_count = 0;
   std::vector<SlotInfo> slots;
   /// The first `node_steps` do the work of the nodes. In a loop, the rest move each variable's next
@@ -76,11 +77,11 @@ struct CallList {
 std::optional<CallList> list_calls(const ExecutableGraph& graph, int frame,
                                    const BlockOrder& order);
 
+/// Lists a block as if it were a root frame.
+CallList list_calls(const ExecutableGraph& graph, const LoopBlock& block);
+
 /// Makes each loop-invariant call run only in the first iteration that reaches it. It is not moved
 /// before the loop, so a loop of no trips, or a branch that is never taken, still computes nothing.
 void run_invariants_once(CallList& list);
-
-/// Tells whether a node's outputs follow from its inputs alone.
-bool is_pure(const Node& node);
 
 }  // namespace sluice

@@ -33,8 +33,8 @@ Activation::Outcome Activation::run(std::int64_t iteration, Cost::Time stretch,
   polls_ = {};
   host_time_ = {};
   arena_[header::activation] = to_address(this);
-  arena_[header::pause] = 0;
-  arena_[header::iteration] = first_iteration_ = iteration;
+  arena_[header::has_paused] = arena_[header::trips] = 0;
+  first_iteration_ = iteration;
   pass_inputs();
   const Clock::time_point start = run_->is_profiled() ? Clock::now() : Clock::time_point();
   const bool has_ended = setup_->code.run(0, arena_, 0);
@@ -50,8 +50,7 @@ Activation::Outcome Activation::run(std::int64_t iteration, Cost::Time stretch,
   for (std::size_t i = 0; i < setup_->variables.size(); ++i)
     entry_->input(setup_->variables[i]) = result(i);
   for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = result(i);
-  const Outcome outcome{static_cast<std::int64_t>(arena_[header::iteration]), is_paused(),
-                        polls_.has_slowed};
+  const Outcome outcome{iteration + trips(), is_paused(), polls_.has_slowed};
   free_cells_.clear();
   for (Cell& cell : cells_) {
     TensorAccess::clear(cell.tensor);
@@ -60,9 +59,6 @@ Activation::Outcome Activation::run(std::int64_t iteration, Cost::Time stretch,
   large_arena_ = Tensor();
   return outcome;
 }
-
-/// A root frame may be asked to pause, but always runs to its end.
-bool Activation::is_paused() const { return !setup_->frame.empty() && arena_[header::pause] != 0; }
 
 void Activation::pass_inputs() {
   auto variable = setup_->variables.begin();
@@ -109,6 +105,7 @@ void Activation::call(const Host& host) try {
   for (const std::string_view frame : host.frames) {
     tag.push_back({std::string(frame), static_cast<std::int64_t>(*iteration++)});
   }
+  if (!tag.empty()) tag.front().iteration += first_iteration_;
   rethrow_at(host.node, tag);
 }
 
@@ -146,7 +143,7 @@ void Activation::poll() {
   polls_.has_slowed |= polls_.count > 2 && gap > noticeable &&
                        gap * (polls_.count - 2) > 8 * (polls_.last - polls_.first);
   polls_.last = now;
-  if (polls_.has_slowed || now - polls_.first >= stretch_) arena_[header::pause] = 1;
+  if (polls_.has_slowed || now - polls_.first >= stretch_) arena_[header::limit] = 0;
 }
 
 bool Activation::make_room(int input, std::int64_t index) {
@@ -157,7 +154,7 @@ bool Activation::make_room(int input, std::int64_t index) {
   std::int64_t room = std::clamp(grown(rows.room()), index + 1, entry_->capacity(input));
   if (!has_ample_room(run_->memory(), rows.bytes_to_reserve(assumed.type, room, assumed.access))) {
     // The kernels, which take memory an element at a time, are to go on once this trip has ended.
-    arena_[header::pause] = 1;
+    arena_[header::limit] = 0;
     room = std::min(room, index + 1 + index / 8);
   }
   rows.reserve(assumed.type, room, assumed.access, run_->memory());
@@ -193,10 +190,8 @@ void Activation::close_sequences() {
   if (!std::exchange(are_sequences_open_, false)) return;
   for (int input = 0; input < std::ssize(setup_->signature); ++input) {
     if (setup_->signature[input].kind != Assumption::Kind::sequence) continue;
-    const std::int64_t trips =
-        static_cast<std::int64_t>(arena_[header::iteration]) - first_iteration_;
     const std::int64_t size = static_cast<std::int64_t>(word(input, header::size)) +
-                              setup_->signature[input].step * trips;
+                              setup_->signature[input].step * trips();
     entry_->rows(input).set_size(size);
     if (!is_paused()) last_sizes_[input] = size;
   }

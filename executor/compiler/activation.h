@@ -18,15 +18,15 @@ namespace sluice::ir {
 namespace header {
 
 inline constexpr int activation = 0;
-/// Not 0 if the outermost loop is to stop before its next iteration; and then, whether it did.
-inline constexpr int pause = 1;
-/// The number of that loop's first iteration; and then, of its next.
-inline constexpr int iteration = 2;
+/// The outermost loop pauses once it has made this many trips. The host may lower it at any time.
+inline constexpr int limit = 1;
+/// What that loop leaves: whether it has paused, and how many trips it has made.
+inline constexpr int has_paused = 2, trips = 3;
 
 /// Each input has a word for each of these. The first is also where the result of its index goes.
 enum Field : std::uint8_t { cell, elements, marks, size, room, field_count };
 
-constexpr int word(int input, Field field) { return 3 + input * field_count + field; }
+constexpr int word(int input, Field field) { return 4 + input * field_count + field; }
 
 }  // namespace header
 
@@ -54,7 +54,7 @@ struct Callee {
 /// results in the same ones.
 struct Host {
   std::function<void(Activation&, std::uint64_t* words)> run;
-  /// The first of those words. Before it is the iteration of each of `frames`.
+  /// The first of those words. Before it are the trips that each of `frames` has made.
   std::int64_t first_word = 0;
   /// For errors and the profile. One with no name counts as part of the compiled code.
   std::string_view name = {};
@@ -130,7 +130,8 @@ class Activation {
  private:
   void call(const Host& host);
   void pass_inputs();
-  bool is_paused() const;
+  bool is_paused() const { return arena_[header::has_paused] != 0; }
+  std::int64_t trips() const { return static_cast<std::int64_t>(arena_[header::trips]); }
   void publish_rows(int input);
   void close_sequences();
   std::uint64_t& word(int input, header::Field field) { return arena_[header::word(input, field)]; }

@@ -1,6 +1,7 @@
 #include "executor/compiler/compiler.h"
 
 #include "executor/compiler/lowering/lowering.h"
+#include "executor/compiler/lowering/packing.h"
 #include "executor/compiler/passes/passes.h"
 #include "executor/compiler/printer.h"
 
@@ -20,7 +21,7 @@ class Pipeline {
     check();
   }
   void run(Optimization name, const std::function<void(Function&)>& pass) const {
-    if (options_.wants(name)) run(pass);
+    if (options_.optimizations.has(name)) run(pass);
   }
 
  private:
@@ -36,17 +37,24 @@ class Pipeline {
 
 void optimise(Function& function, const CompilerOptions& options) {
   const Pipeline pipeline(function, options);
+  const Optimizations chosen = options.optimizations;
   pipeline.run(drop_dead_code);
+  pipeline.run(Optimization::ranges, propagate_ranges);
   pipeline.run(Optimization::if_conversion, convert_branches);
-  if (options.wants(Optimization::hoisting))
+  if (chosen.has(Optimization::hoisting))
     pipeline.run(Optimization::packing, pack_invariant_operands);
   pipeline.run(Optimization::sharing, share_expressions);
   pipeline.run(Optimization::accumulation, accumulate_in_place);
   pipeline.run(drop_dead_code);
   pipeline.run(Optimization::hoisting, hoist_scalars);
   pipeline.run(Optimization::hoisting, hoist_arrays);
-  pipeline.run([&](Function& fused) { form_nests(fused, options.wants(Optimization::fusion)); });
+  pipeline.run([&](Function& fused) { form_nests(fused, chosen.has(Optimization::fusion)); });
   pipeline.run(Optimization::layout, choose_layouts);
+  if (chosen.has(Optimization::fusion)) pipeline.run(Optimization::merging, merge_nests);
+  pipeline.run(Optimization::sharing, share_expressions);
+  pipeline.run(Optimization::packing, [&](Function& packed) {
+    pack_strided_reads(packed, options.target.vectors, chosen.has(Optimization::hoisting));
+  });
   pipeline.run(assign_ownership);
 }
 
@@ -54,8 +62,10 @@ void optimise(Function& function, const CompilerOptions& options) {
 void tidy(Function& function, const CompilerOptions& options) {
   const Pipeline pipeline(function, options);
   pipeline.run(Optimization::hoisting, hoist_scalars);
+  pipeline.run(Optimization::forwarding, forward_stores);
   pipeline.run(Optimization::sharing, share_expressions);
   pipeline.run(drop_dead_code);
+  pipeline.run(delay_steps);
 }
 
 }  // namespace
@@ -64,6 +74,8 @@ std::optional<CompiledFrame> compile(const Source& source, Signature observed,
                                      const CompilerOptions& options, Run& run) {
   std::optional<Translated> translated = translate(source, std::move(observed), run);
   if (!translated) return std::nullopt;
+  if (!translated->is_worthwhile && options.optimizations.has(Optimization::tiering))
+    return std::nullopt;
   optimise(*translated->function, options);
   LoweredFrame lowered = lower(*translated->function, options.target);
   for (const std::unique_ptr<Function>& function : lowered.functions) tidy(*function, options);

@@ -3,20 +3,15 @@
 /// The compiler: from a frame's CallList and what is observed of its inputs, to lowered IR.
 /// docs/design.md follows a small loop through it.
 
-#include <sluice/executor.h>
-
 #include "executor/compiler/lowering/emitter.h"
 #include "executor/compiler/translation/translation.h"
+#include "executor/runtime/optimizations.h"
 
 namespace sluice::ir {
 
 struct CompilerOptions {
   Target target;
-  std::span<const Optimization> without;
-
-  bool wants(Optimization optimization) const {
-    return std::ranges::count(without, optimization) == 0;
-  }
+  Optimizations optimizations;
 };
 
 struct CompiledFrame {
@@ -25,7 +20,8 @@ struct CompiledFrame {
   LoweredFrame lowered;
 };
 
-/// Gives nothing if only the baseline can run the frame.
+/// Gives nothing if only the baseline can run the frame; or, with tiering, if that would be
+/// quicker.
 std::optional<CompiledFrame> compile(const Source& source, Signature observed,
                                      const CompilerOptions& options, Run& run);
 

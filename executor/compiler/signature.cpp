@@ -28,6 +28,12 @@ bool may_lead_to_array(const Tensor& value) {
   return Container::handle_in(value) >= HandleKind::tensor_array;
 }
 
+bool is_natural(const Tensor& tensor) {
+  if (tensor.rank() != 0) return false;
+  if (tensor.dtype() == DType::int32) return tensor.item<std::int32_t>() >= 0;
+  return tensor.dtype() == DType::int64 && tensor.item<std::int64_t>() >= 0;
+}
+
 }  // namespace
 
 bool has_ample_room(MemoryBudget* budget, std::int64_t bytes) try {
@@ -61,8 +67,10 @@ Assumption Entry::observe(int input, bool notes_value) {
   if (MachineTypes::contains(tensor.dtype())) {
     const RowType type{tensor.dtype(), tensor.shape()};
     const bool is_noted = notes_value && is_few_integers(type);
-    return {Assumption::Kind::tensor, type,
-            is_noted ? copy_of_elements(tensor, nullptr) : Tensor()};
+    return {.kind = Assumption::Kind::tensor,
+            .type = type,
+            .value = is_noted ? copy_of_elements(tensor, nullptr) : Tensor(),
+            .is_natural = is_natural(tensor)};
   }
   if (const Tensor& value = variable_value(input); MachineTypes::contains(value.dtype())) {
     return {Assumption::Kind::variable, {value.dtype(), value.shape()}};
@@ -74,8 +82,10 @@ Assumption Entry::observe(int input, bool notes_value) {
       (found->type.has_payload() && !MachineTypes::contains(found->type.dtype))) {
     return {};
   }
-  Assumption assumed{Assumption::Kind::sequence, found->type, {}, 0, found->facts,
-                     found->element_shape};
+  Assumption assumed{.kind = Assumption::Kind::sequence,
+                     .type = found->type,
+                     .facts = found->facts,
+                     .element_shape = found->element_shape};
   const bool is_list = found->facts.kind == SequenceFacts::Kind::list;
   assumed.access = {
       !is_list || !found->facts.is_full || found->facts.element_dtype == DType::variant, false,
@@ -95,7 +105,9 @@ bool Entry::has_types_of(const Signature& signature) {
 }
 
 bool Entry::has_type_of(const Assumption& assumed, int input, bool has_arrays) {
-  if (assumed.kind == Assumption::Kind::tensor) return has_type(inputs_[input], assumed.type);
+  if (assumed.kind == Assumption::Kind::tensor)
+    return has_type(inputs_[input], assumed.type) &&
+           (!assumed.is_natural || is_natural(inputs_[input]));
   if (assumed.kind == Assumption::Kind::none)
     return !has_arrays || !may_lead_to_array(inputs_[input]);
   if (assumed.kind == Assumption::Kind::variable)

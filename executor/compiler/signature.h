@@ -28,6 +28,8 @@ struct Assumption {
   /// If it has a value: that of the tensor, or of every element of the sequence.
   Tensor value = {};
   int original = 0;
+  /// Whether it is an integer scalar that is not negative.
+  bool is_natural = false;
 
   // For a sequence.
   SequenceFacts facts = {};

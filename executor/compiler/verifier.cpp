@@ -26,7 +26,8 @@ bool has_right_types(const Instruction& instruction) {
     case Opcode::primitive:
       return std::ranges::all_of(operands, [&](const Value* operand) {
         const Type& result = instruction.result()->type;
-        const bool is_condition = instruction.is(Primitive::select) && operand == operands[0];
+        const bool is_condition = operand == operands[0] && (instruction.is(Primitive::select) ||
+                                                             instruction.is(Primitive::shortcut));
         return operand->type.shape == result.shape && operand->type.lanes == result.lanes &&
                operand->type.dtype == (is_condition ? DType::boolean : operands.back()->type.dtype);
       });
@@ -42,7 +43,10 @@ bool has_right_types(const Instruction& instruction) {
       return can_all_become(operands.subspan(2), instruction.results) &&
              can_all_become(regions[0].yields, instruction.results);
     case Opcode::unless:
-      return is_flag(operands[0]);
+      return is_flag(operands[0]) && can_all_become(operands.subspan(1), instruction.results) &&
+             can_all_become(regions[0].yields, instruction.results);
+    case Opcode::nest:
+      return regions.empty() || regions[0].yields.size() == instruction.results.size();
     case Opcode::view:
     case Opcode::update:
       return operands[1]->type.dtype == DType::int64 &&

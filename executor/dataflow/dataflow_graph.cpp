@@ -17,18 +17,26 @@ void reserve_storage(Vertex& vertex, FrameLayout& layout) {
 
 }  // namespace
 
-DataflowGraph::DataflowGraph(const ExecutableGraph& graph, Shortcuts shortcuts)
+DataflowGraph::DataflowGraph(const ExecutableGraph& graph, Shortcuts shortcuts,
+                             std::span<const BlockFiring> blocks)
     : graph_(graph),
       shortcuts_(shortcuts),
       bypasses_(graph.function().body.nodes().size()),
-      vertices_(bypasses_.size()),
+      vertices_(bypasses_.size() + blocks.size()),
       layouts_(graph.frames().size()) {
   const Function& function = graph.function();
+  const std::span<Vertex> block_vertices = std::span(vertices_).last(blocks.size());
+  for (std::size_t i = 0; i < blocks.size(); ++i) describe(blocks[i], block_vertices[i]);
   for (const Node* node : graph.frames().order()) {
     describe(*node);
     if (shortcuts == Shortcuts::yes) find_bypass(*node);
   }
-  for (const Node* node : function.body.nodes()) connect(*node);
+  for (const Node* node : function.body.nodes()) {
+    if (bypasses_[node->id()].source == nullptr)
+      connect(vertex(*node), node->inputs(), node->control_inputs());
+  }
+  for (std::size_t i = 0; i < blocks.size(); ++i)
+    connect(block_vertices[i], blocks[i].block.inputs, blocks[i].block.control_inputs);
   for (int i = 0; i < std::ssize(function.args); ++i) vertex(function.args[i].node()).position = i;
   for (int i = 0; i < std::ssize(function.results); ++i) {
     add_edge(function.results[i].node(), {nullptr, function.results[i].port(), i});
@@ -62,20 +70,39 @@ void DataflowGraph::describe(const Node& node) {
   if (own.role == Role::enter) own.entered = &layouts_[graph_.frames().output_frame_of(node)];
 }
 
+void DataflowGraph::describe(const BlockFiring& firing, Vertex& own) {
+  const LoopBlock& block = firing.block;
+  own.operation = &firing.operation;
+  own.input_count = static_cast<int>(block.inputs.size());
+  own.output_count = static_cast<int>(block.outputs.size());
+  own.awaited = own.input_count + static_cast<int>(block.control_inputs.size());
+  reserve_storage(own, layouts_[block.frame]);
+  for (const Node* node : block.nodes)
+    bypasses_[node->id()] = {.source = &own, .is_in_block = true};
+  for (int port = 0; port < own.output_count; ++port) {
+    if (block.outputs[port].port() == 0) bypasses_[block.outputs[port].node().id()].port = port;
+  }
+}
+
 void DataflowGraph::find_bypass(const Node& node) {
   const Vertex& own = vertex(node);
   if (is_header_merge(node)) return bypass_header(node);
-  if (own.awaited != 1) return;
+  if (own.awaited != 1 || bypasses_[node.id()].is_in_block) return;
   const bool forwards =
       own.role == Role::identity || own.role == Role::marker || own.role == Role::loop_cond;
   if (!forwards && own.role != Role::constant) return;
   const Node& source = forwards ? node.input(0).node() : *node.control_inputs()[0];
-  Bypass bypass = bypasses_[source.id()];
-  if (bypass.source == nullptr) {
-    bypass = {&vertex(source), forwards ? node.input(0).port() : Edge::control};
-  }
+  Bypass bypass = origin_of(source, forwards ? node.input(0).port() : Edge::control);
   if (!forwards) bypass.constant = own.constant;
   bypasses_[node.id()] = bypass;
+}
+
+/// Where an edge from a port of a node starts.
+DataflowGraph::Bypass DataflowGraph::origin_of(const Node& node, int port) {
+  const Bypass& bypass = bypasses_[node.id()];
+  if (bypass.source == nullptr) return {&vertex(node), port};
+  if (bypass.is_in_block) return {bypass.source, port == Edge::control ? port : bypass.port + port};
+  return bypass;
 }
 
 /// Only in a Loop, where nothing uses the Merge's second output.
@@ -85,27 +112,25 @@ void DataflowGraph::bypass_header(const Node& merge) {
                            &vertex(merge.input(1).node())};
 }
 
-void DataflowGraph::connect(const Node& node) {
-  if (bypasses_[node.id()].source != nullptr) return;
-  Vertex& target = vertex(node);
+void DataflowGraph::connect(Vertex& target, std::span<const Value> inputs,
+                            std::span<const Node* const> controls) {
   std::unordered_set<Value> merged;
   for (int i = 0; i < target.input_count; ++i) {
-    const Value input = node.input(i);
+    const Value input = inputs[i];
     if (target.role == Role::merge) {
       // A Merge may name one value twice. It gets one token, so that a second live one is an error.
       if (!merged.insert(input).second) continue;
-      if (!is_back_edge(input.node(), node)) ++target.alternatives;
+      if (!is_back_edge(input.node(), target.node())) ++target.alternatives;
     }
     add_edge(input.node(), {&target, input.port(), i});
     const bool is_constant = is_constant_enter(input.node()) || role_of(input) == Role::constant;
     if (!is_constant && target.measured_inputs.size() < 2) target.measured_inputs.push_back(i);
   }
-  for (const Node* source : node.control_inputs()) add_edge(*source, {&target});
+  for (const Node* source : controls) add_edge(*source, {&target});
 }
 
 void DataflowGraph::add_edge(const Node& source, Edge edge) {
-  const Bypass& bypass = bypasses_[source.id()];
-  if (bypass.source == nullptr) return vertex(source).edges.push_back(edge);
+  const Bypass bypass = origin_of(source, edge.port);
   edge.port = bypass.port;
   if (edge.input != Edge::control) edge.constant = bypass.constant;
   bypass.source->edges.push_back(edge);

@@ -9,7 +9,7 @@
 
 #include <boost/container/static_vector.hpp>
 
-#include "executor/runtime/executable_graph.h"
+#include "executor/runtime/blocks.h"
 
 namespace sluice {
 
@@ -36,7 +36,7 @@ struct Edge {
   int slot = control, counter = 0, awaited = 0;
 };
 
-/// Something that fires: a node, or a whole compiled loop.
+/// Something that fires: a node, a block, or a whole compiled loop.
 struct Vertex {
   /// A Merge counts its tokens in fields of this many bits, and so cannot have more.
   static constexpr int merge_count_bits = 20;
@@ -71,7 +71,7 @@ struct Vertex {
   const Tensor* constant = nullptr;
   const FrameLayout* entered = nullptr;
 
-  /// Not for a compiled loop.
+  /// Only for a node.
   const Node& node() const { return *operation->node; }
 };
 
@@ -105,10 +105,17 @@ struct FrameLayout {
 /// only to drop a dead token.
 enum class Shortcuts : bool { no, yes };
 
+/// A block, and what is to fire in place of its nodes.
+struct BlockFiring {
+  const LoopBlock& block;
+  const Operation& operation;
+};
+
 class DataflowGraph {
  public:
-  /// The graph must outlive this. Throws Error if a Merge has too many inputs.
-  DataflowGraph(const ExecutableGraph& graph, Shortcuts shortcuts);
+  /// The graph and the operations must outlive this. Throws Error if a Merge has too many inputs.
+  DataflowGraph(const ExecutableGraph& graph, Shortcuts shortcuts,
+                std::span<const BlockFiring> blocks);
   DataflowGraph(const DataflowGraph&) = delete;
   DataflowGraph& operator=(const DataflowGraph&) = delete;
 
@@ -118,7 +125,9 @@ class DataflowGraph {
  private:
   Vertex& vertex(const Node& node) { return vertices_[node.id()]; }
   void describe(const Node& node);
-  void connect(const Node& node);
+  void describe(const BlockFiring& firing, Vertex& own);
+  void connect(Vertex& target, std::span<const Value> inputs,
+               std::span<const Node* const> controls);
   void add_edge(const Node& source, Edge edge);
   void lay_out(int frame);
   void add_compiled_loop(int frame);
@@ -131,13 +140,17 @@ class DataflowGraph {
     const Tensor* constant = nullptr;
     /// Past a loop's Merge there are two: its Enter and its NextIteration.
     Vertex* second_source = nullptr;
+    /// For a node of a block, whose outputs are the source's from `port` on.
+    bool is_in_block = false;
   };
+  Bypass origin_of(const Node& node, int port);
   void find_bypass(const Node& node);
   void bypass_header(const Node& merge);
 
   const ExecutableGraph& graph_;
   const Shortcuts shortcuts_;
   std::vector<Bypass> bypasses_;
+  /// One for each node, and then one for each block.
   std::vector<Vertex> vertices_;
   std::vector<FrameLayout> layouts_;
 };

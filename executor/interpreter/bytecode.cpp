@@ -97,12 +97,12 @@ class Flattener {
     Bytecode::Step step{Kind::copy, moved->type.lanes, element_bytes(moved), register_of(moved)};
     for (std::size_t i = 0; i < step.in.size(); ++i)
       step.in.at(i) = register_of(operands[std::min(i, operands.size() - 1)]);
-    if (instruction.opcode == Opcode::primitive) {
+    if (instruction.function != nullptr) {
+      step.kind = instruction.opcode == Opcode::function ? Kind::function : Kind::shortcut;
+      step.function = instruction.function;
+    } else if (instruction.opcode == Opcode::primitive) {
       step.kind = Kind::primitive;
       step.loop = loop_of(instruction.primitive, operands.back()->type.dtype, moved->type.dtype);
-    } else if (instruction.opcode == Opcode::function) {
-      step.kind = Kind::function;
-      step.function = instruction.function;
     } else if (instruction.opcode == Opcode::half) {
       step.number = instruction.number * step.lanes;
       step.stride = 1;
@@ -118,14 +118,17 @@ class Flattener {
     if (instruction.opcode == Opcode::if_) return flatten_branch(instruction);
     if (instruction.opcode == Opcode::loop) return flatten_loop(instruction);
     if (instruction.opcode == Opcode::for_) return flatten_counted_loop(instruction);
-    if (instruction.opcode == Opcode::unless)
+    if (instruction.opcode == Opcode::unless) {
+      assign(instruction.results, std::span(instruction.operands).subspan(1));
       add({.kind = Kind::jump_unless,
            .in = {register_of(instruction.operands[0])},
            .number = here() + 2});
+    }
     const std::size_t past =
         add({.kind = instruction.opcode == Opcode::poll ? Kind::poll : Kind::jump,
              .stride = instruction.number});
     flatten(instruction.regions[0]);
+    assign(instruction.results, instruction.regions[0].yields);
     land(past);
   }
 

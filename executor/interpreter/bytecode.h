@@ -16,6 +16,7 @@ struct Bytecode {
   struct Step {
     enum class Kind : std::uint8_t {
       primitive,
+      shortcut,
       function,
       load,  ///< As in the IR, with `number` for the start.
       store,

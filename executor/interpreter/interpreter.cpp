@@ -41,6 +41,9 @@ bool interpret(const std::vector<BytecodeStep>& steps, std::byte* registers, std
   const auto set_word = [=](Bytecode::Register index, auto value) {
     std::memcpy(at(index), &value, sizeof value);
   };
+  const auto operands = [=](const BytecodeStep& step) {
+    return std::array<const void*, 3>{at(step.in[0]), at(step.in[1]), at(step.in[2])};
+  };
   const auto memory = [=](const BytecodeStep& step) {
     return from_address<std::byte>(word(step.in[0]) +
                                    (word(step.in[1]) + step.number) * step.element_bytes);
@@ -51,8 +54,10 @@ bool interpret(const std::vector<BytecodeStep>& steps, std::byte* registers, std
     bool jumps = false;
     switch (step.kind) {
       case BytecodeStep::Kind::primitive:
-        step.loop(std::array<const void*, 3>{at(step.in[0]), at(step.in[1]), at(step.in[2])}.data(),
-                  at(step.out), step.lanes);
+        step.loop(operands(step).data(), at(step.out), step.lanes);
+        break;
+      case BytecodeStep::Kind::shortcut:
+        run_shortcut(step.function, operands(step).data(), at(step.out), step.lanes);
         break;
       case BytecodeStep::Kind::function:
         set_word(step.out, step.function(word(step.in[0]), word(step.in[1])));

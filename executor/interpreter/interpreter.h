@@ -8,7 +8,7 @@
 
 namespace sluice::ir {
 
-inline constexpr VectorUnit interpreted_vectors = {64, 64 * 8,
+inline constexpr VectorUnit interpreted_vectors = {64, 64 * 8, 16,
                                                    [](Primitive, DType, DType) { return true; }};
 
 std::unique_ptr<Code> interpreted_code(const LoweredFrame& frame);

@@ -16,7 +16,7 @@ namespace memory = asmjit::VirtMem;
 /// The instructions of all of a frame's functions, not yet at any address.
 class Assembly : asmjit::ErrorHandler {
  public:
-  explicit Assembly(const LoweredFrame& frame, asmjit::Logger* logger = nullptr) {
+  Assembly(const LoweredFrame& frame, const VectorUnit& unit, asmjit::Logger* logger = nullptr) {
     code.init(asmjit::Environment::host());
     code.setErrorHandler(this);
     code.setLogger(logger);
@@ -24,7 +24,7 @@ class Assembly : asmjit::ErrorHandler {
     compiler.addDiagnosticOptions(asmjit::DiagnosticOptions::kValidateAssembler);
     Trampolines trampolines;
     for (const std::unique_ptr<Function>& function : frame.functions) {
-      entries.push_back(Generator(compiler, *function, trampolines).generate());
+      entries.push_back(Generator(compiler, *function, trampolines).generate(unit));
     }
     trampolines.emit(compiler);
     compiler.finalize();
@@ -51,7 +51,7 @@ class Assembly : asmjit::ErrorHandler {
 
 class MachineCode final : public Code {
  public:
-  explicit MachineCode(const LoweredFrame& frame) : frame_(frame) {}
+  MachineCode(const LoweredFrame& frame, const VectorUnit& unit) : frame_(frame), unit_(unit) {}
   MachineCode(const MachineCode&) = delete;
   MachineCode& operator=(const MachineCode&) = delete;
   ~MachineCode() override {
@@ -60,7 +60,7 @@ class MachineCode final : public Code {
 
   /// Gives false if asmjit or the system refuses.
   bool load() {
-    Assembly assembly(frame_);
+    Assembly assembly(frame_, unit_);
     if (!assembly.is_sound()) return false;
     size_ = assembly.code.codeSize();
     if (memory::alloc(&pages_, size_, memory::MemoryFlags::kAccessRW) != asmjit::kErrorOk)
@@ -80,7 +80,7 @@ class MachineCode final : public Code {
 
   std::string listing() const override {
     asmjit::StringLogger logger;
-    const Assembly assembly(frame_, &logger);
+    const Assembly assembly(frame_, unit_, &logger);
     return logger.data();
   }
 
@@ -88,6 +88,7 @@ class MachineCode final : public Code {
   using EntryPoint = bool (*)(std::uint64_t* arena, std::int64_t piece);
 
   const LoweredFrame& frame_;
+  const VectorUnit unit_;
   void* pages_ = nullptr;
   std::size_t size_ = 0;
   std::vector<EntryPoint> entries_;
@@ -95,16 +96,19 @@ class MachineCode final : public Code {
 
 }  // namespace
 
-std::optional<VectorUnit> machine_vectors() {
+std::optional<VectorUnit> machine_vectors(bool may_be_wide) {
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
       !__builtin_cpu_supports("bmi2")) {
     return std::nullopt;
   }
-  return VectorUnit{8, 32, Generator::has_vector_instruction};
+  const bool is_wide = may_be_wide && __builtin_cpu_supports("avx512vl") &&
+                       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+  return is_wide ? VectorUnit{16, 64, 32, Generator::has_vector_instruction}
+                 : VectorUnit{8, 32, 16, Generator::has_vector_instruction};
 }
 
-std::unique_ptr<Code> machine_code(const LoweredFrame& frame) {
-  auto code = std::make_unique<MachineCode>(frame);
+std::unique_ptr<Code> machine_code(const LoweredFrame& frame, const VectorUnit& unit) {
+  auto code = std::make_unique<MachineCode>(frame, unit);
   return code->load() ? std::move(code) : nullptr;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-/// The back end for x86-64 processors with AVX2, by asmjit.
+/// The back end for x86-64 processors with AVX2 or AVX-512, by asmjit.
 
 #include <optional>
 
@@ -9,11 +9,11 @@
 
 namespace sluice::ir {
 
-/// Nothing if this processor, or this build, has no such back end.
-std::optional<VectorUnit> machine_vectors();
+/// Nothing if this processor, or this build, has no such back end. Wide vectors are AVX-512's.
+std::optional<VectorUnit> machine_vectors(bool may_be_wide);
 
-/// For a frame that was lowered for machine_vectors(). Null if the system forbids executable
-/// memory. No page is ever writable and executable at once.
-std::unique_ptr<Code> machine_code(const LoweredFrame& frame);
+/// For a frame that was lowered for what machine_vectors() gave. Null if the system forbids
+/// executable memory. No page is ever writable and executable at once.
+std::unique_ptr<Code> machine_code(const LoweredFrame& frame, const VectorUnit& unit);
 
 }  // namespace sluice::ir

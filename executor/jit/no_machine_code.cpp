@@ -5,9 +5,11 @@
 #ifndef SLUICE_HAS_ASMJIT
 namespace sluice::ir {
 
-std::optional<VectorUnit> machine_vectors() { return std::nullopt; }
+std::optional<VectorUnit> machine_vectors(bool /*may_be_wide*/) { return std::nullopt; }
 
-std::unique_ptr<Code> machine_code(const LoweredFrame& /*frame*/) { return nullptr; }
+std::unique_ptr<Code> machine_code(const LoweredFrame& /*frame*/, const VectorUnit& /*unit*/) {
+  return nullptr;
+}
 
 }  // namespace sluice::ir
 #endif

@@ -6,28 +6,48 @@
 
 namespace sluice::ir {
 
+x86::Gp Generator::new_general(int bytes) {
+  return registers_.take(bytes == 8 ? asmjit::TypeId::kInt64 : asmjit::TypeId::kInt32)
+      .as<x86::Gp>();
+}
+
 x86::Vec Generator::new_vector(int bytes) {
-  return bytes > 16 ? x86::Vec(cc_.newYmm()) : x86::Vec(cc_.newXmm());
+  using asmjit::TypeId;
+  return registers_
+      .take(bytes == wide_bytes ? TypeId::kInt32x16
+            : bytes > 16        ? TypeId::kInt32x8
+                                : TypeId::kInt32x4)
+      .as<x86::Vec>();
 }
 
 x86::Reg Generator::new_register(const Type& type) {
-  if (!is_general(type)) return new_vector(type.lanes * lane_bytes(type.dtype));
-  return type.dtype == DType::int64 ? cc_.newInt64() : cc_.newInt32();
+  if (!is_general(type)) return new_vector(bytes_of(type));
+  return new_general(lane_bytes(type.dtype));
 }
 
 x86::Reg Generator::in_register(const Value* value) {
   if (value->is_constant()) {
     const x86::Reg temporary = new_register(value->type);
+    favour(temporary);
     move(temporary, value);
     return temporary;
   }
-  x86::Reg& own = registers_[value->id];
-  return own.isValid() ? own : own = new_register(value->type);
+  if (!registers_.of(value).isValid()) registers_.give(value, new_register(value->type));
+  favour(registers_.of(value));
+  return registers_.of(value);
+}
+
+void Generator::favour(const x86::Reg& used) {
+  // asmjit adds a hundredth of the weight to a priority that is mostly below 1.
+  constexpr int for_each_loop = 60;
+  asmjit::VirtReg& virtual_register = *cc_.virtRegByReg(used);
+  virtual_register.setWeight(
+      std::max<std::uint32_t>(virtual_register.weight(), std::min(depth_, 4) * for_each_loop));
 }
 
 /// asmjit 1.9 wrongly encodes a move to a general register from a vector one that it has spilled.
 x86::Xmm Generator::unspilled(const Value* value) {
-  const x86::Xmm copy = cc_.newXmm();
+  const x86::Xmm copy = new_vector(16).xmm();
   move(copy, value);
   return copy;
 }
@@ -41,16 +61,16 @@ asmjit::Operand Generator::source(const Value* value) {
                                                : in_register(value);
   }
   const std::uint64_t bits = type.dtype == DType::boolean ? 0 - word_of(value) : word_of(value);
-  return pooled(bits, lane_bytes(type.dtype), type.lanes * lane_bytes(type.dtype));
+  return pooled(bits, lane_bytes(type.dtype), bytes_of(type));
 }
 
 /// It fills a whole register, and has no size of its own, so that any instruction can take it.
 x86::Mem Generator::pooled(std::uint64_t bits, int lane_bytes, int bytes) {
-  std::array<std::byte, 32> lanes = {};
+  std::array<std::byte, wide_bytes> lanes = {};
   for (std::size_t at = 0; at < lanes.size(); at += lane_bytes)
     std::memcpy(&lanes.at(at), &bits, lane_bytes);
   x86::Mem constant =
-      cc_.newConst(asmjit::ConstPoolScope::kLocal, lanes.data(), bytes > 16 ? 32 : 16);
+      cc_.newConst(asmjit::ConstPoolScope::kLocal, lanes.data(), std::max(bytes, 16));
   constant.setSize(0);
   return constant;
 }
@@ -58,7 +78,7 @@ x86::Mem Generator::pooled(std::uint64_t bits, int lane_bytes, int bytes) {
 x86::Reg Generator::result_register(const Instruction& instruction, const Value* operand) {
   const Value* const result = instruction.result();
   if (operand->type == result->type && liveness_.dies_at(operand, instruction)) {
-    registers_[result->id] = in_register(operand);
+    registers_.give(result, in_register(operand));
   }
   return in_register(result);
 }
@@ -88,7 +108,7 @@ x86::Mem Generator::memory_of(const Instruction& access, DType dtype, int lane) 
   auto displacement = static_cast<std::int64_t>(elements * bytes);
   x86::Gp base = general(access.operands[0]);
   if (!std::in_range<std::int32_t>(displacement)) {
-    const x86::Gp far = cc_.newInt64();
+    const x86::Gp far = new_general(8);
     cc_.mov(far, std::exchange(displacement, 0));
     cc_.add(far, std::exchange(base, far));
   }

@@ -77,6 +77,12 @@ void Generator::emit_integer_arithmetic(const Instruction& primitive) {
     cc_.emit(instruction, out, general(a), general(b));
   } else if (factor == 3 || factor == 5 || factor == 9) {
     cc_.lea(out, x86::ptr(general(a).r64(), general(a).r64(), std::countr_zero(factor - 1)));
+  } else if (primitive.is(Primitive::add) && !a->is_constant() &&
+             !liveness_.dies_at(a, primitive)) {
+    const asmjit::Operand term = source(b);
+    cc_.lea(out, term.isImm()
+                     ? x86::ptr(general(a).r64(), term.as<asmjit::Imm>().valueAs<std::int32_t>())
+                     : x86::ptr(general(a).r64(), term.as<x86::Gp>().r64()));
   } else {
     move(out, a);
     std::has_single_bit(factor) ? cc_.shl(out, std::countr_zero(factor))
@@ -128,8 +134,8 @@ CondCode Generator::compare(const Instruction& comparison) {
     return comparison.is(Primitive::less) ? CondCode::kUnsignedGT : CondCode::kUnsignedGE;
   }
   if (is_floating(a->type.dtype)) {
-    const x86::Gp mask = cc_.newInt32();
-    cc_.vmovd(mask, compare_lanes(comparison).xmm());
+    const x86::Gp mask = new_general(4);
+    cc_.vmovd(mask, compare_lanes(comparison).as<x86::Xmm>());
     cc_.test(mask, mask);
     return CondCode::kNotZero;
   }
@@ -138,6 +144,10 @@ CondCode Generator::compare(const Instruction& comparison) {
                          : comparison.is(Primitive::equal)      ? CondCode::kEqual
                          : comparison.is(Primitive::not_equal)  ? CondCode::kNotEqual
                                                                 : CondCode::kUnsignedLT;
+  if (liveness_.is_folded(a)) {  // Some bits are compared with 0.
+    cc_.emit(inst::kIdTest, general(a->source->operands[0]), source(a->source->operands[1]));
+    return holds;
+  }
   cc_.emit(inst::kIdCmp, general(a->is_constant() ? b : a), source(a->is_constant() ? a : b));
   return a->is_constant() ? x86::reverseCond(holds) : holds;
 }

@@ -38,11 +38,11 @@ ByType instructions_of(Primitive primitive) {
     case Primitive::maximum:
       return {inst::kIdVmaxps, inst::kIdVmaxpd, inst::kIdVpmaxsd};
     case Primitive::bit_and:
-      return {inst::kIdVandps, inst::kIdVandpd, inst::kIdVpand, inst::kIdVpand};
+      return {inst::kIdVandps, inst::kIdVandpd, inst::kIdVandps, inst::kIdVandpd};
     case Primitive::bit_or:
-      return {inst::kIdVorps, inst::kIdVorpd, inst::kIdVpor, inst::kIdVpor};
+      return {inst::kIdVorps, inst::kIdVorpd, inst::kIdVorps, inst::kIdVorpd};
     case Primitive::bit_xor:
-      return {inst::kIdVxorps, inst::kIdVxorpd, inst::kIdVpxor, inst::kIdVpxor};
+      return {inst::kIdVxorps, inst::kIdVxorpd, inst::kIdVxorps, inst::kIdVxorpd};
     case Primitive::shift_left:
       return {inst::kIdNone, inst::kIdNone, inst::kIdVpsllvd, inst::kIdVpsllvq};
     case Primitive::shift_right:
@@ -51,10 +51,6 @@ ByType instructions_of(Primitive primitive) {
       return {inst::kIdNone, inst::kIdNone, inst::kIdVpsrlvd, inst::kIdVpsrlvq};
   }
 }
-
-constexpr ByType blend = {inst::kIdVblendvps, inst::kIdVblendvpd, inst::kIdVblendvps,
-                          inst::kIdVblendvpd};
-constexpr ByType compare_floats = {inst::kIdVcmpps, inst::kIdVcmppd};
 
 std::uint64_t sign_bit(DType dtype) { return std::uint64_t{1} << (8 * size_of(dtype) - 1); }
 
@@ -79,8 +75,9 @@ void Generator::emit_vector(const Instruction& primitive) {
     cc_.emit(instruction(type), out(), rest...);
   };
   const auto round = [&](x86::RoundImm mode) {
-    apply({inst::kIdVroundps, inst::kIdVroundpd}, vector(operands[0]),
-          asmjit::Imm(mode | x86::RoundImm::kSuppress));
+    apply(bytes_of(type) == wide_bytes ? ByType{inst::kIdVrndscaleps, inst::kIdVrndscalepd}
+                                       : ByType{inst::kIdVroundps, inst::kIdVroundpd},
+          vector(operands[0]), asmjit::Imm(mode | x86::RoundImm::kSuppress));
   };
   switch (primitive.primitive) {
     case Primitive::multiply_add:
@@ -95,7 +92,7 @@ void Generator::emit_vector(const Instruction& primitive) {
     case Primitive::negate:
       if (!is_floating(type.dtype)) {
         const x86::Vec zero = new_vector(type.lanes * width);
-        cc_.vpxor(zero, zero, zero);
+        cc_.vxorps(zero, zero, zero);
         return apply(instructions_of(Primitive::subtract), zero, vector(operands[0]));
       }
       return apply(instructions_of(Primitive::bit_xor), vector(operands[0]),
@@ -112,21 +109,26 @@ void Generator::emit_vector(const Instruction& primitive) {
     case Primitive::round:
       return round(x86::RoundImm::kCurrent);
     case Primitive::select:
-      return apply(blend, vector(operands[2]), source(operands[1]), mask_of(operands[0], width));
+      return blend(type, out(), mask_of(operands[0], type), source(operands[1]),
+                   vector(operands[2]));
     case Primitive::reinterpret:
-      if (type.lanes > 1) return move(vector(primitive.result()), operands[0]);
-      return void(cc_.vmovd(vector(primitive.result()).xmm(), general(operands[0])));
+      return move(vector(primitive.result()),
+                  type.lanes > 1 ? vector(operands[0]) : bits_in_vector(operands[0]));
     case Primitive::convert:
       return emit_vector_conversion(primitive);
     default:
       if (is_comparison(primitive.primitive)) {
         return move(vector(primitive.result()),
-                    resized(compare_lanes(primitive), type.lanes,
-                            lane_bytes(operands[0]->type.dtype), width));
+                    lanes_of(compare_lanes(primitive), operands[0]->type, type));
       }
       if (primitive.is(Primitive::multiply) && type.dtype == DType::int64)
         return emit_long_product(primitive);
-      return apply(instructions_of(primitive.primitive), vector(operands[0]), source(operands[1]));
+      const int first = operands[0]->is_constant() &&
+                                (primitive.is(Primitive::add) || primitive.is(Primitive::multiply))
+                            ? 1
+                            : 0;
+      return apply(instructions_of(primitive.primitive), vector(operands[first]),
+                   source(operands[1 - first]));
   }
 }
 
@@ -152,6 +154,21 @@ void Generator::emit_vector_conversion(const Instruction& convert) {
   }
 }
 
+x86::Vec Generator::bits_in_vector(const Value* integer) {
+  const Instruction* const folded = liveness_.is_folded(integer) ? integer->source : nullptr;
+  if (folded != nullptr && folded->is(Primitive::reinterpret)) return vector(folded->operands[0]);
+  const x86::Xmm bits = new_vector(16).xmm();
+  if (integer->is_constant()) {
+    cc_.vmovups(bits, pooled(word_of(integer), sizeof(float), 16));
+  } else if (folded == nullptr) {
+    cc_.vmovd(bits, general(integer));
+  } else {
+    cc_.emit(instructions_of(folded->primitive).int32, bits, bits_in_vector(folded->operands[0]),
+             bits_in_vector(folded->operands[1]));
+  }
+  return bits;
+}
+
 void Generator::emit_extreme(const Instruction& primitive) {
   const Type& type = primitive.result()->type;
   const x86::Vec a = vector(primitive.operands[0]);
@@ -159,15 +176,21 @@ void Generator::emit_extreme(const Instruction& primitive) {
   const x86::Reg out = result_register(primitive, primitive.operands[0]);
   const asmjit::InstId extreme = instructions_of(primitive.primitive)(type);
   if (type.dtype == DType::int32) return void(cc_.emit(extreme, out, a, b));
-  const auto takes_a = new_register(type).as<x86::Vec>();
-  x86::Reg otherwise = b;
   if (type.dtype == DType::int64) {
-    primitive.is(Primitive::maximum) ? cc_.vpcmpgtq(takes_a, a, b) : cc_.vpcmpgtq(takes_a, b, a);
-  } else {  // The instruction gives b if either is NaN.
-    cc_.emit(compare_floats(type), takes_a, a, a, asmjit::Imm(x86::VCmpImm::kUNORD_Q));
-    cc_.emit(extreme, otherwise = new_register(type), a, b);
+    const bool is_least = primitive.is(Primitive::minimum);
+    return blend(type, out,
+                 compare_lanes(Primitive::less, type, is_least ? a : b, is_least ? b : a), a, b);
   }
-  cc_.emit(blend(type), out, otherwise, a, takes_a);
+  // The instruction gives b if either is NaN.
+  const x86::Reg found = new_register(type);
+  cc_.emit(extreme, found, a, b);
+  if (bytes_of(type) == wide_bytes) {
+    constexpr std::uint64_t take_only_nans = 0x11;  // A digit for each class of number.
+    cc_.emit(ByType{inst::kIdVfixupimmps, inst::kIdVfixupimmpd}(type), found, a,
+             pooled(take_only_nans, lane_bytes(type.dtype), wide_bytes), asmjit::Imm(0));
+    return move(out, found);
+  }
+  blend(type, out, compare_lanes(Primitive::not_equal, type, a, a), a, found);
 }
 
 /// From the products of the halves, since AVX2 has no other.
@@ -184,71 +207,6 @@ void Generator::emit_long_product(const Instruction& multiply) {
   cc_.vpsllq(cross, cross, 32);
   cc_.vpmuludq(out, a, b);
   cc_.vpaddq(out, out, cross);
-}
-
-x86::Vec Generator::compare_lanes(const Instruction& comparison) {
-  const Type& type = comparison.operands[0]->type;
-  const int width = lane_bytes(type.dtype);
-  const int bytes = type.lanes * width;
-  const x86::Vec mask = new_vector(bytes);
-  x86::Vec a = vector(comparison.operands[0]);
-  if (is_floating(type.dtype)) {
-    const x86::VCmpImm test = comparison.is(Primitive::less)         ? x86::VCmpImm::kLT_OQ
-                              : comparison.is(Primitive::less_equal) ? x86::VCmpImm::kLE_OQ
-                              : comparison.is(Primitive::equal)      ? x86::VCmpImm::kEQ_OQ
-                                                                     : x86::VCmpImm::kNEQ_UQ;
-    cc_.emit(compare_floats(type), mask, a, source(comparison.operands[1]), asmjit::Imm(test));
-    return mask;
-  }
-  x86::Vec b = vector(comparison.operands[1]);
-  if (comparison.is(Primitive::below)) {
-    for (x86::Vec* operand : {&a, &b}) {
-      const x86::Vec given = std::exchange(*operand, new_vector(bytes));
-      cc_.vpxor(*operand, given, pooled(sign_bit(type.dtype), width, bytes));
-    }
-  }
-  if (comparison.is(Primitive::equal) || comparison.is(Primitive::not_equal)) {
-    cc_.emit(width == 4 ? inst::kIdVpcmpeqd : inst::kIdVpcmpeqq, mask, a, b);
-  } else {
-    if (!comparison.is(Primitive::less_equal)) std::swap(a, b);
-    cc_.emit(width == 4 ? inst::kIdVpcmpgtd : inst::kIdVpcmpgtq, mask, a, b);
-  }
-  if (comparison.is(Primitive::not_equal) || comparison.is(Primitive::less_equal)) {
-    cc_.vpxor(mask, mask, pooled(~std::uint64_t{0}, width, bytes));
-  }
-  return mask;
-}
-
-x86::Vec Generator::mask_of(const Value* condition, int lane_bytes) {
-  const int lanes = condition->type.lanes;
-  const Instruction* const comparison =
-      liveness_.is_folded(condition) ? condition->source : nullptr;
-  if (comparison != nullptr && !is_general(comparison->operands[0]->type)) {
-    return resized(compare_lanes(*comparison), lanes,
-                   Generator::lane_bytes(comparison->operands[0]->type.dtype), lane_bytes);
-  }
-  if (lanes > 1) return resized(vector(condition), lanes, 4, lane_bytes);
-  const x86::Gp bits = cc_.newInt64();
-  const x86::Xmm mask = cc_.newXmm();
-  cc_.xor_(bits.r32(), bits.r32());
-  cc_.set(set_flags(condition), bits.r8());
-  cc_.neg(bits);
-  cc_.vmovq(mask, bits);
-  return mask;
-}
-
-/// Extends each lane's sign, or keeps its lower half.
-x86::Vec Generator::resized(const x86::Vec& mask, int lanes, int from_bytes, int to_bytes) {
-  if (from_bytes == to_bytes) return mask;
-  const x86::Vec out = new_vector(lanes * to_bytes);
-  if (to_bytes > from_bytes) {
-    cc_.vpmovsxdq(out, mask.xmm());
-    return out;
-  }
-  if (lanes > 2) cc_.vextractf128(out.xmm(), mask.ymm(), 1);
-  cc_.vshufps(out.xmm(), mask.xmm(), lanes > 2 ? out.xmm() : mask.xmm(),
-              x86::shuffleImm(2, 0, 2, 0));
-  return out;
 }
 
 }  // namespace sluice::ir

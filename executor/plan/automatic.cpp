@@ -44,7 +44,7 @@ void AutomaticRun::run_sample() const {
   runner.run_timed();
   if (frame != Frame::root && runner.is_finished()) return;  // Only the loop's test has run.
   const Cost::Time pace = meter.pace_of(1);
-  const bool is_promising = model.favours_dataflow(threads, chooser.compiled_pace().value_or(pace));
+  const bool is_promising = model.favours_dataflow(threads, pace, chooser.compiled_pace());
   chooser.note_sample(pace, is_promising, deserves_compiling());
 }
 
@@ -57,7 +57,7 @@ void AutomaticRun::run_bursts() const {
     const Cost::Time pace = meter.pace_of(trips);
     // A pace says little if the frame is about to be compiled, or if it includes compiling.
     if (runner.is_due_to_compile() || runner.compilations() != compilations) continue;
-    chooser.note_burst(pace, runner.was_compiled());
+    chooser.note_burst(pace, runner.was_compiled() ? trips : 0);
   }
 }
 
@@ -67,8 +67,9 @@ void AutomaticRun::run_in_dataflow() const {
   const auto goes_on = [&](std::int64_t trips) {
     const Cost::Time pace = meter.pace_of(trips);
     runner.earn(pace * trips);
-    chooser.note_dataflow(pace, model.favours_dataflow(threads, chooser.compiled_pace()), threads,
-                          deserves_compiling());
+    chooser.note_dataflow(
+        pace, model.favours_dataflow(threads, chooser.sampled_pace(), chooser.compiled_pace()),
+        threads, deserves_compiling());
     return chooser.next() == Next::dataflow;
   };
   runner.hand_over([&](KernelCall& call, std::span<Tensor> inputs, std::int64_t first) {

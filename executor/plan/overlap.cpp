@@ -75,25 +75,32 @@ bool OverlapModel::may_gain_from_compiling() const {
   return 2 * described > called;
 }
 
-bool OverlapModel::favours_dataflow(int threads, std::optional<Cost::Time> other_pace) const {
+bool OverlapModel::favours_dataflow(int threads, Cost::Time baseline_pace,
+                                    std::optional<Cost::Time> compiled_pace) const {
   double work = 0;
   double work_of_each_thread = 0;
+  double overhead =
+      token_overhead * static_cast<double>(parts_.size()) + (is_loop_ ? 0 : wake_overhead);
   double longest_chain = 0;
   std::vector<double> finish(parts_.size());
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     const Part& part = parts_[i];
     const auto cost = static_cast<double>(part.operation->cost.get().count());
     work += cost;
-    // Light operations stay on the thread that reaches them.
-    work_of_each_thread += cost < Cost::medium.count() ? cost : cost / threads + moving_overhead;
+    // Light operations stay on the thread that reaches them. Large ones may use all as it is.
+    const double thread_time = cost * part.operation->cost.threads();
+    work_of_each_thread += cost < Cost::medium.count() ? cost : thread_time / threads;
+    if (cost >= Cost::medium.count()) overhead += moving_overhead;
     for (const int earlier : part.needs) finish[i] = std::max(finish[i], finish[earlier]);
     finish[i] += cost;
     if (part.is_serial || !is_loop_) longest_chain = std::max(longest_chain, finish[i]);
   }
-  const double overhead =
-      token_overhead * static_cast<double>(parts_.size()) + (is_loop_ ? 0 : wake_overhead);
-  if (other_pace) work = std::min(work, static_cast<double>(other_pace->count()));
-  return std::max(longest_chain, work_of_each_thread) + overhead < worthwhile_share * work;
+  // Blocks are compiled too, and are taken to gain as much from that as the whole frame has.
+  const auto pace = static_cast<double>(compiled_pace.value_or(baseline_pace).count());
+  const double scale =
+      is_loop_ ? std::min(pace / static_cast<double>(baseline_pace.count()), 1.0) : 1;
+  return scale * std::max(longest_chain, work_of_each_thread) + overhead <
+         worthwhile_share * std::min(work, pace);
 }
 
 }  // namespace sluice

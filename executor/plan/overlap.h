@@ -16,8 +16,10 @@ class OverlapModel {
   /// The model of a frame; nothing if no costs could make dataflow the quicker.
   static std::optional<OverlapModel> of(const ExecutableGraph& graph, int frame);
 
-  /// It has to beat the sum of the costs; and if that is known, the pace of the other schedule.
-  bool favours_dataflow(int threads, std::optional<Cost::Time> other_pace) const;
+  /// It has to beat the sum of the costs, and the sequential schedule's pace: that in the baseline,
+  /// or in compiled code if there is some.
+  bool favours_dataflow(int threads, Cost::Time baseline_pace,
+                        std::optional<Cost::Time> compiled_pace) const;
   /// Tells whether much of the time is in ops that compiled code does for itself.
   bool may_gain_from_compiling() const;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -8,6 +9,7 @@
 #include <sluice/executor.h>
 
 #include "executor/dataflow/dataflow_graph.h"
+#include "executor/plan/block_runner.h"
 #include "executor/plan/overlap.h"
 #include "executor/plan/schedule_chooser.h"
 #include "executor/plan/tiers.h"
@@ -22,7 +24,7 @@ class Plan {
  public:
   /// The function must have been pruned. Throws Error if it cannot be run.
   Plan(Function function, const ExecutableGraph::KernelSource& kernel_for,
-       std::span<const Optimization> without);
+       Optimizations optimizations);
 
   const ExecutableGraph& graph() const { return graph_; }
   const Function& function() const { return graph_.function(); }
@@ -45,6 +47,8 @@ class Plan {
   };
   struct LazyGraph {
     std::once_flag built;
+    std::atomic<bool> is_built = false;
+    std::deque<BlockRunner> blocks;
     std::optional<DataflowGraph> graph;
   };
   struct FramePlan {
@@ -52,14 +56,17 @@ class Plan {
     std::optional<Program> program;
     mutable std::optional<Variants> variants;
     std::optional<OverlapModel> overlap;  // Only if dataflow could ever be the quicker.
+    /// Whether it is a loop that may run on tokens though they were not asked for.
+    bool wants_blocks = false;
     mutable std::atomic<bool> prefers_dataflow = false;
     mutable Pool<SampledRunner> runners;
   };
 
   void plan_sequential(int frame, const BlockOrder& order);
+  void build(LazyGraph& lazy, const Run& run) const;
 
   ExecutableGraph graph_;
-  const std::vector<Optimization> without_;
+  const Optimizations optimizations_;
   std::vector<FramePlan> frame_plans_;
   mutable LazyGraph observed_graph_, unobserved_graph_;
 };

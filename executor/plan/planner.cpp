@@ -133,7 +133,7 @@ PlannedRun Planner::plan_run(std::vector<Value> feeds, std::vector<Value> fetche
 std::unique_ptr<const Plan> Planner::plan(Function function, const std::string& callee) {
   return std::make_unique<const Plan>(
       std::move(function), [&](const Node& node) { return kernel_for(node, callee); },
-      options_.without);
+      Optimizations(options_.without));
 }
 
 Kernel Planner::kernel_for(const Node& node, const std::string& callee) {

@@ -9,16 +9,18 @@ void ScheduleChooser::note_sample(Cost::Time pace, bool is_promising, bool is_du
   // Compiled code gets its trial first, unless the few trips of that would be long to wait for.
   constexpr std::chrono::milliseconds long_trip(2);
   const bool is_for_change = is_promising && compiled_pace_.value_or(pace) > losing_pace_;
+  sampled_pace_ = std::max(pace, Cost::Time(1));
   losing_pace_ -= losing_pace_ / 16;  // In the end dataflow gets another chance.
   if (vote(is_for_change, pace)) {
     sequential_pace_ = compiled_pace_.value_or(voted_pace_);
-    is_due_to_compile&& voted_pace_ < long_trip ? compare_afresh(true) : go_on_with(Next::dataflow);
+    const bool compiles_first = is_due_to_compile && voted_pace_ < long_trip;
+    compiles_first ? compare_afresh(true) : go_on_with(Next::dataflow);
   } else if (!is_for_change) {
     go_on_with(Next::burst);
   }
 }
 
-void ScheduleChooser::note_burst(Cost::Time pace, bool is_compiled) {
+void ScheduleChooser::note_burst(Cost::Time pace, std::int64_t compiled_trips) {
   // A burst lasts for about a hundred readings of the clock, and no longer, since until it ends
   // nobody notices that the trips have become costly.
   constexpr Cost::Time burst_time(2'500);
@@ -29,9 +31,10 @@ void ScheduleChooser::note_burst(Cost::Time pace, bool is_compiled) {
                                            shortest_burst, longest_burst);
   const bool could_overlap = pace >= 2 * Cost::medium;
   const bool has_slowed = 2 * pace > 3 * sequential_pace_;
-  compiled_pace_ = is_compiled ? std::optional(pace) : std::nullopt;
+  age_ += std::max<std::int64_t>(compiled_trips * pace / (shortest_burst * sampled_pace_), 1);
+  compiled_pace_ = compiled_trips > 0 ? std::optional(pace) : std::nullopt;
   const bool ends_trial = std::exchange(is_on_trial_, false);
-  if (could_overlap && (has_slowed || ends_trial || ++age_ >= bursts_between_samples)) {
+  if (could_overlap && (has_slowed || ends_trial || age_ >= bursts_between_samples)) {
     sequential_pace_ = pace;
     go_on_with(Next::sample);
   }

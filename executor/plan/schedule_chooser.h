@@ -23,12 +23,13 @@ class ScheduleChooser {
 
   Next next() const { return next_; }
   std::int64_t burst_length() const { return burst_length_; }
+  Cost::Time sampled_pace() const { return sampled_pace_; }
   /// That of the last burst, if it was compiled.
   std::optional<Cost::Time> compiled_pace() const { return compiled_pace_; }
 
   // One for each value of next(). `is_promising` is the verdict of the model.
   void note_sample(Cost::Time pace, bool is_promising, bool is_due_to_compile = false);
-  void note_burst(Cost::Time pace, bool is_compiled = false);
+  void note_burst(Cost::Time pace, std::int64_t compiled_trips = 0);
   void note_dataflow(Cost::Time pace, bool is_promising, int threads,
                      bool is_due_to_compile = false);
 
@@ -39,12 +40,13 @@ class ScheduleChooser {
   void go_on_with(Next next);
 
   Next next_ = Next::sample;
-  /// The bursts or reports since next_ was set.
-  int age_ = 0;
+  /// The bursts or reports since next_ was set. A long compiled stretch counts as several.
+  std::int64_t age_ = 0;
   std::int64_t burst_length_ = 1;
   int votes_ = 0;
   /// The best pace among the votes; the sequential one; and dataflow's, when it last proved slower.
   Cost::Time voted_pace_{}, sequential_pace_{}, losing_pace_{};
+  Cost::Time sampled_pace_{1};
   std::optional<Cost::Time> compiled_pace_;
   /// Whether the next burst is only to be compared with dataflow.
   bool is_on_trial_ = false;

@@ -21,9 +21,9 @@ TieredRunner::TieredRunner(const Program& program, Variants& variants)
       baseline_(program),
       compiled_stretch_(shortest_stretch) {}
 
-void TieredRunner::start(KernelCall& call) {
-  run_ = &Run::of(call);
-  baseline_.start(call);
+void TieredRunner::start(KernelCall& call, Run& run) {
+  run_ = &run;
+  baseline_.start(call, run);
   baseline_stretch_ = 1;
   ++instances_;
 }

@@ -16,8 +16,8 @@ class TieredRunner {
  public:
   TieredRunner(const Program& program, Variants& variants);
 
-  /// Takes the inputs of a new instance.
-  void start(KernelCall& call);
+  /// As Baseline::start().
+  void start(KernelCall& call, Run& run);
   bool is_finished() const { return baseline_.is_finished(); }
   /// Runs a stretch, of at most `count` iterations if it is in the baseline. Returns how many trips
   /// it made. A loop's last iteration, which only tests its condition, is none.

@@ -8,19 +8,21 @@
 
 namespace sluice {
 
-Variants::Variants(ir::Source source, std::span<const Optimization> without)
+Variants::Variants(ir::Source source, Optimizations optimizations)
     : source_(std::move(source)),
-      without_(without),
-      is_eager_(std::ranges::count(without, Optimization::tiering) > 0),
-      is_wanted_(std::ranges::count(without, Optimization::compilation) == 0),
+      optimizations_(optimizations),
+      is_wanted_(optimizations.has(Optimization::compilation)),
       is_varying_(source_.list.input_count) {}
 
 bool Variants::is_hot() const {
   constexpr Cost::Time least(200'000);
   constexpr Cost::Time for_each_step(10'000);
+  constexpr Cost::Time for_each_pair(40);  // Register allocation takes quadratic time.
+  const std::size_t size = step_count() + source_.list.variables.size();
   // Inputs that never settle get ever fewer variants.
   const int doublings = std::clamp(count() - most_kept + 1, 0, 24);
-  const Cost::Time cost = (least + for_each_step * step_count()) * (1 << doublings);
+  const Cost::Time cost =
+      (least + (for_each_step + for_each_pair * size) * size) * (1 << doublings);
   return is_wanted() && (is_eager() || heat_.load(std::memory_order_relaxed) >= cost.count());
 }
 
@@ -65,33 +67,31 @@ std::vector<bool> Variants::inputs_to_note(ir::Entry& entry) {
 }
 
 std::shared_ptr<const Variant> Variants::compile(ir::Signature observed, Run& run) const {
-  const bool wants_machine_code = std::ranges::count(without_, Optimization::machine_code) == 0;
   const std::optional<ir::VectorUnit> vectors =
-      wants_machine_code ? ir::machine_vectors() : std::nullopt;
+      optimizations_.has(Optimization::machine_code)
+          ? ir::machine_vectors(optimizations_.has(Optimization::wide_vectors))
+          : std::nullopt;
   const ir::CompilerOptions options{{vectors.value_or(ir::interpreted_vectors), run.threads()},
-                                    without_};
+                                    optimizations_};
   std::optional<ir::CompiledFrame> compiled =
       ir::compile(source_, std::move(observed), options, run);
   if (!compiled) return nullptr;
   auto variant = std::make_shared<Variant>(Variant{*std::move(compiled), nullptr});
-  if (vectors) variant->code = ir::machine_code(variant->compiled.lowered);
+  if (vectors) variant->code = ir::machine_code(variant->compiled.lowered, *vectors);
   if (!variant->code) variant->code = ir::interpreted_code(variant->compiled.lowered);
   return variant;
 }
 
-std::string Variants::listing() const {
-  const std::string frame = source_.frame == Frame::root
-                                ? "The root frame"
-                                : fmt::format("Frame '{}'", escape_controls(source_.list.frame));
+std::string Variants::listing(std::string_view title) const {
   std::string text;
   for (const std::shared_ptr<const Variant>& variant : list()) {
-    text += fmt::format("# {}\n{}\n# {}, lowered\n", frame,
-                        to_string(*variant->compiled.translated.function), frame);
+    text += fmt::format("# {}\n{}\n# {}, lowered\n", title,
+                        to_string(*variant->compiled.translated.function), title);
     for (const auto& function : variant->compiled.lowered.functions)
       text += to_string(*function) + "\n";
     const std::string instructions = variant->code->listing();
     if (!instructions.empty())
-      text += fmt::format("# {}, as machine code\n{}\n", frame, instructions);
+      text += fmt::format("# {}, as machine code\n{}\n", title, instructions);
   }
   return text;
 }

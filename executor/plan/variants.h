@@ -26,12 +26,14 @@ class Variants {
  public:
   using List = std::vector<std::shared_ptr<const Variant>>;
 
-  Variants(ir::Source source, std::span<const Optimization> without);
+  Variants(ir::Source source, Optimizations optimizations);
 
   /// Whether it may ever be worth compiling, and so worth timing.
   bool is_wanted() const { return is_wanted_.load(std::memory_order_relaxed); }
   /// Whether it is to be compiled without having proved hot.
-  bool is_eager() const { return is_eager_ && count() < most_kept; }
+  bool is_eager() const {
+    return !optimizations_.has(Optimization::tiering) && count() < most_kept;
+  }
   bool is_hot() const;
   void add_heat(Cost::Time time) { heat_.fetch_add(time.count(), std::memory_order_relaxed); }
   std::size_t step_count() const { return source_.list.node_steps; }
@@ -43,7 +45,7 @@ class Variants {
   void compile(ir::Entry& entry, Run& run);
 
   /// Each one's IR after the passes and after lowering, and its instructions.
-  std::string listing() const;
+  std::string listing(std::string_view title) const;
 
  private:
   static constexpr int most_kept = 8;
@@ -52,8 +54,7 @@ class Variants {
   std::shared_ptr<const Variant> compile(ir::Signature observed, Run& run) const;
 
   const ir::Source source_;
-  const std::span<const Optimization> without_;
-  const bool is_eager_;
+  const Optimizations optimizations_;
   std::atomic<bool> is_wanted_;
   std::atomic<Cost::Time::rep> heat_ = 0;
   std::atomic<int> count_ = 0;

@@ -67,14 +67,17 @@ ExecutableGraph::ExecutableGraph(Function function, const KernelSource& kernel_f
       frame_operations_(frames().size()),
       is_compiled_(frames().size()) {
   std::size_t most_inputs = function_.args.size();
+  std::vector<std::size_t> inputs_in(
+      frames().size());  // A LoopBlock has no more than its frame's nodes.
   for (const Node* node : function_.body.nodes()) {
     bind_kernel(operations_[node->id()], *node, kernel_for);
     frame_operations_[frames().frame_of(*node)].is_asynchronous |= operation(*node).is_asynchronous;
     most_inputs = std::max(most_inputs, node->inputs().size());
+    inputs_in[frames().frame_of(*node)] += node->inputs().size();
   }
   for (int frame = frames().size() - 1; frame > Frame::root; --frame) {
     frame_operations_[frames()[frame].parent].is_asynchronous |= is_asynchronous(frame);
-    most_inputs = std::max(most_inputs, frames()[frame].enters.size());
+    most_inputs = std::max({most_inputs, frames()[frame].enters.size(), inputs_in[frame]});
   }
   input_slots_ = consecutive_slots(most_inputs);
 }

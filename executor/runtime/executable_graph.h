@@ -32,7 +32,7 @@ class ExecutableGraph {
   bool is_asynchronous(int frame) const { return frame_operations_[frame].is_asynchronous; }
   /// Tells whether a frame has a Program, so that dataflow too may run it as a single operation.
   bool is_compiled(int frame) const { return is_compiled_[frame]; }
-  /// consecutive_slots(count) without allocating, for the inputs of any node or frame.
+  /// consecutive_slots(count) without allocating, for the inputs of any node, block or frame.
   std::span<const detail::InputSlot> input_slots(std::size_t count) const {
     return std::span(input_slots_).first(count);
   }

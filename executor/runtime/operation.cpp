@@ -20,6 +20,14 @@ void Operation::reject_output(std::size_t port, const Tensor& found) const {
               describe(found));
 }
 
+bool is_pure(const Node& node) {
+  const auto can_change = [](Value value) {
+    return value.type().is_ref || value.dtype() == DType::resource;
+  };
+  return role_of(node) == Role::ordinary && !op_of(node).def().stateful &&
+         std::ranges::none_of(node.inputs(), can_change);
+}
+
 void reject_predicate(const Tensor& predicate) {
   throw error("what a branch depends on must be a scalar, but is {}", describe(predicate))
       .with_fix("reduce or reshape it first");

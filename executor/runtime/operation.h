@@ -44,6 +44,9 @@ class Cost {
     constexpr std::int64_t cached_elements = 1 << 18;
     return Time(std::min(elements_.load(std::memory_order_relaxed), cached_elements));
   }
+  /// How many threads shared its work when it was last timed by itself.
+  int threads() const { return threads_.load(std::memory_order_relaxed); }
+  void set_threads(int threads) { threads_.store(threads, std::memory_order_relaxed); }
   bool is_outgrown_by(std::int64_t elements) const {
     return elements / 2 > elements_.load(std::memory_order_relaxed);
   }
@@ -51,14 +54,15 @@ class Cost {
  private:
   std::atomic<Time> time_ = Time(-1);
   std::atomic<std::int64_t> elements_ = 0;
+  std::atomic<int> threads_ = 1;
 };
 
-/// The unit of work in both schedules: a node, or a whole loop.
+/// The unit of work in both schedules: a node, a LoopBlock, or a whole loop.
 ///
 /// It is also the only way in which a schedule calls back up into plan/. An inner loop and a strict
 /// function call are Operations whose kernels plan/ supplies, and are run like any other.
 struct Operation {
-  /// The node that errors name; null for a loop.
+  /// The node that errors name; null for a block or a loop.
   const Node* node = nullptr;
   /// Role::ordinary whenever there is a kernel to call, except for constants.
   Role role = Role::ordinary;
@@ -96,6 +100,9 @@ struct Operation {
  private:
   [[noreturn]] void reject_output(std::size_t port, const Tensor& found) const;
 };
+
+/// Tells whether a node's outputs follow from its inputs alone.
+bool is_pure(const Node& node);
 
 [[noreturn]] void reject_predicate(const Tensor& predicate);
 

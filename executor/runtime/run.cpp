@@ -5,6 +5,7 @@
 #include <sluice/profile.h>
 
 #include "core/support/errors.h"
+#include "executor/runtime/optimizations.h"
 
 namespace sluice {
 namespace {
@@ -18,7 +19,7 @@ struct LoopFailure {
 
 MemoryBudget::Owner budget_for(const ExecutorOptions& options) {
   return MemoryBudget::create(options.max_memory != 0 ? options.max_memory : default_memory_limit(),
-                              std::ranges::count(options.without, Optimization::recycling) == 0);
+                              Optimizations(options.without).has(Optimization::recycling));
 }
 
 template <class Map>
@@ -54,14 +55,15 @@ Run::Shared::~Shared() {
   if (workers_) resources_.workers.give_back(std::move(workers_));
 }
 
-Run::Run(Shared& shared, int call_depth, Tag place)
+Run::Run(Shared& shared, int call_depth, Tag place, std::string_view frame_of_block)
     : RunContext(
           shared.options_.state != nullptr ? *shared.options_.state : shared.resources_.state,
           shared.resources_.memory.get()),
       shared_(shared),
       call_depth_(call_depth),
       schedule_(shared.resources_.schedule),
-      place_(std::move(place)) {
+      place_(std::move(place)),
+      frame_of_block_(frame_of_block) {
   if (call_depth > max_nesting) throw too_deeply_nested();
   if (schedule_ == Schedule::automatic && threads() == 1) schedule_ = Schedule::sequential;
   if (is_observed()) schedule_ = Schedule::dataflow;
@@ -75,7 +77,12 @@ Workers& Run::workers() {
 }
 
 void Run::parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) {
-  if (count > 1 && threads() > 1) return workers().parallel_for(count, piece);
+  if (count > 1 && threads() > 1) {
+    const auto busy = static_cast<int>(std::min<std::int64_t>(count, threads()));
+    if (busy > widest_split_.load(std::memory_order_relaxed))
+      widest_split_.store(busy, std::memory_order_relaxed);
+    return workers().parallel_for(count, piece);
+  }
   for (std::int64_t index = 0; index < count; ++index) piece(index);
 }
 
@@ -86,11 +93,12 @@ void Run::profile_call(std::string_view frame, std::string_view op, Clock::durat
   Profile::Op& total = entry_of(profile.ops, op);
   ++total.calls;
   total.time += time;
-  entry_of(profile.frames, frame).time += time;
+  entry_of(profile.frames, frame.empty() ? frame_of_block_ : frame).time += time;
 }
 
 void Run::profile_iterations(std::string_view frame, Schedule schedule, std::int64_t count,
                              bool is_compiled) {
+  if (!frame_of_block_.empty()) return;
   const std::scoped_lock lock(shared_.profiling_);
   Profile::Frame& total = entry_of(shared_.options_.profile->frames, frame);
   (schedule == Schedule::dataflow ? total.dataflow_iterations : total.sequential_iterations) +=

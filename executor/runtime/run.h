@@ -66,12 +66,16 @@ class Run final : public RunContext {
   };
 
   /// Throws Error if `call_depth` is past the limit.
-  explicit Run(Shared& shared, int call_depth = 0, Tag place = {});
+  explicit Run(Shared& shared, int call_depth = 0, Tag place = {},
+               std::string_view frame_of_block = {});
   static Run& of(const KernelCall& call) { return static_cast<Run&>(call.context()); }
   /// The context for a function that this level calls.
   Run deeper() const { return Run(shared_, call_depth_ + 1, place_); }
   /// The same level, for the kernel of a call that an observer is to see at `place`.
   Run at(Tag place) const { return Run(shared_, call_depth_, std::move(place)); }
+
+  /// The same level, for a LoopBlock. The profile counts its time as that frame's.
+  Run in_block_of(std::string_view frame) const { return Run(shared_, call_depth_, {}, frame); }
 
   int call_depth() const { return call_depth_; }
   /// The schedule that was asked for; but `dataflow` if the run is observed, and `sequential` in
@@ -87,6 +91,8 @@ class Run final : public RunContext {
   /// Only for a run with several threads.
   Workers& workers();
   void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) override;
+  /// The most threads that parallel_for() could keep busy since this was last called.
+  int take_widest_split() { return widest_split_.exchange(1, std::memory_order_relaxed); }
 
   /// Throws Error if the run has timed out or been stopped, and RunAborted after abort().
   void check() const {
@@ -123,6 +129,8 @@ class Run final : public RunContext {
   int call_depth_;
   Schedule schedule_;
   Tag place_;
+  std::atomic<int> widest_split_ = 1;
+  std::string_view frame_of_block_;
 };
 
 /// Rethrows the exception being handled, with the place where it happened. The node may be null.

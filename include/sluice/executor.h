@@ -48,9 +48,13 @@ enum class Optimization {
   sharing,        ///< Computes equal expressions only once.
   if_conversion,  ///< Computes both sides of a small branch, and selects.
   layout,         ///< Stores a temporary with its longest axis last.
-  compilation,    ///< Compiles hot frames. All from `packing` on are passes of that compiler.
+  compilation,    ///< Compiles hot frames. All but the first two belong to that compiler.
   machine_code,   ///< Runs compiled frames as machine code, and not in an interpreter.
   tiering,        ///< Compiles a frame only once it has proved hot, and not at once.
+  merging,        ///< Computes several arrays of one shape in one pass over the data.
+  ranges,         ///< Leaves out the checks of indices that are sure to pass.
+  forwarding,     ///< Passes small arrays from op to op in registers.
+  wide_vectors,   ///< Uses AVX-512 in machine code, if the processor has it.
 };
 
 struct ExecutorOptions {

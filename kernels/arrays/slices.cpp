@@ -286,8 +286,13 @@ struct DescribedSlice {
   }
 
   void add_index(Describer& op, Term index, const Shape& input, int axis) {
-    const Term position = choose(index < 0, index + input[axis], index);
-    op.expect(is_index(position, op.offset(input[axis])), {1});
+    const Term size = op.offset(input[axis]);
+    // As a branch, this does not delay the load. Few indices count from the end.
+    const Term position =
+        index.with(op.builder().unless(is_index(index, size).value(), index.value(), [&] {
+          op.expect(is_index(index + size, size), {1});
+          return (index + size).value();
+        }));
     offset = offset + position * count_in(input, axis + 1);
   }
 

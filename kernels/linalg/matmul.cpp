@@ -194,6 +194,32 @@ Term spread(Term operand, const Shape& result, bool is_first, bool transposed) {
   return operand.view(region);
 }
 
+/// If an operand is the transpose of a matrix, this gives that matrix and flips `is_transposed`.
+Term untransposed(Term operand, bool& is_transposed) {
+  const ir::Instruction* const view = source_if(ir::Opcode::view, operand.value());
+  if (view == nullptr || operand.rank() != 2 ||
+      view->region.strides != Shape{1, operand.shape()[0]})
+    return operand;
+  is_transposed = !is_transposed;
+  return operand.view({{operand.shape()[1], operand.shape()[0]}, {1, operand.shape()[1]}});
+}
+
+template <class T>
+Term describe_large_product(Describer& op, MatMulAttrs attrs, const Shape& result) {
+  Term a = op.input(0);
+  Term b = op.input(1);
+  // With one row or one column, the order of each sum would depend on the strides.
+  if (result.rank() == 2 && result[0] > 1 && result[1] > 1) {
+    a = untransposed(a, attrs.transposes_a);
+    b = untransposed(b, attrs.transposes_b);
+  }
+  const SizedProduct<T> sized{attrs, a.shape(), b.shape(), result};
+  const std::shared_ptr<ir::Routine> routine = product_routine(sized, GemmMode::overwrite, false);
+  if constexpr (std::floating_point<T>) offer_packing(sized, *routine);
+  return a.with(
+      op.builder().routine(routine, {a.value(), b.value()}, ir::Type::of(a.dtype(), result)));
+}
+
 template <class T>
 Term describe_product(Describer& op, const MatMulAttrs& attrs) {
   // Up to these sizes, a call and its copying would take a good part of the time.
@@ -214,10 +240,7 @@ Term describe_product(Describer& op, const MatMulAttrs& attrs) {
                              spread(b, result, false, attrs.transposes_b).value()},
                             first.takes_dot_products() ? ir::ways_for(first.depth, 1) : 1));
   }
-  const std::shared_ptr<ir::Routine> routine = product_routine(sized, GemmMode::overwrite, false);
-  if constexpr (std::floating_point<T>) offer_packing(sized, *routine);
-  return a.with(
-      op.builder().routine(routine, {a.value(), b.value()}, ir::Type::of(a.dtype(), result)));
+  return describe_large_product<T>(op, attrs, result);
 }
 
 Kernel matmul_kernel(const Node& node, Batches batches) {

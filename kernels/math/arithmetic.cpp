@@ -45,7 +45,11 @@ constexpr auto truncated_remainder = []<class T>(T x, T y) {
   if constexpr (std::is_integral_v<T>) {
     return divisor_only_negates(y) ? T{0} : static_cast<T>(x % y);
   } else {
-    return std::fmod(x, y);
+    // If the quotient is right, this is exact, and takes a fraction of the C library's time.
+    const T whole = std::trunc(std::abs(x / y));
+    const T remainder = std::fma(-whole, std::abs(y), std::abs(x));
+    const bool is_right = remainder >= 0 && remainder < std::abs(y);
+    return is_right ? std::copysign(remainder, x) : std::fmod(x, y);
   }
 };
 
@@ -68,6 +72,24 @@ constexpr auto floored_remainder = []<class T>(T x, T y) {
   return rounded_up(remainder, y) ? plus(remainder, y) : remainder;
 };
 
+/// Small powers that are whole or halves are products and a square root, in kernels and in
+/// formulas.
+constexpr int most_halves = 8;
+
+template <class T>
+T raised_to_halves(T base, int halves) {
+  const int count = std::abs(halves);
+  T power = base;
+  if (count % 2 != 0) {
+    // The power of -infinity is that of infinity, and the power of -0 that of 0.
+    base = choose(base == -std::numeric_limits<float>::infinity(), -base, base + 0);
+    power = count == 1 ? sqrt(base) : sqrt(base) * base;
+  }
+  if (count >= 4)
+    power = count == 8 ? (base * base) * (base * base) : power * (count >= 6 ? base * base : base);
+  return halves < 0 ? 1 / power : power;
+}
+
 constexpr auto raised_to = []<class T>(T base, T exponent) {
   if constexpr (std::is_integral_v<T>) {
     if (is_negative(exponent)) {
@@ -80,7 +102,9 @@ constexpr auto raised_to = []<class T>(T base, T exponent) {
     }
     return power;
   } else {
-    return exponent == 2 ? base * base : std::pow(base, exponent);
+    const T halves = 2 * exponent;
+    const bool is_small = halves != 0 && abs(halves) <= most_halves && halves == floor(halves);
+    return is_small ? raised_to_halves(base, static_cast<int>(halves)) : std::pow(base, exponent);
   }
 };
 
@@ -101,7 +125,13 @@ constexpr auto floored_quotient_formula = [](Term x, Term y) {
 constexpr auto floored_remainder_formula = [](Term x, Term y) {
   return is_floating(x.dtype()) ? Term() : ir::floored_remainder(x, y);
 };
-constexpr auto power_formula = [](Term x, Term y) { return y.is(2) ? x * x : Term(); };
+constexpr auto power_formula = [](Term x, Term y) {
+  if (!is_floating(x.dtype())) return y.is(2) ? x * x : Term();
+  const std::optional<double> exponent = y.known_number();
+  if (!exponent || abs(2 * *exponent) > most_halves || 2 * *exponent != floor(2 * *exponent))
+    return Term();
+  return *exponent == 0 ? x.number(1) : raised_to_halves(x, static_cast<int>(2 * *exponent));
+};
 
 OpDef division_op(const char* name, ElementwiseFamily family) {
   OpDef op = binary_op(name, family);

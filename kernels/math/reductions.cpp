@@ -269,7 +269,8 @@ Term reduce_axis(Term array, int axis, ir::Primitive primitive) {
 
 void Reduction::reset(void* out, std::int64_t count) const {
   dispatch<PlainTypes>(combine.result_type, [&]<class T>() {
-    std::fill_n(static_cast<T*>(out), count, from_word<T>(identity));
+    simd_for(count, [results = static_cast<T*>(out),
+                     value = from_word<T>(identity)](std::int64_t i) { results[i] = value; });
   });
 }
 

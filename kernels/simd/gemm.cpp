@@ -223,7 +223,7 @@ void add_scaled_rows(const Gemm<T>& product, std::int64_t k) {
 template <class T>
 void multiply_wide_row(const Gemm<T>& whole) {
   constexpr std::int64_t lanes = lanes_of<T>;
-  constexpr int rows_at_once = 4;
+  constexpr int rows_at_once = 8;
   const std::int64_t odd = whole.columns % lanes == 0 ? 0 : lanes + whole.columns % lanes;
   if (odd > 0) multiply_by_packets(part_of(whole, 0, 1, whole.columns - odd, odd));
   const Gemm<T> product = part_of(whole, 0, 1, 0, whole.columns - odd);
@@ -351,7 +351,7 @@ void pack_matrix(const MatrixView<T>& b, std::int64_t depth, std::int64_t column
 template <class T>
 std::int64_t Gemm<T>::cost() const {
   // With few rows, the time goes in reading `b`, and more so if that overflows a cache.
-  constexpr std::int64_t cached_elements = 1 << 15;
+  constexpr std::int64_t cached_elements = 1 << 17;
   const std::int64_t least_rows = depth * columns > cached_elements ? 48 : 4;
   const double steps = static_cast<double>(std::max(rows, least_rows)) *
                        static_cast<double>(depth) * static_cast<double>(columns);

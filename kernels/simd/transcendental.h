@@ -21,6 +21,8 @@ inline constexpr float infinity = std::numeric_limits<float>::infinity();
 inline constexpr float ln2_high = 355.0F / 512;
 inline constexpr auto ln2_low = static_cast<float>(std::numbers::ln2 - ln2_high);
 inline constexpr int fraction_bits = 23;
+/// Adding this to a small number leaves the nearest integer in the lowest bits of the sum.
+inline constexpr float rounder = 3 << (fraction_bits - 1);
 
 inline std::int32_t bits_of(float x) { return std::bit_cast<std::int32_t>(x); }
 inline float with_bits(std::int32_t bits) { return std::bit_cast<float>(bits); }
@@ -31,7 +33,6 @@ inline Term to_float(Term number) { return number.to(DType::float32); }
 
 /// x = n ln 2 + r, so e^x is e^r with n added to its exponent. A subnormal result gives 0.
 inline constexpr auto exp = []<class T>(T x) -> T {
-  constexpr float rounder = 3 << (fraction_bits - 1);  // Adding it leaves n in the lowest bits.
   const T shifted = multiply_add(x, std::numbers::log2e_v<float>, rounder);
   const T n = shifted - rounder;
   const T r = multiply_add(n, -ln2_low, multiply_add(n, -ln2_high, x));

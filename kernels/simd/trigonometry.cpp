@@ -4,47 +4,83 @@
 #include <array>
 
 #include "core/values/storage.h"
-#include "kernels/simd/packets.h"
+#include "kernels/simd/simd_for.h"
+#include "kernels/simd/transcendental.h"
 
 namespace sluice {
 namespace {
 
-using FloatPacket = Packet<float>;
+/// The formula holds below this magnitude. Its range reduction needs exact products.
+constexpr float largest_angle = fuses_multiply_add ? 1 << 16 : std::numbers::pi_v<float> / 4;
 
-FloatPacket packet_sin(FloatPacket x) { return simd::psin(x); }
-FloatPacket packet_cos(FloatPacket x) { return simd::pcos(x); }
+float beside(float /*other*/, float number) { return number; }
+Term beside(Term other, float number) { return other.beside(number); }
 
-template <FloatPacket (*function)(FloatPacket)>
-[[gnu::flatten]] std::uint64_t packet_scalar(std::uint64_t x, std::uint64_t /*unused*/) {
-  return to_word(simd::pfirst(function(simd::pset1<FloatPacket>(from_word<float>(x)))));
+/// The sine of x, turned further by some quarters. With x = n π/2 + r, that is ± sin r or ± cos r.
+/// Both are b + b r² P(r²), so only b and the coefficients are chosen, while r is being computed.
+template <int quarters, class T>
+T turned_sine(T x) {
+  using std::abs, std::floor;
+  constexpr std::array half_pi = {0x1.921fb4p+0F, 0x1.4442dp-24F, 0x1.846988p-48F};
+  constexpr std::array of_sine = {-0.166666538F, 0.00833206344F, -0.000195021348F, 0.0F};
+  constexpr std::array of_cosine = {-0.5F, 0.0416666418F, -0.00138871849F, 2.44181283e-05F};
+  const T n = multiply_add(x, 2 * std::numbers::inv_pi_v<float>, single_precision::rounder) -
+              single_precision::rounder;
+  const T r =
+      multiply_add(n, -half_pi[2], multiply_add(n, -half_pi[1], multiply_add(n, -half_pi[0], x)));
+  const T turns = multiply_add(n, 0.25F, quarters / 4.0F);
+  const T past_half = turns - floor(turns) - 0.5F;
+  const auto is_cosine = abs(past_half) == 0.25F;
+  const auto coefficient = [&](int i) {
+    return choose(is_cosine, beside(x, of_cosine.at(i)), of_sine.at(i));
+  };
+  const T z = r * r;
+  const T polynomial = multiply_add(z * z, multiply_add(z, coefficient(3), coefficient(2)),
+                                    multiply_add(z, coefficient(1), coefficient(0)));
+  const T unsigned_base = choose(is_cosine, 1.0F, r);
+  const T base = choose(past_half < 0, unsigned_base, -unsigned_base);
+  return multiply_add(multiply_add(base, z, 0.0F), polynomial, base);  // Adding 0 keeps a -0.
 }
 
-template <FloatPacket (*function)(FloatPacket)>
-[[gnu::flatten]] void packet_loop(const void* x, const void* /*unused*/, void* out,
-                                  std::int64_t count) {
-  constexpr std::int64_t lanes = lanes_of<float>;
-  const auto* from = static_cast<const float*>(x);
-  auto* to = static_cast<float*>(out);
-  for (; count >= lanes; count -= lanes, from += lanes, to += lanes) {
-    simd::pstoreu(to, function(simd::ploadu<FloatPacket>(from)));
+template <int quarters>
+std::uint64_t sine_of_word(std::uint64_t word, std::uint64_t /*unused*/) {
+  const auto x = from_word<float>(word);
+  if (std::abs(x) < largest_angle) return to_word(turned_sine<quarters>(x));
+  return to_word(static_cast<float>(quarters == 0 ? std::sin(double{x}) : std::cos(double{x})));
+}
+
+template <int quarters>
+[[gnu::flatten]] void sine_loop(const void* x, const void* /*unused*/, void* out,
+                                std::int64_t count) {
+  const auto* angles = static_cast<const float*>(x);
+  auto* results = static_cast<float*>(out);
+  int has_large = 0;
+#pragma omp simd reduction(| : has_large)
+  for (std::int64_t i = 0; i < count; ++i) has_large |= std::abs(angles[i]) < largest_angle ? 0 : 1;
+  if (has_large == 0) {
+    return simd_for(count, [=](std::int64_t i) { results[i] = turned_sine<quarters>(angles[i]); });
   }
-  if (count == 0) return;
-  std::array<float, lanes> padded = {};
-  std::copy_n(from, count, padded.data());
-  simd::pstoreu(padded.data(), function(simd::ploadu<FloatPacket>(padded.data())));
-  std::copy_n(padded.data(), count, to);
+  std::transform(angles, angles + count, results, [](float angle) {
+    return from_word<float>(sine_of_word<quarters>(to_word(angle), 0));
+  });
 }
 
-template <FloatPacket (*function)(FloatPacket)>
-constexpr ElementFunction by_packets = {.operand_type = DType::float32,
-                                        .result_type = DType::float32,
-                                        .scalar = packet_scalar<function>,
-                                        .loops = {packet_loop<function>},
-                                        .cost = 4};
+template <int quarters>
+Term sine_formula(Term x, Term /*unused*/) {
+  return with_shortcut(sine_of_word<quarters>, x, abs(x) < largest_angle, turned_sine<quarters>(x));
+}
+
+template <int quarters>
+constexpr ElementFunction sine_function = {.operand_type = DType::float32,
+                                           .result_type = DType::float32,
+                                           .scalar = sine_of_word<quarters>,
+                                           .loops = {sine_loop<quarters>},
+                                           .cost = 4,
+                                           .formula = sine_formula<quarters>};
 
 }  // namespace
 
-ElementFunction simd_sin() { return by_packets<packet_sin>; }
-ElementFunction simd_cos() { return by_packets<packet_cos>; }
+ElementFunction simd_sin() { return sine_function<0>; }
+ElementFunction simd_cos() { return sine_function<1>; }
 
 }  // namespace sluice

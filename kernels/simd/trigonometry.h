@@ -1,7 +1,7 @@
 #pragma once
 
-/// Sine and cosine of float32, vectorised. They are Eigen's, which branch for large arguments and
-/// so are no formulas. They give an element the same bits wherever it lies in a tensor.
+/// Sine and cosine of float32. Each is a formula, as in transcendental.h, but for large arguments,
+/// which are rare and go to the C library.
 
 #include "kernels/simd/element_function.h"
 

@@ -97,10 +97,8 @@ bool TensorArray::write_all(const KernelCall& call, const Tensor& rows) {
 
 std::optional<Tensor> TensorArray::read_all(const KernelCall& call) {
   const auto lock = lock_open();
-  for (std::int64_t index = 0; index < rows_.size(); ++index) {
-    if (rows_.mark(index) != PackedRows::set) return std::nullopt;
-  }
-  if (rows_.size() == 0 || !options_.element_shape.is_compatible_with(rows_.type().shape)) {
+  if (rows_.size() == 0 || !rows_.are_all_marked(PackedRows::set) ||
+      !options_.element_shape.is_compatible_with(rows_.type().shape)) {
     return std::nullopt;
   }
   mark_as_read(call, 0, size_);
@@ -169,8 +167,9 @@ PackedRows& TensorArray::pack(const RowType& type, PackedRows::Access access,
   for (std::int64_t index = 0; index < std::ssize(elements_); ++index) {
     const Element& element = elements_[index];
     if (element.value.has_value()) rows_.put(index, element.value);
-    rows_.set_mark(index, (element.shape.has_rank() ? PackedRows::set : PackedRows::unset) |
-                              (element.was_read ? PackedRows::was_read : 0));
+    rows_.set_marks(index, index + 1,
+                    (element.shape.has_rank() ? PackedRows::set : PackedRows::unset) |
+                        (element.was_read ? PackedRows::was_read : 0));
   }
   elements_ = std::vector<Element>();
   charge_.reset();
@@ -198,7 +197,7 @@ bool TensorArray::write_packed(std::int64_t index, const Tensor& value) {
 
 void TensorArray::mark_as_read(const KernelCall& call, std::int64_t first, std::int64_t last) {
   rows_.reserve(rows_.type(), size_, {.writes_elements = false}, call.context().memory());
-  for (; first < last; ++first) rows_.set_mark(first, PackedRows::set | PackedRows::was_read);
+  rows_.set_marks(first, last, PackedRows::set | PackedRows::was_read);
 }
 
 void TensorArray::unpack(const KernelCall& call) {

@@ -14,6 +14,7 @@ if(NOT SLUICE_SANITIZERS)
   sluice_add_conformance(convert --checks convert,convert_grad)
   sluice_add_conformance(dataflow --checks run,grad,grad2 "--run-flags=--schedule dataflow")
   sluice_add_conformance(sequential --checks run,grad2 "--run-flags=--schedule sequential")
+  sluice_add_conformance(compiled --checks run,grad,grad2 "--run-flags=--without tiering")
   sluice_add_conformance(one_thread --checks run "--run-flags=--threads 1")
   sluice_add_conformance(strict --checks run,grad2 --forms functional --grad-flags=--no-optionals
     "--run-flags=--calls strict")

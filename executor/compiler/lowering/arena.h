@@ -33,7 +33,7 @@ class ArenaAllocator {
 
  private:
   static std::int64_t rounded(std::int64_t bytes) {
-    constexpr std::int64_t alignment = 32;
+    constexpr std::int64_t alignment = 64;
     return divide_up(std::max<std::int64_t>(bytes, 1), alignment) * alignment;
   }
 

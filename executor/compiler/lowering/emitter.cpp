@@ -132,7 +132,8 @@ void Emitter::emit_in_pieces(LoopNest nest, int axis, std::int64_t length,
   const auto index = static_cast<int>(frame_.functions.size());
   Builder piece(add_function(frame_));
   const Values parameters = piece.region().parameters;
-  const std::int64_t block = allocator_.allocate((std::ssize(nest.steps) + 1) * word_bytes);
+  const std::int64_t block =
+      allocator_.allocate((std::ssize(nest.steps) + std::ssize(nest.outs)) * word_bytes);
   std::int64_t next_word = block / word_bytes;
   const auto import = [&](Value* value) {
     if (value == base_) return parameters[0];
@@ -166,7 +167,7 @@ void Emitter::copy(const Type& type, LoopNest::Access from, LoopNest::Access to,
   emit({{type.size()},
         {{LoopNest::Step::Kind::read, type.dtype, nullptr, std::move(from)}},
         {0},
-        std::move(to)},
+        {std::move(to)}},
        blamed);
 }
 

@@ -1,7 +1,9 @@
 #include "executor/compiler/lowering/loop_nest.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
+#include <unordered_map>
 
 #include "core/support/containers.h"
 #include "executor/compiler/lowering/vectorizer.h"
@@ -33,19 +35,47 @@ class NestEmitter {
   void emit_axis(int axis, const Points& tile, int lanes) {
     if (axis == nest_.outer_rank())
       return nest_.ways == 0 ? emit_elements(tile, lanes) : emit_reductions(tile, lanes);
-    std::int64_t done = 0;
+    const std::int64_t size = nest_.sizes[axis];
+    const auto emit_one = [&](std::int64_t first, int width) {
+      emit_axis(axis + 1, spread(tile, axis, first, 1, width), std::max(lanes, width));
+    };
+    std::int64_t done = misaligned_head(axis);
+    if (done > 0) emit_one(0, plan_.lanes);
     for (int width = plan_.lanes_along(axis); width > 0; width /= 2) {
-      while (nest_.sizes[axis] - done >= width) {
-        const std::int64_t count = std::min(plan_.tiles[axis], (nest_.sizes[axis] - done) / width);
-        const std::int64_t trips = (nest_.sizes[axis] - done) / (count * width);
-        const std::int64_t size = std::ssize(tile) * count * size_within(axis + 1);
-        repeat(axis, done, trips, count * width, size, {}, [&](std::int64_t first, const Values&) {
-          emit_axis(axis + 1, spread(tile, axis, first, count, width), std::max(lanes, width));
-          return Values();
-        });
-        done += trips * count * width;
-      }
+      while (size - done >= width)
+        done += emit_tiles(axis, tile, done, width, std::max(lanes, width));
+      // One more vector that overlaps the last is quicker than several ever shorter ones.
+      const auto left = static_cast<unsigned>(size - done);
+      if (!nest_.is_in_place && std::popcount(left) > 1)
+        return emit_one(size - std::bit_ceil(left), static_cast<int>(std::bit_ceil(left)));
     }
+  }
+
+  /// Emits as many tiles of one size as fit after `first`, and gives the length that they cover.
+  std::int64_t emit_tiles(int axis, const Points& tile, std::int64_t first, int width, int lanes) {
+    const std::int64_t left = nest_.sizes[axis] - first;
+    const std::int64_t count = std::min(plan_.tiles[axis], left / width);
+    const std::int64_t trips = left / (count * width);
+    const std::int64_t size = std::ssize(tile) * count * size_within(axis + 1);
+    repeat(axis, first, trips, count * width, size, {}, [&](std::int64_t start, const Values&) {
+      emit_axis(axis + 1, spread(tile, axis, start, count, width), lanes);
+      return Values();
+    });
+    return trips * count * width;
+  }
+
+  /// How many elements of each long row come before the first whose store would not straddle two
+  /// cache lines.
+  std::int64_t misaligned_head(int axis) const {
+    constexpr std::int64_t least_vectors = 8;
+    const LoopNest::Access& out = nest_.outs[0];
+    const int lanes = plan_.lanes_along(axis);
+    if (nest_.is_in_place || out.strides[axis] != 1 || nest_.sizes[axis] < least_vectors * lanes)
+      return 0;
+    const auto keeps_alignment = [&](std::int64_t stride) {
+      return stride == 1 || stride % lanes == 0;
+    };
+    return std::ranges::all_of(out.strides, keeps_alignment) ? -out.start & (lanes - 1) : 0;
   }
 
   static Points spread(const Points& tile, int axis, std::int64_t first, std::int64_t count,
@@ -62,7 +92,7 @@ class NestEmitter {
 
   /// How many instructions one point needs for the axes from this one on, if all were unrolled.
   std::int64_t size_within(int axis) const {
-    std::int64_t size = std::ssize(nest_.steps) + 1;
+    std::int64_t size = nest_.work() + 1;
     for (; axis < nest_.sizes.rank() && size <= most_unrolled; ++axis) {
       size *= (nest_.sizes[axis] - 1) / plan_.lanes_along(axis) + 1;
     }
@@ -118,20 +148,28 @@ class NestEmitter {
     return at;
   }
 
-  /// The yields at a point. One that is the same in every lane stays a scalar.
-  Values evaluate(const Point& point, int lanes) {
-    Values values;
+  /// The yields at each point. The points go through the steps together, so that the processor has
+  /// work while one waits. A step that is the same in every lane stays a scalar.
+  std::vector<Values> evaluate(std::span<const Point> points, int lanes) {
+    std::vector<Values> values(points.size());
     for (const LoopNest::Step& step : nest_.steps) {
-      const Values operands =
-          map_to_vector(step.operands, [&](int operand) { return values[operand]; });
-      values.push_back(
-          step.kind == LoopNest::Step::Kind::scalar ? step.scalar
-          : step.kind == LoopNest::Step::Kind::read
-              ? read(step, operands.empty() ? builder_.offset(0) : operands[0], point, lanes)
-              : builder_.apply(step.primitive, operands, step.dtype));
+      for (std::size_t i = 0; i < points.size(); ++i)
+        values[i].push_back(evaluate(step, values[i], points[i], lanes));
     }
-    return map_to_vector(nest_.yields,
-                         [&](int step) { return builder_.splat(values[step], lanes); });
+    return map_to_vector(values, [&](const Values& steps) {
+      return map_to_vector(nest_.yields,
+                           [&](int step) { return builder_.splat(steps[step], lanes); });
+    });
+  }
+
+  Value* evaluate(const LoopNest::Step& step, const Values& earlier, const Point& point,
+                  int lanes) {
+    if (step.kind == LoopNest::Step::Kind::scalar) return step.scalar;
+    const Values operands =
+        map_to_vector(step.operands, [&](int operand) { return earlier[operand]; });
+    if (step.kind == LoopNest::Step::Kind::primitive)
+      return builder_.apply(step.primitive, operands, step.dtype, step.function);
+    return read(step, operands.empty() ? builder_.offset(0) : operands[0], point, lanes);
   }
 
   Value* read(const LoopNest::Step& step, Value* offset, const Point& point, int lanes) {
@@ -144,18 +182,22 @@ class NestEmitter {
     return loaded;
   }
 
-  void write(Value* value, const Point& point) {
-    if (nest_.out.address == nullptr) {
+  void write(Value* value, const LoopNest::Access& out, const Point& point) {
+    if (out.address == nullptr) {
       scalar_result_ = value;
       return;
     }
-    const Location at = locate(nest_.out, value->type.dtype, point, builder_.offset(0));
+    const Location at = locate(out, value->type.dtype, point, builder_.offset(0));
     builder_.store(value, at.address, at.offset, at.start, at.stride);
   }
 
   void emit_elements(const Points& tile, int lanes) {
     loaded_.clear();
-    for (const Point& point : tile) write(evaluate(point, lanes)[0], point);
+    const std::vector<Values> results = evaluate(tile, lanes);
+    for (std::size_t out = 0; out < nest_.outs.size(); ++out) {
+      for (std::size_t i = 0; i < tile.size(); ++i)
+        write(results[i][out], nest_.outs[out], tile[i]);
+    }
   }
 
   // Reductions, in the order of reduce_in_order(). Each point has the same number of partial
@@ -176,7 +218,7 @@ class NestEmitter {
     }
     for (; ways > 0; ways /= 2) {
       const std::int64_t trips = (length - next) / ways;
-      const std::int64_t size = std::ssize(partials) * std::ssize(nest_.steps);
+      const std::int64_t size = std::ssize(partials) * (nest_.work() + 1);
       partials = repeat(axis, next, trips, ways, size, partials,
                         [&](std::int64_t first, const Values& old) {
                           return take(tile, old, first, ways, old[0]->type.lanes);
@@ -184,7 +226,7 @@ class NestEmitter {
       next += trips * ways;
       if (ways > 1) partials = halve(partials, partials.size() / tile.size());
     }
-    for (std::size_t i = 0; i < tile.size(); ++i) write(partials[i], tile[i]);
+    for (std::size_t i = 0; i < tile.size(); ++i) write(partials[i], nest_.outs[0], tile[i]);
   }
 
   /// Adds the `ways` elements from `first` on to the partial results, or starts those with them.
@@ -194,7 +236,7 @@ class NestEmitter {
         spread(tile, nest_.outer_rank(), first, count, ways / static_cast<int>(count));
     loaded_.clear();
     for (std::size_t i = 0; i < points.size(); ++i) {
-      Values terms = evaluate(points[i], lanes);
+      const Values terms = evaluate({&points[i], 1}, lanes)[0];
       if (nest_.combine == Primitive::multiply_add) {
         partials[i] = builder_.apply(nest_.combine, {terms[0], terms[1], partials[i]});
         continue;
@@ -237,8 +279,40 @@ class NestEmitter {
 
 }  // namespace
 
+LoopNest LoopNest::of(const Instruction& instruction, std::vector<Access> outs,
+                      const std::function<Value*(Value*)>& scalar,
+                      const std::function<Access(const Instruction&)>& read) {
+  const Region& region = instruction.regions[0];
+  if (instruction.opcode == Opcode::reduce) outs[0].strides.push_back(0);
+  LoopNest nest{region.yields[0]->type.shape,        {}, {}, std::move(outs), instruction.primitive,
+                static_cast<int>(instruction.number)};
+  std::unordered_map<const Value*, int> steps;
+  const auto step_of = [&](const Value* value) { return steps.at(value); };
+  for (const Instruction* part : region.code) {
+    Step step{.dtype = part->result()->type.dtype,
+              .primitive = part->primitive,
+              .function = part->function};
+    Value* const base = part->operands[0];
+    if (part->opcode == Opcode::primitive) {
+      step.kind = Step::Kind::primitive;
+      step.operands = map_to_vector(part->operands, step_of);
+    } else if (base->is_machine()) {
+      step.scalar = scalar(base);
+    } else {
+      step.kind = Step::Kind::read;
+      step.access = read(*part);
+      if (!part->operands[1]->is_machine()) step.operands = {step_of(part->operands[1])};
+      nest.is_in_place |= std::ranges::count(instruction.operands, base) > 0;
+    }
+    steps[part->result()] = static_cast<int>(nest.steps.size());
+    nest.steps.push_back(std::move(step));
+  }
+  nest.yields = map_to_vector(region.yields, step_of);
+  return nest;
+}
+
 void LoopNest::for_each_access(const std::function<void(Access&, DType)>& visit) {
-  visit(out, dtype());
+  for (std::size_t i = 0; i < outs.size(); ++i) visit(outs[i], steps[yields[i]].dtype);
   for (Step& step : steps) {
     if (step.kind == Step::Kind::read) visit(step.access, step.dtype);
   }

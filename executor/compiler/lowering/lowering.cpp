@@ -38,8 +38,10 @@ class Lowerer {
   std::int64_t run() {
     const Values& inputs = source_.body.parameters;
     place(inputs[0]) = {builder_.region().parameters[0]};
-    for (int i = 1; i < std::ssize(inputs); ++i)
+    for (int i = 1; i < std::ssize(inputs); ++i) {
       place(inputs[i]) = {emitter_.load_word(header::word(i - 1, header::cell))};
+      if (inputs[i]->type.form == Form::boxed) input_elements_[inputs[i]] = elements(inputs[i]);
+    }
     reserve_lasting_cells();
     lower(source_.body);
     for (int i = 0; i < std::ssize(source_.body.yields); ++i) {
@@ -57,6 +59,8 @@ class Lowerer {
     return map_to_vector(values, [&](const Value* value) { return machine(value); });
   }
   LoopNest::Access elements(const Value* value) {
+    if (const auto known = input_elements_.find(value); known != input_elements_.end())
+      return known->second;
     return value->is_constant() ? emitter_.elements_of(value->constant)
                                 : emitter_.elements_of(place(value), value->type);
   }
@@ -78,7 +82,7 @@ class Lowerer {
       case Opcode::loop:
         return lower_loop(instruction);
       case Opcode::unless:
-        return rarely(machine(instruction.operands[0]), [&] { lower(instruction.regions[0]); });
+        return lower_check(instruction);
       case Opcode::pack:
         return lower_pack(instruction);
       case Opcode::undefined:
@@ -116,6 +120,18 @@ class Lowerer {
   void rarely(Value* unless, const std::function<void()>& build) {
     const std::int64_t cost = emitter_.cost();
     builder_.unless(unless, build);
+    emitter_.cost() = cost;
+  }
+
+  void lower_check(const Instruction& check) {
+    const Value* const condition = check.operands[0];
+    const Region& rare = check.regions[0];
+    if (check.results.empty()) return rarely(machine(condition), [&] { lower(rare); });
+    const std::int64_t cost = emitter_.cost();
+    place(check.result()) = {builder_.unless(machine(condition), machine(check.operands[1]), [&] {
+      lower(rare);
+      return machine(rare.yields[0]);
+    })};
     emitter_.cost() = cost;
   }
 
@@ -168,13 +184,30 @@ class Lowerer {
   /// While a region is lowered, the places of the arrays around it are not given to others.
   struct Scope {
     std::set<std::int64_t> own, vacated;
+    /// In the body of a loop: where each array is to be at the end of the trip.
+    std::unordered_map<const Value*, Place> homes;
   };
 
-  Place allocate(const Instruction& instruction) {
-    const Place allocated = emitter_.allocate(instruction.result()->type, instruction);
+  void allocate(const Value* result) {
+    const Instruction& instruction = *result->source;
+    Scope& scope = scopes_.back();
+    const Place home = find_or(scope.homes, result, {});
+    if (instruction.once_in == nullptr && scope.vacated.erase(home.offset) > 0)
+      return void(place(result) = home);
+    const Place allocated = place(result) = emitter_.allocate(result->type, instruction);
     if (allocated.value == nullptr && instruction.once_in == nullptr)
-      scopes_.back().own.insert(allocated.offset);
-    return place(instruction.result()) = allocated;
+      scope.own.insert(allocated.offset);
+  }
+
+  /// A chain of updates in place should start where it is to end.
+  std::unordered_map<const Value*, Place> homes_in(const Region& body) {
+    std::unordered_map<const Value*, Place> homes;
+    for (std::size_t i = 0; i < body.parameters.size() && i < body.yields.size(); ++i) {
+      const Value* next = body.yields[i];
+      while (source_if(Opcode::update, next) != nullptr) next = next->source->operands[0];
+      if (is_array(next)) homes[next] = place(body.parameters[i]);
+    }
+    return homes;
   }
 
   void vacate(std::int64_t offset) {
@@ -184,7 +217,7 @@ class Lowerer {
 
   /// Lowers a region, but for its yields.
   Scope lower_into(Region& lowered, const Region& region) {
-    scopes_.emplace_back();
+    scopes_.emplace_back().homes = homes_in(region);
     builder_.in(lowered, [&] { lower(region); });
     Scope scope = std::move(scopes_.back());
     scopes_.pop_back();
@@ -255,12 +288,10 @@ class Lowerer {
     add_results(branch, lowered);
   }
 
-  /// The lowered loop has one more variable, the first: the number of its iteration.
   void lower_loop(const Instruction& loop) {
-    const bool is_outermost = loop.number == 1;
     for (const auto& [instruction, flag] : once_flags_[&loop])
       emitter_.store_word(builder_.offset(0), flag);
-    Values first = {is_outermost ? emitter_.load_word(header::iteration) : builder_.offset(0)};
+    Values first;
     for (std::size_t i = 0; i < loop.operands.size(); ++i) {
       is_array(loop.results[i]) ? void(place(loop.results[i]) = place(loop.operands[i]))
                                 : first.push_back(machine(loop.operands[i]));
@@ -278,14 +309,11 @@ class Lowerer {
     for (const std::int64_t offset : scope.own) emitter_.arena().free(offset);
     emitter_.leave_loop();
     emitter_.cost() = cost_before;
-    lowered.results = {new_value(Type::of(DType::int64), &lowered)};
     add_results(loop, lowered);
-    if (is_outermost) emitter_.store_word(lowered.results[0], header::iteration);
   }
 
   Scope lower_iteration(const Instruction& loop, Instruction& lowered, int index) {
     Values& parameters = lowered.regions[index].parameters;
-    parameters = {new_value(Type::of(DType::int64))};
     for (std::size_t i = 0; i < loop.results.size(); ++i) {
       const Value* const parameter = loop.regions[index].parameters[i];
       place(parameter) = is_array(parameter)
@@ -297,7 +325,6 @@ class Lowerer {
   }
 
   void end_iteration(const Instruction& loop, Region& body) {
-    body.yields = {nullptr};
     yield(body, loop.regions[1].yields, loop.results, loop);
     builder_.in(body, [&] {
       Instruction& poll = builder_.add(
@@ -308,14 +335,13 @@ class Lowerer {
             [](Activation& activation, std::uint64_t* /*words*/) { activation.poll(); }, {}, {},
             &no_node);
       });
-      body.yields[0] = builder_.apply(Primitive::add, {body.parameters[0], builder_.offset(1)});
     });
   }
 
   // Arrays.
 
   void lower_pack(const Instruction& pack) {
-    allocate(pack);
+    allocate(pack.result());
     const LoopNest::Access out = elements(pack.result());
     for (std::int64_t i = 0; i < std::ssize(pack.operands); ++i) {
       builder_.store(machine(pack.operands[i]), out.address, builder_.offset(0), out.start + i);
@@ -323,7 +349,7 @@ class Lowerer {
   }
 
   void lower_undefined(const Instruction& undefined) {
-    if (undefined.result()->type.form != Form::opaque) return void(allocate(undefined));
+    if (undefined.result()->type.form != Form::opaque) return allocate(undefined.result());
     place(undefined.result()) = {emitter_.new_cell(boxing_host({}), {}, nullptr)};
   }
 
@@ -334,15 +360,15 @@ class Lowerer {
                                           base.start + view.region.start)};
   }
 
-  /// Gives the result of an instruction the storage of the operand that it consumes.
-  void take_over_base(const Instruction& instruction) {
-    if (instruction.results.empty()) return;
-    Value* const cell = (place(instruction.result()) = place(instruction.operands[0])).value;
+  /// Gives the result of an instruction the storage of an operand that it consumes.
+  void take_over(const Value* result, const Value* operand) {
+    input_elements_.erase(operand);  // They may be about to move.
+    Value* const cell = (place(result) = place(operand)).value;
     if (cell == nullptr) return;
     Value* const is_writable =
         builder_.load(Type::of(DType::int64), cell, builder_.offset(0), Cell::is_writable_word);
     rarely(builder_.apply(Primitive::not_equal, {is_writable, builder_.offset(0)}), [&] {
-      const Instruction unnamed{.node = instruction.node};
+      const Instruction unnamed{.node = result->source->node};
       emitter_.call_host(unsharing_host(), {cell}, {}, &unnamed);
     });
   }
@@ -355,10 +381,10 @@ class Lowerer {
   }
 
   void lower_update(const Instruction& update) {
-    take_over_base(update);
+    if (!update.results.empty()) take_over(update.result(), update.operands[0]);
     if (!update.regions.empty()) {
-      emitter_.emit(nest_of(update, access(update.operands[0], update.region, update.operands[1])),
-                    update);
+      emitter_.emit(
+          nest_of(update, {access(update.operands[0], update.region, update.operands[1])}), update);
       return;
     }
     const LoopNest::Access base = elements(update.operands[0]);
@@ -367,45 +393,36 @@ class Lowerer {
   }
 
   void lower_nest(const Instruction& nest) {
-    const Value* const result = nest.result();
-    if (!result->is_machine()) nest.operands.empty() ? void(allocate(nest)) : take_over_base(nest);
-    LoopNest::Access out =
-        result->is_machine() ? LoopNest::Access() : access(result, nest.region, nullptr);
-    if (nest.opcode == Opcode::reduce) out.strides.push_back(0);
-    Value* const scalar = emitter_.emit(nest_of(nest, std::move(out)), nest);
-    if (result->is_machine()) place(result) = {scalar};
+    if (nest.result()->is_machine()) {
+      place(nest.result()) = {emitter_.emit(nest_of(nest, {{}}), nest)};
+      return;
+    }
+    auto donor = nest.operands.begin();
+    for (std::size_t i = 0; i < nest.results.size(); ++i) {
+      const bool has_donor = i < nest.consumes.size() && nest.consumes[i];
+      has_donor ? take_over(nest.results[i], *donor++) : allocate(nest.results[i]);
+    }
+    const auto out = [&](const Value* result) { return access(result, nest.region, nullptr); };
+    emitter_.emit(nest_of(nest, map_to_vector(nest.results, out)), nest);
   }
 
-  LoopNest nest_of(const Instruction& instruction, LoopNest::Access out) {
-    const Region& region = instruction.regions[0];
-    LoopNest nest{
-        region.yields[0]->type.shape,        {}, {}, std::move(out), instruction.primitive,
-        static_cast<int>(instruction.number)};
-    std::unordered_map<const Value*, int> steps;
-    const auto step_of = [&](const Value* value) { return steps.at(value); };
-    for (const Instruction* part : region.code) {
-      LoopNest::Step step{.dtype = part->result()->type.dtype, .primitive = part->primitive};
-      const Value* const base = part->operands[0];
-      if (part->opcode == Opcode::primitive) {
-        step.kind = LoopNest::Step::Kind::primitive;
-        step.operands = map_to_vector(part->operands, step_of);
-      } else if (base->is_machine()) {
-        step.scalar = machine(base);
-      } else {
-        const Value* const offset = part->operands[1];
-        step.kind = LoopNest::Step::Kind::read;
-        step.access = access(base, part->region, offset->is_machine() ? offset : nullptr);
-        if (!offset->is_machine()) step.operands = {step_of(offset)};
-      }
-      steps[part->result()] = static_cast<int>(nest.steps.size());
-      nest.steps.push_back(std::move(step));
-    }
-    nest.yields = map_to_vector(region.yields, step_of);
-    return nest;
+  LoopNest nest_of(const Instruction& instruction, std::vector<LoopNest::Access> outs) {
+    std::map<Values, LoopNest::Access> origins;
+    const auto read = [&](const Instruction& view) {
+      const Value* const offset = view.operands[1];
+      LoopNest::Access& origin = origins[view.operands];
+      if (origin.address == nullptr)
+        origin = access(view.operands[0], {}, offset->is_machine() ? offset : nullptr);
+      return LoopNest::Access{origin.address, origin.start + view.region.start,
+                              view.region.strides};
+    };
+    return LoopNest::of(
+        instruction, std::move(outs), [&](const Value* scalar) { return machine(scalar); }, read);
   }
 
   void lower_routine(const Instruction& call) {
-    call.adds || !call.consumes.empty() ? take_over_base(call) : void(allocate(call));
+    call.adds || !call.consumes.empty() ? take_over(call.result(), call.operands[0])
+                                        : allocate(call.result());
     Values addresses = {emitter_.address_of(elements(call.result()), call.result()->type.dtype)};
     for (std::size_t i = call.adds ? 2 : 0; i < call.operands.size(); i += 2) {
       const Value* const base = call.operands[i];
@@ -446,7 +463,7 @@ class Lowerer {
   void lower_copy(const Instruction& copy) {
     const Value* const from = copy.operands[0];
     if (is_array(copy.result())) {
-      allocate(copy);
+      allocate(copy.result());
       return emitter_.copy(copy.result()->type, elements(from), elements(copy.result()), copy);
     }
     Values words;
@@ -465,6 +482,8 @@ class Lowerer {
   Emitter emitter_;
   Builder& builder_;
   std::vector<Place> places_;
+  /// The address of each input's elements is loaded just once.
+  std::unordered_map<const Value*, LoopNest::Access> input_elements_;
   std::vector<Scope> scopes_ = std::vector<Scope>(1);
   /// By loop, the word of each instruction that runs once in it.
   std::unordered_map<const Instruction*, std::map<const Instruction*, std::int64_t>> once_flags_;

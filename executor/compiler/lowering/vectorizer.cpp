@@ -21,7 +21,9 @@ std::vector<bool> varying_steps(const LoopNest& nest, int axis) {
 /// 1 if the nest cannot use vectors along that axis.
 int most_lanes(const LoopNest& nest, int axis, const VectorUnit& unit) {
   const std::vector<bool> varies = varying_steps(nest, axis);
-  std::size_t widest = size_of(nest.dtype());
+  std::size_t widest = 1;
+  for (const int yielded : nest.yields)
+    widest = std::max(widest, size_of(nest.steps[yielded].dtype));
   for (std::size_t i = 0; i < nest.steps.size(); ++i) {
     const LoopNest::Step& step = nest.steps[i];
     if (!varies[i]) continue;
@@ -44,43 +46,71 @@ int most_lanes(const LoopNest& nest, int axis, const VectorUnit& unit) {
 /// In instructions, roughly.
 double cost_with(const LoopNest& nest, int axis, int lanes) {
   const auto access_cost = [&](const LoopNest::Access& access) {
-    return lanes == 1 || access.strides[axis] == 0 || access.strides[axis] == 1 ? 1.0
-                                                                                : 1.25 * lanes;
+    return lanes == 1 || access.strides[axis] == 0 || access.strides[axis] == 1
+               ? 1.0
+               : gathering_cost * lanes;
   };
   double each = nest.ways > 0 ? 1 : 0;
   for (const LoopNest::Step& step : nest.steps) {
-    const bool is_slow = step.primitive == Primitive::divide || step.primitive == Primitive::sqrt;
     if (step.kind != LoopNest::Step::Kind::scalar)
-      each += step.kind == LoopNest::Step::Kind::read ? access_cost(step.access) : is_slow ? 8 : 1;
+      each += step.kind == LoopNest::Step::Kind::read ? access_cost(step.access)
+              : is_slow(step.primitive)               ? 8
+                                                      : 1;
   }
   const auto length = static_cast<std::uint64_t>(nest.sizes[axis]);
-  const std::uint64_t vectors = length / lanes + std::popcount(length % lanes);
+  const std::uint64_t vectors =
+      length / lanes + std::min(std::popcount(length % lanes), nest.is_in_place ? lanes : 1);
   const double steps = static_cast<double>(nest.sizes.element_count()) /
                        static_cast<double>(length) * static_cast<double>(vectors);
-  if (nest.ways == 0) return steps * (each + access_cost(nest.out));
+  const double writes = access_cost(nest.outs[0]) * static_cast<double>(nest.outs.size());
+  if (nest.ways == 0) return steps * (each + writes);
   if (axis < nest.outer_rank()) {
-    return steps *
-           (each + access_cost(nest.out) / static_cast<double>(nest.sizes[nest.outer_rank()]));
+    // The code has a copy of the steps for each way, and costs more to make than to run.
+    constexpr double cost_of_code = 8;
+    return steps * (each + writes / static_cast<double>(nest.sizes[nest.outer_rank()])) +
+           cost_of_code * (nest.ways - 1) * each;
   }
   return steps * (each + (1 + 3.0 * std::countr_zero(static_cast<unsigned>(lanes))) / vectors);
 }
 
-void choose_tiles(const LoopNest& nest, NestPlan& plan) {
+/// The most values that an element needs in registers at once.
+std::int64_t most_live_steps(const LoopNest& nest) {
+  std::vector<std::size_t> last_uses(nest.steps.size());
+  for (std::size_t i = 0; i < nest.steps.size(); ++i) {
+    for (const int operand : nest.steps[i].operands) last_uses[operand] = i;
+  }
+  for (const int yielded : nest.yields) last_uses[yielded] = nest.steps.size();
+  std::vector<std::int64_t> ending(nest.steps.size() + 1);
+  std::int64_t live = 0;
+  std::int64_t most = 1;
+  for (std::size_t i = 0; i < nest.steps.size(); ++i) {
+    live -= ending[i];
+    if (nest.steps[i].kind == LoopNest::Step::Kind::scalar) continue;
+    ++ending[last_uses[i]];
+    most = std::max(most, ++live);
+  }
+  return most;
+}
+
+void choose_tiles(const LoopNest& nest, const VectorUnit& unit, NestPlan& plan) {
   plan.tiles.assign(nest.outer_rank(), 1);
   const int last = nest.outer_rank() - 1;
-  const auto size = static_cast<std::int64_t>(nest.steps.size());
+  const std::int64_t size = nest.work() + 1;
   if (last < 0) return;
   if (nest.ways == 0) {
-    if (plan.vector_axis == last) plan.tiles[last] = size <= 4 ? 4 : size <= 12 ? 2 : 1;
+    constexpr std::int64_t most_instructions = 256;
+    const std::int64_t fitting =
+        std::min((unit.registers - 4) / most_live_steps(nest), most_instructions / size);
+    if (plan.vector_axis == last) plan.tiles[last] = fitting >= 4 ? 4 : fitting >= 2 ? 2 : 1;
     return;
   }
   // Eight sums keep two adders busy, and leave registers for their terms.
-  std::int64_t sums = std::max<std::int64_t>((size <= 4   ? 8
-                                              : size <= 8 ? 4
+  std::int64_t sums = std::max<std::int64_t>((size <= 5   ? 8
+                                              : size <= 9 ? 4
                                                           : 2) *
                                                  plan.lanes_along(last + 1) / nest.ways,
                                              1);
-  if (plan.vector_axis > last) sums = std::min<std::int64_t>(sums, 2);
+  if (plan.vector_axis > last) sums = std::min<std::int64_t>(sums, 4);
   const int inner = plan.vector_axis >= 0 && plan.vector_axis <= last ? plan.vector_axis : last;
   const int other = inner == last ? last - 1 : last;
   const std::int64_t across =
@@ -97,16 +127,13 @@ void choose_tiles(const LoopNest& nest, NestPlan& plan) {
 }  // namespace
 
 NestPlan plan_nest(const LoopNest& nest, const VectorUnit& unit) {
-  NestPlan plan;
-  double least = nest.sizes.rank() > 0 ? cost_with(nest, 0, 1) : 0;
+  NestPlan plan{.cost = nest.sizes.rank() > 0 ? cost_with(nest, 0, 1) : 0};
   for (int axis = nest.sizes.rank() - 1; axis >= 0; --axis) {
     const int lanes = most_lanes(nest, axis, unit);
     const double cost = cost_with(nest, axis, lanes);
-    if (lanes == 1 || cost >= least) continue;
-    least = cost;
-    plan = {axis, lanes};
+    if (lanes > 1 && cost < plan.cost) plan = {axis, lanes, {}, cost};
   }
-  choose_tiles(nest, plan);
+  choose_tiles(nest, unit, plan);
   return plan;
 }
 

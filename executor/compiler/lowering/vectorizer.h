@@ -15,8 +15,14 @@ struct NestPlan {
   /// and gives the processor sums that do not wait for one another.
   std::vector<std::int64_t> tiles = {};
 
+  /// In instructions, roughly.
+  double cost = 0;
+
   int lanes_along(int axis) const { return axis == vector_axis ? lanes : 1; }
 };
+
+/// The cost of each lane of a vector whose elements are not neighbours in memory.
+inline constexpr double gathering_cost = 1.25;
 
 NestPlan plan_nest(const LoopNest& nest, const VectorUnit& unit);
 

@@ -28,7 +28,8 @@ class DeadCodeRemover {
     const bool is_used = std::ranges::any_of(
         instruction.results, [&](const Value* result) { return is_used_[result->id]; });
     if (!is_used && (is_pure(instruction) || instruction.opcode == Opcode::load)) return false;
-    if (instruction.opcode == Opcode::if_) drop_unused_results(instruction);
+    if (instruction.opcode == Opcode::if_ || instruction.opcode == Opcode::nest)
+      drop_unused_results(instruction);
     for (Region& region : instruction.regions) sweep(region);
     const auto is_empty = [](const Region& region) { return region.code.empty(); };
     if (instruction.opcode == Opcode::if_ && !is_used &&
@@ -39,11 +40,11 @@ class DeadCodeRemover {
     return true;
   }
 
-  void drop_unused_results(Instruction& branch) const {
-    for (auto i = std::ssize(branch.results) - 1; i >= 0; --i) {
-      if (is_used_[branch.results[i]->id]) continue;
-      branch.results.erase(branch.results.begin() + i);
-      for (Region& side : branch.regions) side.yields.erase(side.yields.begin() + i);
+  void drop_unused_results(Instruction& instruction) const {
+    for (auto i = std::ssize(instruction.results) - 1; i >= 0; --i) {
+      if (is_used_[instruction.results[i]->id]) continue;
+      instruction.results.erase(instruction.results.begin() + i);
+      for (Region& region : instruction.regions) region.yields.erase(region.yields.begin() + i);
     }
   }
 

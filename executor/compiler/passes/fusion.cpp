@@ -25,6 +25,16 @@ std::size_t first_fused_operand(const Instruction& instruction) {
   return writes_array ? 2 : instruction.operands.size();
 }
 
+/// Tells whether an operation combines smaller arrays, as an outer difference does. Its result is
+/// as quick to compute again as to load.
+bool is_cheap_to_repeat(const Instruction& primitive) {
+  const auto is_broadcast = [](const Value* operand) {
+    const Instruction* const view = source_if(Opcode::view, operand);
+    return view != nullptr && view->region.repeats_elements();
+  };
+  return !is_slow(primitive.primitive) && std::ranges::all_of(primitive.operands, is_broadcast);
+}
+
 class Fuser {
  public:
   Fuser(Function& function, bool fuses)
@@ -32,31 +42,33 @@ class Fuser {
 
   void run() {
     survey(builder_.function().body, nullptr);
+    // From the last, so that all the demands for a value are known when its turn comes.
     for (auto at = order_.rbegin(); at != order_.rend(); ++at) {
-      if (is_lazy(**at)) choose_group(**at);
+      is_lazy(**at) ? decide(**at) : demand_operands(**at);
     }
-    // From the last, so that a nest has settled all that it stores before that is made a nest.
-    for (auto at = order_.rbegin(); at != order_.rend(); ++at) {
-      Instruction& instruction = **at;
-      if (is_lazy(instruction) && facts(instruction.result()).is_stored) make_nest(instruction);
-      if (first_fused_operand(instruction) < instruction.operands.size()) fill_region(instruction);
+    for (Instruction* instruction : order_) {
+      if (is_lazy(*instruction) && facts(instruction->result()).is_stored) make_nest(*instruction);
+      if (first_fused_operand(*instruction) < instruction->operands.size())
+        fill_region(*instruction);
     }
   }
 
  private:
+  /// A nest's need of some of a value's elements, through that many lazy instructions.
+  struct Demand {
+    const Instruction* nest;
+    StridedRegion region;
+    int depth = 0;
+  };
   struct Facts {
-    /// The instructions that could compute it for themselves, and the positions of those that
-    /// would change it in place.
-    std::vector<const Instruction*> users;
+    std::vector<Demand> demands;
+    /// The positions of the instructions that would change it in place.
     std::vector<int> updated_at;
     bool is_stored = false;
-    /// For a lazy value: the one nest that computes it, or null if several do.
-    const Instruction* group = nullptr;
   };
-  /// A value seen through a region, within the nest that is being filled.
-  struct Seen {
-    StridedRegion region;
-    Value* copy;
+  struct Place {
+    int position = 0;
+    const Instruction* loop = nullptr;
   };
 
   Facts& facts(const Value* value) {
@@ -72,9 +84,9 @@ class Fuser {
       order_.push_back(instruction);
       places_[instruction] = {position, loop};
       const std::size_t first = is_lazy(*instruction) ? 0 : first_fused_operand(*instruction);
-      for (std::size_t i = 0; i < instruction->operands.size(); ++i) {
+      for (std::size_t i = 0; i < first; ++i) {
         Facts& operand = facts(instruction->operands[i]);
-        i >= first ? operand.users.push_back(instruction) : void(operand.is_stored = true);
+        operand.is_stored = true;
         const bool is_base = i == 0 && (instruction->opcode == Opcode::update || instruction->adds);
         if (is_base || is_loop(*instruction)) operand.updated_at.push_back(position);
       }
@@ -84,37 +96,74 @@ class Fuser {
     for (const Value* yielded : region.yields) facts(yielded).is_stored = true;
   }
 
-  const Instruction* group_of(const Instruction* user) {
-    return is_lazy(*user) && !facts(user->result()).is_stored ? facts(user->result()).group : user;
+  void demand(const Value* value, const Demand& wanted) {
+    if (value->source == nullptr || !is_lazy(*value->source)) return;
+    std::vector<Demand>& demands = facts(value).demands;
+    const auto same = std::ranges::find_if(demands, [&](const Demand& known) {
+      return known.nest == wanted.nest && known.region == wanted.region;
+    });
+    same == demands.end() ? demands.push_back(wanted)
+                          : void(same->depth = std::max(same->depth, wanted.depth));
   }
 
-  /// A view is free, and so is computed by all its users. Arithmetic belongs to one nest.
-  void choose_group(const Instruction& lazy) {
+  void demand_operands(const Instruction& nest) {
+    for (const Value* operand : std::span(nest.operands).subspan(first_fused_operand(nest)))
+      demand(operand, {&nest, StridedRegion::whole(operand->type.shape)});
+  }
+
+  void decide(const Instruction& lazy) {
     Facts& own = facts(lazy.result());
-    own.group = own.users.empty() ? nullptr : group_of(own.users[0]);
-    for (const Instruction* user : own.users) {
-      if (group_of(user) != own.group) own.group = nullptr;
+    own.is_stored |= !can_fuse(lazy, own.demands);
+    if (own.is_stored) own.demands = {{&lazy, StridedRegion::whole(lazy.result()->type.shape)}};
+    for (Demand wanted : own.demands) {
+      ++wanted.depth;
+      if (lazy.opcode == Opcode::primitive) {
+        for (const Value* operand : lazy.operands) demand(operand, wanted);
+      } else if (is_integer(lazy.operands[1], 0)) {
+        demand(lazy.operands[0],
+               {wanted.nest, compose(wanted.region, lazy.region).value(), wanted.depth});
+      } else {
+        facts(lazy.operands[0]).is_stored = true;
+        demand(lazy.operands[1], wanted);
+      }
     }
-    if (lazy.opcode == Opcode::view || own.users.empty()) return;
-    const auto reads_each_once = [&](const Instruction* user) {
-      if (user->opcode != Opcode::view) return true;
-      return own.users.size() == 1 && !user->region.repeats_elements() &&
-             (user->operands[1] == lazy.result() || is_integer(user->operands[1], 0));
-    };
-    own.is_stored |= !fuses_ || own.group == nullptr || own.group->once_in != lazy.once_in ||
-                     places_[own.group].loop != places_[&lazy].loop ||
-                     !std::ranges::all_of(own.users, reads_each_once);
   }
 
-  /// Tells whether reading a view as late as `nest` would make an update copy the whole base.
-  bool is_in_the_way(const Instruction& view, const StridedRegion& region,
-                     const Instruction& nest) {
-    const Value* const base = view.operands[0];
-    const bool is_own_element = nest.opcode == Opcode::update && nest.operands[0] == base &&
-                                nest.operands[1] == view.operands[1] && nest.region == region;
-    const int last = places_[&nest].position - (is_own_element ? 1 : 0);
-    return std::ranges::any_of(facts(base).updated_at, [&](int position) {
-      return position > places_[&view].position && position <= last;
+  /// A view is free, and so is read by all who can. Arithmetic must not be repeated.
+  bool can_fuse(const Instruction& lazy, const std::vector<Demand>& demands) {
+    constexpr int longest_chain = 128;  // Copying recurses through it.
+    constexpr std::size_t most_copies = 8;
+    constexpr std::int64_t most_repeats = 4;
+    std::int64_t computed = 0;
+    for (const Demand& wanted : demands) {
+      if (wanted.depth > longest_chain || !can_read_late(lazy, wanted)) return false;
+      if (lazy.opcode == Opcode::view) continue;
+      if (!fuses_ || wanted.nest->once_in != lazy.once_in ||
+          places_[wanted.nest].loop != places_[&lazy].loop)
+        return false;
+      computed += wanted.region.sizes.element_count();
+    }
+    return lazy.opcode == Opcode::view ||
+           (demands.size() <= most_copies &&
+            computed <= lazy.result()->type.size() * (is_cheap_to_repeat(lazy) ? most_repeats : 1));
+  }
+
+  /// Tells whether a nest can read the operands of an instruction for it. That must not make an
+  /// update copy the whole of one.
+  bool can_read_late(const Instruction& lazy, const Demand& wanted) {
+    const bool is_view = lazy.opcode == Opcode::view;
+    const std::optional<StridedRegion> region =
+        is_view ? compose(wanted.region, lazy.region) : wanted.region;
+    if (!region) return false;
+    const Instruction& nest = *wanted.nest;
+    const Value* const offset = is_view ? lazy.operands[1] : builder_.offset(0);
+    return std::ranges::all_of(lazy.operands, [&](const Value* base) {
+      const bool is_own_element = nest.opcode == Opcode::update && nest.operands[0] == base &&
+                                  nest.operands[1] == offset && nest.region == *region;
+      const int last = places_[&nest].position - (is_own_element ? 1 : 0);
+      return base->is_machine() || std::ranges::none_of(facts(base).updated_at, [&](int position) {
+               return position > places_[&lazy].position && position <= last;
+             });
     });
   }
 
@@ -123,8 +172,7 @@ class Fuser {
   /// The instruction stays in its place and keeps its result. A twin takes over its work.
   void make_nest(Instruction& lazy) {
     const Type type = lazy.result()->type;
-    Instruction& twin = builder_.function().new_instruction(lazy, {&type, 1});
-    places_[&twin] = places_[&lazy];
+    const Instruction& twin = builder_.function().new_instruction(lazy, {&type, 1});
     lazy = {.opcode = Opcode::nest,
             .operands = {twin.result()},
             .results = lazy.results,
@@ -137,78 +185,54 @@ class Fuser {
     if (nest.opcode != Opcode::update)
       nest.region = StridedRegion::whole(nest.result()->type.shape);
     Region& region = nest.regions.emplace_back();
-    seen_.clear();
+    copies_.clear();
     builder_.in(region, [&] {
       for (Value* operand : std::span(nest.operands).subspan(first)) {
-        region.yields.push_back(copy_of(operand, StridedRegion::whole(operand->type.shape), nest));
+        region.yields.push_back(copy_of(operand, StridedRegion::whole(operand->type.shape)));
       }
     });
     nest.operands.resize(first);
   }
 
-  /// Arithmetic that is wanted through a second region is stored, or a chain of such values would
-  /// double the code at each link. So is a link in a chain that is too long to recurse through.
-  bool may_copy(const Value* value) {
-    constexpr int longest_chain = 128;
-    return value->source != nullptr && is_lazy(*value->source) && !facts(value).is_stored &&
-           depth_ < longest_chain &&
-           (value->source->opcode == Opcode::view || seen_[value].empty());
+  Value* copy_of(Value* value, const StridedRegion& region) {
+    for (const auto& [seen, copy] : copies_[value]) {
+      if (seen == region) return copy;
+    }
+    // What is stored comes earlier, and so has already been made a nest.
+    const Instruction* const lazy = value->source;
+    Value* const copy = lazy == nullptr || !is_lazy(*lazy) ? read(value, region, builder_.offset(0))
+                        : lazy->opcode == Opcode::view     ? copy_of_view(*lazy, region)
+                                                           : copy_of_primitive(*lazy, region);
+    return copies_[value].emplace_back(region, copy).second;
   }
 
-  Value* copy_of(Value* value, const StridedRegion& region, const Instruction& nest) {
-    for (const Seen& seen : seen_[value]) {
-      if (seen.region == region) return seen.copy;
-    }
-    Value* copy = nullptr;
-    if (may_copy(value)) {
-      ++depth_;
-      copy = value->source->opcode == Opcode::view
-                 ? copy_of_view(*value->source, region, nest)
-                 : copy_of_primitive(*value->source, region, nest);
-      --depth_;
-    }
-    if (copy == nullptr) copy = read(value, region, builder_.offset(0));
-    seen_[value].push_back({region, copy});
-    return copy;
-  }
-
-  Value* copy_of_primitive(const Instruction& lazy, const StridedRegion& region,
-                           const Instruction& nest) {
+  Value* copy_of_primitive(const Instruction& lazy, const StridedRegion& region) {
     Values operands;
-    for (Value* operand : lazy.operands) operands.push_back(copy_of(operand, region, nest));
-    return builder_.add({.operands = operands, .primitive = lazy.primitive},
-                        Type::of(lazy.result()->type.dtype, region.sizes));
+    for (Value* operand : lazy.operands) operands.push_back(copy_of(operand, region));
+    return builder_.add(
+        {.operands = operands, .primitive = lazy.primitive, .function = lazy.function},
+        Type::of(lazy.result()->type.dtype, region.sizes));
   }
 
-  /// Null if the view has to be stored.
-  Value* copy_of_view(const Instruction& view, const StridedRegion& region,
-                      const Instruction& nest) {
-    const std::optional<StridedRegion> both = compose(region, view.region);
-    if (!both || is_in_the_way(view, *both, nest)) return nullptr;
+  Value* copy_of_view(const Instruction& view, const StridedRegion& region) {
+    const StridedRegion both = compose(region, view.region).value();
     Value* const offset = view.operands[1];
-    if (is_integer(offset, 0)) return copy_of(view.operands[0], *both, nest);
-    return read(view.operands[0], *both,
-                offset->is_machine() ? offset : copy_of(offset, region, nest));
+    if (is_integer(offset, 0)) return copy_of(view.operands[0], both);
+    return read(view.operands[0], both, offset->is_machine() ? offset : copy_of(offset, region));
   }
 
   Value* read(Value* stored, const StridedRegion& region, Value* offset) {
-    facts(stored).is_stored = true;
     return builder_.add({.opcode = Opcode::view, .operands = {stored, offset}, .region = region},
                         Type::of(stored->type.dtype, region.sizes));
   }
 
-  struct Place {
-    int position = 0;
-    const Instruction* loop = nullptr;
-  };
-
   Builder builder_;
   bool fuses_;
-  int depth_ = 0;
   std::deque<Facts> facts_;
   std::vector<Instruction*> order_;
   std::unordered_map<const Instruction*, Place> places_;
-  std::unordered_map<const Value*, std::vector<Seen>> seen_;
+  /// Within the nest that is being filled: each value as it is seen through a region.
+  std::unordered_map<const Value*, std::vector<std::pair<StridedRegion, Value*>>> copies_;
 };
 
 }  // namespace

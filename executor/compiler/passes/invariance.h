@@ -26,6 +26,7 @@ class Invariance {
   };
 
   void visit(const Region& region);
+  int level_of(const Values& values) const;
 
   /// For each value, how many loops are around the innermost thing on which it depends.
   std::vector<int> levels_;

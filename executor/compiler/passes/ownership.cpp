@@ -41,7 +41,7 @@ void choose_forms(const Region& region, bool is_rare) {
         operand->type.form = Form::boxed;
       }
     }
-    if (is_pure(*instruction) || instruction->opcode == Opcode::update) continue;
+    if (is_fused_nest(*instruction)) continue;
     for (const Region& inner : instruction->regions)
       choose_forms(inner, instruction->opcode == Opcode::unless);
   }
@@ -56,13 +56,27 @@ bool reads_only_in_place(const Instruction& nest, const Value* array, const Valu
          });
 }
 
+/// Follows a chain of changes in place back to its start.
+const Value* first_in_its_storage(const Value* value) {
+  while (const Instruction* const source = value->source) {
+    const auto index = std::ranges::find(source->results, value) - source->results.begin();
+    const bool has_donor = source->opcode != Opcode::call && index < std::ssize(source->consumes) &&
+                           source->consumes[index];
+    if (!has_donor && source->opcode != Opcode::update && !source->adds) break;
+    value = source->operands[has_donor ? std::count(source->consumes.begin(),
+                                                    source->consumes.begin() + index, true)
+                                       : 0];
+  }
+  return value;
+}
+
 class Owner {
  public:
   explicit Owner(Function& function) : builder_(function), uses_(count_uses(function)) {}
 
   /// The region's yields are consumed, and must have the forms of `targets`.
   void assign(Region& region, ValueSet owned, std::span<const Type> targets) {
-    Scope scope{std::move(owned), last_uses_in(region)};
+    Scope scope{region, std::move(owned), last_uses_in(region)};
     std::vector<Instruction*> old = std::exchange(region.code, {});
     builder_.in(region, [&] {
       release_dead(scope, Values(scope.owned.begin(), scope.owned.end()), nullptr);
@@ -74,6 +88,7 @@ class Owner {
 
  private:
   struct Scope {
+    const Region& region;
     ValueSet owned;
     /// Null for a value that is yielded.
     std::unordered_map<const Value*, const Instruction*> last_uses;
@@ -104,7 +119,7 @@ class Owner {
     if (instruction.opcode == Opcode::if_) visit_branch(scope, instruction, touched);
     if (instruction.opcode == Opcode::unless) assign(instruction.regions[0], {}, {});
     if (instruction.opcode == Opcode::call) visit_call(scope, instruction);
-    if (instruction.opcode == Opcode::nest) reuse_operand(scope, instruction, touched);
+    if (instruction.opcode == Opcode::nest) reuse_operands(scope, instruction, touched);
     if (instruction.opcode == Opcode::routine) reuse_first_operand(scope, instruction);
     if (instruction.adds ||
         (instruction.opcode == Opcode::update && !instruction.results.empty())) {
@@ -192,27 +207,52 @@ class Owner {
     update.operands[0] = consume(scope, base, update.result()->type, &update, is_needed);
   }
 
-  static bool can_donate(const Scope& scope, Value* value, const Instruction& user) {
-    const Type& type = user.result()->type;
+  static bool can_donate(const Scope& scope, Value* value, const Instruction& user,
+                         const Type& type) {
     return user.once_in == nullptr && value->type.form == type.form &&
            value->type.dtype == type.dtype && value->type.size() == type.size() &&
            scope.dies_at(value, &user) &&
            (type.form == Form::array || value->type.shape == type.shape);
   }
 
-  /// A nest that is given an operand writes over it.
-  void reuse_operand(Scope& scope, Instruction& nest, const Values& touched) {
-    const auto donor = std::ranges::find_if(touched, [&](Value* value) {
-      return can_donate(scope, value, nest) && reads_only_in_place(nest, value, builder_.offset(0));
+  /// The loop variable of which a value is the next one; or null.
+  static const Value* variable_for(const Region& body, const Value* value) {
+    const auto index = std::ranges::find(body.yields, value) - body.yields.begin();
+    return index < std::min(std::ssize(body.yields), std::ssize(body.parameters))
+               ? body.parameters[index]
+               : nullptr;
+  }
+
+  /// A nest writes over what dies in it. The next value of a loop variable has first call on that
+  /// variable, which saves a copy at the end of the trip.
+  void reuse_operands(Scope& scope, Instruction& nest, const Values& touched) {
+    Values donors(nest.results.size());
+    const auto choose = [&](const auto& suits) {
+      for (std::size_t i = 0; i < donors.size(); ++i) {
+        const auto donor = std::ranges::find_if(touched, [&](Value* value) {
+          return donors[i] == nullptr &&
+                 suits(value, variable_for(scope.region, nest.results[i])) &&
+                 can_donate(scope, value, nest, nest.results[i]->type) &&
+                 reads_only_in_place(nest, value, builder_.offset(0));
+        });
+        if (donor != touched.end()) scope.owned.erase(donors[i] = *donor);
+      }
+    };
+    choose([](const Value* donor, const Value* variable) {
+      return variable != nullptr && first_in_its_storage(donor) == variable;
     });
-    if (donor == touched.end()) return;
-    nest.operands = {*donor};
-    scope.owned.erase(*donor);
+    choose([](const Value* donor, const Value* variable) {
+      return variable == nullptr || donor->type.form != Form::array;
+    });
+    for (Value* donor : donors) {
+      nest.consumes.push_back(donor != nullptr);
+      if (donor != nullptr) nest.operands.push_back(donor);
+    }
   }
 
   static void reuse_first_operand(Scope& scope, Instruction& call) {
     Value* const first = call.operands[0];
-    if (!call.routine->works_in_place || !can_donate(scope, first, call) ||
+    if (!call.routine->works_in_place || !can_donate(scope, first, call, call.result()->type) ||
         std::ranges::count(call.operands, first) > 1)
       return;
     call.consumes = {true};

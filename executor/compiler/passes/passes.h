@@ -1,6 +1,6 @@
 #pragma once
 
-/// The passes, in the order in which compiler.cpp runs them. None changes a bit of any result.
+/// The passes, which compiler.cpp puts in order. None changes a bit of any result.
 
 #include "core/ir/builder.h"
 
@@ -11,6 +11,9 @@ void drop_dead_code(Function& function);
 
 /// Computes equal pure expressions once.
 void share_expressions(Function& function);
+
+/// Finds the ranges of integers, and drops the comparisons and the checks that those settle.
+void propagate_ranges(Function& function);
 
 /// Turns a branch whose sides are a few scalar operations into selects, which cannot be
 /// mispredicted.
@@ -36,10 +39,21 @@ void form_nests(Function& function, bool fuses);
 /// Stores an array whose last axis is short with its longest axis last, if only nests read it.
 void choose_layouts(Function& function);
 
+/// Makes one nest, with several results, of those that go through the same elements.
+void merge_nests(Function& function);
+
 /// Decides which arrays are boxed, and makes ownership explicit. Afterwards each array and Tensor
 /// is consumed or released exactly once on every path, so whatever consumes one may change it in
 /// place. A `copy` is added only where the old value is still needed.
 void assign_ownership(Function& function);
+
+// These two are for lowered code.
+
+/// Replaces the load of a vector that has just been stored by that vector.
+void forward_stores(Function& function);
+
+/// Steps each loop counter at the end of the trip, where its register is free to take the result.
+void delay_steps(Function& function);
 
 // What the passes share.
 
@@ -50,6 +64,9 @@ void rewrite(Builder& builder, Region& region, const std::function<bool(Instruct
 /// Likewise for all regions, the inner ones first.
 void rewrite_all(Builder& builder, Region& region, const std::function<bool(Instruction&)>& visit);
 
+/// Applies each Value::replacement.
+void apply_replacements(Values& values);
+
 /// How often each value is used, by its id.
 std::vector<int> count_uses(const Function& function);
 
@@ -58,6 +75,12 @@ bool can_speculate(const Instruction& instruction);
 
 inline bool is_loop(const Instruction& instruction) {
   return instruction.opcode == Opcode::loop || instruction.opcode == Opcode::for_;
+}
+
+/// Tells whether its region gives the elements that it stores or reduces.
+inline bool is_fused_nest(const Instruction& instruction) {
+  return !instruction.regions.empty() &&
+         (is_pure(instruction) || instruction.opcode == Opcode::update);
 }
 
 }  // namespace sluice::ir

@@ -3,12 +3,6 @@
 namespace sluice::ir {
 namespace {
 
-void apply_replacements(Values& values) {
-  for (Value*& value : values) {
-    while (value->replacement != nullptr) value = value->replacement;
-  }
-}
-
 bool is_known_to_be_in_range(const Instruction& view) {
   const Type& base = view.operands[0]->type;
   if (!view.operands[1]->is_constant() || base.form == Form::memory) return false;
@@ -17,6 +11,12 @@ bool is_known_to_be_in_range(const Instruction& view) {
 }
 
 }  // namespace
+
+void apply_replacements(Values& values) {
+  for (Value*& value : values) {
+    while (value->replacement != nullptr) value = value->replacement;
+  }
+}
 
 void rewrite(Builder& builder, Region& region, const std::function<bool(Instruction&)>& visit) {
   const std::vector<Instruction*> old = std::exchange(region.code, {});
@@ -51,7 +51,7 @@ bool can_speculate(const Instruction& instruction) {
     case Opcode::primitive:
       return !instruction.is(Primitive::divide) || is_floating(instruction.result()->type.dtype);
     case Opcode::view:
-      return is_known_to_be_in_range(instruction);
+      return instruction.is_in_bounds || is_known_to_be_in_range(instruction);
     default:
       return instruction.opcode == Opcode::function || instruction.opcode == Opcode::splat;
   }

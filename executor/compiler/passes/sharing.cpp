@@ -19,6 +19,8 @@ bool can_share(const Instruction& instruction) {
     case Opcode::splat:
     case Opcode::half:
       return true;
+    case Opcode::unless:  // A constant no longer tells what was tested.
+      return !instruction.operands[0]->is_constant();
     case Opcode::reduce:
       return instruction.regions.empty();
     case Opcode::routine:
@@ -40,7 +42,7 @@ struct SameExpression {
   bool operator()(const Instruction* a, const Instruction* b) const {
     return a->opcode == b->opcode && a->operands == b->operands && a->primitive == b->primitive &&
            a->number == b->number && a->region == b->region && a->function == b->function &&
-           a->result()->type == b->result()->type &&
+           (a->results.empty() || a->result()->type == b->result()->type) &&
            (!a->routine || a->routine->key == b->routine->key);
   }
 };
@@ -56,7 +58,8 @@ class ExpressionSharer {
       if (!can_share(instruction)) return true;
       const auto [earlier, is_new] = available_.insert(&instruction);
       if (is_new) added.push_back(&instruction);
-      if (!is_new) instruction.result()->replacement = (*earlier)->result();
+      if (!is_new && !instruction.results.empty())
+        instruction.result()->replacement = (*earlier)->result();
       return is_new;
     });
     for (const Instruction* instruction : added) available_.erase(instruction);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/graph/graph_data.h"
+#include "executor/compiler/passes/counters.h"
 #include "executor/compiler/translation/joins.h"
 #include "executor/compiler/translation/pausing.h"
 #include "executor/compiler/translation/while_loop.h"
@@ -73,8 +74,10 @@ class FrameTranslator {
     const std::optional<WhileLoop> parts = WhileLoop::of(list_, guards_);
     if (!parts) throw Unsupported();
     loop_ = *parts;
-    Instruction loop{
-        .opcode = Opcode::loop, .regions = std::vector<Region>(2), .name = list_.frame};
+    Instruction loop{.opcode = Opcode::loop,
+                     .operands = {builder_.offset(0)},
+                     .regions = std::vector<Region>(2),
+                     .name = list_.frame};
     const std::vector<Joined> forms =
         map_to_vector(list_.variables, [&](const CallList::Variable& variable) {
           const Symbol& first = slots_[variable.slot];
@@ -86,7 +89,6 @@ class FrameTranslator {
           form.flatten(attempt_, first, loop.operands);
           return form;
         });
-    if (can_pause) pausing::add_first_values(attempt_, loop);
     Instruction& added = builder_.add(std::move(loop));
     const std::vector<int> versions_before = attempt_.versions();
     const std::vector<int> versions_at_head = renew_carried_lists();
@@ -94,7 +96,11 @@ class FrameTranslator {
     builder_.in(added.regions[1], [&] { translate_body(forms, can_pause); });
     settle_versions(versions_before, versions_at_head);
     bind_variables(forms, added.results, &added);
-    if (can_pause) pausing::end_loop(attempt_, added);
+    if (can_pause) {
+      pausing::reserve_for_trips(attempt_, added);
+      assume_natural_counters(added);
+      pausing::end_loop(attempt_, added);
+    }
     return std::span(slots_).first(list_.input_count);
   }
 
@@ -127,7 +133,26 @@ class FrameTranslator {
     }
   }
 
+  /// The outermost loop may start at any iteration. A counter that is seen not to be negative is
+  /// taken to be so at each start, which lets the checks of its indices go.
+  void assume_natural_counters(Instruction& loop) {
+    for (const CallList::Variable& variable : list_.variables) {
+      const auto input = static_cast<int>(variable.slot);
+      const auto index =
+          std::ranges::find(loop.results, slots_[input].value) - loop.results.begin();
+      if (!attempt_.assumption(input).is_natural || index == std::ssize(loop.results) ||
+          step_of(loop, index).value_or(0) <= 0)
+        continue;
+      Value*& first = loop.operands[index];
+      builder_.in(attempt_.trips().prologue, [&] {
+        first = builder_.apply(Primitive::maximum, {first, builder_.number(first->type.dtype, 0)});
+      });
+      attempt_.counters().insert(input);
+    }
+  }
+
   void bind_variables(const std::vector<Joined>& forms, Values& values, Instruction* source) {
+    values = {builder_.function().new_value(Type::of(DType::int64), source)};  // The trips.
     for (std::size_t i = 0; i < forms.size(); ++i) {
       slots_[list_.variables[i].slot] = forms[i].make(attempt_, values, source);
     }
@@ -141,7 +166,7 @@ class FrameTranslator {
       translate_block(0, loop_.body, Guard::always);
       return holds(guards_.last(list_.goes_on));
     };
-    can_pause ? pausing::build_condition(attempt_, test) : region.yields.push_back(test());
+    region.yields = {can_pause ? pausing::unless_paused(attempt_, test) : test()};
     for (int input = 0; input < std::ssize(versions); ++input) {
       if (attempt_.versions()[input] != versions[input]) attempt_.give_up(input);
     }
@@ -150,9 +175,10 @@ class FrameTranslator {
   void translate_body(const std::vector<Joined>& forms, bool can_pause) {
     Region& region = builder_.region();
     bind_variables(forms, region.parameters, nullptr);
-    if (can_pause) pausing::begin_body(attempt_);
+    if (can_pause) attempt_.trips().body = &region;
     for (const std::size_t index : loop_.repeated) translate_step(list_.steps[index]);
     translate_block(loop_.body, list_.node_steps, list_.goes_on);
+    region.yields = {builder_.apply(Primitive::add, {region.parameters[0], builder_.offset(1)})};
     for (std::size_t i = 0; i < forms.size(); ++i) {
       const Symbol& next = read(list_.variables[i].next);
       expect_current(next);
@@ -162,7 +188,6 @@ class FrameTranslator {
       }
       forms[i].flatten(attempt_, forms[i].suits(attempt_, next) ? next : Symbol(), region.yields);
     }
-    if (can_pause) pausing::end_body(attempt_);
   }
 
   // Branches.
@@ -355,7 +380,10 @@ class FrameTranslator {
           map_to_vector(nest_.source.graph.frames()[step.frame].exits, type_of));
     }
     FrameTranslator translator(nest_, step.frame, *inner, inputs);
+    const std::int64_t gain_before = attempt_.gain();
     const std::span<const Symbol> last = translator.translate_loop(false);
+    constexpr int likely_trips = 4;
+    attempt_.gain() = gain_before + likely_trips * (attempt_.gain() - gain_before);
     return map_to_vector(inner->exits, [&](Slot slot) { return last[slot]; });
   }
 
@@ -376,9 +404,7 @@ class FrameTranslator {
 Symbol input_symbol(const Source& source, Attempt& attempt, int input) {
   Builder& builder = attempt.builder();
   const Assumption& assumed = attempt.assumption(input);
-  const sluice::Value declared = source.frame == Frame::root
-                                     ? source.graph.function().args[input]
-                                     : source.graph.frames()[source.frame].enters[input]->output();
+  const sluice::Value declared = source.list.inputs[input];
   const bool has_type =
       assumed.kind == Assumption::Kind::tensor || assumed.kind == Assumption::Kind::variable;
   Value* const tensor =
@@ -439,7 +465,7 @@ std::vector<int> translate_frame(const Source& source, Attempt& attempt) {
 }  // namespace
 
 std::optional<Translated> translate(const Source& source, Signature observed, Run& run) try {
-  if (source.list.node_steps > most_steps) return std::nullopt;
+  if (source.list.node_steps + source.list.variables.size() > most_steps) return std::nullopt;
   Hypotheses hypotheses{std::move(observed)};
   // A chain of variables can give up one in each attempt.
   constexpr int most_attempts = 16;
@@ -450,8 +476,10 @@ std::optional<Translated> translate(const Source& source, Signature observed, Ru
     if (attempt.conclude()) continue;
     for (int input = 0; input < std::ssize(hypotheses.signature); ++input) {
       if (attempt.assumed_value(input) == nullptr) attempt.assumption(input).value = {};
+      attempt.assumption(input).is_natural = attempt.counters().contains(input);
     }
-    return Translated{std::move(function), std::move(hypotheses.signature), std::move(variables)};
+    return Translated{std::move(function), std::move(hypotheses.signature), std::move(variables),
+                      attempt.gain() > 0};
   }
   return std::nullopt;
 } catch (const Unsupported&) {

@@ -279,6 +279,7 @@ std::vector<Symbol> translate_operation(Attempt& attempt, const Operation& opera
   if (gives_integers) outputs = folded(attempt, operation, inputs, output_types);
   if (!outputs && may_describe) outputs = NodeDescriber(attempt, operation, inputs).describe();
   if (!outputs && !gives_integers) outputs = folded(attempt, operation, inputs, output_types);
+  attempt.gain() += outputs ? 1 : -1;
   return outputs ? *std::move(outputs) : called(attempt, operation, inputs, output_types);
 }
 

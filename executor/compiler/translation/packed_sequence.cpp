@@ -53,7 +53,7 @@ Term PackedSequence::size_in_step(int step) {
                       ? left.value()
                       : apply(Primitive::minimum, left, left.with(trips.limit)).value();
   });
-  const Term count(builder(), trips.count);
+  const Term count(builder(), trips.body->parameters[0]);
   return step > 0 ? first + count : first - count;
 }
 

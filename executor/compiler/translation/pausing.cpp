@@ -1,38 +1,30 @@
 #include "executor/compiler/translation/pausing.h"
 
+#include <limits>
+
 #include "core/ir/term.h"
+#include "executor/compiler/passes/counters.h"
 
 namespace sluice::ir::pausing {
 namespace {
 
-/// Gives the number of trips, and whether to go on.
-std::pair<Term, Term> add_variables(Builder& builder, Values& values,
-                                    Instruction* source = nullptr) {
-  for (const DType dtype : {DType::int64, DType::boolean}) {
-    values.push_back(builder.function().new_value(Type::of(dtype), source));
-  }
-  return {{builder, values.end()[-2]}, {builder, values.back()}};
+void set_word(Attempt& attempt, int word, Value* value) {
+  attempt.builder().store(value, attempt.arena(), attempt.builder().offset(0), word);
 }
 
-/// The trips that are left if a condition is only that counters stay within bounds; otherwise no
-/// Term.
+void insert_before(Region& region, const Instruction& loop, const Region& added) {
+  region.code.insert(std::ranges::find(region.code, &loop), added.code.begin(), added.code.end());
+}
+
+/// The trips that are left if a condition is that a counter stays below a bound; otherwise no Term.
 Term trips_left(Builder& builder, const Instruction& loop, const Value* condition) {
-  const Instruction* const test = source_if(Opcode::primitive, condition);
-  if (test != nullptr && test->is(Primitive::bit_and)) {
-    const Term a = trips_left(builder, loop, test->operands[0]);
-    const Term b = trips_left(builder, loop, test->operands[1]);
-    return a.exists() && b.exists() ? apply(Primitive::minimum, a, b) : Term();
-  }
-  if (test == nullptr || !test->is(Primitive::less) || is_floating(test->operands[0]->type.dtype))
-    return {};
+  const Instruction* const test = condition->source;
+  if (test == nullptr || !test->is(Primitive::less)) return {};
   const Values& variables = loop.regions[0].parameters;
   const auto index = std::ranges::find(variables, test->operands[0]) - variables.begin();
-  const Instruction* const next =
-      index < std::ssize(variables) ? loop.regions[1].yields[index]->source : nullptr;
   Value* const bound = test->operands[1];
   const std::vector<Instruction*>& before = builder.function().body.code;
-  if (next == nullptr || !next->is(Primitive::add) ||
-      next->operands[0] != loop.regions[1].parameters[index] || !is_integer(next->operands[1], 1) ||
+  if (index == std::ssize(variables) || step_of(loop, index) != 1 ||
       !(bound->is_constant() || std::ranges::count(before, bound->source) > 0)) {
     return {};
   }
@@ -40,12 +32,17 @@ Term trips_left(Builder& builder, const Instruction& loop, const Value* conditio
          Term(builder, loop.operands[index]).to(DType::int64);
 }
 
-/// A history that is given all its room at once is never copied.
-void reserve_for_trips(Attempt& attempt, const Instruction& loop) {
-  const auto is_pushed = [](const Assumption& assumed) { return assumed.step > 0; };
-  if (std::ranges::none_of(attempt.hypotheses().signature, is_pushed)) return;
-  const Instruction& unless_paused = *loop.regions[0].yields[0]->source;
-  const Term trips = trips_left(attempt.builder(), loop, unless_paused.regions[0].yields[0]);
+void add_reservation(Attempt& attempt, const Instruction& loop) {
+  Term trips;
+  for (const Value* condition : conditions_of(loop)) {
+    // The test of header::limit says nothing of the trips.
+    if (condition->source != nullptr &&
+        std::ranges::count(condition->source->operands, loop.regions[0].parameters[0]) > 0)
+      continue;
+    const Term left = trips_left(attempt.builder(), loop, condition);
+    if (!left.exists()) return;
+    trips = trips.exists() ? apply(Primitive::minimum, trips, left) : left;
+  }
   if (!trips.exists()) return;
   const auto reserve = [](Activation& activation, KernelCall& call) {
     activation.reserve_for_trips(call.input(0).item<std::int64_t>());
@@ -59,49 +56,51 @@ void reserve_for_trips(Attempt& attempt, const Instruction& loop) {
 
 }  // namespace
 
-void add_first_values(Attempt& attempt, Instruction& loop) {
-  loop.number = 1;
-  loop.operands.insert(loop.operands.end(),
-                       {attempt.builder().offset(0), attempt.builder().constant(true)});
-}
-
-void build_condition(Attempt& attempt, const std::function<Value*()>& test) {
+/// A loop that has just popped its last element is better ended than paused. So a test that can
+/// safely be made again, when the loop resumes, comes before the look at the limit.
+Value* unless_paused(Attempt& attempt, const std::function<Value*()>& test) {
   Builder& builder = attempt.builder();
-  Value* const goes_on = add_variables(builder, builder.region().parameters).second.value();
+  Region testing;
+  builder.in(testing, [&] { testing.yields = {test()}; });
+  Value* const trips = builder.region().parameters[0];
+  Region limiting;
+  builder.in(limiting, [&] {
+    Value* const limit =
+        builder.load(trips->type, attempt.arena(), builder.offset(0), header::limit);
+    limiting.yields = {builder.apply(Primitive::less, {trips, limit})};
+  });
+  const bool tests_first =
+      std::ranges::all_of(testing.code, [](const Instruction* step) { return is_pure(*step); });
+  const Region& first = tests_first ? testing : limiting;
+  std::ranges::copy(first.code, std::back_inserter(builder.region().code));
   Instruction& branch =
-      builder.add({Opcode::if_, {goes_on}, {}, std::vector<Region>(2)}, {&goes_on->type, 1});
-  builder.in(branch.regions[0], [&] { branch.regions[0].yields = {test()}; });
+      builder.add({Opcode::if_, first.yields, {}, {tests_first ? limiting : testing, {}}},
+                  {&first.yields[0]->type, 1});
+  builder.in(attempt.trips().prologue,
+             [&] { set_word(attempt, header::has_paused, builder.offset(tests_first ? 1 : 0)); });
+  builder.in(branch.regions[1],
+             [&] { set_word(attempt, header::has_paused, builder.offset(tests_first ? 0 : 1)); });
   branch.regions[1].yields = {builder.constant(false)};
-  builder.region().yields = branch.results;
+  return branch.result();
 }
 
-void begin_body(Attempt& attempt) {
-  Region& body = attempt.builder().region();
-  attempt.trips().body = &body;
-  attempt.trips().count = add_variables(attempt.builder(), body.parameters).first.value();
-}
-
-void end_body(Attempt& attempt) {
-  Builder& builder = attempt.builder();
-  const Attempt::Trips& trips = attempt.trips();
-  const Term count = Term(builder, trips.count) + 1;
-  Term goes_on = count.with(builder.load(Type::of(DType::int64), attempt.arena(), builder.offset(0),
-                                         header::pause)) == 0;
-  if (trips.limit != nullptr) goes_on = goes_on && count < count.with(trips.limit);
-  builder.region().yields.insert(builder.region().yields.end(), {count.value(), goes_on.value()});
+void reserve_for_trips(Attempt& attempt, const Instruction& loop) {
+  const auto is_pushed = [](const Assumption& assumed) { return assumed.step > 0; };
+  if (std::ranges::none_of(attempt.hypotheses().signature, is_pushed)) return;
+  Region reserving;
+  attempt.builder().in(reserving, [&] { add_reservation(attempt, loop); });
+  insert_before(attempt.builder().region(), loop, reserving);
 }
 
 void end_loop(Attempt& attempt, Instruction& loop) {
   Builder& builder = attempt.builder();
-  std::vector<Instruction*>& code = builder.region().code;
-  Region reserving;
-  builder.in(reserving, [&] { reserve_for_trips(attempt, loop); });
-  for (const Region* before : {&reserving, &attempt.trips().prologue}) {
-    code.insert(std::ranges::find(code, &loop), before->code.begin(), before->code.end());
-  }
-  const Term went_on = add_variables(builder, loop.results, &loop).second;
-  builder.store((!went_on).to(DType::int64).value(), attempt.arena(), builder.offset(0),
-                header::pause);
+  Attempt::Trips& trips = attempt.trips();
+  builder.in(trips.prologue, [&] {
+    Value* const endless = builder.offset(std::numeric_limits<std::int64_t>::max());
+    set_word(attempt, header::limit, trips.limit != nullptr ? trips.limit : endless);
+  });
+  insert_before(builder.region(), loop, trips.prologue);
+  set_word(attempt, header::trips, loop.results[0]);
 }
 
 }  // namespace sluice::ir::pausing

@@ -34,6 +34,9 @@ struct Translated {
   Signature signature;
   /// The inputs that a loop changes, other than its sequences, in order.
   std::vector<int> variables;
+  /// Whether it spares more calls of kernels than it makes. Each that it makes is slower than in
+  /// the baseline, since the operands must be boxed.
+  bool is_worthwhile = false;
 };
 
 /// Gives nothing if the frame is too large, or is a loop of an unusual form. Kernels of constants
@@ -100,17 +103,21 @@ class Attempt {
   Value* boxed(const Symbol& symbol);
   void give_up(int input);
   void want_constant() { wants_constant_ = true; }
+  /// The calls of kernels that it spares, less those that it makes.
+  std::int64_t& gain() { return gain_; }
   void note_variable_write() { may_write_variables_ = true; }
 
-  /// The body of the outermost loop, if there is one, and the trips that it has made in this run.
+  /// Of the outermost loop, if there is one.
   struct Trips {
     const Region* body = nullptr;
-    Value* count = nullptr;
     /// What is to run before the loop, and the most trips that it may make then.
     Region prologue = {};
     Value* limit = nullptr;
   };
   Trips& trips() { return trips_; }
+
+  /// The inputs for which the code relies on Assumption::is_natural.
+  std::set<int>& counters() { return counters_; }
 
   /// The version of each input's rows.
   std::vector<int>& versions() { return versions_; }
@@ -124,9 +131,11 @@ class Attempt {
   Builder builder_;
   Run& run_;
   Trips trips_;
+  std::set<int> counters_;
   std::vector<int> versions_;
   std::vector<bool> was_read_, is_given_up_;
   int last_version_ = 0;
+  std::int64_t gain_ = 0;
   bool must_retry_ = false, wants_constant_ = false, may_write_variables_ = false;
 };
 

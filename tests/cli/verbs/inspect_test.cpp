@@ -84,6 +84,16 @@ BOOST_AUTO_TEST_CASE(odd_names_stay_text_in_commands_json_and_terminals) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(the_plan_shows_a_loop_before_and_after_lowering) {
+  write("loop.txt",
+        content_of(std::filesystem::path(SLUICE_SOURCE_FOLDER) / "examples/04_loop_by_hand.txt"));
+  const std::string plan = output_of("sluice inspect loop.txt --plan --feed x=5 --fetch power");
+  for (const char* part :
+       {"# Frame 'grow'\n", "float64 = multiply ", "# Frame 'grow', lowered\n", "poll "}) {
+    BOOST_TEST(plan.find(part) != std::string::npos, part);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(the_sessions_in_the_docs_print_what_they_show) {
   const std::filesystem::path root = SLUICE_SOURCE_FOLDER;
   write("power.v1.pb", content_of(root / "tests/conformance/cases/programs/power.v1.pb"));

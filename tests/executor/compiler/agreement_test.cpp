@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include <sluice/distributed.h>
 #include <sluice/gradients.h>
 #include <sluice/profile.h>
 
@@ -52,7 +53,8 @@ struct Outcome {
 constexpr std::array passes = {Optimization::hoisting,     Optimization::packing,
                                Optimization::accumulation, Optimization::fusion,
                                Optimization::sharing,      Optimization::if_conversion,
-                               Optimization::layout};
+                               Optimization::layout,       Optimization::merging,
+                               Optimization::ranges,       Optimization::forwarding};
 
 /// Gives how many iterations ran as compiled code.
 std::int64_t check_three_ways(const Graph& graph, const std::vector<Feed>& feeds,
@@ -71,6 +73,10 @@ std::int64_t check_three_ways(const Graph& graph, const std::vector<Feed>& feeds
     const Executor executor(graph, in_machine_code(without));
     Outcome(executor, feeds, fetches, &profile).check_is(expected);
     Outcome(executor, feeds, fetches).check_is(expected);
+  }
+  BOOST_TEST_CONTEXT("machine code without wide vectors") {
+    without.push_back(Optimization::wide_vectors);
+    Outcome(Executor(graph, in_machine_code(without)), feeds, fetches).check_is(expected);
   }
   BOOST_TEST_CONTEXT("interpreted") {
     Outcome(Executor(graph, in_the_interpreter()), feeds, fetches).check_is(expected);
@@ -95,6 +101,28 @@ BOOST_AUTO_TEST_CASE(random_tensor_programs_run_alike_in_all_three_ways) {
     }
   }
   BOOST_TEST(compiled >= count * 9 / 10);
+}
+
+BOOST_AUTO_TEST_CASE(random_programs_run_alike_in_blocks_when_they_are_cut_between_tasks) {
+  const int count = program_count(60);
+  int in_blocks = 0;
+  for (int seed = first_seed(); seed < first_seed() + count; ++seed) {
+    BOOST_TEST_CONTEXT("seed " << seed) {
+      TensorProgram program = tensor_program(seed);
+      const Outcome expected(Executor(program.graph, {1, Schedule::dataflow}), program.feeds,
+                             program.fetches);
+      if (!expected.failure.empty()) continue;
+      place(program.graph, [](std::string_view name) {
+        return name.find("Add") != std::string_view::npos ? 1 : 0;
+      });
+      const Executor executor(
+          program.graph, {.threads = 2, .without = {Optimization::tiering}, .partitioned = true});
+      Profile profile;
+      Outcome(executor, program.feeds, program.fetches, &profile).check_is(expected);
+      in_blocks += profile.ops.contains("(compiled)") ? 1 : 0;
+    }
+  }
+  BOOST_TEST(in_blocks >= count / 2);
 }
 
 BOOST_AUTO_TEST_CASE(random_nests_of_control_flow_and_their_gradients_run_alike_in_all_three_ways) {

@@ -11,7 +11,9 @@ namespace {
 const std::vector<Optimization> every_optimization = {
     Optimization::recycling,     Optimization::hoisting, Optimization::packing,
     Optimization::accumulation,  Optimization::fusion,   Optimization::sharing,
-    Optimization::if_conversion, Optimization::layout,   Optimization::machine_code};
+    Optimization::if_conversion, Optimization::layout,   Optimization::machine_code,
+    Optimization::merging,       Optimization::ranges,   Optimization::forwarding,
+    Optimization::wide_vectors};
 
 Tensor wave(const Shape& shape, double phase, DType dtype = DType::float32) {
   Tensor tensor = Tensor::zeros(DType::float64, shape);

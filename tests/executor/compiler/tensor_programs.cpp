@@ -6,6 +6,7 @@
 #include <numeric>
 #include <optional>
 #include <random>
+#include <utility>
 
 #include <sluice/control_flow.h>
 #include <sluice/gradients.h>
@@ -51,7 +52,7 @@ class TensorProgramBuilder {
         bad_indices_(one_in(8) ? 1 : 0),
         most_elements_(one_in(40) ? 40'000 : 600) {
     for (int& size : usual_sizes_)
-      size = pick({1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 12, 16, 17, 24, 33, 70, 300});
+      size = pick({1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 12, 15, 16, 17, 24, 33, 70, 300});
     for (int i = 0; i < 5; ++i) add_input(i < 3 ? any_kind().of(float_type()) : any_kind());
   }
 
@@ -168,6 +169,12 @@ class TensorProgramBuilder {
     const Value any = make({DType::int32, sizes}, std::min(depth, 1));
     const bool is_careless = !has_gradients_ && bad_indices_ > 0 && one_in(2);
     if (is_careless) --bad_indices_;
+    // The compiler can work out the range of these.
+    if (sizes.empty() && counter_ && one_in(2)) {
+      const Value clipped =
+          minimum(maximum(counter_ + (below(5) - 2), 0), below(size) + (is_careless ? 1 : 0));
+      return one_in(2) ? clipped : size - 1 - clipped;
+    }
     return apply_op("FloorMod", {any, number(DType::int32, is_careless ? size + 1 : size)});
   }
 
@@ -231,10 +238,14 @@ class TensorProgramBuilder {
     const Value x = make(kind, depth);
     if (kind.rank() > 0 && one_in(12)) return softmax(x);
     if (one_in(12)) return apply_op(pick({"Sqrt", "Rsqrt", "Log", "Reciprocal"}), {abs(x) + 1});
+    if (one_in(16)) {
+      const Value exponent = cast(graph_.constant((below(19) - 9) / 2.0), kind.dtype);
+      return apply_op("Pow", {has_odd_numbers_ ? x : abs(x) + 1, exponent});
+    }
     if (one_in(3)) {
       return apply_op(
           pick({"Neg", "Abs", "Sign", "Square", "Floor", "Ceil", "Round", "Tanh", "Tanh", "Sigmoid",
-                "Sin", "Erf", "Relu", "Relu6", "Softsign", "Elu", "LeakyRelu"}),
+                "Sin", "Cos", "Erf", "Relu", "Relu6", "Softsign", "Elu", "LeakyRelu"}),
           {x});
     }
     Values operands = {x, broadcastable(kind, depth)};
@@ -289,8 +300,14 @@ class TensorProgramBuilder {
     const std::array transposes = {one_in(3), one_in(3)};
     if (transposes[0]) std::swap(a.sizes.end()[-1], a.sizes.end()[-2]);
     if (transposes[1]) std::swap(b.sizes.end()[-1], b.sizes.end()[-2]);
-    const Values operands = {make(a, depth),
-                             one_in(2) ? make(b, depth) : graph_.constant(random_tensor(b))};
+    const auto operand = [&](const TensorKind& wanted) {
+      return wanted.rank() == 2 && one_in(3)
+                 ? transpose(make({wanted.dtype, {wanted.sizes[1], wanted.sizes[0]}}, depth),
+                             {1, 0})
+                 : make(wanted, depth);
+    };
+    const Values operands = {operand(a),
+                             one_in(2) ? operand(b) : graph_.constant(random_tensor(b))};
     const Value result =
         apply_op("BatchMatMulV2", operands, {{"adj_x", transposes[0]}, {"adj_y", transposes[1]}});
     return one_in(2) ? result : result + earlier(kind);
@@ -403,10 +420,12 @@ class TensorProgramBuilder {
     start.push_back(graph_.constant(0));
     const auto step = [&](const Values& now) {
       return within(kinds, now, [&] {
+        const Value outer_counter = std::exchange(counter_, now.back());
         Values next = now;
         for (std::size_t i = 0; i + 1 < kinds.size(); ++i)
           next[i] = make(kinds[i], one_in(6) ? 0 : depth);
         next.back() = now.back() + 1;
+        counter_ = outer_counter;
         return next;
       });
     };
@@ -442,6 +461,8 @@ class TensorProgramBuilder {
   std::array<int, 3> usual_sizes_ = {};
   std::vector<std::pair<TensorKind, Value>> pool_;
   Values float_inputs_;
+  /// That of the innermost loop, if there is one.
+  Value counter_;
   int loops_ = 0;
 };
 

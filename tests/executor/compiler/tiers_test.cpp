@@ -42,6 +42,15 @@ BOOST_AUTO_TEST_CASE(a_loop_of_one_trip_is_not_compiled) {
   BOOST_TEST(run.compiled_code().empty());
 }
 
+BOOST_AUTO_TEST_CASE(a_hot_loop_that_would_mostly_call_kernels_stays_in_the_baseline) {
+  Graph graph = new_graph();
+  const Value last = repeat(100'000, graph.constant(0),
+                            [](Value /*i*/, Value now) { return tap(tap(tap(tap(now)))); });
+  const PreparedRun run = Executor(graph, {1}).prepare({}, {last});
+  run({});
+  BOOST_TEST(run.compiled_code().empty());
+}
+
 BOOST_AUTO_TEST_CASE(a_long_loop_changes_to_compiled_code_midway_with_its_history) {
   in_both_forms([](Form form) {
     Graph graph = new_graph();
@@ -110,6 +119,52 @@ BOOST_AUTO_TEST_CASE(an_error_in_an_inner_loop_names_its_node_and_both_iteration
   in_both_back_ends([&](const ExecutorOptions& way) {
     BOOST_TEST(std::string(failure_in(way).what()) == expected.what());
   });
+}
+
+BOOST_AUTO_TEST_CASE(code_for_a_counter_from_zero_is_not_used_for_one_from_below_zero) {
+  Graph graph = new_graph();
+  const Value table = graph.constant(ramp({8}));
+  const Value from = graph.placeholder<int>("from", Shape{});
+  const Value total = std::get<1>(while_loop(
+      std::tuple{from, graph.constant(0.0F)}, [](Value i, Value /*now*/) { return i < 8; },
+      [&](Value i, Value now) {
+        return std::tuple{i + 1, now + gather(table, i)};
+      }));
+  in_both_back_ends([&](const ExecutorOptions& way) {
+    const Executor executor(graph, way);
+    BOOST_TEST(same(executor.run({{from, 0}}, {total})[0], by_tokens(graph, {{from, 0}}, total)));
+    BOOST_TEST(fails_with("-3", [&] { executor.run({{from, -3}}, {total}); }));
+  });
+}
+
+BOOST_AUTO_TEST_CASE(one_index_from_the_end_is_right_for_axes_of_different_sizes) {
+  Graph graph = new_graph();
+  const auto element = [&](std::int64_t size, Value index) {
+    const Value begin = stack({index});
+    return apply_op(
+        "StridedSlice",
+        {graph.constant(ramp({size})), begin, begin + 1, graph.constant(Tensor::of({1}))},
+        {{"shrink_axis_mask", 1}});
+  };
+  const Value total = repeat(4, graph.constant(0.0F), [&](Value i, Value now) {
+    const Value last = minimum(i, -1);
+    return now + element(1000, last) + element(7, last) + element(500, last);
+  });
+  in_both_back_ends([&](const ExecutorOptions& way) {
+    BOOST_TEST(same(Executor(graph, way).run({}, {total})[0], by_tokens(graph, {}, total)));
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_condition_that_uses_each_of_its_parts_twice_can_be_compiled) {
+  Graph graph = new_graph();
+  const auto goes_on = [](Value i) {
+    Value all = i < 5;
+    for (int part = 0; part < 64; ++part)
+      all = logical_and(all, logical_and(all, not_equal(i * i, 100 + part)));
+    return all;
+  };
+  const Value last = while_loop(graph.constant(0), goes_on, [](Value i) { return i + 1; });
+  BOOST_TEST(same(Executor(graph, in_machine_code()).run({}, {last})[0], 5));
 }
 
 BOOST_AUTO_TEST_CASE(an_endless_compiled_loop_ends_at_its_timeout) {

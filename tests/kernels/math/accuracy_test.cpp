@@ -40,9 +40,44 @@ BOOST_AUTO_TEST_SUITE(accuracy)
 BOOST_AUTO_TEST_CASE(float32_functions_are_within_a_few_units_in_the_last_place) {
   BOOST_TEST(worst_error("Log", 1, 1e30f) < 2);
   BOOST_TEST(worst_error("Exp", -87, 88) < 2);
-  BOOST_TEST(worst_error("Sin", -100, 100) < 2);
+  for (const float largest : {100.0F, 7e4F, 1e30F}) {
+    BOOST_TEST(worst_error("Sin", -largest, largest) < 2);
+    BOOST_TEST(worst_error("Cos", -largest, largest) < 2);
+  }
   BOOST_TEST(worst_error("Sigmoid", -80, 80) < 4);
   BOOST_TEST(worst_error("Tanh", -20, 20) < 6);
+}
+
+BOOST_AUTO_TEST_CASE(sine_and_cosine_are_exact_at_zero) {
+  const Tensor zeros = Tensor::of({0.0F, -0.0F});
+  BOOST_TEST(identical(run_op("Sin", {zeros}), zeros));
+  BOOST_TEST(identical(run_op("Cos", {zeros}), Tensor::of({1.0F, 1.0F})));
+}
+
+BOOST_AUTO_TEST_CASE(small_powers_are_close_to_the_c_librarys_and_have_its_special_cases) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  for (int halves = -9; halves <= 9; ++halves) {
+    for (const double x :
+         {0.0, -0.0, 1.0, -1.0, 0.3, -2.7, 1e30, infinity, -infinity, std::nan("")}) {
+      const double exact = std::pow(x, halves / 2.0);
+      const auto found = run_op("Pow", {x, halves / 2.0}).item<double>();
+      BOOST_TEST_CONTEXT(x << " to the power " << halves / 2.0) {
+        BOOST_TEST_REQUIRE(std::isnan(found) == std::isnan(exact));
+        if (std::isnan(exact)) continue;
+        BOOST_TEST(std::signbit(found) == std::signbit(exact));
+        BOOST_TEST((found == exact || std::abs(found / exact - 1) < 5e-16));
+      }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_remainder_of_floats_is_exact) {
+  const Tensor xs = arguments_between(-1e9F, 1e9F);
+  for (const float y : {0.1F, -6.2831F, 3.0F, 1e-40F, std::numeric_limits<float>::infinity()}) {
+    Tensor exact = xs;
+    for (float& x : exact.mutable_values<float>()) x = std::fmod(x, y);
+    BOOST_TEST(identical(run_op("TruncateMod", {xs, y}), exact));
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()
