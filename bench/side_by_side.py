@@ -22,7 +22,7 @@ PEER_SCRIPTS = Path(__file__).parent / "peers"
 # Their modules need NumPy, which only the peers have.
 WORKLOADS = [
     name
-    for file in ("workloads.py", "more_workloads.py")
+    for file in ("workloads.py", "more_workloads.py", "hard_workloads.py")
     for name in re.findall(r"(?ms)^@workload\b.*?^def (\w+)", (PEER_SCRIPTS / file).read_text())
 ]
 

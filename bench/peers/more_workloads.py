@@ -137,9 +137,6 @@ def indexed_gradient(lib: Lib, prices: Value, rate: Value) -> Value:
     return lib.repeat(1999, step, [np.float32(0.01), np.float32(0)])[1]
 
 
-# The compiler has not been tuned on the rest.
-
-
 @workload(weights=rng.randint(1, 30, 100).astype(np.int32), worths=uniform(100))
 def knapsack(lib: Lib, weights: Value, worths: Value) -> Value:
     """Operations research: the best load of 100 items, for each capacity up to 400."""
@@ -192,3 +189,64 @@ def escape_times(lib: Lib, reals: Value, imaginaries: Value) -> Value:
         return [x, y, count + lib.to_float(stays)]
 
     return lib.repeat(300, step, [np.zeros((48, 48), np.float32)] * 3)[2]
+
+
+# The compiler has not been tuned on the rest.
+
+
+@workload(roots=normal(2, 32, 32, scale=0.1), start=normal(32, 1))
+def arnoldi(lib: Lib, roots: Value, start: Value) -> Value:
+    """Linear algebra: 30 bases of 12 vectors each, by modified Gram-Schmidt."""
+    a = roots[0] + lib.transpose(roots[1])
+
+    def extend(k: Value, basis: Value) -> Value:
+        def remove(j: Value, w: Value) -> Value:
+            return [w - lib.sum(w * basis[j]) * basis[j]]
+
+        w = lib.repeat(12, remove, [(a @ basis[k][:, None])[:, 0]])[0]
+        return [lib.update(basis, k + 1, w / lib.sqrt(lib.sum(w * w)))]
+
+    def restart(i: Value, total: Value) -> Value:
+        first = start[:, 0] + 0.1 * lib.to_float(i)
+        basis = lib.pad((first / lib.sqrt(lib.sum(first * first)))[None], [[0, 11], [0, 0]])
+        return [total + lib.repeat(11, extend, [basis])[0]]
+
+    return lib.repeat(30, restart, [np.zeros((12, 32), np.float32)])[0]
+
+
+@workload(arrivals=uniform(10_000), services=3.6 * uniform(10_000))
+def queue_waits(lib: Lib, arrivals: Value, services: Value) -> Value:
+    """Queueing: the total wait of 10,000 jobs, each of which takes the first free of 5 servers."""
+
+    def job(i: Value, now: Value, free_at: Value, total: Value) -> Value:
+        now = now + arrivals[i]
+        server = lib.argmax(-free_at)
+        begins = lib.maximum(now, free_at[server])
+        return [now, lib.update(free_at, server, begins + services[i]), total + begins - now]
+
+    return lib.repeat(10_000, job, [np.float32(0), np.zeros(5, np.float32), np.float32(0)])[2]
+
+
+@workload(wrt="rates", rain=uniform(1500, 20), rates=0.1 + 0.2 * uniform(3, 20))
+def runoff_gradient(lib: Lib, rain: Value, rates: Value) -> Value:
+    """Hydrology: the gradient of the flow from 20 basins of two reservoirs, over 1,500 days."""
+
+    def day(state: Value, fallen: Value) -> Value:
+        soil = state[0] + fallen
+        spilled = lib.maximum(soil - 2.0, 0.0)
+        seeped = rates[0] * soil
+        flow = rates[1] * state[1] + rates[2] * spilled
+        return [soil - spilled - seeped, state[1] + seeped - rates[1] * state[1]], flow * flow
+
+    return lib.sum(lib.scan(day, [np.zeros(20, np.float32)] * 2, rain))
+
+
+@workload(counts=uniform(60, 80), left=uniform(60, 6), right=uniform(6, 80))
+def matrix_factors(lib: Lib, counts: Value, left: Value, right: Value) -> Value:
+    """Topic models: 200 multiplicative updates of the non-negative factors of a 60 by 80 matrix."""
+
+    def step(i: Value, w: Value, h: Value) -> Value:
+        h = h * (lib.transpose(w) @ counts) / (lib.transpose(w) @ w @ h + 1e-6)
+        return [w * (counts @ lib.transpose(h)) / (w @ (h @ lib.transpose(h)) + 1e-6), h]
+
+    return lib.repeat(200, step, [left, right])[0]

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import hard_workloads  # noqa: F401 (it adds to WORKLOADS)
 import more_workloads  # noqa: F401 (it adds to WORKLOADS)
 import numpy as np
 from timing import median_seconds
