@@ -1,5 +1,6 @@
 #include "executor/runtime/operation.h"
 
+#include "core/graph/graph_data.h"
 #include "core/support/errors.h"
 
 namespace sluice {
