@@ -96,9 +96,10 @@ bool OverlapModel::favours_dataflow(int threads, Cost::Time baseline_pace,
     if (part.is_serial || !is_loop_) longest_chain = std::max(longest_chain, finish[i]);
   }
   // Blocks are compiled too, and are taken to gain as much from that as the whole frame has.
+  // A larger gain than twice is not from the costly nodes, or is from before the trips grew slow.
   const auto pace = static_cast<double>(compiled_pace.value_or(baseline_pace).count());
   const double scale =
-      is_loop_ ? std::min(pace / static_cast<double>(baseline_pace.count()), 1.0) : 1;
+      is_loop_ ? std::clamp(pace / static_cast<double>(baseline_pace.count()), 0.5, 1.0) : 1;
   return scale * std::max(longest_chain, work_of_each_thread) + overhead <
          worthwhile_share * std::min(work, pace);
 }
