@@ -164,15 +164,12 @@ BOOST_AUTO_TEST_CASE(a_loop_ends_rightly_wherever_the_changeover_falls) {
 BOOST_AUTO_TEST_CASE(a_loop_changes_schedule_both_ways_as_its_trips_change_in_cost) {
   in_both_forms([](Form form) {
     // The cheap trips are so many that even a slow build goes back to sample the interpreter.
-    // Costly ones go on until two overlap, since on a busy machine a trial of dataflow can lose.
-    constexpr int most_costly = 2'000;
-    constexpr int trips = 4'300 + 2 * most_costly;
+    constexpr int trips = 4'600;
     std::atomic<int> under_way = 0;
     std::array<std::atomic<bool>, 2> have_overlapped{};
     Graph graph = new_graph([&](int i) {
-      std::atomic<bool>& has_overlapped = have_overlapped[i < most_costly ? 0 : 1];
-      if ((i >= most_costly && i < trips - most_costly) || has_overlapped) return;
-      if (++under_way > 1) has_overlapped = true;
+      if (i >= 100 && i < trips - 200) return;
+      if (++under_way > 1) have_overlapped[i < 100 ? 0 : 1] = true;
       std::this_thread::sleep_for(std::chrono::microseconds(500));
       --under_way;
     });
