@@ -31,6 +31,8 @@ void ScheduleChooser::note_burst(Cost::Time pace, std::int64_t compiled_trips) {
                                            shortest_burst, longest_burst);
   const bool could_overlap = pace >= 2 * Cost::medium;
   const bool has_slowed = 2 * pace > 3 * sequential_pace_;
+  // Dataflow lost on work that is no more, so the next costly trips deserve a trial of their own.
+  if (2 * pace < sequential_pace_) losing_pace_ = {};
   age_ += std::max<std::int64_t>(compiled_trips * pace / (shortest_burst * sampled_pace_), 1);
   compiled_pace_ = compiled_trips > 0 ? std::optional(pace) : std::nullopt;
   const bool ends_trial = std::exchange(is_on_trial_, false);

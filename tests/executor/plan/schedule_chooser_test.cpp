@@ -53,6 +53,13 @@ BOOST_AUTO_TEST_CASE(dataflow_that_proves_slower_is_left_but_tried_again_now_and
   BOOST_TEST(steps < 50);
 }
 
+BOOST_AUTO_TEST_CASE(a_lost_trial_is_forgotten_once_the_work_has_changed) {
+  ScheduleChooser chooser;
+  BOOST_TEST(dataflow_steps(chooser, deceptive, 10) == 2);
+  dataflow_steps(chooser, cheap, 1);
+  BOOST_TEST(dataflow_steps(chooser, parallel, 10) == 7);
+}
+
 BOOST_AUTO_TEST_CASE(one_interrupted_measurement_changes_nothing) {
   ScheduleChooser chooser;
   dataflow_steps(chooser, parallel, 1);
