@@ -112,16 +112,17 @@ class Contest:
         about = json.loads(case.read_text())
         run = about["runs"][0]
         feeds = (f"{name}={self.folder / str(i)}.npy" for i, name in enumerate(run["feeds"]))
-        graph = case.parent / about["graph"]
-        return [graph, *flags("--feed", feeds), *flags("--fetch", run["fetches"])]
+        model = [case.parent / about["graph"]]
+        if "checkpoint" in about:
+            model += ["--checkpoint", case.parent / about["checkpoint"]]
+        return [*model, *flags("--feed", feeds), *flags("--fetch", run["fetches"])]
 
-    def models(self, folder: Path) -> None:
+    def models(self, cases: Sequence[Path]) -> None:
         print_header("Model", "TensorFlow", "Sluice", "TensorFlow / Sluice")
-        for case in sorted(folder.glob("*.json")):
-            if json.loads(case.read_text())["graph"].endswith((".pb", ".pbtxt")):
-                theirs = self.case_in_tensorflow(case)
-                ours = self.bench(*self.case_arguments(case))
-                print_row(case.stem, [theirs * 1e3, ours * 1e3, theirs / ours])
+        for case in cases:
+            theirs = self.case_in_tensorflow(case)
+            ours = self.bench(*self.case_arguments(case))
+            print_row(case.stem, [theirs * 1e3, ours * 1e3, theirs / ours])
 
     def start_up(self, case: Path) -> None:
         self.case_in_tensorflow(case)
@@ -141,7 +142,7 @@ def main() -> None:
     parser.add_argument("peers", type=Path, help="the folder given to peers/install.sh")
     parser.add_argument("sluice", type=Path, help="the built command")
     parser.add_argument("--only", nargs="*", choices=WORKLOADS, default=WORKLOADS)
-    parser.add_argument("--models", type=Path, help="a folder of conformance cases to time too")
+    parser.add_argument("--models", nargs="+", type=Path, help="conformance cases to time too")
     parser.add_argument("--start-up", type=Path, help="a conformance case to time from cold")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

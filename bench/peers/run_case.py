@@ -1,4 +1,4 @@
-"""Runs the first run of a conformance case, whose graph is a lone file, in TensorFlow.
+"""Runs the first run of a conformance case in TensorFlow.
 
 Usage: python run_case.py time CASE.json FOLDER    leaves the feeds in FOLDER, as 0.npy, 1.npy and
                                                    so on, and prints the median seconds
@@ -28,27 +28,42 @@ def save_feeds(case_path: Path, folder: Path) -> None:
         np.save(folder / f"{index}.npy", value)
 
 
-def prepare(case_path: Path, folder: Path, threads: int) -> Callable[[], object]:
+def load(session: Any, case: dict[str, Any], folder: Path) -> None:
+    """Puts a case's graph, and the values of its variables, into a session."""
     import tensorflow as tf
     from google.protobuf import text_format
 
+    v1, path = tf.compat.v1, folder / case["graph"]
+    if path.is_dir():
+        from tensorflow.python.saved_model import loader_impl
+
+        tags = loader_impl.parse_saved_model(str(path)).meta_graphs[0].meta_info_def.tags
+        v1.saved_model.load(session, list(tags), str(path))
+    elif path.suffix == ".meta":
+        saver = v1.train.import_meta_graph(str(path), clear_devices=True)
+        saver.restore(session, str(folder / case["checkpoint"]))
+    elif path.suffix == ".pbtxt":
+        tf.import_graph_def(text_format.Parse(path.read_text(), v1.GraphDef()), name="")
+    else:
+        tf.import_graph_def(v1.GraphDef.FromString(path.read_bytes()), name="")
+
+
+def prepare(case_path: Path, folder: Path, threads: int) -> Callable[[], object]:
+    import tensorflow as tf
+
     v1 = tf.compat.v1
     case: dict[str, Any] = json.loads(case_path.read_text())
-    path, definition = case_path.parent / case["graph"], v1.GraphDef()
-    if path.suffix == ".pbtxt":
-        text_format.Parse(path.read_text(), definition)
-    else:
-        definition.ParseFromString(path.read_bytes())
-    with tf.Graph().as_default() as graph:
-        tf.import_graph_def(definition, name="")
     config = v1.ConfigProto(
         inter_op_parallelism_threads=threads, intra_op_parallelism_threads=threads
     )
+    with tf.Graph().as_default():
+        session = v1.Session(config=config)
+        load(session, case, case_path.parent)
     feeds, fetches = (
         [name if ":" in name else f"{name}:0" for name in case["runs"][0][key]]
         for key in ("feeds", "fetches")
     )
-    run = v1.Session(graph=graph, config=config).make_callable(fetches, feeds)
+    run = session.make_callable(fetches, feeds)
     values = [np.load(folder / f"{index}.npy") for index in range(len(feeds))]
     return lambda: run(*values)
 
