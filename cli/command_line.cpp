@@ -4,6 +4,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include <sluice/registry.h>
+
 #include "verbs/verb.h"
 
 namespace sluice::cli {
@@ -58,7 +60,9 @@ std::optional<Invocation> parse_command_line(int argc, const char* const* argv,
   if (argc < 2 || argv[1][0] != '-') check_verb(argc < 2 ? "" : argv[1], verbs);
 
   CLI::App app("Runs TensorFlow graphs, with loops and branches in either form.", "sluice");
-  app.set_version_flag("--version", "sluice " SLUICE_VERSION);
+  app.set_version_flag("--version", [] {
+    return "sluice " SLUICE_VERSION "\ninstruction set: " + std::string(instruction_set_name());
+  });
   app.require_subcommand(1);
   app.get_formatter()->label("SUBCOMMAND", "VERB");
   std::vector<std::string> examples;

@@ -28,7 +28,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT SLUICE_NATIVE)
   set(CPACK_PACKAGE_CONTACT "The Sluice maintainers")
   set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Runtime for TensorFlow graphs with loops and branches")
   set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-      "The sluice command, and the C++ library with its CMake package.\nIt needs a CPU with AVX2.")
+      "The sluice command, and the C++ library with its CMake package.")
   set(CPACK_STRIP_FILES ON)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION science)

@@ -1,8 +1,10 @@
+#include "core/support/instruction_set.h"
 #include "kernels/support/families.h"
 
 namespace sluice {
 
 OpRegistry standard_ops() {
+  instruction_set();  // A wrong setting is reported now, and not blamed on the first node to run.
   OpRegistry ops;
   // math/
   add_arithmetic_ops(ops);

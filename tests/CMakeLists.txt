@@ -57,6 +57,19 @@ if(NOT SLUICE_HAS_ASIO_CANCELLATION)
   set_source_files_properties(executor/asio_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
 endif()
 
+# The tests above get the processor's best instruction set. These repeat some on the lesser ones.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT SLUICE_NATIVE)
+  foreach(set IN ITEMS baseline sse4 avx2)
+    add_test(NAME kernels_${set} COMMAND kernels_tests)
+    set_tests_properties(kernels_${set} PROPERTIES ENVIRONMENT SLUICE_INSTRUCTION_SET=${set})
+  endforeach()
+  # SSE rounds a product before adding it, and the compiler must follow the kernels in that.
+  if(NOT SLUICE_SANITIZERS)
+    add_test(NAME agreement_sse4 COMMAND executor_tests --run_test=agreement)
+    set_tests_properties(agreement_sse4 PROPERTIES ENVIRONMENT SLUICE_INSTRUCTION_SET=sse4)
+  endif()
+endif()
+
 # A program of its own, since what it tests is which Asio <sluice/asio.h> picks when it comes first.
 find_path(SLUICE_STANDALONE_ASIO_DIR asio/cancellation_signal.hpp)
 if(SLUICE_STANDALONE_ASIO_DIR AND NOT SLUICE_SANITIZERS)
@@ -84,6 +97,7 @@ find_package(nlohmann_json 3.10 REQUIRED)
 sluice_add_tests(cli nlohmann_json::nlohmann_json)
 add_dependencies(cli_tests sluice_command)
 target_compile_definitions(cli_tests PRIVATE
+  SLUICE_IS_NATIVE=$<BOOL:${SLUICE_NATIVE}>
   SLUICE_COMMAND_FOLDER="$<TARGET_FILE_DIR:sluice_command>"
   SLUICE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 

@@ -6,6 +6,7 @@
 
 #include "core/ir/element_functions.h"
 #include "core/support/errors.h"
+#include "core/support/instruction_set.h"
 #include "core/values/storage.h"
 
 namespace sluice::ir {
@@ -14,7 +15,7 @@ namespace {
 using MachineNumbers = Union<Floats, Indices>;
 
 template <class F, class First, class T>
-void apply_to_elements(const void* const* operands, void* out, int count) {
+[[gnu::flatten]] void apply_to_elements(const void* const* operands, void* out, int count) {
   const auto* a = static_cast<const First*>(operands[0]);
   const auto* b = static_cast<const T*>(operands[1]);
   const auto* c = static_cast<const T*>(operands[2]);
@@ -34,13 +35,14 @@ void apply_to_elements(const void* const* operands, void* out, int count) {
 
 template <class TypeList, class F>
 PrimitiveLoop loop_over(DType dtype, F /*function*/) {
-  return dispatch<TypeList>(dtype, []<class T>() { return &apply_to_elements<F, T, T>; });
+  return dispatch<TypeList>(dtype,
+                            []<class T>() { return vectorized<&apply_to_elements<F, T, T>>(); });
 }
 
 PrimitiveLoop selection_loop(DType dtype) {
   constexpr auto select = [](bool condition, auto a, auto b) { return condition ? a : b; };
   return dispatch<MachineTypes>(
-      dtype, []<class T>() { return &apply_to_elements<decltype(select), bool, T>; });
+      dtype, []<class T>() { return vectorized<&apply_to_elements<decltype(select), bool, T>>(); });
 }
 
 PrimitiveLoop bitwise_loop(Primitive primitive, DType dtype) {

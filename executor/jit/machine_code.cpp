@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "core/support/errors.h"
+#include "core/support/instruction_set.h"
 #include "executor/jit/generator.h"
 
 /// See cmake/asmjit.cmake.
@@ -97,12 +98,8 @@ class MachineCode final : public Code {
 }  // namespace
 
 std::optional<VectorUnit> machine_vectors(bool may_be_wide) {
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
-      !__builtin_cpu_supports("bmi2")) {
-    return std::nullopt;
-  }
-  const bool is_wide = may_be_wide && __builtin_cpu_supports("avx512vl") &&
-                       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+  if (instruction_set() < InstructionSet::avx2) return std::nullopt;
+  const bool is_wide = may_be_wide && instruction_set() == InstructionSet::avx512;
   return is_wide ? VectorUnit{16, 64, 32, Generator::has_vector_instruction}
                  : VectorUnit{8, 32, 16, Generator::has_vector_instruction};
 }

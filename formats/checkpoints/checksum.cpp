@@ -2,36 +2,41 @@
 
 #include <array>
 #include <bit>
-#include <cstring>
-
-#ifdef __SSE4_2__
-#include <nmmintrin.h>
-#endif
 
 namespace sluice {
 namespace {
 
-/// What each byte adds to the remainder of a division by Castagnoli's polynomial.
-constexpr auto remainders_by_byte = [] {
-  std::array<std::uint32_t, 256> table{};
-  for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
-    table[byte] = byte;
-    for (int bit = 0; bit < 8; ++bit) table[byte] = table[byte] / 2 ^ table[byte] % 2 * 0x82f63b78;
+/// The bytes that are taken at a time. Their lookups do not wait for each other.
+constexpr std::size_t slices = 16;
+
+/// What a byte adds to the remainder of a division by Castagnoli's polynomial, by the number of
+/// bytes that follow it.
+constexpr auto remainders = [] {
+  std::array<std::array<std::uint32_t, 256>, slices> tables{};
+  for (std::uint32_t byte = 0; byte < 256; ++byte) {
+    std::uint32_t remainder = byte;
+    for (auto& table : tables) {
+      for (int bit = 0; bit < 8; ++bit) remainder = remainder / 2 ^ remainder % 2 * 0x82f63b78;
+      table[byte] = remainder;
+    }
   }
-  return table;
+  return tables;
 }();
 
 }  // namespace
 
 Checksum& Checksum::add(std::string_view bytes) {
-#ifdef __SSE4_2__
-  for (std::uint64_t word = 0; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
-    std::memcpy(&word, bytes.data(), sizeof word);
-    remainder_ = static_cast<std::uint32_t>(_mm_crc32_u64(remainder_, word));
+  for (; bytes.size() >= slices; bytes.remove_prefix(slices)) {
+    std::uint32_t carried = remainder_;
+    std::uint32_t sum = 0;
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < slices; ++i, carried /= 256) {
+      sum ^= remainders[slices - 1 - i][(carried ^ static_cast<unsigned char>(bytes[i])) % 256];
+    }
+    remainder_ = sum;
   }
-#endif
   for (const unsigned char byte : bytes) {
-    remainder_ = remainders_by_byte[(remainder_ ^ byte) % 256] ^ remainder_ / 256;
+    remainder_ = remainders[0][(remainder_ ^ byte) % 256] ^ remainder_ / 256;
   }
   return *this;
 }

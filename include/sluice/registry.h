@@ -171,4 +171,9 @@ class OpRegistry {
 /// Every op that Sluice comes with.
 OpRegistry standard_ops();
 
+/// The vector instructions that kernels and compiled loops use: "avx512", "avx2", "sse4", "neon" or
+/// "baseline". They are the processor's best, unless the environment variable
+/// SLUICE_INSTRUCTION_SET names a lesser set. This and standard_ops() throw Error if it names none.
+std::string_view instruction_set_name();
+
 }  // namespace sluice

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "core/ops/kernel_traits.h"
+#include "core/support/instruction_set.h"
 #include "core/support/ranges.h"
 #include "kernels/math/cast.h"
 #include "kernels/simd/gemm.h"
-#include "kernels/simd/multiply_add.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/broadcast.h"
 #include "kernels/support/families.h"
@@ -233,7 +233,7 @@ Term describe_product(Describer& op, const MatMulAttrs& attrs) {
   const Gemm<T> first = sized.first(nullptr, nullptr, nullptr);
   if (multiply_sizes(count_in(result), first.depth) <= most_terms &&
       first.depth * first.columns <= most_weights) {
-    const bool is_fused = std::floating_point<T> && fuses_multiply_add;
+    const bool is_fused = std::floating_point<T> && fuses_multiply_add(instruction_set());
     return a.with(
         op.builder().reduce(is_fused ? ir::Primitive::multiply_add : ir::Primitive::add,
                             {spread(a, result, true, attrs.transposes_a).value(),

@@ -48,6 +48,12 @@ void fold_matrix(const void* elements, std::int64_t length, int inner, void* out
   fold_in_ways<F>(rows, length, inner, ways, static_cast<T*>(out));
 }
 
+template <class F, class T>
+auto folder_of() {
+  if constexpr (CommonTypes::contains(dtype_of<T>)) return vectorized<&fold_matrix<F, T>>();
+  return &fold_matrix<F, T>;
+}
+
 /// What each reduction gives for no elements.
 template <class T>
 struct Identities {
@@ -60,7 +66,7 @@ struct Identities {
 
 template <class T, T (*identity)(), class F>
 Reduction reduction_by(F /*function*/, ElementwiseFamily combine, ir::Primitive primitive) {
-  return {combine(dtype_of<T>), to_word(identity()), primitive, fold_matrix<F, T>};
+  return {combine(dtype_of<T>), to_word(identity()), primitive, folder_of<F, T>()};
 }
 
 Reduction conjunction(DType /*dtype*/) {

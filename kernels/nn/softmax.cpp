@@ -28,17 +28,18 @@ class SoftmaxRow {
   Scale probabilities(const T* logits, T* out) const {
     Scale scale{};
     maximum_.fold(logits, length_, &scale.greatest);
-    simd_for(length_, [=](std::int64_t i) { out[i] = logits[i] - scale.greatest; });
+    vectorized_for(length_, [=](std::int64_t i) { out[i] = logits[i] - scale.greatest; });
     exp_.run(out, out, out, length_);
     sum_.fold(out, length_, &scale.total);
-    simd_for(length_, [=](std::int64_t i) { out[i] /= scale.total; });
+    vectorized_for(length_, [=](std::int64_t i) { out[i] /= scale.total; });
     return scale;
   }
 
   void log_probabilities(const T* logits, T* out) const {
     const Scale scale = probabilities(logits, out);
     const T log_total = std::log(scale.total);
-    simd_for(length_, [=](std::int64_t i) { out[i] = logits[i] - scale.greatest - log_total; });
+    vectorized_for(length_,
+                   [=](std::int64_t i) { out[i] = logits[i] - scale.greatest - log_total; });
   }
 
   /// Returns the loss, and writes its gradient.

@@ -2,28 +2,14 @@
 
 /// General matrix multiplication (GEMM), on which MatMul and the convolutions are built.
 
+#include <concepts>
 #include <cstdint>
 
 #include <sluice/registry.h>
 
+#include "kernels/simd/matrix_views.h"
+
 namespace sluice {
-
-/// A strided, read-only view of a matrix.
-template <class T>
-struct MatrixView {
-  const T* data;
-  std::int64_t row_stride;
-  std::int64_t column_stride = 1;
-
-  const T& at(std::int64_t row, std::int64_t column) const {
-    return data[row * row_stride + column * column_stride];
-  }
-  /// The submatrix whose top left corner is that element.
-  MatrixView from(std::int64_t row, std::int64_t column) const {
-    return {&at(row, column), row_stride, column_stride};
-  }
-  MatrixView transposed() const { return {data, column_stride, row_stride}; }
-};
 
 /// What a Gemm does with the elements already in its output. The last two round differently.
 enum class GemmMode : std::uint8_t {
@@ -35,21 +21,15 @@ enum class GemmMode : std::uint8_t {
 /// The rows of the second matrix that are taken at a time.
 inline constexpr std::int64_t panel_depth = 256;
 
-/// Copies b[depth, columns], of float or double, into the order in which a product reads it.
-template <class T>
-void pack_matrix(const MatrixView<T>& b, std::int64_t depth, std::int64_t columns, T* packed);
-template <class T>
-Shape packed_shape(std::int64_t depth, std::int64_t columns);
-
 /// The product of a[rows, depth] and b[depth, columns], for float, double, int32 or int64. No size
 /// may be 0. The bits of the result depend on the sizes and strides, but not on addresses, caches
 /// or threads.
-template <class T>
+template <class T, template <class> class Left = MatrixView>
 struct Gemm {
   std::int64_t rows;
   std::int64_t depth;
   std::int64_t columns;
-  MatrixView<T> a;
+  Left<T> a;
   MatrixView<T> b;
   T* out;
   std::int64_t out_stride;
@@ -59,8 +39,29 @@ struct Gemm {
 
   /// If so, each sum is in the order of ir::ways_for(depth, 1). If not, it has one way.
   bool takes_dot_products() const {
-    return (rows == 1 || columns == 1) && a.column_stride == 1 && b.row_stride == 1;
+    if constexpr (std::same_as<Left<T>, MatrixView<T>>) {
+      return (rows == 1 || columns == 1) && a.column_stride == 1 && b.row_stride == 1;
+    }
+    return false;
   }
+  /// The part that gives some rows or columns of the result. If `b` is packed, columns must start
+  /// at a whole vector, and be at least a vector wide.
+  Gemm rows_between(std::int64_t first, std::int64_t last) const {
+    Gemm part = *this;
+    part.rows = last - first;
+    part.a = a.from(first, 0);
+    part.out += first * out_stride;
+    return part;
+  }
+  Gemm columns_between(std::int64_t first, std::int64_t last) const {
+    Gemm part = *this;
+    part.columns = last - first;
+    part.b = b.from(0, first);
+    part.out += first;
+    if (packed_b != nullptr) part.packed_b += first * depth;
+    return part;
+  }
+
   /// The work, in the units of piece_cost.
   std::int64_t cost() const;
   /// Computes it on this thread.
@@ -68,5 +69,16 @@ struct Gemm {
   /// Computes it on several threads, if that pays.
   void compute(const KernelCall& call) const;
 };
+
+/// How many elements a vector holds.
+template <class T>
+std::int64_t vector_lanes();
+
+/// Copies b[depth, columns], of float or double, into the order in which a product reads it: strips
+/// one vector wide.
+template <class T>
+void pack_matrix(const MatrixView<T>& b, std::int64_t depth, std::int64_t columns, T* packed);
+template <class T>
+Shape packed_shape(std::int64_t depth, std::int64_t columns);
 
 }  // namespace sluice

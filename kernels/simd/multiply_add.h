@@ -6,23 +6,20 @@
 
 namespace sluice {
 
-/// Whether this build adds a product with one rounding. It does if the processor can.
-#if defined(__FMA__) || defined(__aarch64__)
-inline constexpr bool fuses_multiply_add = true;
-#else
-inline constexpr bool fuses_multiply_add = false;
-#endif
-
-/// a * b + c, for floats or for Terms. It is what Eigen's pmadd() does in each lane.
-template <class A, class B, class C>
-auto multiply_add(A a, B b, C c) {
-  if constexpr (!fuses_multiply_add) {
-    return a * b + c;
-  } else if constexpr (std::same_as<A, Term>) {
-    return apply(ir::Primitive::multiply_add, {a, a.beside(b), a.beside(c)});
-  } else {
-    return std::fma(a, b, c);
+/// a * b + c, for floats or for Terms, with one rounding or with two. Kernels and their
+/// descriptions fuse if the instruction set can: see fuses_multiply_add().
+template <bool is_fused>
+struct MultiplyAdd {
+  template <class A, class B, class C>
+  [[gnu::always_inline]] auto operator()(A a, B b, C c) const {
+    if constexpr (!is_fused) {
+      return a * b + c;
+    } else if constexpr (std::same_as<A, Term>) {
+      return apply(ir::Primitive::multiply_add, {a, a.beside(b), a.beside(c)});
+    } else {
+      return std::fma(a, b, c);
+    }
   }
-}
+};
 
 }  // namespace sluice

@@ -2,6 +2,7 @@
 
 /// The one definition of exp, log and their relatives in float32. Each works on a float or on a
 /// Term, and has no branch, so the kernels' loops are vectorised and compiled code needs no call.
+/// Its second argument is the MultiplyAdd of the instruction set.
 ///
 /// The coefficients are minimax fits of the relative error. Polynomials are evaluated in pairs of
 /// terms, which a scalar loop waits for about half as long as for Horner's rule.
@@ -32,7 +33,7 @@ inline Term with_bits(Term bits) { return bits.reinterpreted(DType::float32); }
 inline Term to_float(Term number) { return number.to(DType::float32); }
 
 /// x = n ln 2 + r, so e^x is e^r with n added to its exponent. A subnormal result gives 0.
-inline constexpr auto exp = []<class T>(T x) -> T {
+inline constexpr auto exp = []<class T>(T x, auto multiply_add) -> T {
   const T shifted = multiply_add(x, std::numbers::log2e_v<float>, rounder);
   const T n = shifted - rounder;
   const T r = multiply_add(n, -ln2_low, multiply_add(n, -ln2_high, x));
@@ -45,7 +46,7 @@ inline constexpr auto exp = []<class T>(T x) -> T {
 };
 
 /// x = 2^n (1 + f), with 1 + f within a factor of √2 of 1.
-inline constexpr auto log = []<class T>(T x) -> T {
+inline constexpr auto log = []<class T>(T x, auto multiply_add) -> T {
   constexpr int boost = 24;
   const auto is_subnormal = x < std::numeric_limits<float>::min();
   const auto bits = bits_of(choose(is_subnormal, x * (1 << boost), x));
@@ -68,7 +69,7 @@ inline constexpr auto log = []<class T>(T x) -> T {
 };
 
 /// A quotient of polynomials, up to where the result rounds to 1.
-inline constexpr auto tanh = []<class T>(T x) -> T {
+inline constexpr auto tanh = []<class T>(T x, auto multiply_add) -> T {
   const T z = x * x;
   const T z2 = z * z;
   const T odd = multiply_add(z2, multiply_add(z, 1.33842963e-08F, 2.06358272e-05F),
@@ -80,22 +81,28 @@ inline constexpr auto tanh = []<class T>(T x) -> T {
   return choose((quotient > 1) | (x > 9), 1, choose((quotient < -1) | (x < -9), -1, quotient));
 };
 
-inline constexpr auto sigmoid = []<class T>(T x) -> T { return 1 / (1 + exp(-x)); };
-
-inline constexpr auto softplus = []<class T>(T x) -> T {
-  const T small = exp(choose(x < 0, x, -x));
-  const T sum = 1 + small;  // The quotient below makes up for how this is rounded.
-  return choose(x < 0, 0, x) + choose(sum == 1, small, log(sum) * (small / (sum - 1)));
+inline constexpr auto sigmoid = []<class T>(T x, auto multiply_add) -> T {
+  return 1 / (1 + exp(-x, multiply_add));
 };
 
-inline constexpr auto elu = []<class T>(T x) -> T { return choose(x < 0, exp(x) - 1, x); };
+inline constexpr auto softplus = []<class T>(T x, auto multiply_add) -> T {
+  const T small = exp(choose(x < 0, x, -x), multiply_add);
+  const T sum = 1 + small;  // The quotient below makes up for how this is rounded.
+  return choose(x < 0, 0, x) +
+         choose(sum == 1, small, log(sum, multiply_add) * (small / (sum - 1)));
+};
+
+inline constexpr auto elu = []<class T>(T x, auto multiply_add) -> T {
+  return choose(x < 0, exp(x, multiply_add) - 1, x);
+};
 
 /// Selu is selu_scale * x above zero, and tends to -selu_depth below.
 inline constexpr double selu_scale = 1.0507009873554805;
 inline constexpr double selu_depth = 1.7580993408473768;
 
-inline constexpr auto selu = []<class T>(T x) -> T {
-  return choose(x < 0, static_cast<float>(selu_depth) * elu(x), static_cast<float>(selu_scale) * x);
+inline constexpr auto selu = []<class T>(T x, auto multiply_add) -> T {
+  return choose(x < 0, static_cast<float>(selu_depth) * elu(x, multiply_add),
+                static_cast<float>(selu_scale) * x);
 };
 
 }  // namespace sluice::single_precision

@@ -14,6 +14,7 @@
 #include "core/support/ranges.h"
 #include "core/values/storage.h"
 #include "kernels/simd/element_function.h"
+#include "kernels/simd/multiply_add.h"
 #include "kernels/simd/simd_for.h"
 #include "kernels/support/arguments.h"
 
@@ -113,18 +114,21 @@ struct ElementwiseInstance {
     }
   }
 
-  template <bool vectorized>
-  static Elementwise get() {
-    Elementwise function{{dtype_of<T>, dtype_of<Result>, scalar}};
+  /// With only the scalar kernel.
+  static Elementwise plain() {
+    Elementwise function{{dtype_of<T>, dtype_of<Result>, scalar, {}, scalar_call_cost}};
     if constexpr (requires { F::formula; }) function.formula = F::formula;
-    if constexpr (vectorized) {
-      function.loops[Elementwise::neither] = loop<Elementwise::neither>;
-    } else {
-      function.cost = scalar_call_cost;
-    }
-    if constexpr (vectorized && !is_unary) {
-      function.loops[Elementwise::first] = loop<Elementwise::first>;
-      function.loops[Elementwise::second] = loop<Elementwise::second>;
+    return function;
+  }
+
+  template <InstructionSet set>
+  static Elementwise with_loops() {
+    Elementwise function{{dtype_of<T>, dtype_of<Result>, compiled_for<set, &scalar>}};
+    if constexpr (requires { F::formula; }) function.formula = F::formula;
+    function.loops[Elementwise::neither] = compiled_for<set, &loop<Elementwise::neither>>;
+    if constexpr (!is_unary) {
+      function.loops[Elementwise::first] = compiled_for<set, &loop<Elementwise::first>>;
+      function.loops[Elementwise::second] = compiled_for<set, &loop<Elementwise::second>>;
     }
     return function;
   }
@@ -136,13 +140,28 @@ template <class TypeList, class Vectorized = CommonTypes, class F>
 constexpr ElementwiseFamily elementwise(F /*function*/) {
   return [](DType dtype) {
     return dispatch<TypeList>(dtype, []<class T>() {
-      return ElementwiseInstance<F, T>::template get<Vectorized::contains(dtype_of<T>)>();
+      using Instance = ElementwiseInstance<F, T>;
+      if constexpr (Vectorized::contains(dtype_of<T>)) {
+        return with_instruction_set(
+            []<InstructionSet set>() { return Instance::template with_loops<set>(); });
+      } else {
+        return Instance::plain();
+      }
     });
   };
 }
 
-/// Likewise, for a function of the C library that has a quicker version for float32: a generic
-/// lambda of simd/transcendental.h, or a function that gives an ElementFunction.
+/// A formula of simd/transcendental.h, given its MultiplyAdd.
+template <auto approximation, bool is_fused>
+struct Rounded {
+  template <class T>
+  T operator()(T x) const {
+    return approximation(x, MultiplyAdd<is_fused>{});
+  }
+};
+
+/// As elementwise(), for a function of the C library that has a quicker version for float32: a
+/// generic lambda of simd/transcendental.h, or a function that gives an ElementFunction.
 template <class TypeList, auto for_float32, class F>
 constexpr ElementwiseFamily transcendental(F /*function*/) {
   return [](DType dtype) {
@@ -150,7 +169,10 @@ constexpr ElementwiseFamily transcendental(F /*function*/) {
     if constexpr (std::is_invocable_v<decltype(for_float32)>) {
       return Elementwise{for_float32()};
     } else {
-      Elementwise function = elementwise<Types<float>>(traced(for_float32))(dtype);
+      Elementwise function = with_instruction_set([]<InstructionSet set>() {
+        using G = Rounded<for_float32, fuses_multiply_add(set)>;
+        return ElementwiseInstance<WithFormula<G, G>, float>::template with_loops<set>();
+      });
       function.cost = 4;
       return function;
     }

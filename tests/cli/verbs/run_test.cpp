@@ -139,6 +139,17 @@ BOOST_AUTO_TEST_CASE(help_has_examples_and_version_a_number) {
   BOOST_TEST(output_of("sluice --version").starts_with("sluice 0."));
 }
 
+#if defined(__x86_64__) && !SLUICE_IS_NATIVE
+BOOST_AUTO_TEST_CASE(a_variable_caps_the_instruction_set_that_version_names) {
+  BOOST_TEST(output_of("SLUICE_INSTRUCTION_SET=baseline sluice --version")
+                 .ends_with("\ninstruction set: baseline\n"));
+  BOOST_TEST(output_of("SLUICE_INSTRUCTION_SET=avx512 sluice --version") ==
+             output_of("SLUICE_INSTRUCTION_SET= sluice --version"));
+  BOOST_TEST(refuses("SLUICE_INSTRUCTION_SET=neon sluice run counter.pbtxt --fetch bump", 1,
+                     "use one of baseline, sse4, avx2, avx512"));
+}
+#endif
+
 BOOST_AUTO_TEST_CASE(bench_reports_its_times_and_writes_the_first_result) {
   const auto report = nlohmann::json::parse(
       output_of("sluice bench counter.pbtxt --init start --fetch bump=bump.npy --json"));
