@@ -1,10 +1,10 @@
 #include "executor/compiler/lowering/lowering.h"
 
 #include <algorithm>
-#include <set>
 #include <unordered_map>
 
 #include "core/support/containers.h"
+#include "executor/compiler/lowering/placement.h"
 
 namespace sluice::ir {
 namespace {
@@ -16,8 +16,6 @@ Type lowered_type(const Type& type) {
   return type.form == Form::machine ? type : Type::of(DType::int64);
 }
 
-bool is_array(const Value* value) { return value->type.form == Form::array; }
-
 class Lowerer {
  public:
   Lowerer(const Function& function, LoweredFrame& frame, const Target& target)
@@ -27,7 +25,7 @@ class Lowerer {
                                                         function.body.yields.size())),
                               header::cell)),
         builder_(emitter_.builder()),
-        places_(function.value_count()) {
+        places_(emitter_, function.value_count()) {
     for_each_instruction(function.body, [&](const Instruction& instruction) {
       if (instruction.once_in != nullptr)
         once_flags_[instruction.once_in][&instruction] = new_lasting_word();
@@ -51,7 +49,7 @@ class Lowerer {
   }
 
  private:
-  Place& place(const Value* value) { return places_[value->id]; }
+  Place& place(const Value* value) { return places_.of(value); }
   Value* machine(const Value* value) {
     return value->is_constant() ? builder_.constant(value->constant) : place(value).value;
   }
@@ -178,77 +176,21 @@ class Lowerer {
       place(result) = {emitter_.load_word(lasting_words_[result], lowered_type(result->type))};
   }
 
-  // Control flow. An array stays at one place throughout a branch or a loop, so an update in place
-  // costs nothing at a join, and anything else costs a copy.
-
-  /// While a region is lowered, the places of the arrays around it are not given to others.
-  struct Scope {
-    std::set<std::int64_t> own, vacated;
-    /// In the body of a loop: where each array is to be at the end of the trip.
-    std::unordered_map<const Value*, Place> homes;
-  };
-
-  void allocate(const Value* result) {
-    const Instruction& instruction = *result->source;
-    Scope& scope = scopes_.back();
-    const Place home = find_or(scope.homes, result, {});
-    if (instruction.once_in == nullptr && scope.vacated.erase(home.offset) > 0)
-      return void(place(result) = home);
-    const Place allocated = place(result) = emitter_.allocate(result->type, instruction);
-    if (allocated.value == nullptr && instruction.once_in == nullptr)
-      scope.own.insert(allocated.offset);
-  }
-
-  /// A chain of updates in place should start where it is to end.
-  std::unordered_map<const Value*, Place> homes_in(const Region& body) {
-    std::unordered_map<const Value*, Place> homes;
-    for (std::size_t i = 0; i < body.parameters.size() && i < body.yields.size(); ++i) {
-      const Value* next = body.yields[i];
-      while (source_if(Opcode::update, next) != nullptr) next = next->source->operands[0];
-      if (is_array(next)) homes[next] = place(body.parameters[i]);
-    }
-    return homes;
-  }
-
-  void vacate(std::int64_t offset) {
-    if (scopes_.back().own.erase(offset) > 0) return emitter_.arena().free(offset);
-    scopes_.back().vacated.insert(offset);
-  }
+  // Control flow.
 
   /// Lowers a region, but for its yields.
-  Scope lower_into(Region& lowered, const Region& region) {
-    scopes_.emplace_back().homes = homes_in(region);
-    builder_.in(lowered, [&] { lower(region); });
-    Scope scope = std::move(scopes_.back());
-    scopes_.pop_back();
-    return scope;
+  Placement::Scope lower_into(Region& lowered, const Region& region) {
+    return places_.within(region, [&] { builder_.in(lowered, [&] { lower(region); }); });
   }
 
   /// Ends a region: yields its machine values and Cells, and moves its arrays to their homes.
-  void yield(Region& lowered, const Values& yields, const Values& homes, const Instruction& join) {
+  void yield(Region& lowered, const Values& yields, const Instruction& join) {
     builder_.in(lowered, [&] {
-      std::vector<std::tuple<Type, Place, Place>> moves;
-      std::vector<std::int64_t> staged;
       for (std::size_t i = 0; i < yields.size(); ++i) {
-        if (!is_array(homes[i])) lowered.yields.push_back(machine(yields[i]));
-        if (!is_array(homes[i]) || place(yields[i]) == place(homes[i])) continue;
-        const Type& type = homes[i]->type;
-        Place from = place(yields[i]);
-        if (std::ranges::any_of(
-                homes, [&](const Value* home) { return is_array(home) && place(home) == from; })) {
-          const Place stage = {nullptr,
-                               staged.emplace_back(emitter_.arena().allocate(type.bytes()))};
-          move(type, std::exchange(from, stage), stage, join);
-        }
-        moves.emplace_back(type, from, place(homes[i]));
+        if (!is_array(join.results[i])) lowered.yields.push_back(machine(yields[i]));
       }
-      for (const auto& [type, from, to] : moves) move(type, from, to, join);
-      for (const std::int64_t offset : staged) emitter_.arena().free(offset);
+      places_.move_home(yields, join);
     });
-  }
-
-  void move(const Type& type, const Place& from, const Place& to, const Instruction& blamed) {
-    emitter_.copy(type, emitter_.elements_of(from, type), emitter_.elements_of(to, type), blamed);
   }
 
   void add_results(const Instruction& instruction, Instruction& lowered) {
@@ -261,30 +203,10 @@ class Lowerer {
   void lower_branch(const Instruction& branch) {
     Instruction& lowered =
         builder_.add({Opcode::if_, machine(branch.operands), {}, std::vector<Region>(2)});
-    std::set<std::int64_t>
-        spare;  // The places that are free afterwards, unless a result takes them.
-    for (const int side : {0, 1}) {
-      Scope scope = lower_into(lowered.regions[side], branch.regions[side]);
-      scopes_.back().own.merge(scope.own);
-      spare.merge(scope.vacated);
-      for (const Value* yielded : filter_to_vector(branch.regions[side].yields, is_array))
-        spare.insert(place(yielded).offset);
-    }
-    for (std::size_t i = 0; i < branch.results.size(); ++i) {
-      if (!is_array(branch.results[i])) continue;
-      Place& home = place(branch.results[i]);
-      for (const Region& side : branch.regions) {
-        if (home.offset < 0 && spare.erase(place(side.yields[i]).offset) > 0)
-          home = place(side.yields[i]);
-      }
-      if (home.offset < 0)
-        home.offset = *scopes_.back()
-                           .own.insert(emitter_.arena().allocate(branch.results[i]->type.bytes()))
-                           .first;
-    }
-    for (const int side : {0, 1})
-      yield(lowered.regions[side], branch.regions[side].yields, branch.results, branch);
-    for (const std::int64_t offset : spare) vacate(offset);
+    std::vector<Region>& sides = lowered.regions;
+    places_.join(branch,
+                 {lower_into(sides[0], branch.regions[0]), lower_into(sides[1], branch.regions[1])},
+                 [&](int side) { yield(sides[side], branch.regions[side].yields, branch); });
     add_results(branch, lowered);
   }
 
@@ -304,7 +226,7 @@ class Lowerer {
     lower_iteration(loop, lowered, 0);
     lowered.regions[0].yields = machine(loop.regions[0].yields);
     emitter_.leave_loop();
-    const Scope scope = lower_iteration(loop, lowered, 1);
+    const Placement::Scope scope = lower_iteration(loop, lowered, 1);
     end_iteration(loop, lowered.regions[1]);
     for (const std::int64_t offset : scope.own) emitter_.arena().free(offset);
     emitter_.leave_loop();
@@ -312,7 +234,7 @@ class Lowerer {
     add_results(loop, lowered);
   }
 
-  Scope lower_iteration(const Instruction& loop, Instruction& lowered, int index) {
+  Placement::Scope lower_iteration(const Instruction& loop, Instruction& lowered, int index) {
     Values& parameters = lowered.regions[index].parameters;
     for (std::size_t i = 0; i < loop.results.size(); ++i) {
       const Value* const parameter = loop.regions[index].parameters[i];
@@ -325,7 +247,7 @@ class Lowerer {
   }
 
   void end_iteration(const Instruction& loop, Region& body) {
-    yield(body, loop.regions[1].yields, loop.results, loop);
+    yield(body, loop.regions[1].yields, loop);
     builder_.in(body, [&] {
       Instruction& poll = builder_.add(
           {.opcode = Opcode::poll, .regions = std::vector<Region>(1), .number = emitter_.cost()});
@@ -341,7 +263,7 @@ class Lowerer {
   // Arrays.
 
   void lower_pack(const Instruction& pack) {
-    allocate(pack.result());
+    places_.allocate(pack.result());
     const LoopNest::Access out = elements(pack.result());
     for (std::int64_t i = 0; i < std::ssize(pack.operands); ++i) {
       builder_.store(machine(pack.operands[i]), out.address, builder_.offset(0), out.start + i);
@@ -349,7 +271,7 @@ class Lowerer {
   }
 
   void lower_undefined(const Instruction& undefined) {
-    if (undefined.result()->type.form != Form::opaque) return allocate(undefined.result());
+    if (undefined.result()->type.form != Form::opaque) return places_.allocate(undefined.result());
     place(undefined.result()) = {emitter_.new_cell(boxing_host({}), {}, nullptr)};
   }
 
@@ -400,7 +322,7 @@ class Lowerer {
     auto donor = nest.operands.begin();
     for (std::size_t i = 0; i < nest.results.size(); ++i) {
       const bool has_donor = i < nest.consumes.size() && nest.consumes[i];
-      has_donor ? take_over(nest.results[i], *donor++) : allocate(nest.results[i]);
+      has_donor ? take_over(nest.results[i], *donor++) : places_.allocate(nest.results[i]);
     }
     const auto out = [&](const Value* result) { return access(result, nest.region, nullptr); };
     emitter_.emit(nest_of(nest, map_to_vector(nest.results, out)), nest);
@@ -422,7 +344,7 @@ class Lowerer {
 
   void lower_routine(const Instruction& call) {
     call.adds || !call.consumes.empty() ? take_over(call.result(), call.operands[0])
-                                        : allocate(call.result());
+                                        : places_.allocate(call.result());
     Values addresses = {emitter_.address_of(elements(call.result()), call.result()->type.dtype)};
     for (std::size_t i = call.adds ? 2 : 0; i < call.operands.size(); i += 2) {
       const Value* const base = call.operands[i];
@@ -463,7 +385,7 @@ class Lowerer {
   void lower_copy(const Instruction& copy) {
     const Value* const from = copy.operands[0];
     if (is_array(copy.result())) {
-      allocate(copy.result());
+      places_.allocate(copy.result());
       return emitter_.copy(copy.result()->type, elements(from), elements(copy.result()), copy);
     }
     Values words;
@@ -472,7 +394,7 @@ class Lowerer {
   }
 
   void lower_release(const Value* value) {
-    if (is_array(value)) return vacate(place(value).offset);
+    if (is_array(value)) return places_.release(value);
     // The Cells of the function's inputs are emptied when it returns.
     if (std::ranges::count(source_.body.parameters, value) > 0) return;
     emitter_.call_host(releasing_host(), {machine(value)}, {}, nullptr);
@@ -481,10 +403,9 @@ class Lowerer {
   const Function& source_;
   Emitter emitter_;
   Builder& builder_;
-  std::vector<Place> places_;
+  Placement places_;
   /// The address of each input's elements is loaded just once.
   std::unordered_map<const Value*, LoopNest::Access> input_elements_;
-  std::vector<Scope> scopes_ = std::vector<Scope>(1);
   /// By loop, the word of each instruction that runs once in it.
   std::unordered_map<const Instruction*, std::map<const Instruction*, std::int64_t>> once_flags_;
   std::unordered_map<const Value*, std::int64_t> lasting_words_;
