@@ -93,6 +93,9 @@ void Generator::blend(const Type& type, const x86::Reg& out, const x86::Reg& mas
                       const asmjit::Operand& then, const x86::Reg& otherwise) {
   const bool is_short = lane_bytes(type.dtype) == 4;
   if (mask.isKReg()) {
+    // asmjit thinks that the result is read too. Unless it has been written, it would be live from
+    // the function's entry, and be spilled.
+    if (out != then) move(out, otherwise);
     cc_.k(mask.as<x86::KReg>())
         .emit(is_short ? inst::kIdVblendmps : inst::kIdVblendmpd, out, otherwise, then);
   } else if (bytes_of(type) == wide_bytes) {

@@ -54,6 +54,18 @@ ByType instructions_of(Primitive primitive) {
 
 std::uint64_t sign_bit(DType dtype) { return std::uint64_t{1} << (8 * size_of(dtype) - 1); }
 
+/// For floats, x86's minimum is exactly `a < b ? a : b`, and its maximum `b < a ? a : b`. This
+/// tells whether a select is one of those, as in a ReLU.
+std::optional<Primitive> extreme_of(const Instruction& select) {
+  const Instruction* const test = select.operands[0]->source;
+  Value* const a = select.operands[1];
+  Value* const b = select.operands[2];
+  if (test == nullptr || !test->is(Primitive::less) || !is_floating(a->type.dtype))
+    return std::nullopt;
+  if (test->operands == Values{a, b}) return Primitive::minimum;
+  return test->operands == Values{b, a} ? std::optional(Primitive::maximum) : std::nullopt;
+}
+
 }  // namespace
 
 bool Generator::has_vector_instruction(Primitive primitive, DType operand, DType result) {
@@ -109,6 +121,9 @@ void Generator::emit_vector(const Instruction& primitive) {
     case Primitive::round:
       return round(x86::RoundImm::kCurrent);
     case Primitive::select:
+      if (const std::optional<Primitive> extreme = extreme_of(primitive)) {
+        return apply(instructions_of(*extreme), vector(operands[1]), source(operands[2]));
+      }
       return blend(type, out(), mask_of(operands[0], type), source(operands[1]),
                    vector(operands[2]));
     case Primitive::reinterpret:

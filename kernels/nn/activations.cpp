@@ -60,8 +60,10 @@ void add_activation_functions(OpRegistry& ops) {
     ops.add(elementwise_op(name, {{"features: T"}, "activations: T"}, family));
   };
   add("Relu", elementwise<Reals, Floats>(traced(rectified)));
-  add("Relu6", elementwise<Reals, Floats>(traced(
-                   []<class T>(T x) { return static_cast<T>(choose(x > 6, 6, rectified(x))); })));
+  add("Relu6", elementwise<Reals, Floats>(traced([]<class T>(T x) {
+        const T positive = rectified(x);
+        return static_cast<T>(choose(positive > 6, 6, positive));
+      })));
   add("Elu", transcendental<Floats, single_precision::elu>(
                  [](auto x) { return x < 0 ? std::expm1(x) : x; }));
   add("Selu", transcendental<Floats, single_precision::selu>([]<class T>(T x) {
