@@ -23,6 +23,8 @@ class RunContext {
 
   /// See KernelCall::parallel_for.
   virtual void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) = 0;
+  /// Tells whether to share a job that is so short that threads may not make it quicker.
+  virtual bool shares_short_job(std::int64_t pieces, std::int64_t cost) = 0;
 
  private:
   State* state_;

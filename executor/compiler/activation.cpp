@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/support/ranges.h"
+#include "core/ops/ranges.h"
 
 namespace sluice::ir {
 

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
+#include "core/ops/ranges.h"
 #include "core/support/containers.h"
-#include "core/support/ranges.h"
 
 namespace sluice::ir {
 namespace {

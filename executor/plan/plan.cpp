@@ -97,16 +97,34 @@ void Plan::run(int frame, KernelCall& call) const {
   // A runner that fails is not given back, since its slots are in no known state.
   std::unique_ptr<SampledRunner> pooled = plan.runners.take();
   if (!pooled) pooled = std::make_unique<SampledRunner>(*plan.program, *plan.variants);
-  pooled->runner.start(call, run);
+  const bool is_whole_run = frame == Frame::root && run.call_depth() == 0;
+  is_whole_run ? run_root_with(*pooled, call) : run_with(*pooled, frame, call);
+  plan.runners.give_back(std::move(pooled));
+}
+
+void Plan::run_root_with(SampledRunner& sampled, KernelCall& call) const {
+  Run& run = Run::of(call);
+  const auto now = [is_timed = sampled.sharing.is_on_trial()] {
+    return is_timed ? Clock::now() : Clock::time_point();
+  };
+  run.set_shares_short_jobs(sampled.sharing.shares());
+  const Clock::time_point start = now();
+  run_with(sampled, Frame::root, call);
+  sampled.sharing.note_run(run.short_work(), now() - start);
+}
+
+void Plan::run_with(SampledRunner& sampled, int frame, KernelCall& call) const {
+  const FramePlan& plan = frame_plans_[frame];
+  Run& run = Run::of(call);
+  sampled.runner.start(call, run);
   if (run.schedule() == Schedule::automatic && plan.overlap) {
     const auto graph = [&]() -> const DataflowGraph& { return dataflow_graph(run); };
-    AutomaticRun{frame, run.threads(), *plan.overlap, graph, pooled->runner, pooled->chooser}
+    AutomaticRun{frame, run.threads(), *plan.overlap, graph, sampled.runner, sampled.chooser}
         .run_to_end();
-    const bool prefers_dataflow = pooled->chooser.next() == ScheduleChooser::Next::dataflow;
+    const bool prefers_dataflow = sampled.chooser.next() == ScheduleChooser::Next::dataflow;
     if (plan.prefers_dataflow != prefers_dataflow) plan.prefers_dataflow = prefers_dataflow;
   }
-  pooled->runner.finish(call);
-  plan.runners.give_back(std::move(pooled));
+  sampled.runner.finish(call);
 }
 
 }  // namespace sluice

@@ -12,6 +12,7 @@
 #include "executor/plan/block_runner.h"
 #include "executor/plan/overlap.h"
 #include "executor/plan/schedule_chooser.h"
+#include "executor/plan/sharing_chooser.h"
 #include "executor/plan/tiers.h"
 #include "executor/runtime/executable_graph.h"
 #include "executor/runtime/pool.h"
@@ -44,6 +45,7 @@ class Plan {
 
     TieredRunner runner;
     ScheduleChooser chooser;
+    SharingChooser sharing;
   };
   struct LazyGraph {
     std::once_flag built;
@@ -63,6 +65,9 @@ class Plan {
   };
 
   void plan_sequential(int frame, const BlockOrder& order);
+  void run_with(SampledRunner& sampled, int frame, KernelCall& call) const;
+  /// The same for a whole run, which is timed now and then.
+  void run_root_with(SampledRunner& sampled, KernelCall& call) const;
   void build(LazyGraph& lazy, const Run& run) const;
 
   ExecutableGraph graph_;

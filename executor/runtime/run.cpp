@@ -76,11 +76,22 @@ Workers& Run::workers() {
   return *shared_.workers_;
 }
 
+void Run::note_split(std::int64_t pieces) {
+  const auto busy = static_cast<int>(std::min<std::int64_t>(pieces, threads()));
+  if (busy > widest_split_.load(std::memory_order_relaxed))
+    widest_split_.store(busy, std::memory_order_relaxed);
+}
+
+bool Run::shares_short_job(std::int64_t pieces, std::int64_t cost) {
+  if (threads() == 1) return false;
+  note_split(pieces);  // If this job does not gain from other threads, nor would dataflow.
+  shared_.short_work_.fetch_add(cost, std::memory_order_relaxed);
+  return shared_.shares_short_jobs_;
+}
+
 void Run::parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) {
   if (count > 1 && threads() > 1) {
-    const auto busy = static_cast<int>(std::min<std::int64_t>(count, threads()));
-    if (busy > widest_split_.load(std::memory_order_relaxed))
-      widest_split_.store(busy, std::memory_order_relaxed);
+    note_split(count);
     return workers().parallel_for(count, piece);
   }
   for (std::int64_t index = 0; index < count; ++index) piece(index);

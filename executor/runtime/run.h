@@ -61,6 +61,8 @@ class Run final : public RunContext {
     bool may_block_ = true;
     Exchange* exchange_ = nullptr;
     std::atomic<bool> is_aborted_ = false;
+    bool shares_short_jobs_ = true;
+    std::atomic<std::int64_t> short_work_ = 0;
     std::unique_ptr<Workers> workers_;
     std::mutex profiling_;  // Guards the profile.
   };
@@ -91,6 +93,10 @@ class Run final : public RunContext {
   /// Only for a run with several threads.
   Workers& workers();
   void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) override;
+  bool shares_short_job(std::int64_t pieces, std::int64_t cost) override;
+  /// See SharingChooser. The first must be called before the run has other threads.
+  void set_shares_short_jobs(bool shares) { shared_.shares_short_jobs_ = shares; }
+  std::int64_t short_work() const { return shared_.short_work_.load(std::memory_order_relaxed); }
   /// The most threads that parallel_for() could keep busy since this was last called.
   int take_widest_split() { return widest_split_.exchange(1, std::memory_order_relaxed); }
 
@@ -124,6 +130,7 @@ class Run final : public RunContext {
 
  private:
   void check_limits() const;
+  void note_split(std::int64_t pieces);
 
   Shared& shared_;
   int call_depth_;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/ops/kernel_traits.h"
+#include "core/ops/ranges.h"
 #include "core/support/instruction_set.h"
-#include "core/support/ranges.h"
 #include "kernels/math/cast.h"
 #include "kernels/simd/gemm.h"
 #include "kernels/support/arguments.h"

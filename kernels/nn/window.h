@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdint>
 
-#include "core/support/ranges.h"
+#include "core/ops/ranges.h"
 #include "kernels/nn/channel_layout.h"
 #include "kernels/simd/simd_for.h"
 

@@ -13,7 +13,7 @@
 
 #include <sluice/complex.h>
 
-#include "core/support/ranges.h"
+#include "core/ops/ranges.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/families.h"
 #include "kernels/support/shapes.h"

@@ -5,7 +5,7 @@
 
 #include <Eigen/Core>
 
-#include "core/support/ranges.h"
+#include "core/ops/ranges.h"
 #include "kernels/simd/gemm_tiles.h"
 
 namespace sluice {

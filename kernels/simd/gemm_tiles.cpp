@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "core/ir/primitives.h"
-#include "core/support/ranges.h"
+#include "core/ops/ranges.h"
 #include "kernels/simd/multiply_add.h"
 
 #define HWY_TARGET_INCLUDE "kernels/simd/gemm_tiles.cpp"

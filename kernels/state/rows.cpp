@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/ops/ranges.h"
 #include "core/ops/run_context.h"
 #include "core/support/errors.h"
-#include "core/support/ranges.h"
 #include "core/values/tensor_buffer.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "core/ops/kernel_traits.h"
-#include "core/support/ranges.h"
+#include "core/ops/ranges.h"
 #include "core/values/storage.h"
 #include "kernels/simd/element_function.h"
 #include "kernels/simd/multiply_add.h"

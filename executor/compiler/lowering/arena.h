@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <map>
 
-#include "core/support/ranges.h"
+#include "core/ops/ranges.h"
 
 namespace sluice::ir {
 

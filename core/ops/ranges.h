@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <functional>
 
 #include <sluice/registry.h>
+
+#include "core/ops/run_context.h"
 
 namespace sluice {
 
@@ -45,9 +48,14 @@ void for_each_range(const KernelCall& call, std::int64_t count, std::int64_t ite
   const auto start = [&](std::int64_t piece) {
     return (steps / pieces * piece + std::min(piece, steps % pieces)) * grain.step;
   };
-  call.parallel_for(pieces, [&](std::int64_t piece) {
+  const auto run_piece = [&](std::int64_t piece) {
     body(start(piece), piece + 1 == pieces ? count : start(piece + 1));
-  });
+  };
+  const bool is_short = count <= 4 * length && item_cost <= piece_cost;
+  if (!is_short || call.context().shares_short_job(pieces, count * item_cost)) {
+    return call.parallel_for(pieces, std::cref(run_piece));
+  }
+  for (std::int64_t piece = 0; piece < pieces; ++piece) run_piece(piece);
 }
 
 template <class F>
