@@ -8,10 +8,13 @@ sluice_add_folder(kernels USES sluice_core $<BUILD_INTERFACE:Eigen3::Eigen>)
 target_compile_definitions(sluice_kernels PRIVATE Eigen=SluiceEigen)
 target_link_libraries(sluice_kernels PRIVATE $<BUILD_INTERFACE:sluice_simd_loops>)
 
-# These leave just the targets of InstructionSet, and ask no more of a processor than that does.
 target_include_directories(sluice_kernels SYSTEM PRIVATE ${SLUICE_HIGHWAY_DIR})
+# These leave just the targets of InstructionSet, and ask no more of a processor than that does.
+# The last stops Highway from compiling for ARM's optional cryptography.
 target_compile_definitions(sluice_kernels PRIVATE
   "HWY_DISABLED_TARGETS=~(HWY_SCALAR|HWY_EMU128|HWY_SSE4|HWY_AVX2|HWY_AVX3|HWY_NEON)"
-  HWY_DISABLE_PCLMUL_AES HWY_DISABLE_F16C HWY_IS_DEBUG_BUILD=0)
+  HWY_DISABLE_PCLMUL_AES HWY_DISABLE_F16C HWY_IS_DEBUG_BUILD=0 TOOLCHAIN_MISS_SYS_AUXV_H)
 # Highway includes each of these files again for each target, so it must be compiled by itself.
-set_source_files_properties(simd/gemm_tiles.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(
+  simd/depthwise.cpp simd/gemm_tiles.cpp simd/transpose.cpp simd/winograd_transforms.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -53,6 +53,11 @@ std::size_t Ledger::peak_bytes() {
   return peak_;
 }
 
+double Ledger::share_in_use() {
+  const std::scoped_lock lock(lock_);
+  return static_cast<double>(used_) / static_cast<double>(limit_);
+}
+
 void Ledger::expect_room(std::size_t bytes) {
   const std::scoped_lock lock(lock_);
   make_room(bytes);

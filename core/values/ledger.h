@@ -45,6 +45,7 @@ class Ledger : public MemoryBudget {
   }
 
   std::size_t peak_bytes();
+  double share_in_use();
   // These three throw Error past the limit.
   void expect_room(std::size_t bytes);
   void charge(std::size_t bytes);

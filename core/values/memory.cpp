@@ -37,6 +37,8 @@ void MemoryBudget::Disown::operator()(MemoryBudget* budget) const { Ledger::of(*
 
 void MemoryBudget::check(std::size_t bytes) const { Ledger::of(*this).expect_room(bytes); }
 
+bool MemoryBudget::is_mostly_free() const { return Ledger::of(*this).share_in_use() <= 0.125; }
+
 std::size_t MemoryBudget::peak() const { return Ledger::of(*this).peak_bytes(); }
 
 void Charge::grow(std::size_t bytes) {

@@ -24,6 +24,8 @@ class MemoryBudget {
 
   /// Throws Error if that many more bytes would pass the limit, without taking them.
   void check(std::size_t bytes) const;
+  /// Tells whether at most an eighth of the limit is in use, so that a cache does no harm.
+  bool is_mostly_free() const;
   /// The most bytes that have been held at once.
   std::size_t peak() const;
 

@@ -128,11 +128,16 @@ void select_run(const BroadcastWalk& walk, const bool* condition, const T* then,
     if (walk.advances(0) && walk.advances(1) && walk.advances(2)) {
       // GCC vectorises a choice by bytes, but not one by bools.
       const auto* chosen = reinterpret_cast<const std::uint8_t*>(condition);
-      return simd_for(count, [=](std::int64_t i) {
+      return vectorized_for(count, [=](std::int64_t i) {
         const T a = then[i];
         const T b = otherwise[i];
         out[i] = chosen[i] != 0 ? a : b;
       });
+    }
+  }
+  if constexpr (!std::is_same_v<T, std::string>) {
+    if (!walk.advances(0) && walk.advances(*condition ? 1 : 2)) {
+      return void(std::copy_n(*condition ? then : otherwise, count, out));
     }
   }
   const auto at = [&](int operand, std::int64_t i) { return walk.advances(operand) ? i : 0; };

@@ -1,4 +1,5 @@
-/// FusedBatchNorm and its gradient. Statistics are kept in doubles, whatever the images' type.
+/// FusedBatchNorm and its gradient. A batch's statistics are kept in doubles, whatever the images'
+/// type.
 
 #include <cmath>
 #include <string>
@@ -53,12 +54,12 @@ class Pixels {
   const T* data() const { return images_.values<T>().data(); }
   double count() const { return static_cast<double>(count_); }
 
-  /// Reads an input that has one element for each channel.
+  /// The elements of an input that has one for each channel: as they are, or as doubles.
+  const T* given(int input, const char* what) const {
+    return per_channel(input, what).template values<T>().data();
+  }
   PerChannel read(int input, const char* what) const {
-    const Tensor& tensor = call_.input(input);
-    if (tensor.shape() != Shape{channels_}) {
-      throw error("the {} must have the shape [{}], but is {}", what, channels_, describe(tensor));
-    }
+    const Tensor& tensor = per_channel(input, what);
     return dispatch<Floats>(tensor.dtype(), [&]<class U>() {
       return PerChannel(tensor.values<U>().begin(), tensor.values<U>().end(), &scratch_);
     });
@@ -77,9 +78,11 @@ class Pixels {
   template <class F>
   PerChannel sums_of(F term) const {
     PerChannel sums(channels_, &scratch_);
-    for (std::int64_t pixel = 0; pixel < count_; ++pixel) {
-      simd_for(channels_, [&](std::int64_t c) { sums[c] += term(pixel * channels_ + c, c); });
-    }
+    run_vectorized([=, totals = sums.data(), count = count_, channels = channels_] {
+      for (std::int64_t at = 0; at < count * channels; at += channels) {
+        simd_for(channels, [&](std::int64_t c) { totals[c] += term(at + c, c); });
+      }
+    });
     return sums;
   }
 
@@ -97,15 +100,25 @@ class Pixels {
     T* out = result.mutable_values<T>().data();
     const std::int64_t channels = channels_;
     for_each_range(call_, count_, 2 * channels, [&](std::int64_t first, std::int64_t last) {
-      for (std::int64_t at = first * channels; at < last * channels; at += channels) {
-        simd_for(channels,
-                 [&](std::int64_t c) { out[at + c] = static_cast<T>(element(at + c, c)); });
-      }
+      run_vectorized([=] {
+        for (std::int64_t at = first * channels; at < last * channels; at += channels) {
+          simd_for(channels,
+                   [&](std::int64_t c) { out[at + c] = static_cast<T>(element(at + c, c)); });
+        }
+      });
     });
     return from_channels_last(call_, layout_, std::move(result));
   }
 
  private:
+  const Tensor& per_channel(int input, const char* what) const {
+    const Tensor& tensor = call_.input(input);
+    if (tensor.shape() != Shape{channels_}) {
+      throw error("the {} must have the shape [{}], but is {}", what, channels_, describe(tensor));
+    }
+    return tensor;
+  }
+
   const KernelCall& call_;
   Layout layout_;
   mutable ScratchMemory scratch_;
@@ -124,7 +137,7 @@ PerChannel inverse_deviations(const PerChannel& variances, double epsilon) {
 template <class T>
 void set_running_statistic(KernelCall& call, const BatchNormAttrs& attrs, const Pixels<T>& pixels,
                            int port, const PerChannel& batch, double correction) {
-  const double share = attrs.is_training ? attrs.new_share : 1;
+  const double share = attrs.new_share;
   const PerChannel former = share == 1 ? PerChannel() : pixels.read(port + 2, "running statistic");
   call.set_output(port, pixels.vector_of([&](std::int64_t c) {
     return share * correction * batch[c] + (share == 1 ? 0 : (1 - share) * former[c]);
@@ -132,30 +145,70 @@ void set_running_statistic(KernelCall& call, const BatchNormAttrs& attrs, const 
 }
 
 template <class T>
-void batch_norm(KernelCall& call, const BatchNormAttrs& attrs) {
+void normalize_by_batch(KernelCall& call, const BatchNormAttrs& attrs) {
   const Pixels<T> pixels(call, attrs.layout, call.input(0));
   const T* x = pixels.data();
   PerChannel scale = pixels.read(1, "scale");
   const PerChannel offset = pixels.read(2, "offset");
-  const PerChannel mean = attrs.is_training ? pixels.means_of([=](auto i, auto) { return x[i]; })
-                                            : pixels.read(3, "mean");
-  const auto squared_deviation = [&](auto i, auto c) {
-    return (x[i] - mean[c]) * (x[i] - mean[c]);
-  };
+  const PerChannel mean = pixels.means_of([=](auto i, auto) { return x[i]; });
   const PerChannel variance =
-      attrs.is_training ? pixels.means_of(squared_deviation) : pixels.read(4, "variance");
+      pixels.means_of([&](auto i, auto c) { return (x[i] - mean[c]) * (x[i] - mean[c]); });
   const PerChannel inverse = inverse_deviations(variance, attrs.epsilon);
   for (std::size_t c = 0; c < scale.size(); ++c) scale[c] *= inverse[c];
 
-  const bool is_estimate = attrs.is_training && pixels.count() > 1;
   set_running_statistic(call, attrs, pixels, 1, mean, 1);
   set_running_statistic(call, attrs, pixels, 2, variance,
-                        is_estimate ? pixels.count() / (pixels.count() - 1) : 1);
+                        pixels.count() > 1 ? pixels.count() / (pixels.count() - 1) : 1);
   call.set_output(
       0, pixels.images_of([&](auto i, auto c) { return (x[i] - mean[c]) * scale[c] + offset[c]; }));
   call.set_output(3, pixels.vector_of([&](auto c) { return mean[c]; }));
   call.set_output(4, pixels.vector_of([&](auto c) { return variance[c]; }));
+}
+
+template <class T>
+void normalize_by_inputs(KernelCall& call, const BatchNormAttrs& attrs) {
+  const Pixels<T> pixels(call, attrs.layout, call.input(0));
+  const T* const scale = pixels.given(1, "scale");
+  const T* const offset = pixels.given(2, "offset");
+  const T* const mean = pixels.given(3, "mean");
+  const T* const variance = pixels.given(4, "variance");
+  const Tensor factors = pixels.vector_of(
+      [&](auto c) { return scale[c] / std::sqrt(variance[c] + static_cast<T>(attrs.epsilon)); });
+  call.set_output(0, pixels.images_of(
+                         [=, x = pixels.data(), factor = factors.values<T>().data()](
+                             auto i, auto c) { return (x[i] - mean[c]) * factor[c] + offset[c]; }));
+  for (const int port : {1, 2, 3, 4}) call.set_output(port, call.input(4 - port % 2));
+}
+
+/// The same, so that it fuses with the bias before it and the activation after it.
+void describe_normalizing(Describer& op, const BatchNormAttrs& attrs) {
+  const Term x = op.input(0);
+  if (attrs.is_training || (x.rank() != 4 && x.rank() != 5) || x.size() == 0) throw Declined();
+  const int axis = channel_axis(attrs.layout, x.rank());
+  for (const int input : {1, 2, 3, 4}) {
+    if (op.input(input).shape() != Shape{x.shape()[axis]}) throw Declined();
+  }
+  const auto spread = [&](Term vector) {
+    Shape shape = vector.shape();
+    while (shape.rank() < x.rank() - axis) shape.push_back(1);
+    return vector.reshaped(shape);
+  };
+  const Term factors = op.input(1) / sqrt(op.input(4) + static_cast<float>(attrs.epsilon));
+  op.set_output(0, (x - spread(op.input(3))) * spread(factors) + spread(op.input(2)));
+  for (const int port : {1, 2, 3, 4}) op.forward(4 - port % 2, port);
+  if (op.output_count() > 5) op.set_output(5, x.number(0));
+}
+
+template <class T>
+void batch_norm(KernelCall& call, const BatchNormAttrs& attrs) {
+  attrs.is_training ? normalize_by_batch<T>(call, attrs) : normalize_by_inputs<T>(call, attrs);
   if (call.output_count() > 5) call.set_output(5, T{0});
+}
+
+Kernel batch_norm_kernel(const Node& node) {
+  return described(
+      for_floats_with<BatchNormAttrs>([]<class T>() { return &batch_norm<T>; })(node),
+      [attrs = BatchNormAttrs(node)](Describer& op) { describe_normalizing(op, attrs); });
 }
 
 template <class T>
@@ -201,14 +254,13 @@ ShapeRule batch_norm_shapes(int scale_input, int vector_count) {
 void add_batch_norm_version(OpRegistry& ops, const std::string& version) {
   const std::string u = version.empty() ? ": T" : ": U";
   const Attrs defaults = {{"epsilon", 1e-4}, {"data_format", "NHWC"}, {"is_training", true}};
-  OpDef forward = {
-      .name = "FusedBatchNorm" + version,
-      .inputs = {"x: T", "scale" + u, "offset" + u, "mean" + u, "variance" + u},
-      .outputs = {"y: T", "batch_mean" + u, "batch_variance" + u, "reserve_space_1" + u,
-                  "reserve_space_2" + u},
-      .defaults = defaults,
-      .shape = batch_norm_shapes(1, 4),
-      .kernel = for_floats_with<BatchNormAttrs>([]<class T>() { return &batch_norm<T>; })};
+  OpDef forward = {.name = "FusedBatchNorm" + version,
+                   .inputs = {"x: T", "scale" + u, "offset" + u, "mean" + u, "variance" + u},
+                   .outputs = {"y: T", "batch_mean" + u, "batch_variance" + u,
+                               "reserve_space_1" + u, "reserve_space_2" + u},
+                   .defaults = defaults,
+                   .shape = batch_norm_shapes(1, 4),
+                   .kernel = batch_norm_kernel};
   forward.defaults.set("exponential_avg_factor", 1.0);
   OpDef backward = {
       .name = "FusedBatchNormGrad" + version,

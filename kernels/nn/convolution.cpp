@@ -1,236 +1,212 @@
-/// A convolution is a matrix product (im2col): the "patch" of input under the window at each
-/// position is one row of the left operand. Patches are gathered a block at a time, so that they
-/// stay in the cache. Depthwise convolutions, whose products would have one column, work along the
-/// channels instead.
+/// A convolution is a matrix product of its Patches and its filter. That is the *direct* method.
+/// Three kinds of convolution have a quicker one:
+///
+/// - A depthwise one, whose products would have one column, works along the channels.
+/// - One with 3 x 3 taps and many channels saves over half its products by Winograd's method.
+/// - One with too few output channels to fill a vector is *folded*: neighbouring output pixels are
+///   computed as one pixel with more channels.
+///
+/// The last two would spread a NaN or turn an infinity into one. So any element of theirs that is
+/// not finite is computed again directly.
 
 #include "kernels/nn/convolution.h"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
 
-#include "kernels/simd/gemm.h"
+#include "kernels/nn/packed_matrices.h"
+#include "kernels/nn/patches.h"
+#include "kernels/nn/winograd.h"
+#include "kernels/simd/depthwise.h"
+#include "kernels/support/copying.h"
 
 namespace sluice {
 namespace {
 
-bool is_depthwise(const Convolution& convolution) {
-  return convolution.groups > 1 && convolution.group_inputs == 1;
-}
-
-/// Calls visit(input channel, output channel) for each pair that a depthwise filter connects. No
-/// call may read what another writes, unless they share the input channel.
-template <class F>
-void for_each_channel_pair(const Convolution& convolution, F visit) {
-  const std::int64_t multiplier = convolution.group_outputs;
-  if (multiplier == 1) return simd_for(convolution.groups, [=](std::int64_t i) { visit(i, i); });
-  for (std::int64_t i = 0; i < convolution.groups; ++i) {
-    for (std::int64_t j = 0; j < multiplier; ++j) visit(i, i * multiplier + j);
-  }
-}
-
-/// The patches of one group of channels, for a block of neighbouring output pixels.
 template <class T>
-class Patches {
- public:
-  static std::int64_t length(const Convolution& convolution) {
-    return convolution.window.taps() * convolution.group_inputs;
-  }
-  /// The number of patches in a full block. Blocks are evened out, since threads share them.
-  static std::int64_t block_size(const Convolution& convolution) {
-    constexpr std::int64_t block_elements = 1 << 16;
-    const auto most =
-        std::clamp<std::int64_t>(block_elements / length(convolution) / 8 * 8, 64, 512);
-    const std::int64_t outputs = std::max<std::int64_t>(convolution.window.outputs(), 1);
-    return divide_up(outputs, 4 * divide_up(outputs, most)) * 4;
-  }
-
-  Patches(const KernelCall& call, const Convolution& convolution)
-      : convolution_(convolution),
-        block_(call.allocate(dtype_of<T>,
-                             {std::min(block_size(convolution), convolution.window.outputs()),
-                              length(convolution)})) {}
-
-  /// Calls visit() for each group of each block of the output pixels in [first, last).
-  template <class F>
-  void for_each_block(std::int64_t first, std::int64_t last, F visit) {
-    for (first_ = first; first_ < last; first_ += count_) {
-      count_ = std::min(block_size(convolution_), last - first_);
-      for (group_ = 0; group_ < convolution_.groups; ++group_) visit();
-    }
-  }
-
-  std::int64_t count() const { return count_; }
-  T* data() { return static_cast<T*>(block_.mutable_data()); }
-  /// Where the block's part of the output, and its group's part of the filter, begin.
-  std::int64_t output_offset() const {
-    return first_ * convolution_.output_channels() + filter_offset();
-  }
-  std::int64_t filter_offset() const { return group_ * convolution_.group_outputs; }
-
-  MatrixView<T> gather(const T* input) {
-    const std::int64_t channels = convolution_.group_inputs;
-    if (is_pointwise()) {
-      return {input + first_ * convolution_.input_channels() + group_ * channels,
-              convolution_.input_channels()};
-    }
-    std::fill_n(data(), count_ * length(convolution_), T{0});
-    for_each_run([=](T* patch, std::int64_t at, std::int64_t count) {
-      std::copy_n(input + at, count, patch);
+Tensor convolve_depthwise(const KernelCall& call, const Convolution& convolution,
+                          const Tensor& input, const T* filter) {
+  const Window& window = convolution.window;
+  const std::int64_t channels = convolution.output_channels();
+  const Tensor repeated = repeat_channels(call, convolution, input);
+  Tensor result = call.allocate(dtype_of<T>, convolution.output_shape());
+  T* const out = result.mutable_values<T>().data();
+  const auto convolve_range = [&](std::int64_t begin, std::int64_t end) {
+    Patches<T> patches(call, window, repeated, 1);
+    for_each_block(begin, end, most_patches, [&](std::int64_t first, std::int64_t count) {
+      DepthwiseProduct<T>{count,  window.taps(),         channels, patches.gather(first, count),
+                          filter, out + first * channels}
+          .compute();
     });
-    return {data(), length(convolution_)};
-  }
+  };
+  for_each_range(call, window.outputs(), convolution.pixel_cost(), {64, 8}, convolve_range);
+  return result;
+}
 
-  void add_to(T* input) {
-    for_each_run([=](const T* patch, std::int64_t at, std::int64_t count) {
-      simd_for(count, [=](std::int64_t i) { input[at + i] += patch[i]; });
-    });
-  }
+/// Packs the matrix of each group.
+template <class T>
+Tensor pack_filter(const KernelCall& call, const Convolution& convolution, const Tensor& filter) {
+  return PackedMatrices<T>::pack(call, convolution.patch_length(), convolution.group_outputs,
+                                 {filter.values<T>().data(), convolution.output_channels()},
+                                 convolution.groups, convolution.group_outputs);
+}
 
- private:
-  /// Tells whether each patch is just the input pixel of the same number.
-  bool is_pointwise() const {
-    const auto is_identity = [](const WindowAxis& axis) {
-      return axis.taps == 1 && axis.stride == 1 && axis.output == axis.input;
-    };
-    return is_identity(convolution_.window.rows) && is_identity(convolution_.window.columns);
-  }
-
-  /// Calls visit(place in the patches, offset in the input, count) for each run of elements that is
-  /// contiguous in both.
-  template <class F>
-  void for_each_run(F visit) {
-    const Window& window = convolution_.window;
-    const std::int64_t channels = convolution_.group_inputs;
-    const std::int64_t pixel_size = convolution_.input_channels();
-    const bool taps_adjoin = convolution_.groups == 1 && window.columns.dilation == 1;
-    T* patch = data();
-    for (std::int64_t i = 0; i < count_; ++i, patch += length(convolution_)) {
-      window.for_each_line(
-          first_ + i, [&](std::int64_t tap, std::int64_t pixel, std::int64_t taps) {
-            if (taps_adjoin)
-              return visit(patch + tap * channels, pixel * channels, taps * channels);
-            for (; taps > 0; --taps, ++tap, pixel += window.columns.dilation) {
-              visit(patch + tap * channels, pixel * pixel_size + group_ * channels, channels);
-            }
-          });
+template <class T>
+Tensor multiply_patches(const KernelCall& call, const Convolution& convolution, const Tensor& input,
+                        Tensor packed) {
+  const PackedMatrices<T> filter{convolution.patch_length(), convolution.group_outputs,
+                                 std::move(packed)};
+  const std::int64_t channels = convolution.output_channels();
+  Tensor result = call.allocate(dtype_of<T>, convolution.output_shape());
+  T* const out = result.mutable_values<T>().data();
+  const auto multiply_block = [&](GatheredView<T> block, std::int64_t first, std::int64_t count) {
+    for (std::int64_t group = 0; group < convolution.groups; ++group) {
+      T* const target = out + first * channels + group * convolution.group_outputs;
+      filter
+          .product(count, block.shifted(group * convolution.group_inputs), group, target, channels)
+          .compute(call);
     }
+  };
+  const auto convolve_range = [&](std::int64_t begin, std::int64_t end) {
+    Patches<T> patches(call, convolution.window, input, convolution.group_inputs);
+    for_each_block(begin, end, most_patches, [&](std::int64_t first, std::int64_t count) {
+      multiply_block(patches.gather(first, count), first, count);
+    });
+  };
+  // Each range reads the whole filter. If there are too few, the product is shared by its columns.
+  const std::int64_t least_pixels = filter.elements.size() <= 1 << 17 ? 40 : 96;
+  for_each_range(call, convolution.window.outputs(), convolution.pixel_cost(), {least_pixels, 8},
+                 convolve_range);
+  return result;
+}
+
+template <class T>
+Tensor convolve_directly(const KernelCall& call, const Convolution& convolution,
+                         const Tensor& input, Filter filter) {
+  const auto pack = [&] { return pack_filter<T>(call, convolution, filter.weights); };
+  return multiply_patches<T>(call, convolution, input,
+                             filter.prepared(call, {FilterForm::packed, convolution.groups}, pack));
+}
+
+/// The convolution that gives `fold` output pixels as one. Its window covers all of theirs.
+Convolution folded(Convolution convolution, std::int64_t fold) {
+  WindowAxis& columns = convolution.window.columns;
+  columns.taps += (fold - 1) * columns.stride;
+  columns.stride *= fold;
+  columns.output = divide_up(columns.output, fold);
+  convolution.group_outputs *= fold;
+  return convolution;
+}
+
+/// Its filter has a copy of the weights for each pixel, shifted by the stride, among zeros.
+Tensor folded_filter(const KernelCall& call, const Convolution& convolution, const Tensor& filter,
+                     std::int64_t fold) {
+  const Window& window = convolution.window;
+  const std::int64_t inputs = convolution.group_inputs;
+  const std::int64_t outputs = convolution.group_outputs;
+  const Shape shape = {window.rows.taps, folded(convolution, fold).window.columns.taps * inputs,
+                       fold * outputs};
+  const Shape one_copy = {window.rows.taps, window.columns.taps * inputs, outputs};
+  StridedRegion source = StridedRegion::whole(one_copy);
+  StridedRegion target = {one_copy, StridedRegion::whole(shape).strides};
+  source.add_axis(fold, 0);
+  target.add_axis(fold, window.columns.stride * inputs * shape[2] + outputs);
+  Tensor result = allocate_zeros(call, filter.dtype(), shape);
+  copy_region(filter, source, result, target);
+  return result;
+}
+
+/// The fold that leaves the least work. Zeros add nothing to a sum, so the choice changes no
+/// result.
+template <class T>
+std::int64_t best_fold(const Convolution& convolution) {
+  const std::int64_t lanes = vector_lanes<T>();
+  if (convolution.groups > 1 || convolution.window.columns.dilation > 1) return 1;
+  const auto work = [&](std::int64_t fold) {
+    const Convolution wide = folded(convolution, fold);
+    // Making the filter costs about as much as using it on this many pixels.
+    constexpr std::int64_t overhead = 64;
+    // A tile one vector wide waits for its loads.
+    const double vectors = std::max(static_cast<double>(divide_up(wide.group_outputs, lanes)), 1.4);
+    return static_cast<double>(wide.window.outputs() + (fold > 1 ? overhead : 0)) *
+           static_cast<double>(wide.window.columns.taps) * vectors;
+  };
+  std::int64_t best = 1;
+  for (std::int64_t fold = 2; fold <= 2 * lanes; fold *= 2) {
+    if (work(fold) < 0.9 * work(best)) best = fold;
   }
+  return best;
+}
 
-  const Convolution& convolution_;
-  Tensor block_;
-  std::int64_t first_ = 0;
-  std::int64_t count_ = 0;
-  std::int64_t group_ = 0;
-};
+template <class T>
+Tensor convolve_folded(const KernelCall& call, const Convolution& convolution, const Tensor& input,
+                       Filter filter, std::int64_t fold) {
+  const Convolution wide = folded(convolution, fold);
+  const Tensor packed = filter.prepared(call, {.form = FilterForm::packed, .fold = fold}, [&] {
+    return pack_filter<T>(call, wide, folded_filter(call, convolution, filter.weights, fold));
+  });
+  Shape shape = convolution.output_shape();
+  shape[2] = wide.window.columns.output * fold;
+  return with_shape(multiply_patches<T>(call, wide, input, packed), shape);
+}
 
-/// The work for one output pixel, in the units of piece_cost.
-std::int64_t pixel_cost(const Convolution& convolution) {
-  const std::int64_t weights =
-      convolution.window.taps() * convolution.group_inputs * convolution.output_channels();
-  return std::min(piece_cost,
-                  weights / (is_depthwise(convolution) ? 1 : 16) + 16 * convolution.window.taps());
+/// The top left corner of each image.
+Tensor cropped(const KernelCall& call, Tensor images, const Shape& shape) {
+  if (images.shape() == shape) return images;
+  return read_region(call, images, {shape, StridedRegion::whole(images.shape()).strides}, shape);
+}
+
+template <class T>
+[[gnu::flatten]] bool are_finite(const T* elements, std::int64_t count) {
+  int faults = 0;
+#pragma omp simd reduction(| : faults)
+  for (std::int64_t i = 0; i < count; ++i) {
+    faults |= std::abs(elements[i]) <= std::numeric_limits<T>::max() ? 0 : 1;
+  }
+  return faults == 0;
+}
+
+/// By Winograd's method or by folding, with spare pixels at the edges; or no value, if neither
+/// suits.
+template <class T>
+Tensor convolve_quickly(const KernelCall& call, const Convolution& convolution, const Tensor& input,
+                        Filter filter) {
+  if (std::same_as<T, float> && suits_winograd(convolution)) {
+    return convolve_by_winograd(call, convolution, input, filter);
+  }
+  const std::int64_t fold = best_fold<T>(convolution);
+  return fold > 1 ? convolve_folded<T>(call, convolution, input, filter, fold) : Tensor();
 }
 
 }  // namespace
 
-template <class T>
-void Convolver<T>::output(const KernelCall& call, const Convolution& convolution, const T* input,
-                          const T* filter, T* result) {
-  const Window& window = convolution.window;
-  const std::int64_t channels = convolution.output_channels();
-  if (is_depthwise(convolution)) {
-    return for_each_index(
-        call, window.outputs(), pixel_cost(convolution), [&](std::int64_t output) {
-          T* y = result + output * channels;
-          std::fill_n(y, channels, T{0});
-          window.for_each_tap(output, [&](std::int64_t tap, std::int64_t pixel) {
-            const T* x = input + pixel * convolution.groups;
-            const T* w = filter + tap * channels;
-            for_each_channel_pair(convolution, [=](auto i, auto j) { y[j] += x[i] * w[j]; });
-          });
-        });
-  }
-  const std::int64_t block = Patches<T>::block_size(convolution);
-  const auto convolve_blocks = [&](std::int64_t first, std::int64_t last) {
-    Patches<T> patches(call, convolution);
-    patches.for_each_block(first * block, std::min(last * block, window.outputs()), [&] {
-      Gemm<T>{.rows = patches.count(),
-              .depth = Patches<T>::length(convolution),
-              .columns = convolution.group_outputs,
-              .a = patches.gather(input),
-              .b = {filter + patches.filter_offset(), channels},
-              .out = result + patches.output_offset(),
-              .out_stride = channels}
-          .compute(call);
-    });
-  };
-  for_each_range(call, divide_up(window.outputs(), block), block * pixel_cost(convolution),
-                 convolve_blocks);
+Tensor repeat_channels(const KernelCall& call, const Convolution& convolution,
+                       const Tensor& input) {
+  Shape shape = input.shape();
+  shape[3] = convolution.output_channels();
+  return read_region(call, input, {{input.size(), convolution.group_outputs}, {1, 0}}, shape);
 }
 
 template <class T>
-void Convolver<T>::input_gradient(const KernelCall& call, const Convolution& convolution,
-                                  const T* filter, const T* gradient, T* result) {
-  const Window& window = convolution.window;
-  const std::int64_t channels = convolution.output_channels();
-  if (is_depthwise(convolution)) {
-    return window.for_each_output_by_image(call, [&](std::int64_t output) {
-      const T* dy = gradient + output * channels;
-      window.for_each_tap(output, [&](std::int64_t tap, std::int64_t pixel) {
-        T* dx = result + pixel * convolution.groups;
-        const T* w = filter + tap * channels;
-        for_each_channel_pair(convolution, [=](auto i, auto j) { dx[i] += dy[j] * w[j]; });
-      });
-    });
+Tensor convolve(const KernelCall& call, const Convolution& convolution, const Tensor& input,
+                Filter filter) {
+  if (convolution.is_depthwise()) {
+    return convolve_depthwise(call, convolution, input, filter.weights.values<T>().data());
   }
-  const std::int64_t pixels = window.outputs_per_image();
-  const auto spread_images = [&](std::int64_t first, std::int64_t last) {
-    Patches<T> patches(call, convolution);
-    patches.for_each_block(first * pixels, last * pixels, [&] {
-      Gemm<T>{.rows = patches.count(),
-              .depth = convolution.group_outputs,
-              .columns = Patches<T>::length(convolution),
-              .a = {gradient + patches.output_offset(), channels},
-              .b = MatrixView<T>{filter + patches.filter_offset(), channels}.transposed(),
-              .out = patches.data(),
-              .out_stride = Patches<T>::length(convolution)}
-          .compute(call);
-      patches.add_to(result);
-    });
-  };
-  for_each_range(call, window.batch, pixels * pixel_cost(convolution), spread_images);
+  Tensor quick = convolve_quickly<T>(call, convolution, input, filter);
+  if (!quick.has_value()) return convolve_directly<T>(call, convolution, input, filter);
+  Tensor result = cropped(call, std::move(quick), convolution.output_shape());
+  if (vectorized<&are_finite<T>>()(result.values<T>().data(), result.size())) return result;
+  Tensor direct = convolve_directly<T>(call, convolution, input, filter);
+  const std::span<T> mended = direct.mutable_values<T>();
+  std::ranges::transform(result.values<T>(), mended, mended.begin(),
+                         [](T found, T safe) { return std::isfinite(found) ? found : safe; });
+  return direct;
 }
 
-template <class T>
-void Convolver<T>::filter_gradient(const KernelCall& call, const Convolution& convolution,
-                                   const T* input, const T* gradient, T* result) {
-  const Window& window = convolution.window;
-  const std::int64_t channels = convolution.output_channels();
-  if (is_depthwise(convolution)) {
-    for (std::int64_t output = 0; output < window.outputs(); ++output) {
-      const T* dy = gradient + output * channels;
-      window.for_each_tap(output, [&](std::int64_t tap, std::int64_t pixel) {
-        const T* x = input + pixel * convolution.groups;
-        T* dw = result + tap * channels;
-        for_each_channel_pair(convolution, [=](auto i, auto j) { dw[j] += x[i] * dy[j]; });
-      });
-    }
-    return;
-  }
-  Patches<T> patches(call, convolution);
-  patches.for_each_block(0, window.outputs(), [&] {
-    Gemm<T>{.rows = Patches<T>::length(convolution),
-            .depth = patches.count(),
-            .columns = convolution.group_outputs,
-            .a = patches.gather(input).transposed(),
-            .b = {gradient + patches.output_offset(), channels},
-            .out = result + patches.filter_offset(),
-            .out_stride = channels,
-            .mode = GemmMode::accumulate}
-        .compute(call);
-  });
-}
-
-template struct Convolver<float>;
-template struct Convolver<double>;
+template Tensor convolve<float>(const KernelCall&, const Convolution&, const Tensor&, Filter);
+template Tensor convolve<double>(const KernelCall&, const Convolution&, const Tensor&, Filter);
 
 }  // namespace sluice

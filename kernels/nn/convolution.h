@@ -1,9 +1,11 @@
 #pragma once
 
-/// The arithmetic of convolutions, on images with their channels last.
+/// The arithmetic of convolutions, for float and double, on images with their channels last. No
+/// tensor may be empty. The bits of a result depend on the operands alone, and not on threads.
 
 #include <cstdint>
 
+#include "kernels/nn/filter_cache.h"
 #include "kernels/nn/window.h"
 
 namespace sluice {
@@ -18,18 +20,46 @@ struct Convolution {
 
   std::int64_t input_channels() const { return groups * group_inputs; }
   std::int64_t output_channels() const { return groups * group_outputs; }
+  std::int64_t patch_length() const { return window.taps() * group_inputs; }
+  /// With many outputs for each channel, it is better taken as a product for each group.
+  bool is_depthwise() const { return groups > 1 && group_inputs == 1 && group_outputs < 8; }
+  Shape input_shape() const {
+    return {window.batch, window.rows.input, window.columns.input, input_channels()};
+  }
+  Shape output_shape() const { return window.output_shape(output_channels()); }
+  /// The work for one output pixel, in the units of piece_cost. A multiply-add counts for twice
+  /// what it does in a Gemm: fewer bytes must move between cores for it, so shorter pieces pay.
+  std::int64_t pixel_cost() const {
+    return patch_length() * output_channels() / (is_depthwise() ? 2 : 8) + output_channels();
+  }
 };
 
-/// A convolution and its two gradients, for float and double. No tensor may be empty.
-template <class T>
-struct Convolver {
-  static void output(const KernelCall& call, const Convolution& convolution, const T* input,
-                     const T* filter, T* result);
-  /// These add to `result`.
-  static void input_gradient(const KernelCall& call, const Convolution& convolution,
-                             const T* filter, const T* gradient, T* result);
-  static void filter_gradient(const KernelCall& call, const Convolution& convolution,
-                              const T* input, const T* gradient, T* result);
+/// A filter's weights, and the cache of its node, if it has one.
+struct Filter {
+  const Tensor& weights;
+  FilterCache* cache = nullptr;
+
+  Tensor prepared(const KernelCall& call, FilterCache::Key key,
+                  const std::function<Tensor()>& prepare) const {
+    return cache != nullptr ? cache->get(call, weights, key, prepare) : prepare();
+  }
 };
+
+template <class T>
+Tensor convolve(const KernelCall& call, const Convolution& convolution, const Tensor& input,
+                Filter filter);
+
+/// For a depthwise convolution: its input, with each channel once for each of its outputs.
+Tensor repeat_channels(const KernelCall& call, const Convolution& convolution, const Tensor& input);
+
+// In convolution_gradients.cpp.
+
+template <class T>
+Tensor gradient_of_input(const KernelCall& call, const Convolution& convolution, Filter filter,
+                         const Tensor& gradient);
+/// It has the filter's elements, but not its shape.
+template <class T>
+Tensor gradient_of_filter(const KernelCall& call, const Convolution& convolution,
+                          const Tensor& input, const Tensor& gradient);
 
 }  // namespace sluice

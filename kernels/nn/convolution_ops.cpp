@@ -1,5 +1,6 @@
 /// Conv2D, DepthwiseConv2dNative, and their gradients.
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,7 @@ struct ConvolutionAttrs : WindowAttrs {
   }
 
   bool is_depthwise;
+  std::shared_ptr<FilterCache> cache = std::make_shared<FilterCache>();
 };
 
 PartialShape convolution_shape(const Node& node, bool depthwise) {
@@ -65,14 +67,12 @@ struct ConvolutionKernels {
     const Tensor input = attrs.images(call, call.input(0));
     const Tensor& filter = call.input(1);
     const Convolution convolution = attrs.convolution(input.shape(), filter.shape());
-    Shape shape = convolution.window.output_shape(convolution.output_channels());
+    const Shape shape = convolution.output_shape();
     if (input.size() == 0 || shape.element_count() == 0) {
       return allocate_zeros(call, dtype_of<T>, from_channels_last(attrs.layout(), shape));
     }
-    Tensor result = call.allocate(dtype_of<T>, std::move(shape));
-    Convolver<T>::output(call, convolution, input.values<T>().data(), filter.values<T>().data(),
-                         result.mutable_values<T>().data());
-    return from_channels_last(call, attrs.layout(), std::move(result));
+    return from_channels_last(call, attrs.layout(),
+                              convolve<T>(call, convolution, input, {filter, attrs.cache.get()}));
   }
 
   static Tensor input_gradient(const KernelCall& call, const ConvolutionAttrs& attrs) {
@@ -80,26 +80,25 @@ struct ConvolutionKernels {
     const Tensor gradient = attrs.images(call, call.input(2));
     const Shape shape = input_sizes(call.input(0), attrs, filter.shape(), gradient.shape()[0]);
     const Convolution convolution = attrs.convolution(shape, filter.shape());
-    expect_gradient_shape(gradient, convolution.window.output_shape(convolution.output_channels()));
-    Tensor result = allocate_zeros(call, dtype_of<T>, shape);
-    if (result.size() > 0 && gradient.size() > 0) {
-      Convolver<T>::input_gradient(call, convolution, filter.values<T>().data(),
-                                   gradient.values<T>().data(), result.mutable_values<T>().data());
+    expect_gradient_shape(gradient, convolution.output_shape());
+    if (shape.element_count() == 0 || gradient.size() == 0) {
+      return allocate_zeros(call, dtype_of<T>, from_channels_last(attrs.layout(), shape));
     }
-    return from_channels_last(call, attrs.layout(), std::move(result));
+    return from_channels_last(
+        call, attrs.layout(),
+        gradient_of_input<T>(call, convolution, {filter, attrs.cache.get()}, gradient));
   }
 
   static Tensor filter_gradient(const KernelCall& call, const ConvolutionAttrs& attrs) {
     const Tensor input = attrs.images(call, call.input(0));
-    Tensor result = allocate_zeros(call, dtype_of<T>, read_four_sizes(call.input(1)));
+    const Shape shape = read_four_sizes(call.input(1));
     const Tensor gradient = attrs.images(call, call.input(2));
-    const Convolution convolution = attrs.convolution(input.shape(), result.shape());
-    expect_gradient_shape(gradient, convolution.window.output_shape(convolution.output_channels()));
-    if (input.size() > 0 && gradient.size() > 0) {
-      Convolver<T>::filter_gradient(call, convolution, input.values<T>().data(),
-                                    gradient.values<T>().data(), result.mutable_values<T>().data());
+    const Convolution convolution = attrs.convolution(input.shape(), shape);
+    expect_gradient_shape(gradient, convolution.output_shape());
+    if (shape.element_count() == 0 || input.size() == 0 || gradient.size() == 0) {
+      return allocate_zeros(call, dtype_of<T>, shape);
     }
-    return result;
+    return with_shape(gradient_of_filter<T>(call, convolution, input, gradient), shape);
   }
 };
 

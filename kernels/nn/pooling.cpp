@@ -2,6 +2,8 @@
 /// towards neither.
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <vector>
 
 #include "core/ir/element_functions.h"
@@ -15,7 +17,9 @@ namespace sluice {
 namespace {
 
 struct PoolAttrs : WindowAttrs {
-  explicit PoolAttrs(const Node& node) : WindowAttrs(node), taps(spatial_sizes(node, "ksize")) {}
+  explicit PoolAttrs(const Node& node) : WindowAttrs(node), taps(spatial_sizes(node, "ksize")) {
+    if (node.attrs().find("dilations") != nullptr) throw Error("a pool cannot have dilations");
+  }
 
   Window place_on(const Shape& images) const {
     const Window window = place(images, taps[0], taps[1]);
@@ -36,7 +40,54 @@ PartialShape pool_shape(const Node& node) {
   return from_channels_last(attrs.layout(), attrs.place_on(images).output_shape(images[3]));
 }
 
-/// Combines the pixels under each window, then calls finish(channels, count of pixels) on them.
+/// Pools a line of output at a time: first whole rows of the input, and then along the result.
+class LinePooler {
+ public:
+  LinePooler(const KernelCall& call, const Reduction& reduction, const Window& window,
+             const Tensor& input)
+      : reduction_(reduction),
+        window_(window),
+        channels_(input.shape()[3]),
+        pixel_bytes_(channels_ * static_cast<std::int64_t>(size_of(input.dtype()))),
+        input_(static_cast<const std::byte*>(input.data())),
+        merged_(call.allocate(input.dtype(), {window.columns.input, channels_})) {}
+
+  /// Calls finish(pixel, channels, how many pixels were combined) on each of the line's results.
+  template <class F>
+  void pool(std::int64_t line, void* result, F finish) {
+    const WindowAxis& rows = window_.rows;
+    const WindowAxis& columns = window_.columns;
+    auto* const merged = static_cast<std::byte*>(merged_.mutable_data());
+    const WindowAxis::Span down = rows.span_at(line % rows.output);
+    const std::int64_t top = line / rows.output * rows.input + down.origin + down.first;
+    combine(input_, top, down.count(), columns.input, merged);
+    std::byte* out = static_cast<std::byte*>(result) + line * columns.output * pixel_bytes_;
+    for (std::int64_t column = 0; column < columns.output; ++column, out += pixel_bytes_) {
+      const WindowAxis::Span across = columns.span_at(column);
+      combine(merged, across.origin + across.first, across.count(), 1, out);
+      finish(out, channels_, down.count() * across.count());
+    }
+  }
+
+ private:
+  /// Combines `count` runs of that many pixels each, from run `first` on.
+  void combine(const std::byte* runs, std::int64_t first, std::int64_t count, std::int64_t pixels,
+               std::byte* out) const {
+    const auto run = [&](std::int64_t i) { return runs + (first + i) * pixels * pixel_bytes_; };
+    if (count == 0) reduction_.reset(out, pixels * channels_);
+    if (count == 1) std::memcpy(out, run(0), pixels * pixel_bytes_);
+    for (std::int64_t i = 1; i < count; ++i) {
+      reduction_.combine.run(i == 1 ? run(0) : out, run(i), out, pixels * channels_);
+    }
+  }
+
+  const Reduction& reduction_;
+  const Window& window_;
+  std::int64_t channels_, pixel_bytes_;
+  const std::byte* input_;
+  Tensor merged_;
+};
+
 template <class F>
 Tensor pool(const KernelCall& call, const PoolAttrs& attrs, const Reduction& reduction, F finish) {
   const Tensor input = attrs.images(call, call.input(0));
@@ -44,35 +95,62 @@ Tensor pool(const KernelCall& call, const PoolAttrs& attrs, const Reduction& red
   const std::int64_t channels = input.shape()[3];
   Tensor result = call.allocate(input.dtype(), window.output_shape(channels));
   if (result.size() > 0) {
-    const std::size_t pixel_bytes = channels * size_of(input.dtype());
-    const auto* pixels = static_cast<const std::byte*>(input.data());
-    auto* pooled = static_cast<std::byte*>(result.mutable_data());
-    const std::int64_t cost = std::min(window.taps(), piece_cost) * (channels + scalar_call_cost);
-    for_each_index(call, window.outputs(), cost, [&](std::int64_t output) {
-      std::byte* out = pooled + output * pixel_bytes;
-      reduction.reset(out, channels);
-      std::int64_t count = 0;
-      window.for_each_tap(output, [&](std::int64_t /*tap*/, std::int64_t pixel) {
-        reduction.combine.run(out, pixels + pixel * pixel_bytes, out, channels);
-        ++count;
-      });
-      finish(out, channels, count);
-    });
+    void* const out = result.mutable_data();
+    const auto pool_lines = [&](std::int64_t first, std::int64_t last) {
+      LinePooler pooler(call, reduction, window, input);
+      for (std::int64_t line = first; line < last; ++line) pooler.pool(line, out, finish);
+    };
+    const std::int64_t rows = std::min(window.rows.taps, window.rows.input);
+    const std::int64_t cost = rows * window.columns.input * channels +
+                              window.columns.output * (channels + scalar_call_cost);
+    for_each_range(call, window.batch * window.rows.output, cost, pool_lines);
   }
   return from_channels_last(call, attrs.layout(), std::move(result));
 }
 
+/// A small MaxPool without padding is described, so that it fuses with the activation before it.
+Term describe_max_pool(Describer& op, const PoolAttrs& attrs) {
+  constexpr std::int64_t most_taps = 9;
+  const Term images = op.input(0);
+  const Shape sizes = attrs.image_sizes(images.shape());
+  const Window window = attrs.place_on(sizes);
+  if (window.taps() > most_taps || window.rows.reads_padding() || window.columns.reads_padding() ||
+      images.size() == 0 || window.outputs() == 0 || !is_floating(images.dtype())) {
+    throw Declined();
+  }
+  const int row_axis = attrs.layout() == Layout::channels_last ? 1 : 2;
+  const auto include = [](Term& greatest, Term next) {
+    greatest = greatest.exists() ? apply(ir::Primitive::maximum, {greatest, next}) : next;
+  };
+  Term of_window;
+  for (std::int64_t j = 0; j < window.columns.taps; ++j) {
+    Term of_column;
+    for (std::int64_t i = 0; i < window.rows.taps; ++i) {
+      StridedRegion tap = StridedRegion::whole(images.shape());
+      tap.narrow(row_axis, i, window.rows.output, window.rows.stride);
+      tap.narrow(row_axis + 1, j, window.columns.output, window.columns.stride);
+      include(of_column, images.view(tap));
+    }
+    include(of_window, of_column);
+  }
+  return of_window;
+}
+
 Kernel max_pool_kernel(const Node& node) {
-  return [attrs = PoolAttrs(node), maximum = maximum_reduction(node.attr<DType>("T"))](
-             KernelCall& call) { return pool(call, attrs, maximum, [](auto... /*unused*/) {}); };
+  const PoolAttrs attrs(node);
+  const Reduction maximum = maximum_reduction(node.attr<DType>("T"));
+  return described(
+      [=](KernelCall& call) { return pool(call, attrs, maximum, [](auto... /*unused*/) {}); },
+      [=](Describer& op) { return describe_max_pool(op, attrs); });
 }
 
 template <class T>
 Tensor average_pool(const KernelCall& call, const PoolAttrs& attrs) {
   return pool(call, attrs, summation(dtype_of<T>),
               [](void* out, std::int64_t channels, std::int64_t count) {
-                simd_for(channels,
-                         [=](std::int64_t i) { static_cast<T*>(out)[i] /= static_cast<T>(count); });
+                vectorized_for(channels, [=](std::int64_t i) {
+                  static_cast<T*>(out)[i] /= static_cast<T>(count);
+                });
               });
 }
 
@@ -94,21 +172,35 @@ Tensor pool_gradient(const KernelCall& call, const PoolAttrs& attrs, const Shape
   return from_channels_last(call, attrs.layout(), std::move(result));
 }
 
-/// Calls visit(channel, index in x) for the first of the greatest elements under a window.
+/// Calls visit(channel, index in x, is the maximum) for each element under a window. Of several
+/// that are greatest, the first is the maximum. The calls for one pixel are vectorised.
 template <class T, class F>
-void for_each_maximum(const Window& window, std::int64_t output, const T* x, std::int64_t channels,
-                      F visit) {
+void for_each_candidate(const Window& window, std::int64_t output, const T* x,
+                        std::int64_t channels, F visit) {
   constexpr std::int64_t block = 64;
   for (std::int64_t first = 0; first < channels; first += block) {
     const std::int64_t count = std::min(block, channels - first);
-    std::array<std::int64_t, block> best;
-    best.fill(-1);
-    window.for_each_tap(output, [&](std::int64_t /*tap*/, std::int64_t pixel) {
-      for (std::int64_t i = 0, at = pixel * channels + first; i < count; ++i, ++at) {
-        best[i] = best[i] < 0 || x[at] > x[best[i]] ? at : best[i];
+    std::array<T, block> greatest;
+    std::array<std::int64_t, block> winners;
+    bool is_first = true;
+    window.for_each_tap(output, [&](std::int64_t tap, std::int64_t pixel) {
+      const T* const values = x + pixel * channels + first;
+      if (std::exchange(is_first, false)) {
+        return simd_for(count, [&](std::int64_t i) {
+          greatest[i] = values[i];
+          winners[i] = tap;
+        });
       }
+      simd_for(count, [&](std::int64_t i) {
+        const std::int64_t winner = winners[i];
+        winners[i] = values[i] > greatest[i] ? tap : winner;
+        greatest[i] = std::max(greatest[i], values[i]);
+      });
     });
-    for (std::int64_t i = 0; i < count; ++i) visit(first + i, best[i]);
+    window.for_each_tap(output, [&](std::int64_t tap, std::int64_t pixel) {
+      const std::int64_t at = pixel * channels + first;
+      simd_for(count, [&](std::int64_t i) { visit(first + i, at + i, winners[i] == tap); });
+    });
   }
 }
 
@@ -119,8 +211,11 @@ Tensor max_pool_gradient(const KernelCall& call, const PoolAttrs& attrs) {
   const Tensor input = attrs.images(call, call.input(0));
   const T* x = input.values<T>().data();
   const auto spread = [&](const Window& window, std::int64_t output, const T* dy, T* dx) {
-    for_each_maximum(window, output, x, input.shape()[3],
-                     [=](std::int64_t channel, std::int64_t at) { dx[at] += dy[channel]; });
+    for_each_candidate(window, output, x, input.shape()[3],
+                       [=](std::int64_t channel, std::int64_t at, bool is_maximum) {
+                         const T share = dy[channel];
+                         dx[at] += is_maximum ? share : 0;
+                       });
   };
   return pool_gradient<T>(call, attrs, input.shape(), call.input(2), spread);
 }
@@ -135,13 +230,14 @@ Tensor pick_at_maxima(const KernelCall& call, const PoolAttrs& attrs) {
   const std::int64_t channels = input.shape()[3];
   Tensor result = call.allocate(dtype_of<T>, window.output_shape(channels));
   if (result.size() > 0) {
+    const T* x = input.values<T>().data();
     const T* from = source.values<T>().data();
     T* picked = result.mutable_values<T>().data();
     window.for_each_output_by_image(call, [&](std::int64_t output) {
-      for_each_maximum(window, output, input.values<T>().data(), channels,
-                       [=](std::int64_t channel, std::int64_t at) {
-                         picked[output * channels + channel] = from[at];
-                       });
+      for_each_candidate(window, output, x, channels,
+                         [=](std::int64_t channel, std::int64_t at, bool is_maximum) {
+                           if (is_maximum) picked[output * channels + channel] = from[at];
+                         });
     });
   }
   return from_channels_last(call, attrs.layout(), std::move(result));

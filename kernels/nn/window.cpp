@@ -71,7 +71,7 @@ WindowAxis WindowAttrs::place_along(int axis, std::int64_t input, std::int64_t t
     throw error("a window of size {} cannot slide along an axis of size {}", taps, input);
   }
   if (input < 0 || (taps < 0 && !pads_to_same_size_)) return placed;
-  const std::int64_t reach = (taps - 1) * placed.dilation + 1;
+  const std::int64_t reach = placed.reach();
   if (pads_to_same_size_) {
     placed.output = divide_up(input, placed.stride);
     const std::int64_t padding = (placed.output - 1) * placed.stride + reach - input;

@@ -22,13 +22,20 @@ struct WindowAxis {
   std::int64_t padding_before = 0;
   std::int64_t padding_after = 0;
 
+  /// How many pixels the window covers, and how many it covers in all its positions.
+  std::int64_t reach() const { return (taps - 1) * dilation + 1; }
+  std::int64_t extent() const { return (output - 1) * stride + reach(); }
+  bool reads_padding() const { return padding_before > 0 || extent() > input; }
+
   /// The taps in [first, last) fall on the input rather than the padding; tap 0 falls on `origin`.
   struct Span {
     std::int64_t origin, first, last;
+
+    std::int64_t count() const { return last - first; }
   };
   Span span_at(std::int64_t position) const {
     const std::int64_t origin = position * stride - padding_before;
-    if (origin >= 0 && origin + (taps - 1) * dilation < input) return {origin, 0, taps};
+    if (origin >= 0 && origin + reach() <= input) return {origin, 0, taps};
     const auto taps_before = [&](std::int64_t end) {
       return end <= origin ? 0 : std::min(taps, divide_up(end - origin, dilation));
     };
@@ -74,15 +81,16 @@ struct Window {
     });
   }
 
-  /// Calls visit(output pixel) for each one, on several threads if that pays. Each image stays on
-  /// one thread, which may therefore write to its input pixels.
+  /// Calls visit(output pixel) for each one, vectorised, and on several threads if that pays. Each
+  /// image stays on one thread, which may therefore write to its input pixels.
   template <class F>
   void for_each_output_by_image(const KernelCall& call, F visit) const {
     const std::int64_t count = outputs_per_image();
     for_each_range(call, batch, std::min(count, piece_cost) * 256,
                    [&](std::int64_t first, std::int64_t last) {
-                     for (std::int64_t output = first * count; output < last * count; ++output)
-                       visit(output);
+                     run_vectorized([&] {
+                       for (std::int64_t i = first * count; i < last * count; ++i) visit(i);
+                     });
                    });
   }
 };

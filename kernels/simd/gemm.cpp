@@ -32,9 +32,9 @@ void multiply_integers(const Gemm<T>& product) {
 
 template <class T, template <class> class Left>
 std::int64_t Gemm<T, Left>::cost() const {
-  // With few rows, the time goes in reading `b`, and more so if that overflows a cache.
-  constexpr std::int64_t cached_elements = 1 << 17;
-  const std::int64_t least_rows = depth * columns > cached_elements ? 48 : 4;
+  // With few rows, the time goes in reading `b`, and more so if that fills a cache.
+  constexpr std::int64_t cache_elements = 1 << 17;
+  const std::int64_t least_rows = depth * columns >= cache_elements ? 48 : 4;
   const double steps = static_cast<double>(std::max(rows, least_rows)) *
                        static_cast<double>(depth) * static_cast<double>(columns);
   return static_cast<std::int64_t>(std::min(steps / 16, 1e18)) + 1;

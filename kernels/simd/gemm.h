@@ -34,7 +34,8 @@ struct Gemm {
   T* out;
   std::int64_t out_stride;
   GemmMode mode = GemmMode::overwrite;
-  /// What pack_matrix() made of `b`, if anything. It changes only the speed.
+  /// What pack_matrix() made of `b`, if anything, to be read in its place. It changes only the
+  /// speed, but must not be given to a product that takes_dot_products().
   const T* packed_b = nullptr;
 
   /// If so, each sum is in the order of ir::ways_for(depth, 1). If not, it has one way.

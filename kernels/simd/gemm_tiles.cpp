@@ -74,7 +74,7 @@ struct TileOutput {
 /// Computes `height` rows, from `row` on, of a product that `width` vectors cover.
 template <int height, int width, class T, template <class> class Left>
 void multiply_tile(const Gemm<T, Left>& product, const Panel<T>& b, std::int64_t row) {
-  const Left<T> a = product.a.from(row, 0);
+  const auto a_rows = row_starts<height>(product.a, row);
   const TileOutput<T, width> out{product.out + row * product.out_stride, product.out_stride,
                                  product.columns};
   std::array<Vector<T>, height * width> sums;
@@ -90,9 +90,11 @@ void multiply_tile(const Gemm<T, Left>& product, const Panel<T>& b, std::int64_t
       b_row[i] = load(b.data + k * b.row_stride + offset);
       if constexpr (height > 1) keep_in_register(b_row[i]);
     }
+    const std::int64_t column = product.a.column_offset(k);
 #pragma GCC unroll 32
     for (int i = 0; i < height * width; ++i) {
-      sums[i] = hn::MulAdd(hn::Set(widest<T>, a.at(i / width, k)), b_row[i % width], sums[i]);
+      sums[i] =
+          hn::MulAdd(hn::Set(widest<T>, a_rows[i / width][column]), b_row[i % width], sums[i]);
     }
   }
   if (product.mode == GemmMode::add_at_end) {
@@ -177,12 +179,12 @@ bool needs_packing(const Gemm<T, Left>& product) {
 template <class T, template <class> class Left>
 void multiply_panels(const Gemm<T, Left>& product) {
   const bool packs = product.packed_b == nullptr && needs_packing(product);
-  const std::int64_t most = product.rows == 1 && !packs ? row_vectors : tile_vectors;
   // The vectors are shared out evenly, so that no panel is left with only part of one.
   std::int64_t vectors = divide_up(product.columns, lanes_of<T>);
-  std::int64_t first = 0;
-  for (std::int64_t panels = divide_up(vectors, most); panels > 0; --panels) {
-    const std::int64_t share = vectors / panels;
+  std::int64_t panels = product.rows == 1 && !packs ? divide_up(vectors, row_vectors)
+                                                    : divide_up(vectors, tile_vectors);
+  for (std::int64_t first = 0; panels > 0; --panels) {
+    const std::int64_t share = panels == 1 ? vectors : vectors / panels;
     const Gemm<T, Left> part =
         product.columns_between(first, std::min(first + share * lanes_of<T>, product.columns));
     if (packs) {
@@ -280,11 +282,12 @@ void multiply_by_elements(const Gemm<T>& product) {
 template <class T, template <class> class Left>
 void multiply_by_shape(const Gemm<T, Left>& product) {
   if constexpr (std::same_as<Left<T>, MatrixView<T>>) {
+    if (product.packed_b != nullptr) return multiply_panels(product);
     const bool is_tiny = product.columns < lanes_of<T> && product.rows * product.depth <= 16 &&
                          product.mode != GemmMode::accumulate;
     if (product.takes_dot_products() || is_tiny) return multiply_by_elements(product);
-    if (product.rows == 1 && product.b.column_stride == 1 && product.packed_b == nullptr &&
-        product.mode != GemmMode::add_at_end && product.columns > row_vectors * lanes_of<T>) {
+    if (product.rows == 1 && product.b.column_stride == 1 && product.mode != GemmMode::add_at_end &&
+        product.columns > row_vectors * lanes_of<T>) {
       return multiply_wide_row(product);
     }
   }

@@ -15,6 +15,9 @@ struct MatrixView {
   const T& at(std::int64_t row, std::int64_t column) const {
     return data[row * row_stride + column * column_stride];
   }
+  /// An element is at the offset of its column from the start of its row.
+  const T* row_start(std::int64_t row) const { return data + row * row_stride; }
+  std::int64_t column_offset(std::int64_t column) const { return column * column_stride; }
   /// The submatrix whose top left corner is that element.
   MatrixView from(std::int64_t row, std::int64_t column) const {
     return {&at(row, column), row_stride, column_stride};
@@ -30,11 +33,14 @@ struct GatheredView {
   const std::int64_t* row_offsets;
   const std::int64_t* column_offsets;
 
-  const T& at(std::int64_t row, std::int64_t column) const {
-    return (data + row_offsets[row])[column_offsets[column]];
-  }
+  const T* row_start(std::int64_t row) const { return data + row_offsets[row]; }
+  std::int64_t column_offset(std::int64_t column) const { return column_offsets[column]; }
   GatheredView from(std::int64_t row, std::int64_t column) const {
     return {data, row_offsets + row, column_offsets + column};
+  }
+  /// The matrix whose elements all lie that much further on.
+  GatheredView shifted(std::int64_t offset) const {
+    return {data + offset, row_offsets, column_offsets};
   }
   GatheredView transposed() const { return {data, column_offsets, row_offsets}; }
 };

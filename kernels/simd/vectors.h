@@ -99,6 +99,19 @@ HWY_INLINE void keep_in_register([[maybe_unused]] V& vector) {
 #endif
 }
 
+/// The starts of `count` rows of a view, each in a register. Left to itself, GCC computes the
+/// address of every element afresh.
+template <int count, class View>
+HWY_INLINE auto row_starts(const View& view, std::int64_t first) {
+  std::array<decltype(view.row_start(0)), count> starts;
+#pragma GCC unroll 8
+  for (int i = 0; i < count; ++i) {
+    starts[i] = view.row_start(first + i);
+    asm("" : "+r"(starts[i]));
+  }
+  return starts;
+}
+
 /// Transposes a square of one vector's side. The strides are those of its rows.
 template <class T>
 HWY_INLINE void transpose_square(const T* from, std::int64_t from_stride, T* to,

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/ops/run_context.h"
+#include "kernels/simd/transpose.h"
 
 namespace sluice {
 namespace {
@@ -34,6 +35,14 @@ void copy_plane(const T* from, T* to, CopyAxis rows, CopyAxis columns) {
       }
     }
     return;
+  }
+  if constexpr (sizeof(T) >= sizeof(float)) {
+    if (columns.to == 1 && rows.from == 1 &&
+        std::min(rows.size, columns.size) >= least_transposed_side) {
+      using Float = std::conditional_t<sizeof(T) == sizeof(float), float, double>;
+      return transpose(reinterpret_cast<const Float*>(from), columns.from, columns.size, rows.size,
+                       reinterpret_cast<Float*>(to), rows.to);
+    }
   }
   // In a transpose each column is on its own cache line, so a few at a time serve all the rows.
   constexpr std::int64_t band = 32;
