@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times Sluice beside TensorFlow's executor, TensorFlow's XLA and JAX, and prints Markdown tables.
+"""Times Sluice beside TensorFlow's executor, XLA, JAX and ONNX Runtime, and prints Markdown tables.
 
 Install the peers first: peers/install.sh FOLDER. Times are median milliseconds for one run, after
 loading and compiling. TensorFlow gets the better of its default and one-thread settings.
@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,6 +63,11 @@ def print_header(*columns: str) -> None:
     print("|---" + "|--:" * (len(columns) - 1) + "|")
 
 
+def onnx_of(case: Path) -> Path:
+    """Where a case's model is, if it has been converted."""
+    return case.parent / "onnx" / f"{case.stem}.onnx"
+
+
 @dataclass
 class Contest:
     peers: Path
@@ -107,8 +112,11 @@ class Contest:
     def case_in_tensorflow(self, case: Path) -> float:
         return float(output(self.peer("tf", "run_case.py", "time", case, self.folder)))
 
+    def case_in_onnx_runtime(self, case: Path) -> float:
+        return float(output(self.peer("ort", "run_onnx.py", case, onnx_of(case), self.folder)))
+
     def case_arguments(self, case: Path) -> Command:
-        """What tells Sluice to make a case's first run, once TensorFlow has saved the feeds."""
+        """What tells Sluice to make a case's first run, once a peer has saved the feeds."""
         about = json.loads(case.read_text())
         run = about["runs"][0]
         feeds = (f"{name}={self.folder / str(i)}.npy" for i, name in enumerate(run["feeds"]))
@@ -117,11 +125,12 @@ class Contest:
             model += ["--checkpoint", case.parent / about["checkpoint"]]
         return [*model, *flags("--feed", feeds), *flags("--fetch", run["fetches"])]
 
-    def models(self, cases: Sequence[Path]) -> None:
-        print_header("Model", "TensorFlow", "Sluice", "TensorFlow / Sluice")
+    def models(self, cases: Sequence[Path], peer: str, seconds: Callable[[Path], float]) -> None:
+        """Each time is the best of three rounds, in which the engines take turns."""
+        print_header("Model", peer, "Sluice", f"{peer} / Sluice")
         for case in cases:
-            theirs = self.case_in_tensorflow(case)
-            ours = self.bench(*self.case_arguments(case))
+            rounds = [(seconds(case), self.bench(*self.case_arguments(case))) for _ in range(3)]
+            theirs, ours = (min(times) for times in zip(*rounds, strict=True))
             print_row(case.stem, [theirs * 1e3, ours * 1e3, theirs / ours])
 
     def start_up(self, case: Path) -> None:
@@ -142,7 +151,7 @@ def main() -> None:
     parser.add_argument("peers", type=Path, help="the folder given to peers/install.sh")
     parser.add_argument("sluice", type=Path, help="the built command")
     parser.add_argument("--only", nargs="*", choices=WORKLOADS, default=WORKLOADS)
-    parser.add_argument("--models", nargs="+", type=Path, help="conformance cases to time too")
+    parser.add_argument("--models", nargs="+", type=Path, default=[], help="conformance cases")
     parser.add_argument("--start-up", type=Path, help="a conformance case to time from cold")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -150,7 +159,9 @@ def main() -> None:
         if options.only:
             contest.workloads(options.only)
         if options.models:
-            contest.models(options.models)
+            contest.models(options.models, "TensorFlow", contest.case_in_tensorflow)
+        if converted := [case for case in options.models if onnx_of(case).exists()]:
+            contest.models(converted, "ONNX Runtime", contest.case_in_onnx_runtime)
         if options.start_up:
             contest.start_up(options.start_up)
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the peers from conda-forge under FOLDER, as tf/ and jax/, each with its bin/python.
+# Installs the peers from conda-forge under FOLDER, as tf/, jax/ and ort/, each with bin/python.
 set -eu
 folder=${1:?usage: install.sh FOLDER}
 install() {
@@ -9,3 +9,4 @@ install() {
 }
 install tf python=3.12 'tensorflow=2.19.1=cpu*'
 install jax python=3.12 'jaxlib=0.10.2=cpu*' jax
+install ort python=3.12 'onnxruntime=1.24.2=*cpu*' numpy
