@@ -51,5 +51,9 @@ function(sluice_add_folder name)
   target_link_libraries(${target} PRIVATE fmt::fmt $<BUILD_INTERFACE:Boost::headers> ${arg_USES})
   target_compile_options(${target} PRIVATE
     -fno-semantic-interposition $<$<BOOL:${SLUICE_NATIVE}>:-march=native>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    # GCC's generic tuning clears small structs with `rep stos`, which is slow to start.
+    target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-mstringop-strategy=libcall>)
+  endif()
   target_link_libraries(sluice INTERFACE ${target})
 endfunction()
