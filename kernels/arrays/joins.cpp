@@ -22,8 +22,12 @@ Tensor join_inputs(const KernelCall& call, int first, int count, int axis, Shape
   for (int i = first; i < first + count; ++i) {
     const RunCopier copy(call.input(i), result);
     const std::int64_t width = count_in(call.input(i).shape(), axis);
-    for (std::int64_t row = 0; row < rows && width > 0; ++row) {
-      copy(row * width, row * row_length + column, width);
+    if (width == 1 && rows > 64) {  // A strided copy is slower to start, but has a tighter loop.
+      write_region(result, {{rows}, {row_length}, column}, call.input(i));
+    } else {
+      for (std::int64_t row = 0; row < rows && width > 0; ++row) {
+        copy(row * width, row * row_length + column, width);
+      }
     }
     column += width;
   }
