@@ -22,8 +22,13 @@ void Baseline::start(KernelCall& call, Run& run) {
   run_ = &run;
   iteration_ = 0;
   is_finished_ = false;
-  for (Slot slot = 0; slot < program_.input_count; ++slot)
+  Slot slot = 0;
+  for (; slot < program_.input_count - program_.handles.size(); ++slot)
     slots_[slot] = call.take(static_cast<int>(slot));
+  for (const Operation* variable : program_.handles) {
+    KernelCall lookup(run, nullptr, {}, inputs().subspan(slot++, 1));
+    variable->kernel(lookup);
+  }
   for (Once& once : onces_) once = Once::due;
 }
 

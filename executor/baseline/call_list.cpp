@@ -6,7 +6,9 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/graph/aliases.h"
 #include "core/graph/traversal.h"
+#include "core/graph/variable_nodes.h"
 
 namespace sluice {
 namespace {
@@ -49,6 +51,28 @@ void add_output_slots(CallList& list, std::size_t count) {
   list.slots.resize(list.input_count + list.output_count, {.is_scalar = true});
 }
 
+/// Tells whether a node might change a variable, or wait for something else to.
+bool may_affect_variables(const Operation& operation) {
+  const Node& node = *operation.node;
+  if (operation.role != Role::ordinary || is_pure(node) || is_variable(node)) return false;
+  if (!node.inputs().empty() && is_handle(node.input(0))) return writes_through_handle(node);
+  return !operation.traits().describe && !operation.traits().keeps_state;
+}
+
+/// The variables of a root frame that only reads them. As its inputs, they have shapes that the
+/// compiler knows, and so has all that is computed from a model's weights.
+std::vector<const Operation*> variables_only_read(const ExecutableGraph& graph, const Frame& root) {
+  if (!root.children.empty()) return {};
+  std::vector<const Operation*> variables;
+  for (const Node* node : root.nodes) {
+    if (may_affect_variables(graph.operation(*node))) return {};
+    if (is_variable(*node) && node->control_inputs().empty()) {
+      variables.push_back(&graph.operation(*node));
+    }
+  }
+  return variables;
+}
+
 /// Visits the nodes in topological order. Each becomes a BlockOrder::Item with at most one
 /// step, and the items are then sorted so that each branch is contiguous.
 class CallLister {
@@ -83,7 +107,12 @@ class CallLister {
 
   void bind_inputs_and_outputs() {
     const Function& function = graph_.function();
-    if (!is_loop()) list_.inputs = function.args;
+    if (!is_loop()) {
+      list_.inputs = function.args;
+      list_.handles = variables_only_read(graph_, frame_);
+    }
+    for (const Operation* variable : list_.handles)
+      list_.inputs.push_back(variable->node->output());
     for (const Node* enter : frame_.enters) list_.inputs.push_back(enter->output());
     for (const Value input : list_.inputs) {
       const Slot slot = new_slot(input);
@@ -136,6 +165,7 @@ class CallLister {
     const Operation& operation = graph_.operation(node);
     if (operation.role == Role::exit) return;
     if (is_header_merge(node)) return bind_header(node);
+    if (is_variable(node) && slot_of_.contains(node.output())) return;  // It is an input.
     const int item = operation.role == Role::ordinary  ? add_call(operation)
                      : operation.role == Role::merge   ? add_merge(node)
                      : operation.role == Role::switch_ ? add_switch(operation)

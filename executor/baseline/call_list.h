@@ -57,6 +57,8 @@ struct CallList {
   std::string_view frame;
   /// Where its inputs come from. They are the first slots, and its outputs the next.
   std::vector<Value> inputs;
+  /// The last inputs are not passed to it, but are the handles that these variables' nodes give.
+  std::vector<const Operation*> handles;
   Slot input_count = 0, output_count = 0;
   std::vector<SlotInfo> slots;
   /// The first `node_steps` do the work of the nodes. In a loop, the rest move each variable's next

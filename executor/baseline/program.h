@@ -52,6 +52,8 @@ struct Program {
   /// The frame's inputs are the first slots, and its outputs the next. At the start of an iteration
   /// the inputs hold the loop's constants and the current values of its variables.
   Slot input_count = 0, output_count = 0, slot_count = 0;
+  /// As in CallList.
+  std::vector<const Operation*> handles;
   /// For a loop, the slot of each output as it ends.
   std::vector<Slot> exits;
   /// Slots that are filled once, and never emptied.

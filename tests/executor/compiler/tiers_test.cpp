@@ -51,6 +51,26 @@ BOOST_AUTO_TEST_CASE(a_hot_loop_that_would_mostly_call_kernels_stays_in_the_base
   BOOST_TEST(run.compiled_code().empty());
 }
 
+BOOST_AUTO_TEST_CASE(a_compiled_run_reads_whatever_its_variables_hold_by_then) {
+  Graph graph = new_graph();
+  const Variable weights(graph, "weights", ramp({40}));
+  const Value read = weights.read();
+  const Value y = tanh(read * 3.0F);
+  in_both_back_ends([&](const ExecutorOptions& options) {
+    const PreparedRun run = Executor(graph, options).prepare({}, {y});
+    for (const Shape& shape : {Shape{40}, Shape{3, 5}, Shape{40}, Shape{}}) {
+      State state;
+      state.set("weights", ramp(shape));
+      const Tensor expected = by_tokens(graph, {{read, ramp(shape)}}, y);
+      BOOST_TEST(same(run({}, {.state = &state})[0], expected));
+      BOOST_TEST(same(state.get("weights"), ramp(shape)));
+    }
+    // It knew the shape, or it would have had to call the kernel.
+    BOOST_TEST(run.compiled_code().find("float32[3, 5] = multiply") != std::string::npos);
+    BOOST_TEST(fails_with("'weights'", [&] { run({}); }));
+  });
+}
+
 BOOST_AUTO_TEST_CASE(a_long_loop_changes_to_compiled_code_midway_with_its_history) {
   in_both_forms([](Form form) {
     Graph graph = new_graph();
