@@ -45,6 +45,8 @@ double multiply_and_add(std::int64_t trips, float factor) {
   Vector sums[count];
 #pragma GCC unroll 12
   for (int i = 0; i < count; ++i) sums[i] = Vector{} + static_cast<float>(i);
+  // GCC cannot make a reference to such a vector in a template.
+  // NOLINTBEGIN(modernize-loop-convert)
   for (std::int64_t trip = 0; trip < trips; ++trip) {
 #pragma GCC unroll 12
     for (int i = 0; i < count; ++i) sums[i] = sums[i] * factor + factor;
@@ -52,6 +54,7 @@ double multiply_and_add(std::int64_t trips, float factor) {
   Vector total = {};
 #pragma GCC unroll 12
   for (int i = 0; i < count; ++i) total += sums[i];
+  // NOLINTEND(modernize-loop-convert)
   benchmark::DoNotOptimize(static_cast<void*>(&total));
   return static_cast<double>(trips * lanes * count);
 }

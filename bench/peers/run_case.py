@@ -28,12 +28,13 @@ def save_feeds(case_path: Path, folder: Path) -> None:
         np.save(folder / f"{index}.npy", value)
 
 
-def load(session: Any, case: dict[str, Any], folder: Path) -> None:
-    """Puts a case's graph, and the values of its variables, into a session."""
+def load(case: dict[str, Any], folder: Path) -> None:
+    """Puts a case's graph, and the values of its variables, into the default session."""
     import tensorflow as tf
     from google.protobuf import text_format
 
     v1, path = tf.compat.v1, folder / case["graph"]
+    session = v1.get_default_session()
     if path.is_dir():
         from tensorflow.python.saved_model import loader_impl
 
@@ -58,7 +59,8 @@ def prepare(case_path: Path, folder: Path, threads: int) -> Callable[[], object]
     )
     with tf.Graph().as_default():
         session = v1.Session(config=config)
-        load(session, case, case_path.parent)
+        with session.as_default():
+            load(case, case_path.parent)
     feeds, fetches = (
         [name if ":" in name else f"{name}:0" for name in case["runs"][0][key]]
         for key in ("feeds", "fetches")

@@ -42,7 +42,7 @@ void for_each_range(const KernelCall& call, std::int64_t count, std::int64_t ite
   std::int64_t pieces = std::min(divide_up(count, length), most);
   // Three pieces take two threads as long as four do, so a few are made a power of two.
   if (pieces < 16) {
-    pieces = std::min(std::bit_ceil(std::uint64_t(pieces)), std::bit_floor(std::uint64_t(most)));
+    pieces = std::min(std::bit_ceil<std::uint64_t>(pieces), std::bit_floor<std::uint64_t>(most));
   }
   const std::int64_t steps = count / grain.step;
   const auto start = [&](std::int64_t piece) {

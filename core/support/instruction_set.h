@@ -19,7 +19,7 @@ InstructionSet instruction_set();
 
 /// The set that the compiler's flags already assume.
 inline constexpr InstructionSet least_instruction_set =
-#if defined(__aarch64__)
+#ifdef __aarch64__
     InstructionSet::neon;
 #elif defined(__AVX512VL__) && defined(__AVX512DQ__) && defined(__AVX512BW__)
     InstructionSet::avx512;
@@ -63,6 +63,7 @@ struct Multiversion<InstructionSet::avx512> {
 #endif
 
 template <InstructionSet set, auto function>
+// NOLINTNEXTLINE(modernize-avoid-c-style-cast): it takes the template's argument for a cast.
 inline constexpr decltype(function) compiled_for = &Multiversion<set>::template call<function>;
 
 /// Calls `use.template operator()<set>()` for the set in use. Plain loops gain little from SSE4, so

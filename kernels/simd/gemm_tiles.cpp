@@ -86,7 +86,7 @@ void multiply_tile(const Gemm<T, Left>& product, const Panel<T>& b, std::int64_t
     std::array<Vector<T>, width> b_row;
 #pragma GCC unroll 32
     for (int i = 0; i < width; ++i) {
-      const std::int64_t offset = i > 0 && i == width - 1 ? b.last_vector : i * b.vector_stride;
+      const std::int64_t offset = i == width - 1 ? b.last_vector : i * b.vector_stride;
       b_row[i] = load(b.data + k * b.row_stride + offset);
       if constexpr (height > 1) keep_in_register(b_row[i]);
     }
