@@ -156,7 +156,11 @@ Tensor select_elements(KernelCall& call, const Shape& condition_shape) {
   const bool* condition = call.input(0).values<bool>().data();
   const Tensor& then = call.input(1);
   const Tensor& otherwise = call.input(2);
-  if (condition_shape.rank() == 0 && then.shape() == otherwise.shape()) {
+  // A condition that is the same throughout, as a sequence's mask mostly is, needs no copy.
+  const std::span<const bool> conditions = call.input(0).values<bool>();
+  if (!conditions.empty() && then.shape() == otherwise.shape() &&
+      std::ranges::find(conditions, !*condition) == conditions.end() &&
+      broadcast(condition_shape, then.shape()) == then.shape()) {
     return call.take(*condition ? 1 : 2);
   }
   Tensor result = call.allocate(

@@ -27,8 +27,8 @@ struct Convolution {
     return {window.batch, window.rows.input, window.columns.input, input_channels()};
   }
   Shape output_shape() const { return window.output_shape(output_channels()); }
-  /// The work for one output pixel, in the units of piece_cost. A multiply-add counts for twice
-  /// what it does in a Gemm: fewer bytes must move between cores for it, so shorter pieces pay.
+  /// The work for one output pixel, in the units of piece_cost. It is doubled, as when a Gemm is
+  /// shared among threads.
   std::int64_t pixel_cost() const {
     return patch_length() * output_channels() / (is_depthwise() ? 2 : 8) + output_channels();
   }

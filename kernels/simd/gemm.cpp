@@ -51,16 +51,18 @@ void Gemm<T, Left>::compute() const {
 
 template <class T, template <class> class Left>
 void Gemm<T, Left>::compute(const KernelCall& call) const {
-  if (cost() <= piece_cost) return compute();
+  // A product moves few bytes between cores for its work, so pieces of half the usual length pay.
+  const std::int64_t work = 2 * cost();
+  if (work <= piece_cost) return compute();
   // Pieces of columns are whole vectors on every machine, and keep off each other's cache lines.
   // Pieces of rows may each have to pack all of `b`, and must then be tall.
   constexpr Grain of_columns{.least = 48, .step = 16};
   const Grain of_rows{.least = packed_b != nullptr ? 32 : 64, .step = 8};
   if (columns < 2 * of_columns.least || rows > (packed_b != nullptr ? 1 : 4) * columns) {
-    return for_each_range(call, rows, cost() / rows, of_rows,
+    return for_each_range(call, rows, work / rows, of_rows,
                           [&](auto first, auto last) { rows_between(first, last).compute(); });
   }
-  for_each_range(call, columns, cost() / columns, of_columns,
+  for_each_range(call, columns, work / columns, of_columns,
                  [&](auto first, auto last) { columns_between(first, last).compute(); });
 }
 

@@ -186,6 +186,9 @@ BOOST_AUTO_TEST_CASE(a_vector_of_conditions_selects_rows_in_the_old_op_and_colum
                                       Tensor::of<int>({2, 2}, {5, 6, 7, 8})};
   BOOST_TEST(same(run_op("Select", inputs), Tensor::of<int>({2, 2}, {1, 2, 7, 8})));
   BOOST_TEST(same(run_op("SelectV2", inputs), Tensor::of<int>({2, 2}, {1, 6, 3, 8})));
+  const Tensor never = Tensor::of<bool>({2, 1}, {false, false});
+  BOOST_TEST(same(run_op("SelectV2", {never, inputs[1], inputs[2]}), inputs[2]));
+  BOOST_TEST(same(run_op("SelectV2", {never, ints("[1]"), ints("[2]")}), ints("[[2], [2]]")));
 }
 
 BOOST_AUTO_TEST_CASE(a_bias_follows_the_data_format) {
