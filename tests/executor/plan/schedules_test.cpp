@@ -2,6 +2,8 @@
 #include <set>
 #include <thread>
 
+#include <oneapi/tbb/global_control.h>
+
 #include <sluice/observer.h>
 #include <sluice/profile.h>
 
@@ -13,6 +15,14 @@ namespace {
 
 /// Long enough for any schedule to take a kernel for a costly one.
 void be_costly() { std::this_thread::sleep_for(std::chrono::microseconds(200)); }
+
+/// TBB's workers yield many times before they leave an arena that has no more work. On a busy
+/// machine that can outlast a whole test, whose own arena then gets none of them. This waits until
+/// they end.
+void start_with_fresh_workers() {
+  tbb::task_scheduler_handle handle{tbb::attach{}};
+  BOOST_TEST(tbb::finalize(handle, std::nothrow));
+}
 
 /// Follows the iterations of the frame "while", and the firings of its tap.
 struct Census : Observer {
@@ -163,6 +173,7 @@ BOOST_AUTO_TEST_CASE(a_loop_ends_rightly_wherever_the_changeover_falls) {
 
 BOOST_AUTO_TEST_CASE(a_loop_changes_schedule_both_ways_as_its_trips_change_in_cost) {
   in_both_forms([](Form form) {
+    start_with_fresh_workers();
     // The cheap trips are so many that even a slow build goes back to sample the interpreter.
     constexpr int trips = 4'600;
     std::atomic<int> under_way = 0;
