@@ -9,6 +9,8 @@
 #include <system_error>
 #include <thread>
 
+#include <unistd.h>
+
 #include <sluice/error.h>
 
 #include "terminal/escaping.h"
@@ -38,6 +40,13 @@ sigset_t watched_signals() {
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
   std::raise(number);
   std::_Exit(128 + number);  // A container's first process is immune to default actions.
+}
+
+/// A rank that writes to a socket of one that has failed gets SIGPIPE, perhaps before mpirun's
+/// SIGTERM, and would die without a word. The wait keeps MPI from aborting in the meantime.
+void end_as_on_sigterm(int /*number*/) {
+  kill(getpid(), SIGTERM);
+  sleep(1);
 }
 
 }  // namespace
@@ -91,6 +100,7 @@ struct Console::Shared {
 Console::Console() : shared_(std::make_shared<Shared>()) {
   // A file that passes the size limit must fail as any other write does, leaving nothing behind.
   std::signal(SIGXFSZ, SIG_IGN);
+  if (launched_rank()) std::signal(SIGPIPE, end_as_on_sigterm);
 
   // A signal handler may not request a stop, so a thread waits for the signal instead.
   const sigset_t signals = watched_signals();

@@ -115,6 +115,17 @@ BOOST_FIXTURE_TEST_CASE(a_rank_that_is_killed_ends_the_other, SharedLoop) {
                          {"signal 9", "rank 0: stopped"}));
 }
 
+BOOST_FIXTURE_TEST_CASE(a_rank_whose_socket_breaks_says_why_it_stops, SharedLoop) {
+  // As above, with the signal that a write to a rank that has ended raises.
+  save_npy(-1, path("zero_at"));
+  write("doomed",
+        "mkfifo pipe.npy; (cat zero_at >pipe.npy; sleep 0.1; kill -PIPE $$) >/dev/null 2>&1 &\n"
+        "exec " +
+            run + for_ever + "--feed zero_at=pipe.npy");
+  BOOST_TEST(ends_saying(mpirun(1) + run + for_ever + "--feed zero_at=-1 : -n 1 sh doomed",
+                         {"rank 1: stopped"}));
+}
+
 BOOST_FIXTURE_TEST_CASE(ranks_with_different_options_fail_and_name_the_option, SharedLoop) {
   const std::string options =
       "loop.pb --mpi --fetch total=total.npy --feed trips=1 --feed zero_at=3";
