@@ -15,6 +15,8 @@
 #include "core/graph/names.h"
 #include "core/graph/variable_nodes.h"
 #include "core/support/errors.h"
+#include "core/values/dispatch.h"
+#include "core/values/storage.h"
 
 namespace sluice {
 namespace {
@@ -56,10 +58,7 @@ class TokenCounter : public Observer {
 
 /// The elements of a tensor of numbers; a complex one counts as two.
 std::vector<double> numbers_in(const Tensor& tensor) {
-  if (tensor.dtype() == DType::complex64) {
-    const auto* parts = static_cast<const float*>(tensor.data());
-    return {parts, parts + 2 * tensor.size()};
-  }
+  if (is_complex(tensor.dtype())) return numbers_in(parts_of_complex(tensor));
   const Tensor wide = tensor.converted(DType::float64);
   return {wide.values<double>().begin(), wide.values<double>().end()};
 }
@@ -83,9 +82,8 @@ Difference difference_between(const Tensor& found, const Tensor& expected,
   }
   const bool is_object = dtype == DType::variant || dtype == DType::resource;
   if (is_object ? to_string(found) == to_string(expected) : identical(found, expected)) return {};
-  const bool is_inexact = is_floating(dtype) || dtype == DType::complex64;
   Difference difference;
-  if (!is_inexact) {
+  if (!is_inexact(dtype)) {
     constexpr std::int64_t shown = 8;
     difference.fault =
         fmt::format("it is {}, not {}", to_string(found, shown), to_string(expected, shown));
@@ -102,7 +100,7 @@ Difference difference_between(const Tensor& found, const Tensor& expected,
     if (difference.fault.empty() &&
         (!is_finite || gap > options.atol + options.rtol * std::abs(ys[i]))) {
       difference.fault = fmt::format("element {} is {:.9g}, not {:.9g}",
-                                     dtype == DType::complex64 ? i / 2 : i, xs[i], ys[i]);
+                                     is_complex(dtype) ? i / 2 : i, xs[i], ys[i]);
     }
   }
   return difference;

@@ -14,8 +14,10 @@
 #include "core/edit/copier.h"
 #include "core/graph/aliases.h"
 #include "core/graph/specs.h"
+#include "core/graph/table_nodes.h"
 #include "core/graph/traversal.h"
 #include "core/graph/variable_nodes.h"
+#include "core/objects/variable.h"
 #include "core/ops/shape_inference.h"
 #include "core/support/errors.h"
 
@@ -105,6 +107,8 @@ class BodyFreezer {
   void freeze(const Node& node) {
     if (is_variable(node) && freezing_.variables.contains(variable_name(node))) {
       give_value(node);
+    } else if (is_table(node)) {
+      give_entries(node);
     } else if (is_functional(role_of(node))) {
       freeze_call(node);
     } else if (const Value frozen = first_frozen_input(node); !frozen) {
@@ -127,6 +131,18 @@ class BodyFreezer {
       replace_by_constant(variable, value);
       variables_[variable.output()] = &name;
     }
+  }
+
+  /// A table stays a table, and carries its entries.
+  void give_entries(const Node& node) {
+    const Node& twin = copier_.copy(node, node.name());
+    const Tensor held =
+        find_or(VariableTable::of(freezing_.variables).tables(), table_name(node), Tensor());
+    const LookupTable* table = object_if<LookupTable>(held);
+    if (table == nullptr || !table->is_filled) return;
+    const auto [keys, values] = table->entries(nullptr);
+    to_.set_attr(twin, initial_keys_attr, keys);
+    to_.set_attr(twin, initial_value_attr, values);
   }
 
   const Node& replace(const Node& node, std::string op, std::vector<Value> inputs, Attrs attrs) {
@@ -178,6 +194,8 @@ class BodyFreezer {
     } else if (op == "VarIsInitializedOp" || op == "IsVariableInitialized") {
       const Node& pivot = pivot_for(node);
       to_.add_control_input(replace_by_constant(node, true), pivot);
+    } else if (op == "ResourceGatherNd") {
+      replace(node, "GatherNd", inputs, {{"Tparams", node.output().dtype()}});
     } else if (op == "ResourceGather") {
       const auto axes = node.attr<std::int64_t>("batch_dims");
       const Attrs axis = {{"dtype", DType::int64}, {"value", Tensor(axes)}};

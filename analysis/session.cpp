@@ -7,7 +7,9 @@
 #include <sluice/summary.h>
 
 #include "analysis/freezing.h"
+#include "analysis/symbolic_gradients.h"
 #include "analysis/training_ops.h"
+#include "core/objects/variable.h"
 #include "core/support/errors.h"
 
 namespace sluice {
@@ -48,7 +50,7 @@ void warn_of_dropped_training(const Graph& original, const Graph& frozen) {
 /// Session::freeze(), for nodes of the session's graph.
 Graph freeze_nodes(const Session& session, std::vector<const Node*> keep) {
   const State variables = initial_state(session);
-  if (variables.names().empty()) return session.graph();
+  if (VariableTable::of(variables).is_empty()) return session.graph();
   if (!keep.empty()) return freeze_unwritten(session.graph(), variables, std::move(keep));
   for (const Session::Output& output : session.default_outputs())
     keep.push_back(&output.value.node());
@@ -61,6 +63,7 @@ Graph freeze_nodes(const Session& session, std::vector<const Node*> keep) {
 
 Session::Session(Model model, const SessionOptions& options)
     : model_(std::move(model)), signature_key_(options.signature) {
+  expand_symbolic_gradients(model_.graph());
   signature();  // A key that the model lacks is an error, even if no name needs it.
   if (const Node* own = model_.initialiser()) initialisers_.emplace_back(*own);
   for (const std::string& name : options.initialisers) initialisers_.emplace_back(node(name));
@@ -110,7 +113,7 @@ Graph Session::extract(const std::vector<std::string>& keep, ExtractOptions opti
   // Cutting comes first, since it may remove the writes that keep a variable from being frozen.
   Graph part = sluice::extract(graph(), graph_names(*this, keep), options);
   const State variables = initial_state(*this);
-  if (variables.names().empty()) return part;
+  if (VariableTable::of(variables).is_empty()) return part;
   const auto is_placeholder = [](const Node* node) { return node->op() == "Placeholder"; };
   std::vector<const Node*> roots = filter_to_vector(part.nodes(), is_placeholder);
   for (const std::string& name : keep) {
@@ -173,7 +176,7 @@ RunSpec Session::run_spec() const {
   const State& restored = model_.variables();
   return {.graph = graph(),
           .initialisers = initialisers_,
-          .state = restored.names().empty() ? nullptr : &restored};
+          .state = VariableTable::of(restored).is_empty() ? nullptr : &restored};
 }
 
 RunSpec Session::run_spec_matching(const Session& first, const RunSpec& run) const {

@@ -1,9 +1,12 @@
 find_package(Protobuf REQUIRED)
 find_package(Snappy REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
 
-sluice_add_folder(formats USES sluice_core protobuf::libprotobuf Snappy::snappy)
+sluice_add_folder(formats USES sluice_core protobuf::libprotobuf Snappy::snappy
+  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
-protobuf_generate_cpp(generated_sources generated_headers sluice_graph.proto sluice_model.proto)
+protobuf_generate_cpp(generated_sources generated_headers
+  sluice_example.proto sluice_graph.proto sluice_model.proto)
 target_sources(sluice_formats PRIVATE ${generated_sources} ${generated_headers})
 target_include_directories(sluice_formats SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 set_source_files_properties(${generated_sources} PROPERTIES

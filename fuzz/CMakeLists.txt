@@ -32,3 +32,4 @@ sluice_add_fuzzer(model 1000 tests/conformance/cases/primitives tests/formats/mo
 sluice_add_fuzzer(listing 4000 fuzz/seeds/listing)
 sluice_add_fuzzer(checkpoint 5000 fuzz/seeds/checkpoint)
 sluice_add_fuzzer(npy 20000 fuzz/seeds/npy)
+sluice_add_fuzzer(records 3000 fuzz/seeds/records)

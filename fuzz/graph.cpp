@@ -210,6 +210,8 @@ void try_input(std::string_view bytes) {
   const std::size_t hash = std::hash<std::string_view>()(bytes);
   Subject subject{decode_graph(bytes, fuzzed_ops(), {.max_memory = max_memory}),
                   !has_effects(bytes), hash / 256};
+  // A mutant that misuses a recent op is taken for an older listing, in which that op is unknown.
+  if (subject.graph.ops().find("Einsum") == nullptr) return;
   subject.feeds = feeds_for(subject.graph, subject.next_choice() && subject.next_choice());
   check(subject, hash % 256);
 }

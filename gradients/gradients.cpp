@@ -35,9 +35,9 @@ bool may_broadcast(const PartialShape& from, const PartialShape& to) {
 }
 
 void check_target(Value target, Value seed) try {
-  if (!is_floating(target.dtype()) && !(seed && target.dtype() == DType::variant)) {
-    throw error("the target of a gradient must be float32 or float64, but this is {}",
-                target.dtype())
+  if (!is_floating(target.dtype()) &&
+      !(seed && (target.dtype() == DType::variant || is_complex(target.dtype())))) {
+    throw error("the target of a gradient must be a float, but this is {}", target.dtype())
         .with_fix("cast it, or choose a float that it is computed from");
   }
   if (seed && (seed.dtype() != target.dtype() || !may_broadcast(seed.shape(), target.shape()))) {
@@ -51,9 +51,11 @@ void check_target(Value target, Value seed) try {
 
 void check_source(Value source) {
   const DType dtype = source.dtype();
-  if (is_floating(dtype) || dtype == DType::resource || dtype == DType::variant) return;
+  if (is_floating(dtype) || is_complex(dtype) || dtype == DType::resource ||
+      dtype == DType::variant)
+    return;
   throw error_at(source.node(), "there is no gradient with respect to {}", source.dtype())
-      .with_fix("choose a float32 or float64 tensor, or a variable");
+      .with_fix("choose a float or complex tensor, or a variable");
 }
 
 /// The gradient with which a target starts: its seed, broadcast to its shape, or else ones.

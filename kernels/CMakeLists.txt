@@ -1,8 +1,18 @@
+find_package(Boost 1.74 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 # Only Highway's headers are used, so a program that links Sluice does not need its library.
 find_path(SLUICE_HIGHWAY_DIR hwy/highway.h REQUIRED)
 
-sluice_add_folder(kernels USES sluice_core $<BUILD_INTERFACE:Eigen3::Eigen>)
+find_package(Protobuf REQUIRED)
+# These define what the ops on text give. Debian ships no CMake package for any of them.
+foreach(name IN ITEMS farmhash re2 utf8proc)
+  find_library(SLUICE_${name}_LIBRARY ${name} REQUIRED)
+  list(APPEND text_libraries ${SLUICE_${name}_LIBRARY})
+endforeach()
+
+sluice_add_folder(kernels
+  USES sluice_core protobuf::libprotobuf ${text_libraries} $<BUILD_INTERFACE:Eigen3::Eigen>
+  $<BUILD_INTERFACE:Boost::headers>)
 
 # Under a name of its own, this Eigen cannot clash with one that a program compiles with other flags.
 target_compile_definitions(sluice_kernels PRIVATE Eigen=SluiceEigen)
@@ -17,4 +27,7 @@ target_compile_definitions(sluice_kernels PRIVATE
 # Highway includes each of these files again for each target, so it must be compiled by itself.
 set_source_files_properties(
   simd/depthwise.cpp simd/gemm_tiles.cpp simd/transpose.cpp simd/winograd_transforms.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Eigen's factorisations are slow to compile, so they get a core of their own.
+set_source_files_properties(linalg/decompositions.cpp linalg/solvers.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -44,7 +44,8 @@ if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then boost=1.81; fi
 install_build_packages() {
   [[ -d /usr/include/boost || " $* " == *" libboost$boost-dev "* ]] || set -- "libboost$boost-dev" "$@"
   install_packages g++ cmake ninja-build ccache libtbb-dev libeigen3-dev libhwy-dev libfmt-dev \
-    libprotobuf-dev protobuf-compiler libsnappy-dev libcli11-dev nlohmann-json3-dev libasmjit-dev "$@"
+    libprotobuf-dev protobuf-compiler libsnappy-dev libcli11-dev nlohmann-json3-dev libasmjit-dev \
+    libfarmhash-dev libre2-dev libutf8proc-dev "$@"
 }
 
 # What the tests need besides.

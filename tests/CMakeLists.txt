@@ -39,6 +39,7 @@ sluice_add_tests(formats)
 target_compile_definitions(formats_tests PRIVATE SLUICE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 sluice_add_tests(gradients)
 sluice_add_tests(kernels)
+target_compile_definitions(kernels_tests PRIVATE SLUICE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 sluice_add_tests(rules)
 
 add_test(NAME composites_without_trait

@@ -21,7 +21,8 @@ struct Flaw {
 template <class T>
 std::optional<Flaw> first_flaw(const Tensor& tensor, int parts = 1) {
   const std::span numbers(static_cast<const T*>(tensor.data()), tensor.size() * parts);
-  const auto found = std::ranges::find_if(numbers, [](T number) { return !std::isfinite(number); });
+  const auto found =
+      std::ranges::find_if(numbers, [](T number) { return !std::isfinite(+number); });
   if (found == numbers.end()) return std::nullopt;
   return Flaw{(found - numbers.begin()) / parts, *found};
 }
@@ -29,7 +30,7 @@ std::optional<Flaw> first_flaw(const Tensor& tensor, int parts = 1) {
 std::optional<Flaw> flaw_in(const Tensor& tensor) {
   const DType dtype = tensor.dtype();
   if (is_floating(dtype)) {
-    return dispatch<Floats>(dtype, [&]<class T>() { return first_flaw<T>(tensor); });
+    return dispatch<Union<Floats, Halves>>(dtype, [&]<class T>() { return first_flaw<T>(tensor); });
   }
   if (!is_complex(dtype)) return std::nullopt;
   return dispatch<Complexes>(

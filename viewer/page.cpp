@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/objects/tensor_list.h"
 #include "core/support/errors.h"
-#include "core/values/tensor_list.h"
 #include "viewer/page_graph.h"
 #include "viewer/recorder.h"
 #include "viewer/text.h"

@@ -4,9 +4,9 @@
 
 #include <boost/locale/encoding_utf.hpp>
 
+#include "core/objects/optional.h"
+#include "core/objects/tensor_list.h"
 #include "core/support/errors.h"
-#include "core/values/optional.h"
-#include "core/values/tensor_list.h"
 
 namespace sluice {
 namespace {

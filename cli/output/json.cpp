@@ -57,6 +57,9 @@ Json json_of_values(const Tensor& tensor) {
     for (const auto& element : elements) values.push_back(element);
   };
   switch (tensor.dtype()) {
+    case DType::float16:
+    case DType::bfloat16:
+      return json_of_values(tensor.converted(DType::float32));
     case DType::float32:
       for (const float x : tensor.values<float>()) {
         values.push_back(json_of_number(with_same_digits(x)));
@@ -68,6 +71,11 @@ Json json_of_values(const Tensor& tensor) {
     case DType::complex64:
       for (const float x : std::span(static_cast<const float*>(tensor.data()), 2 * tensor.size())) {
         values.push_back(json_of_number(with_same_digits(x)));
+      }
+      break;
+    case DType::complex128:
+      for (const auto x : std::span(static_cast<const double*>(tensor.data()), 2 * tensor.size())) {
+        values.push_back(json_of_number(x));
       }
       break;
     case DType::boolean:

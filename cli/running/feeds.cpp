@@ -55,9 +55,18 @@ Tensor random_tensor(Value value, const Shape& shape, std::uint32_t seed) {
   return tensor.converted(value.dtype());
 }
 
+/// Every example has a brace, so a word without one names a file.
+Feed example_feed(Value value, const std::string& word) try {
+  const Tensor batch =
+      word.find('{') != std::string::npos ? parse_examples(word) : load_examples(word);
+  return {value, value.shape().rank() == 0 && batch.size() == 1 ? batch.reshaped({}) : batch};
+} catch (const Error& failure) {
+  throw blame(value, failure);
+}
+
 Feed random_feed(Value value, const PartialShape& shape, std::uint32_t seed,
                  MemoryQuota& memory) try {
-  if (!is_plain(value.dtype()) || value.dtype() == DType::complex64) {
+  if (!is_plain(value.dtype()) || is_complex(value.dtype())) {
     throw Error(fmt::format("there are no random values of type {}", to_string(value.dtype())))
         .with_fix(fmt::format("feed it: --feed {}", shell_quoted(value.name() + "=VALUE")));
   }
@@ -84,7 +93,8 @@ Feed read_feed(Value value, const std::string& word) try {
 }
 
 FeedRequest::FeedRequest(const Arguments& arguments)
-    : given_(read_pairs(arguments, "--feed", "NAME=VALUE")) {
+    : given_(read_pairs(arguments, "--feed", "NAME=VALUE")),
+      examples_(read_pairs(arguments, "--example", "NAME=TEXT")) {
   for (const auto& [name, sizes] : read_pairs(arguments, "--shape", "NAME=DIMS")) {
     shapes_.emplace_back(name, read_sizes("--shape", sizes));
   }
@@ -98,6 +108,8 @@ FeedRequest::FeedRequest(const Arguments& arguments)
 std::vector<Feed> FeedRequest::given_feeds(const Session& session) const {
   std::vector<Feed> feeds;
   for (const auto& [name, word] : given_) feeds.push_back(read_feed(session.input(name), word));
+  for (const auto& [name, word] : examples_)
+    feeds.push_back(example_feed(session.input(name), word));
   return feeds;
 }
 

@@ -19,7 +19,7 @@ Error blame(Value value, const Error& failure);
 /// Reads a literal or a .npy file, as a feed for `value`.
 Feed read_feed(Value value, const std::string& word);
 
-/// What --feed, --random-feeds and --shape ask for.
+/// What --feed, --example, --random-feeds and --shape ask for.
 class FeedRequest {
  public:
   /// Throws UsageError if one of them is malformed.
@@ -34,7 +34,7 @@ class FeedRequest {
                         std::vector<Feed>& feeds) const;
 
  private:
-  Pairs given_;
+  Pairs given_, examples_;
   std::vector<std::pair<std::string, Shape>> shapes_;
   std::optional<std::uint32_t> seed_;
 };

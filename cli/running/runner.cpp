@@ -71,7 +71,7 @@ std::vector<Setting> shared_settings(const Arguments& arguments, std::int64_t st
        {"--init", "--target", "--place", "--signature", "--random-feeds", "--shape"}) {
     add(option, arguments.all(option));
   }
-  for (const char* option : {"--fetch", "--feed", "--stream"}) {
+  for (const char* option : {"--fetch", "--feed", "--example", "--stream"}) {
     std::vector<std::string> names = arguments.all(option);
     for (std::string& name : names) name = read_assignment(option, name).name;
     std::ranges::sort(names);
@@ -88,11 +88,23 @@ Error in_step(std::int64_t step, const Error& failure) {
   return failure.with_problem(fmt::format("in step {}: {}", step + 1, failure.problem()));
 }
 
+/// The ranks send each other their variables, but not their tables.
+void expect_no_mutable_table(const Graph& graph) {
+  for (const Node* node : graph.nodes()) {
+    if (!node->op().starts_with("Mutable")) continue;
+    throw Error("a mutable table cannot be saved from several ranks")
+        .at_node(node->name(), node->op())
+        .with_fix("use --partition in place of --mpi");
+  }
+}
+
 }  // namespace
 
 std::vector<Option> runner_options() {
   return model_options({
       {"--feed", "NAME=VALUE", "Give NAME a .npy file, or a literal: 3, true, [[1, 2.5]]",
+       Option::repeated},
+      {"--example", "NAME=TEXT", R"(Give NAME tf.Examples, from a file or as JSON: {"age": 41})",
        Option::repeated},
       {"--fetch", "NAME[=FILE.npy]", "Print NAME, or write it; by default, the model's outputs",
        Option::repeated},
@@ -127,6 +139,7 @@ Runner::Runner(const Arguments& arguments, const Console& console)
       ranks_(arguments.has("--mpi"), run_options_),
       session_(open_session(arguments, {.max_memory = executor_options_.max_memory})) {
   executor_options_.rendezvous = ranks_.rendezvous();
+  if (arguments.has("--mpi") && !save_prefix_.empty()) expect_no_mutable_table(session_.graph());
   for (const std::string& name : arguments.all("--target")) {
     targets_.emplace_back(session_.node(name));
   }
@@ -198,10 +211,11 @@ std::vector<FileToWrite> Runner::files_for(const std::vector<Tensor>& results,
   if (!ranks_.is_first()) return {};
   std::vector<FileToWrite> files;
   if (!save_prefix_.empty()) {
-    if (executor.state().names().empty()) {
+    const Checkpoint checkpoint = session_.model().checkpoint(executor.state());
+    if (checkpoint.empty()) {
       throw Error("no variable has a value to save").with_fix("use --checkpoint or --init");
     }
-    files = encode_checkpoint(session_.model().checkpoint(executor.state()), save_prefix_);
+    files = encode_checkpoint(checkpoint, save_prefix_);
   }
   for (std::size_t i = 0; i < fetches_.size(); ++i) {
     if (fetches_[i].file.empty()) continue;

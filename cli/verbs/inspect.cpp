@@ -201,9 +201,9 @@ void show_plan(const Arguments& arguments, Console& console) {
 
 /// The options of `run` that say what is to be planned.
 std::vector<Option> plan_options() {
-  constexpr std::array names = {"--feed",         "--fetch",   "--target",    "--init",
-                                "--random-feeds", "--shape",   "--threads",   "--calls",
-                                "--without",      "--timeout", "--max-memory"};
+  constexpr std::array names = {"--feed",  "--example",      "--fetch",   "--target",
+                                "--init",  "--random-feeds", "--shape",   "--threads",
+                                "--calls", "--without",      "--timeout", "--max-memory"};
   std::vector<Option> options = runner_options();
   std::erase_if(options,
                 [&](const Option& option) { return std::ranges::count(names, option.name) == 0; });

@@ -18,7 +18,7 @@ bool only_reads_variable(const Node& node) {
   const std::string& op = node.op();
   return role_of(node) == Role::ordinary &&
          (op == "ReadVariableOp" || op == "VariableShape" || op == "VarIsInitializedOp" ||
-          op == "IsVariableInitialized" || op == "ResourceGather");
+          op == "IsVariableInitialized" || op == "ResourceGather" || op == "ResourceGatherNd");
 }
 
 /// Builds an undirected graph that joins the handles which may be equal. Its connected components

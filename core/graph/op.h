@@ -63,7 +63,16 @@ class Op {
   /// The registered op of that name, or null.
   static std::shared_ptr<const Op> find(const OpRegistry& ops, std::string_view name);
   static void add(OpRegistry& ops, OpDef def, Role role);
+  /// Replaces each ordinary op's KernelMaker by adapt(it). No graph may be using the ops yet.
+  static void adapt_kernels(OpRegistry& ops, KernelMaker (*adapt)(KernelMaker));
+  /// Marks the ops that are not named in `first_release`, which is words between spaces or line
+  /// ends. No graph may be using the ops yet.
+  static void mark_recent(OpRegistry& ops, std::string_view first_release);
+  static OpRegistry without_recent(const OpRegistry& ops);
 
+  /// Tells whether it is a standard op that the first release lacked. A program written then may
+  /// have an op of its own by that name, and a listing written then has it as an unknown op.
+  bool is_recent() const { return is_recent_; }
   const OpDef& def() const { return def_; }
   Role role() const { return role_; }
 
@@ -82,6 +91,7 @@ class Op {
 
   OpDef def_;
   Role role_;
+  bool is_recent_ = false;
   std::vector<Arg> inputs_, outputs_;
   std::vector<std::string> unknown_port_names_;
 };

@@ -10,7 +10,8 @@
 namespace sluice {
 
 /// An attr of a variable's node, of either kind. If it holds a Tensor, the variable is given that
-/// value, atomically, whenever the node fires and the variable has none.
+/// value, atomically, whenever the node fires and the variable has none. A table's node may have it
+/// too.
 inline constexpr std::string_view initial_value_attr = "_initial_value";
 
 /// Tells whether a node gives the ref or handle of a variable that lives in a State.

@@ -43,6 +43,14 @@ inline constexpr auto minus = []<class T>(T x, T y) {
 inline constexpr auto times = []<class T>(T x, T y) {
   return static_cast<T>(wrapping(x) * wrapping(y));
 };
+inline constexpr auto log_of_one_plus = []<class T>(T x) {
+  if constexpr (ComplexNumber<T>) {
+    const auto norm_less_one = x.real() * (2 + x.real()) + x.imag() * x.imag();
+    return T{std::log1p(norm_less_one) / 2, std::arg(T{1} + x)};
+  } else {
+    return std::log1p(x);
+  }
+};
 inline constexpr auto both = [](auto x, auto y) { return x && y; };
 inline constexpr auto either = [](auto x, auto y) { return x || y; };
 inline constexpr auto greater_of = []<class T>(T x, T y) {

@@ -112,7 +112,7 @@ void add_functional_ops(OpRegistry& ops, bool stateful) {
 
 void add_core_ops(OpRegistry& ops) {
   add_source_ops(ops);
-  for (const char* name : {"StopGradient", "PreventGradient", "Snapshot"}) {
+  for (const char* name : {"StopGradient", "PreventGradient", "Snapshot", "GuaranteeConst"}) {
     add_forwarding_op(ops, {name, {"input: T"}, {"output: T"}}, Role::marker);
   }
   Op::add(ops, {.name = "NoOp"}, Role::no_op);

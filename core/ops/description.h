@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/ir/term.h"
-#include "core/values/packed_rows.h"
+#include "core/objects/packed_rows.h"
 
 namespace sluice {
 

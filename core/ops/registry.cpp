@@ -8,7 +8,7 @@
 namespace sluice {
 
 struct detail::OpTable {
-  std::map<std::string, std::shared_ptr<const Op>, std::less<>> by_name;
+  std::map<std::string, std::shared_ptr<Op>, std::less<>> by_name;
 };
 
 OpRegistry::OpRegistry() : table_(std::make_shared<detail::OpTable>()) { add_core_ops(*this); }
@@ -33,12 +33,37 @@ std::shared_ptr<const Op> Op::find(const OpRegistry& ops, std::string_view name)
 }
 
 void Op::add(OpRegistry& ops, OpDef def, Role role) {
-  if (def.name.empty() || ops.find(def.name) != nullptr) {
+  const std::shared_ptr<const Op> former = find(ops, def.name);
+  if (def.name.empty() || (former && !former->is_recent())) {
     throw error("an op cannot be named '{}'", def.name).with_fix("give it a name that no op has");
   }
-  auto op = std::make_shared<const Op>(std::move(def), role);
+  auto op = std::make_shared<Op>(std::move(def), role);
   if (ops.table_.use_count() > 1) ops.table_ = std::make_shared<detail::OpTable>(*ops.table_);
-  ops.table_->by_name.emplace(op->def().name, op);
+  ops.table_->by_name.insert_or_assign(op->def().name, op);
+}
+
+void Op::mark_recent(OpRegistry& ops, std::string_view first_release) {
+  auto& by_name = ops.table_->by_name;
+  for (const auto& [name, op] : by_name) op->is_recent_ = true;
+  while (!first_release.empty()) {
+    const std::string_view name = first_release.substr(0, first_release.find_first_of(" \n"));
+    first_release.remove_prefix(std::min(name.size() + 1, first_release.size()));
+    if (const auto found = by_name.find(name); found != by_name.end())
+      found->second->is_recent_ = false;
+  }
+}
+
+OpRegistry Op::without_recent(const OpRegistry& ops) {
+  OpRegistry older = ops;
+  older.table_ = std::make_shared<detail::OpTable>(*ops.table_);
+  std::erase_if(older.table_->by_name, [](const auto& entry) { return entry.second->is_recent(); });
+  return older;
+}
+
+void Op::adapt_kernels(OpRegistry& ops, KernelMaker (*adapt)(KernelMaker)) {
+  for (const auto& [name, op] : ops.table_->by_name) {
+    if (op->role_ == Role::ordinary) op->def_.kernel = adapt(std::move(op->def_.kernel));
+  }
 }
 
 KernelMaker KernelMaker::always(Kernel kernel) {

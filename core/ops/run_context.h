@@ -5,7 +5,7 @@
 
 #include <sluice/state.h>
 
-#include "core/values/memory.h"
+#include "core/values/budget_allocator.h"
 
 namespace sluice {
 namespace detail {

@@ -11,6 +11,8 @@
 #include <sluice/complex.h>
 #include <sluice/dtype.h>
 
+#include "core/values/half.h"
+
 namespace sluice {
 
 using detail::TypeKind;
@@ -40,15 +42,34 @@ using NoTypes = Types<>;
 using Bools = Types<bool>;
 using Indices = Types<std::int32_t, std::int64_t>;
 using Integers = TypesOfKind<TypeKind::integer>;
-using Floats = TypesOfKind<TypeKind::floating>;
+/// The floats that kernels compute with. The Halves are widened to float32 first.
+using Floats = Types<float, double>;
+using Halves = Types<Float16, BFloat16>;
 using Complexes = decltype(as_std_complex(TypesOfKind<TypeKind::complex>{}));
+using Inexacts = Union<Floats, Complexes>;
 using Reals = Union<Floats, Integers>;
 using Numbers = Union<Reals, Complexes>;
 /// The types that a C++ cast converts between.
 using PlainTypes = Union<Reals, Bools>;
 
-/// True also of a complex type that graphs may mention but no tensor has.
-constexpr bool is_complex(DType dtype) { return detail::info_of(dtype).kind == TypeKind::complex; }
+template <class T>
+concept ComplexNumber = is_complex(dtype_of<T>);
+
+template <class T>
+T real_part_of(T);
+template <class T>
+T real_part_of(std::complex<T>);
+/// The type of a complex number's parts; any other type is its own.
+template <class T>
+using RealOf = decltype(real_part_of(T{}));
+
+constexpr DType real_type_of(DType dtype) {
+  if (!is_complex(dtype)) return dtype;
+  return dtype == DType::complex64 ? DType::float32 : DType::float64;
+}
+
+/// Tells whether a type is a float or complex, and so carries a gradient.
+constexpr bool is_inexact(DType dtype) { return is_floating(dtype) || is_complex(dtype); }
 
 /// The inverse of to_string(DType).
 std::optional<DType> dtype_named(std::string_view name);

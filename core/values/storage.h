@@ -37,9 +37,10 @@ struct TensorAccess {
   static Tensor wrap(DType dtype, const Object* object);
   static const Shared* owner(const Tensor& tensor) { return tensor.owner_; }
   static bool is_borrowed(const Tensor& t) { return !t.is_local_ && t.owner_ == nullptr; }
+  static void set_dtype(Tensor& tensor, DType dtype) { tensor.dtype_ = dtype; }
   static void set_shape(Tensor& tensor, Shape shape) { tensor.shape_ = std::move(shape); }
 
-  /// A plain scalar always lives in the tensor itself, so these need no indirection.
+  /// A scalar that fits_word() always lives in the tensor itself, so these need no indirection.
   static std::uint64_t word(const Tensor& scalar) {
     std::uint64_t word = 0;
     std::memcpy(&word, scalar.storage_.local.data(), sizeof word);
@@ -76,10 +77,15 @@ inline Tensor allocate_tensor(DType dtype, Shape shape, MemoryBudget* budget) {
 /// Tensor::reshaped() that moves the tensor, so that a writable one stays writable.
 Tensor with_shape(Tensor tensor, Shape shape);
 
+/// A quantised tensor as the integers that it holds, not copied; any other tensor as it is.
+Tensor as_integers(Tensor tensor);
+/// A complex tensor as floats, not copied, with a last axis for the real and the imaginary part.
+Tensor parts_of_complex(const Tensor& tensor);
+
 /// The index on each axis of the element at a position in row-major order.
 Shape index_of_element(const Shape& shape, std::int64_t position);
 
-/// Tells whether a tensor of that type is a scalar that holds an Object.
+/// Tells whether a tensor of that type holds an Object. It is a scalar, but for a VariantArray.
 constexpr bool is_object_type(DType dtype) {
   return detail::info_of(dtype).kind == detail::TypeKind::object;
 }
@@ -121,8 +127,13 @@ T& object_of(const Tensor& tensor) {
   return *object;
 }
 
+/// True of every number and bool but a complex128.
+constexpr bool fits_word(DType dtype) {
+  return is_plain(dtype) && size_of(dtype) <= sizeof(std::uint64_t);
+}
+
 template <class T>
-concept FitsWord = is_plain(dtype_of<T>) && sizeof(T) <= sizeof(std::uint64_t);
+concept FitsWord = fits_word(dtype_of<T>);
 
 /// Converts between a scalar and the word that a ScalarFunction takes or returns.
 template <FitsWord T>

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <limits>
 #include <new>
 #include <utility>
@@ -19,42 +18,6 @@ std::size_t element_bytes(DType dtype) {
   if (dtype == DType::string) return sizeof(std::string);
   if (!is_plain(dtype)) reject_dtype(dtype);
   return size_of(dtype);
-}
-
-/// Tells whether a number keeps its value, but for a float's rounding, as a To.
-template <class To, class From>
-bool fits(From value) {
-  if constexpr (std::is_same_v<To, From> || std::is_same_v<From, bool> ||
-                std::is_floating_point_v<To>) {
-    return true;
-  } else if constexpr (std::is_same_v<To, bool>) {
-    return value == 0 || value == 1;
-  } else if constexpr (std::is_floating_point_v<From>) {
-    return value == std::trunc(value) &&
-           value >= static_cast<From>(std::numeric_limits<To>::min()) &&
-           value < std::ldexp(From{1}, std::numeric_limits<To>::digits);
-  } else {
-    return std::in_range<To>(value);
-  }
-}
-
-/// Converts by way of the widest type of each kind, which keeps the instantiations few.
-template <class Wide>
-void convert_elements(const Tensor& source, Tensor& result) {
-  using Read = Wide (*)(const void*, std::size_t);
-  const Read read = dispatch<PlainTypes>(source.dtype(), []<class From>() -> Read {
-    return [](const void* data, std::size_t i) {
-      return static_cast<Wide>(static_cast<const From*>(data)[i]);
-    };
-  });
-  dispatch<PlainTypes>(result.dtype(), [&]<class To>() {
-    const std::span<To> elements = result.mutable_values<To>();
-    for (std::size_t i = 0; i < elements.size(); ++i) {
-      const Wide value = read(source.data(), i);
-      if (!fits<To>(value)) throw error("{} cannot be held in {}", value, result.dtype());
-      elements[i] = static_cast<To>(value);
-    }
-  });
 }
 
 }  // namespace
@@ -81,7 +44,7 @@ Tensor TensorAccess::allocate(DType dtype, Shape shape, MemoryBudget* budget) {
   };
   if (dtype == DType::string) {
     own(new StringBuffer(count, budget));
-  } else if (bytes > Tensor::local_bytes) {
+  } else if (bytes > Tensor::local_bytes || !fits_word(dtype)) {
     own(NumberBuffer::create(count, bytes, budget));
   }
   return tensor;
@@ -123,7 +86,7 @@ Tensor with_shape(Tensor tensor, Shape shape) {
   if (shape.element_count() != tensor.size()) {
     throw error("{} cannot take the shape {}", describe(tensor), shape);
   }
-  if (shape.rank() > 0) element_bytes(tensor.dtype());  // Only scalars hold objects.
+  if (shape.rank() + tensor.rank() > 0) element_bytes(tensor.dtype());  // Refuses an object.
   TensorAccess::set_shape(tensor, std::move(shape));
   return tensor;
 }
@@ -136,7 +99,7 @@ Tensor Tensor::view(std::int64_t first, Shape shape) const {
     throw error("{} elements from {} on lie outside {}", count, first, describe(*this));
   }
   const std::byte* start = static_cast<const std::byte*>(data()) + first * element_bytes(dtype_);
-  if (is_plain(dtype_) && count * size_of(dtype_) <= local_bytes) {
+  if (fits_word(dtype_) && count * size_of(dtype_) <= local_bytes) {
     return borrow_bytes(dtype_, std::move(shape), start, count);
   }
   Tensor result;
@@ -152,22 +115,6 @@ Tensor Tensor::view(std::int64_t first, Shape shape) const {
 Tensor Tensor::owned() const {
   Tensor result = *this;
   if (TensorAccess::is_borrowed(result)) result.unshare();
-  return result;
-}
-
-Tensor Tensor::converted(DType dtype) const {
-  if (dtype == dtype_) return *this;
-  if (!is_plain(dtype) || !is_plain(dtype_)) {
-    throw error("{} cannot be converted to {}", dtype_, dtype);
-  }
-  Tensor result = allocate_tensor(dtype, shape_, nullptr);
-  if (is_floating(dtype_)) {
-    convert_elements<double>(*this, result);
-  } else if (dtype_ == DType::uint64) {
-    convert_elements<std::uint64_t>(*this, result);
-  } else {
-    convert_elements<std::int64_t>(*this, result);
-  }
   return result;
 }
 

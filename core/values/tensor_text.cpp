@@ -19,8 +19,10 @@ std::string element_text(const Tensor& tensor, std::int64_t index) {
       return fmt::format("{}{:+}j", number.real(), number.imag());
     });
   }
+  Tensor number = as_integers(tensor.view(index, {}));
+  if (Halves::contains(number.dtype())) number = number.converted(DType::float32);
   const std::string text = dispatch<PlainTypes>(
-      tensor.dtype(), [&]<class T>() { return fmt::format("{}", tensor.values<T>()[index]); });
+      number.dtype(), [&]<class T>() { return fmt::format("{}", number.item<T>()); });
   return text == "-nan" ? "nan" : text;  // The sign of a NaN varies with the processor.
 }
 

@@ -30,7 +30,7 @@ bool has_an_enter_for_each_header(const Frame& frame) {
 }
 
 Slot add_slot(CallList& list, const ValueType& type) {
-  const bool is_number = is_plain(type.dtype) && !type.is_ref;
+  const bool is_number = fits_word(type.dtype) && !type.is_ref;
   list.slots.push_back(
       {is_number ? type.dtype : DType::unknown, is_number && type.shape.rank() == 0});
   return static_cast<Slot>(list.slots.size()) - 1;

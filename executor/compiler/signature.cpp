@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/objects/tensor_list.h"
+#include "core/objects/variable.h"
 #include "core/values/tensor_buffer.h"
-#include "core/values/tensor_list.h"
-#include "core/values/variable.h"
 
 namespace sluice::ir {
 namespace {

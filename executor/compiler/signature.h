@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "core/values/packed_rows.h"
+#include "core/objects/packed_rows.h"
 #include "executor/runtime/operation.h"
 #include "executor/runtime/run.h"
 

@@ -10,7 +10,8 @@ namespace {
 bool is_true(const Tensor& tensor) {
   if (tensor.rank() > 0) return tensor.size() > 0;
   if (tensor.dtype() == DType::string) return !tensor.item<std::string>().empty();
-  return dispatch<PlainTypes>(tensor.dtype(), [&]<class T>() { return tensor.item<T>() != T{}; });
+  return dispatch<Union<PlainTypes, Halves, Complexes>>(
+      tensor.dtype(), [&]<class T>() { return tensor.item<T>() != T{}; });
 }
 
 std::vector<Tensor> take_inputs(KernelCall& call, int first) {

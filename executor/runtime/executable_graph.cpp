@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "control_flow/partition/partition.h"
-#include "core/values/variable.h"
+#include "core/objects/variable.h"
 #include "executor/runtime/run.h"
 
 namespace sluice {

@@ -7,7 +7,7 @@ namespace sluice {
 
 ir::ScalarFunction Operation::scalar_function() const {
   const auto is_number = [](Value value) {
-    return is_plain(value.dtype()) && !value.type().is_ref;
+    return fits_word(value.dtype()) && !value.type().is_ref;
   };
   const bool fits = traits().scalar != nullptr && node->output_count() == 1 &&
                     (node->inputs().size() == 1 || node->inputs().size() == 2) &&

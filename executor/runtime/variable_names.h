@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "core/values/variable.h"
+#include "core/objects/variable.h"
 
 namespace sluice {
 

@@ -142,6 +142,7 @@ class GraphReader {
         add_library_gradient(spec, attr.value().func().name(), attr.value().func().attr());
       }
     }
+    if (spec.op == "SymbolicGradient") call_library_gradient(spec, message);
     if (spec.op == "Placeholder" &&
         message_.versions().producer() < version_with_scalar_placeholders) {
       const Attr* attr = spec.attrs.find("shape");
@@ -187,6 +188,16 @@ class GraphReader {
     pullback.add_args(PullbackCall::Arg::Kind::output_gradient, 0, forward.output_arg_size());
     pullback.add_results(0, forward.input_arg_size());
     set_pullback(call.attrs, pullback);
+  }
+
+  /// If the library pairs no gradient with the function, the node is left for a Session to expand.
+  void call_library_gradient(NodeSpec& spec, const proto::Node& message) {
+    for (const proto::NamedAttr& attr : message.attr()) {
+      const proto::Callee& callee = attr.value().func();
+      const std::string* name = attr.key() == "f" ? functions_.gradient_of(callee.name()) : nullptr;
+      if (name != nullptr && functions_.contains(*name))
+        make_call(spec, functions_.require(*name, callee.attr()));
+    }
   }
 
   /// Only a SavedModel says how to call the function; see apply_declared_gradients().

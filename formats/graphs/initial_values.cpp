@@ -6,6 +6,7 @@
 #include <sluice/model.h>
 
 #include "core/edit/copier.h"
+#include "core/graph/table_nodes.h"
 #include "core/graph/traversal.h"
 #include "core/graph/variable_nodes.h"
 #include "core/support/errors.h"
@@ -17,11 +18,11 @@ namespace {
 /// The attr of the nodes that writing adds. TensorFlow ignores it.
 constexpr std::string_view added_node_mark = "_sluice_initialiser";
 
-/// What a variable's node carries, if that is a T: a Tensor in a Graph, and a name in a file.
+/// What a variable's or a table's node carries, if that is a T: a Tensor in a Graph, and a name in
+/// a file.
 template <class T>
-const T* carried_by(const Node& node) {
-  const Attr* attr = is_variable(node) ? node.attrs().find(initial_value_attr) : nullptr;
-  return attr != nullptr ? attr->get_if<T>() : nullptr;
+const T* carried_by(const Node& node, std::string_view attr = initial_value_attr) {
+  return is_variable(node) || is_table(node) ? attr_if<T>(node, attr) : nullptr;
 }
 
 template <class T>
@@ -56,6 +57,7 @@ class InitialiserWriter {
       proto::Node& node = *message_.mutable_node(i);
       store(node, node.input().empty());
     }
+    is_outside_functions_ = false;
     for (int i = 0; i < message_.library().function_size(); ++i) {
       proto::Function& function = *message_.mutable_library()->mutable_function(i);
       for (proto::Node& node : *function.mutable_node_def()) store(node, false);
@@ -87,6 +89,9 @@ class InitialiserWriter {
   void store(proto::Node& variable, bool stands_alone) {
     proto::Attr* attr = find_written_attr(variable, initial_value_attr);
     if (attr == nullptr || !attr->has_tensor()) return;
+    if (proto::Attr* keys = find_written_attr(variable, initial_keys_attr)) {
+      return store_entries(variable, *keys, *attr, stands_alone);
+    }
     Stored& stored = stored_[{text_attr(variable, "container"), shared_name_of(variable)}];
     if (stored.value == nullptr ||
         stored.value->SerializeAsString() != attr->tensor().SerializeAsString()) {
@@ -96,6 +101,44 @@ class InitialiserWriter {
                      stands_alone ? variable : add_twin(stem + "/variable", variable), stored);
     }
     attr->set_s(stored.name);
+  }
+
+  /// Likewise for a table. A MutableDenseHashTable's second node would need its inputs, and its
+  /// import takes TensorFlow's own layout, so that kind is filled by insertion, and only outside.
+  void store_entries(proto::Node& table, proto::Attr& keys, proto::Attr& values,
+                     bool stands_alone) {
+    const std::string stem = fmt::format("{}/{}", name_, tables_++);
+    const Stored stored_keys = add_constant(stem + "_table/keys", *keys.mutable_tensor());
+    const Stored stored_values = add_constant(stem + "_table/values", *values.mutable_tensor());
+    keys.set_s(stored_keys.name);
+    values.set_s(stored_values.name);
+    const bool is_dense = table.op().starts_with("MutableDense");
+    if (is_dense && !is_outside_functions_) return;
+    const proto::Node& handle =
+        stands_alone || is_dense ? table : add_table_twin(stem + "_table/handle", table);
+    const std::string op =
+        table.op().starts_with("Mutable") ? "LookupTableInsert" : "InitializeTable";
+    proto::Node& fill = add_node(stem + "_table/fill", table.op().ends_with("V2") ? op + "V2" : op);
+    for (const std::string& input : {handle.name(), stored_keys.name, stored_values.name})
+      fill.add_input(input);
+    add_written_attr(fill, op == "InitializeTable" ? "Tkey" : "Tin")
+        .set_type(stored_keys.value->dtype());
+    add_written_attr(fill, op == "InitializeTable" ? "Tval" : "Tout")
+        .set_type(stored_values.value->dtype());
+    assignments_.push_back(fill.name());
+  }
+
+  const proto::Node& add_table_twin(const std::string& name, proto::Node& table) {
+    if (text_attr(table, "shared_name").empty()) {
+      proto::Attr* shared_name = find_written_attr(table, "shared_name");
+      (shared_name != nullptr ? *shared_name : add_written_attr(table, "shared_name"))
+          .set_s(table.name());
+    }
+    proto::Node& twin = add_node(name, table.op());
+    for (const proto::NamedAttr& attr : table.attr()) {
+      if (!attr.key().starts_with('_')) *twin.add_attr() = attr;
+    }
+    return twin;
   }
 
   proto::Node& add_node(const std::string& name, const std::string& op) {
@@ -140,26 +183,38 @@ class InitialiserWriter {
   std::string name_;
   std::map<std::pair<std::string, std::string>, Stored> stored_;  // By container and shared name.
   std::vector<std::string> assignments_;
+  int tables_ = 0;
+  bool is_outside_functions_ = true;
 };
 
 // Reading.
 
-/// Gives each variable in `body` the value of the Const in `file` that it names.
+/// Replaces the name in an attr by the value of that Const in `file`. Tells whether there is one.
+bool attach_constant(Attrs& attrs, std::string_view attr, const std::string& name,
+                     const Graph& file) {
+  const Node* source = file.find(name);
+  const Tensor* value = source != nullptr && role_of(*source) == Role::constant
+                            ? constant_value(source->output())
+                            : nullptr;
+  if (value != nullptr) attrs.set(attr, *value);
+  return value != nullptr;
+}
+
+/// Gives each variable and table in `body` the values of the Consts in `file` that it names.
 void attach_initial_values(Graph& body, const Graph& file) {
   for (const Node* node : body.nodes()) {
-    const auto* name = carried_by<std::string>(*node);
-    if (name == nullptr) continue;
-    const Node* source = file.find(*name);
-    const bool is_constant = source != nullptr && role_of(*source) == Role::constant;
+    if (carried_by<std::string>(*node) == nullptr) continue;
     Attrs attrs = node->attrs();
-    if (const Tensor* value = is_constant ? constant_value(source->output()) : nullptr) {
-      attrs.set(initial_value_attr, *value);
-    } else {
+    for (const std::string_view attr : {initial_keys_attr, initial_value_attr}) {
+      const auto* name = carried_by<std::string>(*node, attr);
+      if (name == nullptr || attach_constant(attrs, attr, *name, file)) continue;
       warn(fmt::format("the variable '{}' has no value, since the file lacks the constant '{}'",
-                       variable_name(*node), *name));
+                       is_table(*node) ? table_name(*node) : variable_name(*node), *name));
+      attrs.erase(initial_keys_attr);
       attrs.erase(initial_value_attr);
+      break;
     }
-    data_of(body).redefine(*node, {}, std::move(attrs));
+    data_of(body).redefine(*node, {node->inputs().begin(), node->inputs().end()}, std::move(attrs));
   }
 }
 

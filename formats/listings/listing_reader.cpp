@@ -11,6 +11,7 @@
 #include "formats/graphs/parsed_graph.h"
 #include "formats/listings/listing_line.h"
 #include "formats/listings/misspelt_attrs.h"
+#include "formats/listings/older_listings.h"
 #include "formats/tensors/attr_proto.h"
 
 namespace sluice {
@@ -191,13 +192,21 @@ class ListedBody {
 
 class ListingReader {
  public:
-  ListingReader(const OpRegistry& ops, const LoadOptions& options)
+  ListingReader(std::string_view text, const OpRegistry& ops, const LoadOptions& options)
       : graph_(ops), top_(ops), budget_(budget_for(options)) {
     data_of(graph_).set_provenance(
         std::make_shared<detail::Provenance>(detail::Provenance{.is_from_file = true}));
+    read_lines(text);
   }
 
-  Graph read(std::string_view text) && {
+  const GuessedOutputs& guesses() const { return guesses_; }
+  Graph graph() && {
+    build();
+    return std::move(graph_);
+  }
+
+ private:
+  void read_lines(std::string_view text) {
     for (std::size_t number = 1; !text.empty(); ++number) {
       const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
       try {
@@ -210,11 +219,8 @@ class ListingReader {
     if (open_ != nullptr) {
       throw on_line(open_->line, error("the function '{}' has no '}}' to end it", open_->name));
     }
-    build();
-    return std::move(graph_);
   }
 
- private:
   struct ListedFunction {
     std::string name;
     std::size_t line;
@@ -232,6 +238,8 @@ class ListingReader {
           .with_fix("a function is its first line, its nodes, return (...) and }, in that order");
     }
     if (line.kind == Kind::node) {
+      guesses_.consider(line, open_ != nullptr, graph_.ops());
+      decode_opaque_attrs(line.spec.attrs);
       count_constants(line.spec.attrs);
       warn_of_misspelt_attrs(line.spec, number);
       (open_ != nullptr ? open_->body : top_).add_node(std::move(line), number);
@@ -253,6 +261,17 @@ class ListingReader {
     for (const auto& [given, meant] : find_misspelt_attrs(*op, node.attrs)) {
       warn(fmt::format("line {}: {} has no attr '{}', so that is ignored; did you mean '{}'?",
                        number, node.op, given, meant));
+    }
+  }
+
+  /// A listing from an earlier release has float16 constants, and others that it lacked, as opaque.
+  void decode_opaque_attrs(Attrs& attrs) const {
+    for (const Attrs::Entry& attr : Attrs(attrs)) {
+      const auto* opaque = attr.value.get_if<OpaqueAttr>();
+      proto::Attr message;
+      if (opaque != nullptr && message.ParseFromString(opaque->encoded) && message.has_tensor()) {
+        attrs.set(attr.name, read_attr(message, *budget_));
+      }
     }
   }
 
@@ -286,6 +305,7 @@ class ListingReader {
   ListedBody top_;
   std::deque<ListedFunction> functions_;
   ListedFunction* open_ = nullptr;
+  GuessedOutputs guesses_;
   MemoryBudget::Owner budget_;
   std::size_t constant_bytes_ = 0;
 };
@@ -293,7 +313,18 @@ class ListingReader {
 }  // namespace
 
 Graph read_listing(std::string_view text, const OpRegistry& ops, const LoadOptions& options) {
-  return ListingReader(ops, options).read(text);
+  ListingReader reader(text, ops, options);
+  if (!reader.guesses().are_possible()) return std::move(reader).graph();
+  try {
+    reader.guesses().expect_unambiguous();
+    return std::move(reader).graph();
+  } catch (const Error& failure) {
+    Graph graph = ListingReader(text, Op::without_recent(ops), options).graph();
+    warn(fmt::format(
+        "the listing seems to be from Sluice 0.1.0, and is read with only its ops, since {}",
+        failure.problem()));
+    return graph;
+  }
 }
 
 }  // namespace sluice

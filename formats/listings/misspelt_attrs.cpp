@@ -33,7 +33,9 @@ std::string attr_meant_by(const std::string& given, const OpDef& op, const Attrs
   NearestName nearest(given);
   std::string meant;
   for (const auto& [name, usual] : op.defaults) {
-    if (attrs.find(name) != nullptr) continue;
+    const bool differs_in_kind =
+        attrs.find(given)->get_if<DType>() != nullptr && usual.get_if<DType>() == nullptr;
+    if (attrs.find(name) != nullptr || differs_in_kind) continue;
     // The shorter name sets how far apart they may be: grad_x is not a typo of adj_x.
     const bool is_near = is_typo_of(given, name) && is_typo_of(name, given);
     const bool is_abbreviation = given.size() >= 3 && boost::istarts_with(name, given);

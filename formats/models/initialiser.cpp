@@ -1,7 +1,10 @@
 #include "formats/models/initialiser.h"
 
+#include <algorithm>
+
 #include "core/graph/aliases.h"
 #include "core/graph/function.h"
+#include "core/graph/table_nodes.h"
 #include "core/graph/traversal.h"
 #include "core/graph/variable_nodes.h"
 
@@ -30,11 +33,21 @@ std::set<std::string> variables_written_by(const Graph& graph, const std::vector
   return names;
 }
 
+/// A table is filled from a file that is not an asset if its name is any other constant.
+bool reads_other_file(const Node& node, const Assets& assets) {
+  if (!node.op().starts_with("InitializeTableFromTextFile") || !op_of(node).is_recent())
+    return false;
+  if (assets.empty()) return true;
+  const Tensor* name = constant_value(through_identities(node.input(1)));
+  return name != nullptr && (name->size() != 1 || !assets.contains(name->item<std::string>()));
+}
+
 }  // namespace
 
-Initialiser split_initialiser(Graph& graph, const Node& root) {
-  const auto cannot_run = [](const Node& node) {
-    return role_of(node) == Role::unknown || role_of(node) == Role::placeholder;
+Initialiser split_initialiser(Graph& graph, const Node& root, const Assets& assets) {
+  const auto cannot_run = [&](const Node& node) {
+    return role_of(node) == Role::unknown || role_of(node) == Role::placeholder ||
+           reads_other_file(node, assets);
   };
   const std::vector<bool> is_blocked = mark_descendants(graph, nodes_containing(graph, cannot_run));
   if (!is_blocked[root.id()]) return {&root};
@@ -47,7 +60,11 @@ Initialiser split_initialiser(Graph& graph, const Node& root) {
     if (may_write && is_run[node->id()]) is_left[node->id()] = false;
   }
   Initialiser initialiser{.unset_variables = variables_written_by(graph, is_left)};
-  if (variables_written_by(graph, is_run).empty()) return initialiser;
+  const auto is_table_that_is_run = [&](const Node* table) { return is_run[table->id()]; };
+  if (variables_written_by(graph, is_run).empty() &&
+      std::ranges::none_of(nodes_containing(graph, is_table), is_table_that_is_run)) {
+    return initialiser;
+  }
   NodeSpec group{.op = "NoOp", .name = root.name() + "/runnable"};
   for (const Node* part : parts) group.after.emplace_back(*part);
   initialiser.runnable = &data_of(graph).append(std::move(group));

@@ -1,7 +1,8 @@
 /// A model's signatures, and its variables to and from checkpoints.
 
+#include "core/graph/table_nodes.h"
+#include "core/objects/variable.h"
 #include "core/support/errors.h"
-#include "core/values/variable.h"
 #include "formats/checkpoints/whole_checkpoint.h"
 #include "formats/io/files.h"
 #include "formats/models/model_data.h"
@@ -67,6 +68,48 @@ Error holds_no_variable(const Checkpoint& checkpoint, const SavedVariable& examp
       .with_fix("use the one that was saved with this graph; this has " + quoted_keys(checkpoint));
 }
 
+/// Tells whether the checkpoint holds any of them.
+bool restore_tables(const std::vector<SavedTable>& tables, const Checkpoint& checkpoint,
+                    State& state) {
+  bool has_any = false;
+  for (const SavedTable& table : tables) {
+    try {
+      if (!checkpoint.contains(table.of_keys) || !checkpoint.contains(table.of_values)) continue;
+      VariableTable::of(state).assign_table(
+          table_name(*table.node), filled_table(*table.node, {checkpoint.at(table.of_keys),
+                                                              checkpoint.at(table.of_values)}));
+      has_any = true;
+    } catch (const Error& failure) {
+      throw failure.at_node(table.node->name(), table.node->op());
+    }
+  }
+  return has_any;
+}
+
+/// A table that is as it was restored keeps the tensors that it was restored from.
+void save_tables(const std::vector<SavedTable>& tables, const State& state, const State& restored,
+                 Checkpoint& checkpoint) {
+  const std::map<std::string, Tensor> held = VariableTable::of(state).tables();
+  const std::map<std::string, Tensor> originals = VariableTable::of(restored).tables();
+  for (const SavedTable& saved : tables) {
+    const std::string name = table_name(*saved.node);
+    const auto* table = object_if<LookupTable>(find_or(held, name, Tensor()));
+    const auto* original = object_if<LookupTable>(find_or(originals, name, Tensor()));
+    if (table == nullptr || !table->is_filled) continue;
+    if (original != nullptr && table->has_entries_of(*original) &&
+        checkpoint.contains(saved.of_keys))
+      continue;
+    if (saved.is_traced && !table->reserved_keys.empty()) {
+      throw error_at(*saved.node,
+                     "it cannot be saved in the layout from which TensorFlow restores it")
+          .with_fix("use a MutableHashTable");
+    }
+    auto [keys, values] = table->entries(nullptr);
+    checkpoint[saved.of_keys] = std::move(keys);
+    checkpoint[saved.of_values] = std::move(values);
+  }
+}
+
 }  // namespace
 
 Model::Model(Graph graph) : data_(std::make_unique<detail::ModelData>(std::move(graph))) {}
@@ -122,7 +165,10 @@ void Model::restore(const Checkpoint& checkpoint) {
       VariableTable::of(values).assign(variable.name, value);
     }
   }
-  if (restored_from.empty() && !variables.empty())
+  const bool has_tables =
+      restore_tables(find_saved_tables(graph(), data_->restore), checkpoint, values);
+  VariableTable::of(values).set_assets(data_->assets);
+  if (restored_from.empty() && !variables.empty() && !has_tables)
     throw holds_no_variable(checkpoint, variables[0]);
   if (!withheld.empty()) {
     warn(
@@ -146,6 +192,7 @@ Checkpoint Model::checkpoint(const State& state) const {
     if (!places.contains(variable.name)) values.erase(variable.name);
   }
   Checkpoint checkpoint = data_->leftovers;
+  save_tables(find_saved_tables(graph(), data_->restore), state, variables(), checkpoint);
   std::map<std::string, std::vector<TensorPart>> partitioned;
   for (const auto& [name, value] : values) {
     const SavedPlace& place = places.try_emplace(name, SavedPlace{name}).first->second;

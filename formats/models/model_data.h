@@ -2,6 +2,7 @@
 
 #include <sluice/model.h>
 
+#include "formats/models/assets.h"
 #include "formats/models/initialiser.h"
 #include "formats/models/saver.h"
 
@@ -17,6 +18,7 @@ struct ModelData {
   Initialiser initialiser;
   /// The node by which TensorFlow restores the variables, if the file says.
   const Node* restore = nullptr;
+  Assets assets;
   State variables;
   /// Where the restored checkpoint held each variable, by its name, and what else it held.
   std::map<std::string, SavedPlace> restored_from;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/graph/graph_data.h"
+#include "core/objects/variable.h"
 #include "core/support/errors.h"
 #include "formats/checkpoints/whole_checkpoint.h"
 #include "formats/graphs/graph_proto.h"
@@ -38,20 +40,42 @@ const Node* node_named(const Graph& graph, std::string_view name) {
   return graph.find(name.substr(0, name.find(':')));
 }
 
+/// The nodes of the first of these collections that has any. The tables' own initialisers count
+/// only where the model has no other.
+std::vector<std::string> initialisers_in_collections(const proto::MetaGraph& message) {
+  for (const char* key : {"saved_model_main_op", "legacy_init_op", "table_initializer"}) {
+    for (const auto& collection : message.collection_def()) {
+      const auto& names = collection.value().node_list().value();
+      if (collection.key() == key && !names.empty()) return {names.begin(), names.end()};
+    }
+  }
+  return {};
+}
+
+/// One node that runs all of those named, or null if there are none.
+const Node* node_for_all(Graph& graph, const std::vector<std::string>& names) {
+  NodeSpec group{.op = "NoOp", .name = "initialise_tables"};
+  for (const std::string& name : names) {
+    if (const Node* node = node_named(graph, name)) group.after.emplace_back(*node);
+  }
+  if (group.after.size() < 2) return group.after.empty() ? nullptr : &group.after[0].node();
+  return &data_of(graph).append(std::move(group));
+}
+
+/// `folder` is that of a SavedModel, if it is known.
 Model read_meta_graph(const proto::MetaGraph& message, const OpRegistry& ops,
-                      const LoadOptions& options) {
+                      const LoadOptions& options,
+                      const std::optional<std::filesystem::path>& folder) {
   Model model(read_graph(message.graph_def(), ops, options));
   apply_declared_gradients(message, model.graph());
   ModelData& data = ModelData::of(model);
   data.restore = node_named(data.graph, message.saver_def().restore_op_name());
-  std::string_view initialiser;
-  for (const auto& collection : message.collection_def()) {
-    if (collection.key() != "saved_model_main_op" && collection.key() != "legacy_init_op") continue;
-    for (const std::string& name : collection.value().node_list().value()) initialiser = name;
-  }
+  if (folder) data.assets = load_assets(message, *folder, data.graph, options);
+  VariableTable::of(data.variables).set_assets(data.assets);
+  std::vector<std::string> initialisers = initialisers_in_collections(message);
   for (const auto& entry : message.signature_def()) {
     if (entry.key() == initialiser_key) {
-      for (const auto& port : entry.value().outputs()) initialiser = port.value().name();
+      for (const auto& port : entry.value().outputs()) initialisers = {port.value().name()};
       continue;
     }
     Model::Signature& signature = data.signatures[entry.key()];
@@ -60,8 +84,8 @@ Model read_meta_graph(const proto::MetaGraph& message, const OpRegistry& ops,
       add_port(out.key(), out.value(), signature.outputs);
     }
   }
-  if (const Node* root = node_named(data.graph, initialiser)) {
-    data.initialiser = split_initialiser(data.graph, *root);
+  if (const Node* root = node_for_all(data.graph, initialisers)) {
+    data.initialiser = split_initialiser(data.graph, *root, data.assets);
   }
   return model;
 }
@@ -80,26 +104,28 @@ const proto::MetaGraph& served_graph(const proto::SavedModel& message) {
       [&](const auto& a, const auto& b) { return unfitness(a) < unfitness(b); });
 }
 
-Model read_model(const GraphFile& file, const OpRegistry& ops, const LoadOptions& options) {
+Model read_model(const GraphFile& file, const OpRegistry& ops, const LoadOptions& options,
+                 const std::optional<std::filesystem::path>& folder = {}) {
   google::protobuf::Arena arena;
   if (file.kind() == FileKind::saved_model) {
-    return read_meta_graph(served_graph(file.parse<proto::SavedModel>(arena)), ops, options);
+    return read_meta_graph(served_graph(file.parse<proto::SavedModel>(arena)), ops, options,
+                           folder);
   }
   if (file.kind() == FileKind::meta_graph) {
-    return read_meta_graph(file.parse<proto::MetaGraph>(arena), ops, options);
+    return read_meta_graph(file.parse<proto::MetaGraph>(arena), ops, options, {});
   }
   return Model(file.read_graph_def(ops, options));
 }
 
-/// Tells whether a SavedModel has variables to restore from its own checkpoint.
+/// Tells whether a SavedModel has variables or tables to restore from its own checkpoint.
 bool has_saved_variables(Model& model, const std::filesystem::path& prefix) {
   const Node* restore = ModelData::of(model).restore;
   const std::vector<SavedVariable> variables = find_saved_variables(model.graph(), restore);
   if (std::error_code absent; restore == nullptr) {  // A Hub module has no saver.
     return !variables.empty() && std::filesystem::exists(prefix.string() + ".index", absent);
   }
-  return std::ranges::any_of(variables,
-                             [](const SavedVariable& variable) { return variable.is_traced; });
+  return std::ranges::any_of(variables, &SavedVariable::is_traced) ||
+         std::ranges::any_of(find_saved_tables(model.graph(), restore), &SavedTable::is_traced);
 }
 
 /// Sets `checkpoint`, if it is empty, to that of a SavedModel that has one.
@@ -107,7 +133,7 @@ Model read_model_file(const std::filesystem::path& path, const OpRegistry& ops,
                       const LoadOptions& options, std::filesystem::path& checkpoint) try {
   const std::string bytes = read_file(path, max_graph_bytes);
   const GraphFile file(bytes);
-  Model model = read_model(file, ops, options);
+  Model model = read_model(file, ops, options, path.parent_path());
   const std::filesystem::path own = path.parent_path() / "variables" / "variables";
   if (checkpoint.empty() && file.kind() == FileKind::saved_model &&
       has_saved_variables(model, own)) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/graph/function.h"
+#include "core/graph/table_nodes.h"
 #include "core/graph/traversal.h"
 #include "core/graph/variable_nodes.h"
 #include "sluice_model.pb.h"
@@ -50,6 +51,9 @@ class RestoreTracer {
   }
 
   std::vector<SavedPlace> places_of(const std::string& variable) { return places_[variable]; }
+  std::optional<SavedTable> table_of(const Node& node) const {
+    return find_or(tables_, table_name(node), std::nullopt);
+  }
   bool is_traced(const std::string& key) const { return keys_.contains(key); }
 
  private:
@@ -62,7 +66,7 @@ class RestoreTracer {
 
   static const Node* variable_behind(Value value, const Passed& passed) {
     const Node& source = through_identities(value).node();
-    if (is_variable(source)) return &source;
+    if (is_variable(source) || is_table(source)) return &source;
     return find_or(passed, &source, nullptr);
   }
 
@@ -78,9 +82,15 @@ class RestoreTracer {
                node.inputs().size() == 2) {
       const Node* variable = variable_behind(node.input(0), passed);
       std::optional<SavedPlace> place = place_read_by(node.input(1));
-      if (variable == nullptr || !place) return;
+      if (variable == nullptr || !place || is_table(*variable)) return;
       keys_.insert(place->key);
       places_[variable_name(*variable)].push_back(std::move(*place));
+    } else if (node.op().starts_with("LookupTableImport") && node.inputs().size() == 3) {
+      const Node* table = variable_behind(node.input(0), passed);
+      const std::optional<SavedPlace> keys = place_read_by(node.input(1));
+      const std::optional<SavedPlace> values = place_read_by(node.input(2));
+      if (table == nullptr || !is_table(*table) || !keys || !values) return;
+      tables_[table_name(*table)] = {table, keys->key, values->key, true};
     }
   }
 
@@ -88,6 +98,7 @@ class RestoreTracer {
   std::set<const Function*> called_;
   std::vector<Call> pending_;
   std::map<std::string, std::vector<SavedPlace>> places_;
+  std::map<std::string, std::optional<SavedTable>> tables_;
   std::set<std::string> keys_;
 };
 
@@ -130,6 +141,25 @@ std::vector<SavedVariable> find_saved_variables(
   add_those_in(graph);
   for (const auto& [name, function] : data_of(graph).library()) add_those_in(function->body);
   return variables;
+}
+
+std::vector<SavedTable> find_saved_tables(const Graph& graph, const Node* restore) {
+  const std::vector<const Node*> nodes = filter_to_vector(
+      with_called_nodes(graph, graph.nodes()), [](const Node* node) { return is_table(*node); });
+  if (nodes.empty()) return {};
+  const RestoreTracer tracer(graph, restore);
+  std::vector<SavedTable> tables;
+  std::set<std::string> names;
+  for (const Node* node : nodes) {
+    if (!names.insert(table_name(*node)).second) continue;
+    if (const std::optional<SavedTable> traced = tracer.table_of(*node)) {
+      tables.push_back(*traced);
+    } else if (node->op().starts_with("Mutable")) {
+      const std::string key = &node->graph() == &graph ? node->name() : table_name(*node);
+      tables.push_back({node, key + "-keys", key + "-values"});
+    }
+  }
+  return tables;
 }
 
 std::map<std::string, std::string> keys_by_variable_name(const Checkpoint& checkpoint) {

@@ -1,6 +1,6 @@
 #pragma once
 
-/// Under which key a checkpoint holds each variable of a graph.
+/// Under which key a checkpoint holds each variable and table of a graph.
 
 #include <optional>
 #include <string>
@@ -35,6 +35,16 @@ struct SavedVariable {
 std::vector<SavedVariable> find_saved_variables(
     const Graph& graph, const Node* restore,
     const std::map<std::string, std::string>& keys_by_name = {});
+
+/// The two entries of a checkpoint that hold a lookup table.
+struct SavedTable {
+  const Node* node = nullptr;
+  std::string of_keys, of_values;
+  bool is_traced = false;
+};
+
+/// The tables that the graph restores, and any others that are mutable, outside its functions.
+std::vector<SavedTable> find_saved_tables(const Graph& graph, const Node* restore);
 
 /// The keys of a checkpoint that TensorFlow 2 wrote, by the names that their variables had. Names
 /// need not be unique there, and those that are not are left out.

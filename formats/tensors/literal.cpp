@@ -42,9 +42,9 @@ bool has_imaginary_part(std::string_view word) {
 }
 
 /// Reads 3, 2j or 1-2j.
-std::complex<float> complex_in(std::string_view word) try {
+std::complex<double> complex_in(std::string_view word) try {
   const auto part = [](std::string_view text) {
-    return widest_scalar(text, DType::float32).converted(DType::float32).item<float>();
+    return widest_scalar(text, DType::float64).converted(DType::float64).item<double>();
   };
   if (!has_imaginary_part(word)) return part(word);
   const std::string_view parts = word.substr(0, word.size() - 1);
@@ -159,10 +159,10 @@ Tensor parse_tensor(std::string_view literal, DType dtype) {
   for (const std::string_view word : lists.words()) {
     if (dtype == DType::string) {
       tensor.mutable_values<std::string>()[index++] = unquoted(word);
-    } else if (dtype == DType::complex64) {
-      tensor.mutable_values<std::complex<float>>()[index++] = complex_in(word);
     } else {
-      const Tensor scalar = widest_scalar(word, dtype).converted(dtype);
+      const Tensor scalar = (is_complex(dtype) ? Tensor::of({}, std::vector{complex_in(word)})
+                                               : widest_scalar(word, dtype))
+                                .converted(dtype);
       std::memcpy(static_cast<char*>(tensor.mutable_data()) + index++ * size_of(dtype),
                   scalar.data(), size_of(dtype));
     }

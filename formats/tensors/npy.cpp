@@ -10,6 +10,7 @@
 #include <sluice/formats.h>
 
 #include "core/support/errors.h"
+#include "core/values/dispatch.h"
 #include "core/values/storage.h"
 #include "formats/io/files.h"
 #include "formats/io/recognise.h"
@@ -47,7 +48,6 @@ ElementLayout layout_of(std::string_view descr) {
     const char* name = detail::info_of(dtype).npy;
     if (name != nullptr && code == name) return {dtype, code[0], size_of(dtype), is_big_endian};
   }
-  if (code == "f2") return {DType::float32, 'f', 2, is_big_endian};
   if ((code.starts_with('S') || code.starts_with('U')) && code.size() < 12) {
     const auto letters = static_cast<std::size_t>(size_in(code.substr(1)));
     if (letters > 0)
@@ -155,17 +155,6 @@ std::string with_bytes_swapped(std::string bytes, std::size_t width) {
   return bytes;
 }
 
-float half_at(std::string_view stored) {
-  std::uint16_t bits = 0;
-  std::memcpy(&bits, stored.data(), sizeof bits);
-  const int exponent = bits >> 10 & 31;
-  const auto fraction = static_cast<float>(bits & 1023);
-  float size =
-      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
-  if (exponent == 31) size = fraction == 0 ? INFINITY : NAN;
-  return bits >> 15 != 0 ? -size : size;
-}
-
 /// Strings are padded with zeros to one width, as bytes ('S') or as code points ('U').
 std::string string_at(std::string_view stored, char kind) {
   std::string text(stored);
@@ -189,12 +178,10 @@ Tensor tensor_of_rows(std::string_view rows, const NpyHeader& header) {
       text = string_at(stored(), element.kind);
   } else if (element.dtype == DType::boolean) {
     std::copy(rows.begin(), rows.end(), tensor.mutable_values<bool>().begin());
-  } else if (element.bytes != size_of(element.dtype)) {
-    for (float& number : tensor.mutable_values<float>()) number = half_at(stored());
   } else {
     std::copy(rows.begin(), rows.end(), static_cast<char*>(tensor.mutable_data()));
   }
-  return tensor;
+  return element.dtype == DType::float16 ? tensor.converted(DType::float32) : tensor;
 }
 
 std::string npy_header_for(const std::string& descr, const Shape& shape) {
@@ -234,8 +221,8 @@ Tensor decode_npy(std::string_view bytes) {
   std::string rearranged;
   if (header.is_column_order) bytes = rearranged = in_row_order(bytes, header.shape, element.bytes);
   if (element.is_big_endian && element.kind != 'S') {
-    const bool is_in_words = element.kind == 'U' || element.kind == 'c';
-    bytes = rearranged = with_bytes_swapped(std::string(bytes), is_in_words ? 4 : element.bytes);
+    const std::size_t word = element.kind == 'U' ? 4 : size_of(real_type_of(element.dtype));
+    bytes = rearranged = with_bytes_swapped(std::string(bytes), word);
   }
   return tensor_of_rows(bytes, header);
 }
@@ -251,6 +238,9 @@ Tensor load_npy(const std::filesystem::path& path) {
 std::string encode_npy(const Tensor& tensor) {
   if (tensor.dtype() == DType::string) return encode_npy_strings(tensor);
   const DType dtype = tensor.dtype();
+  // NumPy has no such types, so they are written as ones that hold all their values.
+  if (dtype == DType::bfloat16) return encode_npy(tensor.converted(DType::float32));
+  if (detail::info_of(dtype).kind == TypeKind::quantized) return encode_npy(as_integers(tensor));
   if (const char* name = detail::info_of(dtype).npy) {
     return npy_header_for(fmt::format("{}{}", size_of(dtype) == 1 ? '|' : '<', name),
                           tensor.shape())

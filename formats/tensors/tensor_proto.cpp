@@ -51,21 +51,29 @@ void fill_from_list(const List& list, std::span<T> elements) {
   std::fill(elements.begin() + count, elements.end(), last);
 }
 
-void read_listed_complex(const proto::Tensor& message, Tensor& tensor) {
-  const auto& parts = message.scomplex_val();
-  std::vector<std::complex<float>> list;
+template <class T>
+void read_listed_complex(const google::protobuf::RepeatedField<T>& parts, Tensor& tensor) {
+  std::vector<std::complex<T>> list;
   for (int i = 0; i + 1 < parts.size(); i += 2) list.emplace_back(parts[i], parts[i + 1]);
-  fill_from_list(list, tensor.mutable_values<std::complex<float>>());
+  fill_from_list(list, tensor.mutable_values<std::complex<T>>());
+}
+
+/// A half or a quantised number is listed as the integer with its bits.
+template <class Bits>
+void read_listed_bits(const google::protobuf::RepeatedField<std::int32_t>& list, Tensor& tensor) {
+  fill_from_list(list, std::span(static_cast<Bits*>(tensor.mutable_data()), tensor.size()));
 }
 
 void read_listed_numbers(const proto::Tensor& message, Tensor& tensor) {
-  if (tensor.dtype() == DType::complex64) return read_listed_complex(message, tensor);
+  const DType dtype = tensor.dtype();
+  if (dtype == DType::complex64) return read_listed_complex(message.scomplex_val(), tensor);
+  if (dtype == DType::complex128) return read_listed_complex(message.dcomplex_val(), tensor);
+  if (Halves::contains(dtype)) return read_listed_bits<std::uint16_t>(message.half_val(), tensor);
   visit_list(message, tensor.dtype(), [&]<class T>(const google::protobuf::RepeatedField<T>& list) {
     if (tensor.dtype() == dtype_of<T>) return fill_from_list(list, tensor.mutable_values<T>());
     if constexpr (std::is_same_v<T, std::int32_t>) {
-      dispatch<Integers>(tensor.dtype(), [&]<class Narrow>() {
-        fill_from_list(list, tensor.mutable_values<Narrow>());
-      });
+      const DType bits = as_integers(tensor).dtype();
+      dispatch<Integers>(bits, [&]<class Bits>() { read_listed_bits<Bits>(list, tensor); });
     }
   });
 }
@@ -179,8 +187,9 @@ void write_tensor(const Tensor& tensor, proto::Tensor& message) {
     }
     return;
   }
-  if (tensor.dtype() == DType::complex64) {
-    return message.set_tensor_content(tensor.data(), tensor.size() * size_of(DType::complex64));
+  if (!PlainTypes::contains(tensor.dtype())) {
+    if (!is_plain(tensor.dtype())) reject_dtype(tensor.dtype());
+    return message.set_tensor_content(tensor.data(), tensor.size() * size_of(tensor.dtype()));
   }
   dispatch<PlainTypes>(tensor.dtype(), [&]<class T>() {
     const std::span<const T> elements = tensor.values<T>();

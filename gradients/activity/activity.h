@@ -10,7 +10,7 @@
 #include <sluice/nest.h>
 
 #include "core/graph/function.h"
-#include "gradients/rules/rule_chooser.h"
+#include "gradients/activity/rule_chooser.h"
 
 namespace sluice {
 

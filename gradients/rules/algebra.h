@@ -12,7 +12,7 @@
 namespace sluice {
 
 /// Tells whether values of a type can have gradients. Those that Sluice cannot compute with count,
-/// such as float16, so that a gradient through one is never a silent zero.
+/// so that a gradient through one is never a silent zero.
 bool is_differentiable(DType dtype);
 
 /// What is known of the gradient of a value of this type.

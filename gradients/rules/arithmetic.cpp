@@ -18,13 +18,18 @@ Gradients chosen(Value is_first, Value dz) {
   return {where(is_first, dz, 0), where(is_first, 0, dz)};
 }
 
+/// Where the logarithm of x - bound is defined.
+Value is_above(Value x, int bound) {
+  return is_complex(x.dtype()) ? not_equal(x, bound) : x > bound;
+}
+
 Gradients power_gradient(const Node& node, Value dz) {
   const Value x = node.input(0);
   const Value y = node.input(1);
   // x^0 is flat even at 0, where the formula would multiply 0 by an infinity.
   const Value base = where(logical_and(equal(x, 0), equal(y, 0)), 1, x);
-  return sum_to_inputs(node,
-                       {dz * y * pow(base, y - 1), dz * node.output() * log(where(x > 0, x, 1))});
+  return sum_to_inputs(
+      node, {dz * y * pow(base, y - 1), dz * node.output() * log(where(is_above(x, 0), x, 1))});
 }
 
 /// z = x - y n, for a whole number n.
@@ -47,7 +52,10 @@ void add_field_rules(GradientRules& rules) {
   for (const char* op : {"Add", "AddV2"}) {
     rules.add(op, [](const Node& node, Value dz) { return sum_to_inputs(node, {dz, dz}); });
   }
-  rules.add("AddN", [](const Node& node, Value dz) { return Gradients(node.inputs().size(), dz); });
+  for (const char* op : {"AddN", "AccumulateNV2"}) {
+    rules.add(op, [](const Node& node, Value dz) { return Gradients(node.inputs().size(), dz); });
+  }
+  rules.add("NextAfter", [](const Node& node, Value dz) { return sum_to_inputs(node, {dz}); });
   rules.add("Sub", [](const Node& node, Value dz) {
     const Gradients sums = sum_to_inputs(node, {dz, dz});
     return Gradients{sums[0], -sums[1]};
@@ -61,7 +69,7 @@ void add_field_rules(GradientRules& rules) {
   for (const char* op : {"FloorMod", "Mod", "TruncateMod"}) rules.add(op, remainder_gradient);
   rules.add("Pow", power_gradient);
   rules.add("SquaredDifference", binary([](Value x, Value y, Value dz) {
-              const Value dx = 2 * dz * (x - y);
+              const Value dx = 2 * without_imaginary_part(dz) * (x - y);
               return Gradients{dx, -dx};
             }));
   rules.add("Atan2", binary([](Value y, Value x, Value dz) {
@@ -69,8 +77,6 @@ void add_field_rules(GradientRules& rules) {
               return Gradients{x * scale, -y * scale};
             }));
 }
-
-Value divide_or_zero(Value x, Value y) { return apply_op("DivNoNan", {x, y}); }
 
 /// Where y is in its range, or else counts although it is not, because x is not 0.
 Value counts(Value is_in_range, Value x) { return logical_or(is_in_range, not_equal(x, 0)); }
@@ -85,16 +91,16 @@ void add_zero_guarded_rules(GradientRules& rules) {
               return Gradients{apply_op("MulNoNan", {dz, y}), apply_op("MulNoNan", {x, dz})};
             }));
   rules.add("Xdivy", binary([](Value x, Value y, Value dz) {
-              const Value is_defined = counts(abs(y) > 0, x);
+              const Value is_defined = counts(is_above(is_complex(y.dtype()) ? y : abs(y), 0), x);
               const Value divisor = where(is_defined, y, 1);
               return Gradients{where(is_defined, dz / divisor, 0), dz * (-x / divisor / divisor)};
             }));
   rules.add("Xlogy", binary([](Value x, Value y, Value dz) {
-              const Value safe = where(counts(y > 0, x), y, 1);
+              const Value safe = where(counts(is_above(y, 0), x), y, 1);
               return Gradients{dz * log(safe), dz * (x / safe)};
             }));
   rules.add("Xlog1py", binary([](Value x, Value y, Value dz) {
-              const Value safe = where(counts(y > -1, x), y, 0);
+              const Value safe = where(counts(is_above(y, -1), x), y, 0);
               return Gradients{dz * apply_op("Log1p", {safe}), dz * (x / (1 + safe))};
             }));
 }

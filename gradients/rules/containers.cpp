@@ -74,9 +74,17 @@ void add_item_rules(GradientRules& rules) {
   rules.add("TensorListResize", resize_gradient);
 }
 
+/// The same indices, in a run where none is repeated; any other run fails. Rows of variants need
+/// this, since no op sums or selects them.
+Value never_repeated(Value indices) { return reshape_like(apply_op("Unique", {indices}), indices); }
+
 /// An element that was gathered twice collects both rows.
 Gradients list_gather_gradient(const Node& node, Value drows) {
   const Value list = node.input(0);
+  if (drows.dtype() == DType::variant) {
+    return {apply_op("TensorListScatterV2", {drows, never_repeated(node.input(1)),
+                                             element_shape_of(list), length_of(list)})};
+  }
   const Node& distinct = node.graph().add({"Unique", {node.input(1)}});
   const Value sums = apply_op("UnsortedSegmentSum",
                               {drows, distinct.output(1), size_along(distinct.output(0), 0)});
@@ -86,8 +94,12 @@ Gradients list_gather_gradient(const Node& node, Value drows) {
 
 /// The gradient of rows that were scattered into a list. Of those with one index, the last counts.
 Value scattered_rows_gradient(Value rows, Value indices, Value dlist) {
+  const bool are_variants = rows.dtype() == DType::variant;
   const Value reached =
-      apply_op("TensorListGather", {dlist, indices, row_sizes(rows)}, holding(rows.dtype()));
+      apply_op("TensorListGather",
+               {dlist, are_variants ? never_repeated(indices) : indices, row_sizes(rows)},
+               holding(rows.dtype()));
+  if (are_variants) return reached;
   const Value groups = rows.graph().add({"Unique", {indices}}).output(1);
   const Value positions = range(0, size_along(indices, 0));
   const Value last = gather(apply_op("DynamicStitch", {groups, positions}), groups);

@@ -65,7 +65,9 @@ Gradients gather_nd_gradient(const Node& node, Value dy) {
     indices = expand_dims(indices, 0);
     dy = expand_dims(dy, 0);
   }
-  const Value sizes = cast_to(sizes_of(node.input(0)), indices.dtype());
+  const Value sizes = cast_to(node.op() == "GatherNd" ? sizes_of(node.input(0))
+                                                      : apply_op("VariableShape", {node.input(0)}),
+                              indices.dtype());
   return {apply_op("ScatterNd", {indices, dy, sizes}, policy_of(node))};
 }
 
@@ -101,6 +103,18 @@ Gradients stitch_gradient(const Node& node, Value dy) {
   return inputs;
 }
 
+/// The tensor and the updates that tie for the extreme share its gradient.
+Gradients scatter_extreme_gradient(const Node& node, Value dy) {
+  const auto read = [&](Value from) {
+    return apply_op("GatherNd", {from, node.input(1)}, policy_of(node));
+  };
+  const Value of_tensor = cast(equal(node.input(0), node.output()), dy.dtype());
+  const Value of_updates = cast(equal(node.input(2), read(node.output())), dy.dtype());
+  const Value share =
+      dy / apply_op("TensorScatterAdd", {of_tensor, node.input(1), of_updates}, policy_of(node));
+  return {of_tensor * share, {}, of_updates * read(share)};
+}
+
 void add_scatter_rules(GradientRules& rules) {
   const auto read = [](const Node& node, Value dy, int indices) {
     return apply_op("GatherNd", {dy, node.input(indices)}, policy_of(node));
@@ -108,9 +122,9 @@ void add_scatter_rules(GradientRules& rules) {
   rules.add("ScatterNd", [=](const Node& node, Value dy) {
     return Gradients{{}, read(node, dy, 0)};
   });
-  rules.add("TensorScatterAdd", [=](const Node& node, Value dy) {
-    return Gradients{dy, {}, read(node, dy, 1)};
-  });
+  for (const char* op : {"TensorScatterAdd", "ScatterNdNonAliasingAdd"}) {
+    rules.add(op, [=](const Node& node, Value dy) { return Gradients{dy, {}, read(node, dy, 1)}; });
+  }
   rules.add("TensorScatterSub", [=](const Node& node, Value dy) {
     return Gradients{dy, {}, -read(node, dy, 1)};
   });
@@ -118,16 +132,27 @@ void add_scatter_rules(GradientRules& rules) {
     return Gradients{{}, read(node, dy, 0), {}, dy};
   });
   rules.add("TensorScatterUpdate", scatter_update_gradient);
+  rules.add("TensorScatterMax", scatter_extreme_gradient);
+  rules.add("TensorScatterMin", scatter_extreme_gradient);
+  rules.add("InplaceAdd", [](const Node& node, Value dy) {
+    return Gradients{dy, {}, gather(dy, node.input(1))};
+  });
+  rules.add("InplaceSub", [](const Node& node, Value dy) {
+    return Gradients{dy, {}, -gather(dy, node.input(1))};
+  });
   rules.add("DynamicStitch", stitch_gradient);
+  rules.add("ParallelDynamicStitch", stitch_gradient);
 }
 
 /// These choose elements by their values, and say in output 1 which they chose.
 void add_search_rules(GradientRules& rules) {
-  rules.add("TopKV2", [](const Node& node, Value dy) {
-    const Value x = node.input(0);
-    const Value last = rank_of(x) - 1;
-    return Gradients{scattered_along(dy, sizes_of(x), node.output(1), last, last)};
-  });
+  for (const char* op : {"TopK", "TopKV2"}) {
+    rules.add(op, [](const Node& node, Value dy) {
+      const Value x = node.input(0);
+      const Value last = rank_of(x) - 1;
+      return Gradients{scattered_along(dy, sizes_of(x), node.output(1), last, last)};
+    });
+  }
   rules.add("ListDiff", [](const Node& node, Value dy) {
     return Gradients{scattered_rows(dy, node.output(1), size_along(node.input(0), 0))};
   });
@@ -145,6 +170,7 @@ void add_gather_rules(GradientRules& rules) {
   rules.add("GatherV2", gather_gradient);
   rules.add("ResourceGather", resource_gather_gradient);
   rules.add("GatherNd", gather_nd_gradient);
+  rules.add("ResourceGatherNd", gather_nd_gradient);
   add_scatter_rules(rules);
   add_search_rules(rules);
 }

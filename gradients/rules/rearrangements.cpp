@@ -23,20 +23,6 @@ void add_reshaping_rules(GradientRules& rules) {
   });
 }
 
-/// Cuts dy into pieces that are as long as the parts.
-Gradients cut_like(std::span<const Value> parts, Value dy, Value axis) {
-  std::vector<Value> lengths;
-  std::vector<int> known;
-  for (const Value part : parts) {
-    lengths.push_back(size_along(part, axis));
-    if (const auto length = known_integer(lengths.back())) known.push_back(*length);
-  }
-  const Value sizes = known.size() == parts.size() ? integers(dy, known) : stack(lengths);
-  return dy.graph()
-      .add({"SplitV", {dy, sizes, cast_to(axis, DType::int32)}, {{"num_split", parts.size()}}})
-      .outputs();
-}
-
 Value joined_along(Gradients pieces, Value axis) {
   if (pieces.size() == 1) return pieces[0];
   pieces.push_back(axis);
@@ -75,7 +61,7 @@ Gradients pad_gradient(const Node& node, Value dy) {
   const Value dx = apply_op("Slice", {dy, before, sizes_of(x)});
   if (node.op() == "Pad") return {dx};
   const Value inside = apply_op("Pad", {ones_like(dx), paddings});
-  return {dx, {}, sum(where(inside > 0, 0, dy))};
+  return {dx, {}, sum(where(equal(inside, 0), dy, 0))};
 }
 
 void add_cutting_rules(GradientRules& rules) {
@@ -100,18 +86,14 @@ void add_cutting_rules(GradientRules& rules) {
     std::vector<Value> inputs = {dy, node.input(1), node.input(2), node.input(3)};
     const Value dvalue = apply_op("StridedSlice", inputs, slice_masks_of(node));
     inputs.push_back(zeros_like(dvalue));
-    return Gradients{apply_op(node.op(), inputs, slice_masks_of(node)), {}, {}, {}, dvalue};
+    return Gradients{apply_op(node.op(), inputs, slice_masks_of(node)),
+                     {},
+                     {},
+                     {},
+                     sum_to_shape_of(node.input(4), dvalue, {dvalue.shape()})};
   });
   rules.add("Pad", pad_gradient);
   rules.add("PadV2", pad_gradient);
-  rules.add("MirrorPad", [](const Node& node, Value dy) {
-    // Padding the elements' positions in the same way shows where each copy came from.
-    const Value x = node.input(0);
-    const Value origins =
-        apply_op("MirrorPad", {positions_in(x), node.input(1)}, attrs_of(node, {"mode"}));
-    return Gradients{
-        reshape_like(apply_op("UnsortedSegmentSum", {dy, origins, element_count(x)}), x)};
-  });
 }
 
 Value inverse_order(Value order) {
@@ -126,11 +108,38 @@ void add_reordering_rules(GradientRules& rules) {
   rules.add("Transpose", [](const Node& node, Value dy) {
     return Gradients{apply_op("Transpose", {dy, inverse_order(axes_in(dy, node.input(1)))})};
   });
-  for (const char* op : {"ReverseV2", "ReverseSequence"}) {
+  rules.add("ConjugateTranspose", [](const Node& node, Value dy) {
+    return Gradients{apply_op(node.op(), {dy, inverse_order(axes_in(dy, node.input(1)))})};
+  });
+  rules.add("Roll", [](const Node& node, Value dy) {
+    return Gradients{apply_op("Roll", {dy, -node.input(1), node.input(2)})};
+  });
+  for (const char* op : {"Reverse", "ReverseV2", "ReverseSequence"}) {
     rules.add(op, [op](const Node& node, Value dy) {
       return Gradients{apply_op(op, {dy, node.input(1)}, attrs_of(node, {"seq_dim", "batch_dim"}))};
     });
   }
+}
+
+/// Each of these pairs takes the same further inputs and attrs, and one is the other's adjoint.
+void add_adjoint_pairs(GradientRules& rules) {
+  const auto add = [&](const char* op, const char* adjoint) {
+    rules.add(op, [adjoint](const Node& node, Value dy) {
+      Values inputs = inputs_of(node);
+      inputs[0] = dy;
+      return Gradients{
+          apply_op(adjoint, inputs, attrs_of(node, {"block_size", "data_format", "mode"}))};
+    });
+  };
+  for (const auto& [first, second] :
+       {std::pair{"SpaceToDepth", "DepthToSpace"}, std::pair{"SpaceToBatch", "BatchToSpace"},
+        std::pair{"SpaceToBatchND", "BatchToSpaceND"}, std::pair{"Diag", "DiagPart"},
+        std::pair{"MirrorPad", "MirrorPadGrad"}}) {
+    add(first, second);
+    add(second, first);
+  }
+  add("MatrixBandPart", "MatrixBandPart");
+  add("MatrixDiag", "MatrixDiagPart");
 }
 
 /// Each axis of dy is split in two, the copy and the place in it, and the copies are added up.
@@ -156,6 +165,11 @@ void add_repeating_rules(GradientRules& rules) {
         attrs_of(node, {"axis"}));
     return Gradients{{}, {}, sum(where(is_on, dy, 0)), sum(where(is_on, 0, dy))};
   });
+  rules.add("LinSpace", [](const Node& /*node*/, Value dy) {
+    const Value dstop = sum(dy * cast(positions_in(dy), dy.dtype())) /
+                        cast(maximum(element_count(dy) - 1, 1), dy.dtype());
+    return Gradients{sum(dy) - dstop, dstop};
+  });
   rules.add("Range", [](const Node& /*node*/, Value dy) {
     return Gradients{sum(dy), {}, sum(dy * cast(positions_in(dy), dy.dtype()))};
   });
@@ -168,7 +182,14 @@ void add_rearrangement_rules(GradientRules& rules) {
   add_joining_rules(rules);
   add_cutting_rules(rules);
   add_reordering_rules(rules);
+  add_adjoint_pairs(rules);
   add_repeating_rules(rules);
+  for (const char* op :
+       {"MatrixDiagV2", "MatrixDiagV3", "MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3",
+        "MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3", "ExtractImagePatches",
+        "DynamicPartition", "InplaceUpdate", "StatelessShuffle"}) {
+    rules.add(op, gradient_by_origins);
+  }
 }
 
 }  // namespace sluice::rules

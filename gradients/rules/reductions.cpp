@@ -2,6 +2,7 @@
 /// gradient equally.
 
 #include <algorithm>
+#include <limits>
 
 #include "gradients/rules/families.h"
 #include "gradients/rules/support.h"
@@ -73,10 +74,10 @@ Value others_over(Value x, Value given_axes) {
 }
 
 /// For each element of a running total's input, the sum of v over the results that it is part of.
-Value sums_downstream(const Node& total, Value v) {
+Value sums_downstream(const Node& total, Value v, const char* op = "Cumsum") {
   Attrs attrs = attrs_of(total, {"exclusive"});
   attrs.set("reverse", !total.attr<bool>("reverse"));
-  return apply_op("Cumsum", {v, total.input(1)}, attrs);
+  return apply_op(op, {v, total.input(1)}, attrs);
 }
 
 /// A factor can be divided out of the products unless it is 0, in which case they are made again
@@ -106,11 +107,21 @@ Value spread_segments(const Node& node, Value y) {
   return gather(concat({zeros, y}, 0), maximum(node.input(1) + 1, 0));
 }
 
+/// For each row of a segment op's data, the total of v over its segment.
+Value segment_totals(const Node& node, const char* op, Value v) {
+  const Value count = node.inputs().size() > 2 ? node.input(2) : size_along(node.output(), 0);
+  return spread_segments(node, apply_op(op, {v, node.input(1), count}));
+}
+
+Gradients segment_extreme_gradient(const Node& node, Value dy) {
+  const Value is_extreme = equal(node.input(0), spread_segments(node, node.output()));
+  const Value ties = segment_totals(node, "UnsortedSegmentSum", cast(is_extreme, dy.dtype()));
+  return {where(is_extreme, spread_segments(node, dy) / maximum(ties, 1), 0)};
+}
+
 /// Exact for up to two zeros in a segment, and so for any first or second derivative.
 Gradients segment_product_gradient(const Node& node, Value dy) {
-  const auto total = [&](const char* op, Value v) {
-    return spread_segments(node, apply_op(op, {v, node.input(1), node.input(2)}));
-  };
+  const auto total = [&](const char* op, Value v) { return segment_totals(node, op, v); };
   const Value x = node.input(0);
   const Value is_zero = equal(x, 0);
   const Value nonzeros = where(is_zero, 1, x);
@@ -121,6 +132,53 @@ Gradients segment_product_gradient(const Node& node, Value dy) {
   const Value others = where(is_zero, total("UnsortedSegmentProd", nonzeros) * other_zeros,
                              spread_segments(node, node.output()) / nonzeros);
   return {spread_segments(node, dy) * others};
+}
+
+/// An op on picked rows and its backprop op are each other's gradients.
+void add_sparse_segment_rules(GradientRules& rules, const std::string& name) {
+  const auto by = [](std::string op) {
+    return [op = std::move(op)](const Node& node, Value dy) {
+      return Gradients{
+          apply_op(op, {dy, node.input(1), node.input(2), size_along(node.input(0), 0)})};
+    };
+  };
+  rules.add(name, by(name + "Grad"));
+  rules.add(name + "WithNumSegments", by(name + "Grad"));
+  rules.add(name + "Grad", by(name + "WithNumSegments"));
+}
+
+void add_segment_rules(GradientRules& rules) {
+  const auto add = [&](const std::string& total, const GradientRule& rule) {
+    for (const std::string& op :
+         {"UnsortedSegment" + total, "Segment" + total, "Segment" + total + "V2"})
+      rules.add(op, rule);
+  };
+  add("Sum", [](const Node& node, Value dy) { return Gradients{spread_segments(node, dy)}; });
+  add("Prod", segment_product_gradient);
+  add("Max", segment_extreme_gradient);
+  add("Min", segment_extreme_gradient);
+  rules.add("SegmentMean", [](const Node& node, Value dy) {
+    const Value shares = spread_segments(node, dy);
+    return Gradients{shares / segment_totals(node, "UnsortedSegmentSum", ones_like(shares))};
+  });
+  for (const char* total : {"Sum", "Mean", "SqrtN"})
+    add_sparse_segment_rules(rules, std::string("SparseSegment") + total);
+}
+
+/// dx = e^x times the downstream sum of dy / e^y. The terms of each sign are summed as logarithms.
+Gradients running_log_sum_gradient(const Node& node, Value dy) {
+  const auto part = [&](Value g) {
+    const Value counts = logical_and(g > 0, apply_op("IsFinite", {node.output()}));
+    const Value logs = where(counts, log(where(counts, g, 1)) - node.output(),
+                             -std::numeric_limits<double>::infinity());
+    return exp(sums_downstream(node, logs, "CumulativeLogsumexp") + node.input(0));
+  };
+  return {part(dy) - part(-dy)};
+}
+
+Gradients nth_element_gradient(const Node& node, Value dy) {
+  const Value is_chosen = cast(equal(node.input(0), expand_dims(node.output(), -1)), dy.dtype());
+  return {is_chosen * expand_dims(dy / sum(is_chosen, {-1}), -1)};
 }
 
 }  // namespace
@@ -137,9 +195,13 @@ void add_reduction_rules(GradientRules& rules) {
   rules.add("Cumsum",
             [](const Node& node, Value dy) { return Gradients{sums_downstream(node, dy)}; });
   rules.add("Cumprod", running_product_gradient);
-  rules.add("UnsortedSegmentSum",
-            [](const Node& node, Value dy) { return Gradients{spread_segments(node, dy)}; });
-  rules.add("UnsortedSegmentProd", segment_product_gradient);
+  rules.add("CumulativeLogsumexp", running_log_sum_gradient);
+  rules.add("EuclideanNorm", [](const Node& node, Value dy) {
+    return Gradients{node.input(0) *
+                     aligned(node, divide_or_zero(without_imaginary_part(dy), node.output()))};
+  });
+  rules.add("NthElement", nth_element_gradient);
+  add_segment_rules(rules);
 }
 
 }  // namespace sluice::rules

@@ -8,13 +8,15 @@ namespace {
 
 void add_identity_rules(GradientRules& table) {
   for (const char* op : {"Identity", "RefIdentity", "IdentityN", "Snapshot", "EnsureShape",
-                         "PlaceholderWithDefault"}) {
+                         "PlaceholderWithDefault", "GuaranteeConst", "Print"}) {
     table.add(op, [](const Node& /*node*/, const Gradients& outputs) { return outputs; });
   }
-  table.add("CheckNumerics", [](const Node& node, Value dy) {
-    const std::string message = "the gradient of: " + node.attr<std::string>("message");
-    return Gradients{apply_op("CheckNumerics", {dy}, {{"message", message}})};
-  });
+  for (const char* op : {"CheckNumerics", "CheckNumericsV2"}) {
+    table.add(op, [op](const Node& node, Value dy) {
+      const std::string message = "the gradient of: " + node.attr<std::string>("message");
+      return Gradients{apply_op(op, {dy}, {{"message", message}})};
+    });
+  }
   table.add("PreventGradient", [](const Node& node, Value /*dy*/) -> Gradients {
     const auto* reason = attr_if<std::string>(node, "message");
     const bool has_reason = reason != nullptr && !reason->empty();
@@ -32,7 +34,7 @@ void add_ops_without_gradients(GradientRules& table) {
   // Independent of any float, or declared to be.
   none({"StopGradient", "Const", "Placeholder", "FakeParam", "ZerosLike", "OnesLike", "Variable",
         "VariableV2", "VarHandleOp", "EmptyTensorList", "TensorListReserve", "OptionalNone",
-        "RandomUniform", "RandomStandardNormal", "TruncatedNormal", "RandomUniformInt"});
+        "RandomUniform", "RandomStandardNormal", "TruncatedNormal", "RandomUniformInt", "Empty"});
   // With integers for results.
   none({"Shape",
         "ShapeN",
@@ -78,6 +80,12 @@ GradientRules standard_gradient_rules() {
   rules::add_rearrangement_rules(table);
   rules::add_gather_rules(table);
   rules::add_container_rules(table);
+  rules::add_special_function_rules(table);
+  rules::add_linear_algebra_rules(table);
+  rules::add_sparse_rules(table);
+  rules::add_sequence_rules(table);
+  rules::add_quantization_rules(table);
+  rules::add_complex_rules(table);
   table.custom_.clear();
   return table;
 }

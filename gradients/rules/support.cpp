@@ -1,8 +1,10 @@
 #include "gradients/rules/support.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "core/graph/graph_data.h"
+#include "core/support/errors.h"
 
 namespace sluice::rules {
 namespace {
@@ -144,6 +146,64 @@ Value expand_dims(Value x, int axis) {
 
 Value reshape_like(Value g, Value x) {
   return x.shape().is_complete() && g.shape() == x.shape() ? g : reshape(g, sizes_of(x));
+}
+
+Gradients cut_like(std::span<const Value> parts, Value dy, Value axis) {
+  std::vector<Value> lengths;
+  std::vector<int> known;
+  for (const Value part : parts) {
+    lengths.push_back(size_along(part, axis));
+    if (const auto length = known_integer(lengths.back())) known.push_back(*length);
+  }
+  const Value sizes = known.size() == parts.size() ? integers(dy, known) : stack(lengths);
+  return dy.graph()
+      .add({"SplitV", {dy, sizes, cast_to(axis, DType::int32)}, {{"num_split", parts.size()}}})
+      .outputs();
+}
+
+PartialShape batch_shape(Value matrices) {
+  if (matrices.shape().rank() < 2) return {};
+  if (matrices.shape().rank() == 2) return Shape{};
+  Shape sizes = matrices.shape().sizes();
+  sizes[sizes.rank() - 2] = sizes[sizes.rank() - 1] = 1;
+  return sizes;
+}
+
+Value conjugate(Value x) { return is_complex(x.dtype()) ? apply_op("Conj", {x}) : x; }
+
+Value without_imaginary_part(Value x) { return is_complex(x.dtype()) ? (x + conjugate(x)) / 2 : x; }
+
+Value divide_or_zero(Value x, Value y) { return apply_op("DivNoNan", {x, y}); }
+
+Value unknown_gradient(const Node& node, int input, Value like) {
+  const std::string message = fmt::format(
+      "there is no formula for the gradient of input {} of {} '{}'", input, node.op(), node.name());
+  return apply_op("CheckNumerics", {like * std::numeric_limits<double>::quiet_NaN()},
+                  {{"message", message}});
+}
+
+Gradients gradient_by_origins(const Node& node, const Gradients& outputs) {
+  NodeSpec numbered = {node.op(), inputs_of(node), node.attrs()};
+  for (const char* type : {"T", "Tvalues"}) numbered.attrs.erase(type);
+  // The positions start at 1, which leaves 0 for the zeros that the op adds.
+  Value next = node.graph().constant(1);
+  for (Value& input : numbered.inputs) {
+    if (!is_inexact(input.dtype())) continue;
+    const Value first = std::exchange(next, next + element_count(input));
+    input = first + positions_in(input);
+  }
+  const Node& origins = node.graph().add(numbered);
+  Gradients terms;
+  for (const Value origin : origins.outputs()) {
+    if (const Value dy = outputs[origin.port()])
+      terms.push_back(apply_op("UnsortedSegmentSum", {dy, origin, next}));
+  }
+  const Value totals = add_gradients(terms);
+  Gradients inputs(node.inputs().size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (is_inexact(node.inputs()[i].dtype())) inputs[i] = gather(totals, numbered.inputs[i]);
+  }
+  return inputs;
 }
 
 Value sum_to_shape_of(Value x, Value g, const std::vector<PartialShape>& others) {

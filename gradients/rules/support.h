@@ -9,8 +9,11 @@
 #include <vector>
 
 #include <sluice/gradients.h>
+#include <sluice/nest.h>
 #include <sluice/ops.h>
 
+#include "core/support/containers.h"
+#include "core/values/dispatch.h"
 #include "gradients/rules/algebra.h"
 
 namespace sluice::rules {
@@ -54,6 +57,23 @@ Value elements_from(Value vector, int first);
 Value expand_dims(Value x, int axis);
 /// The elements of g in the shape of x.
 Value reshape_like(Value g, Value x);
+
+/// Cuts dy into pieces that are as long as the parts.
+Gradients cut_like(std::span<const Value> parts, Value dy, Value axis);
+/// The shape with which a batch of matrices takes part in broadcasting.
+PartialShape batch_shape(Value matrices);
+
+/// These two give a real x as it is. The second keeps a complex type.
+Value conjugate(Value x);
+Value without_imaginary_part(Value x);
+Value divide_or_zero(Value x, Value y);
+
+/// Stands for the gradient of an input whose formula Sluice lacks. A run that needs it fails.
+Value unknown_gradient(const Node& node, int input, Value like);
+
+/// The rule of any op whose float outputs hold only zeros and copies of its float inputs' elements.
+/// Running the op on those elements' positions shows where each copy came from.
+Gradients gradient_by_origins(const Node& node, const Gradients& outputs);
 
 /// Undoes the broadcasting of x against operands of the other shapes: an element of x collects the
 /// gradients g of all its copies.

@@ -51,12 +51,17 @@ void add_rules_from_outputs(GradientRules& rules) {
 void add_rules_with_backprop_ops(GradientRules& rules) {
   const auto add = [&](const std::string& op, Value (*ds)(Value y)) {
     const std::string backprop = op + "Grad";
-    rules.add(op, [backprop](const Node& node, Value dy) {
-      return Gradients{apply_op(backprop, {node.output(), dy})};
+    // For complex numbers the slope must be conjugated. Two of the ops leave that to their caller.
+    const auto adapted = [is_left = op == "Tanh" || op == "Sigmoid"](Value y) {
+      return is_left ? conjugate(y) : y;
+    };
+    rules.add(op, [=](const Node& node, Value dy) {
+      return Gradients{apply_op(backprop, {adapted(node.output()), dy})};
     });
-    rules.add(backprop, [backprop, ds](const Node& node, Value g) {
+    rules.add(backprop, [=](const Node& node, Value g) {
       const Value y = node.input(0);
-      return Gradients{g * node.input(1) * ds(y), apply_op(backprop, {y, g})};
+      return Gradients{adapted(conjugate(g * ds(adapted(y))) * node.input(1)),
+                       apply_op(backprop, {conjugate(y), g})};
     });
   };
   add("Tanh", [](Value y) { return -2 * y; });             // s = 1 - y^2

@@ -20,7 +20,8 @@ RuleTracer::RuleTracer(Tape& tape, Guard guard, std::string name)
 
 Value RuleTracer::forward(Value value) {
   // A rule may look at a constant axis or size. Floats are hidden from it, as they may be fed.
-  const Tensor* known = is_floating(value.dtype()) ? nullptr : constant_value(value);
+  const Tensor* known =
+      is_floating(value.dtype()) || is_complex(value.dtype()) ? nullptr : constant_value(value);
   const Value stand_in = known != nullptr ? draft_.body.constant(*known, "forward")
                                           : draft_.add_arg(value.type(), "forward");
   forward_[stand_in] = value;

@@ -18,10 +18,11 @@ struct FunctionName {
   std::string name;
 };
 
-/// An attr that Sluice cannot decode, such as a float16 tensor. It is written back byte for byte.
+/// An attr that Sluice cannot decode, such as a tensor of variants. It is written back byte for
+/// byte.
 struct OpaqueAttr {
   std::string encoded;
-  std::string description;  ///< For messages: "a tensor of float16".
+  std::string description;  ///< For messages: "a tensor of variant".
 };
 
 /// A setting of a node, fixed when the graph is built.

@@ -17,7 +17,7 @@ namespace sluice {
 using Checkpoint = std::map<std::string, Tensor>;
 
 /// Reads a checkpoint, given its prefix or any of its files, and verifies its checksums. A
-/// partitioned tensor is joined into one. A tensor of an unsupported type, such as float16, is left
+/// partitioned tensor is joined into one. A tensor of an unsupported type, such as variant, is left
 /// out with a warning; load_model() keeps those, so that they can be saved again.
 Checkpoint load_checkpoint(const std::filesystem::path& path, const LoadOptions& options = {});
 /// Likewise, without the warning, from the bytes of the index and of each shard in order.

@@ -1,7 +1,7 @@
 #pragma once
 
-/// Lets a tensor's elements be std::complex<float>. It stands apart from dtype.h because <complex>
-/// is slow to compile, and few files need it.
+/// Lets a tensor's elements be std::complex<float> or std::complex<double>. It stands apart from
+/// dtype.h because <complex> is slow to compile, and few files need it.
 
 #include <complex>
 

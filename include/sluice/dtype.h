@@ -19,19 +19,36 @@ enum class DType : std::uint8_t {
   int16 = 5,
   int8 = 6,
   string = 7,
-  complex64 = 8,  ///< For Fourier transforms. <sluice/complex.h> gives it a C++ type.
+  complex64 = 8,  ///< <sluice/complex.h> gives C++ types to this and to complex128.
   int64 = 9,
   boolean = 10,
+  qint8 = 11,  ///< The quantised types are integers that only Dequantize computes with.
+  quint8 = 12,
+  qint32 = 13,
+  bfloat16 = 14,  ///< Has no C++ type: use Tensor::converted().
+  qint16 = 15,
+  quint16 = 16,
   uint16 = 17,
-  resource = 20,  ///< A handle to something that changes: a variable, TensorArray or stack.
-  variant = 21,   ///< A list or an optional.
+  complex128 = 18,
+  float16 = 19,   ///< As bfloat16.
+  resource = 20,  ///< A handle to something that changes: a variable, a table and so on.
+  variant = 21,   ///< A list, an optional or a ragged tensor.
   uint32 = 22,
   uint64 = 23,
 };
 
 namespace detail {
 
-enum class TypeKind : std::uint8_t { other, boolean, integer, floating, complex, string, object };
+enum class TypeKind : std::uint8_t {
+  other,
+  boolean,
+  integer,
+  floating,
+  complex,
+  quantized,
+  string,
+  object
+};
 
 struct TypeInfo {
   DType dtype = DType::unknown;
@@ -51,6 +68,16 @@ struct TypeRow {
 template <class T>
 struct ComplexOf {
   T real, imag;
+};
+
+/// Likewise for a float of 16 bits, and for a quantised integer.
+template <int exponent_bits>
+struct HalfOf {
+  std::uint16_t bits;
+};
+template <class T>
+struct QuantizedOf {
+  T bits;
 };
 
 template <class... Ts>
@@ -85,7 +112,10 @@ inline constexpr TypeTable type_table(
     TypeRow<void>{{DType::unknown, "unknown"}},
     TypeRow<float>{{DType::float32, "float32", TypeKind::floating, "f4"}},
     TypeRow<double>{{DType::float64, "float64", TypeKind::floating, "f8"}},
+    TypeRow<HalfOf<5>>{{DType::float16, "float16", TypeKind::floating, "f2"}},
+    TypeRow<HalfOf<8>>{{DType::bfloat16, "bfloat16", TypeKind::floating}},
     TypeRow<ComplexOf<float>>{{DType::complex64, "complex64", TypeKind::complex, "c8"}},
+    TypeRow<ComplexOf<double>>{{DType::complex128, "complex128", TypeKind::complex, "c16"}},
     TypeRow<std::int8_t>{{DType::int8, "int8", TypeKind::integer, "i1"}},
     TypeRow<std::int16_t>{{DType::int16, "int16", TypeKind::integer, "i2"}},
     TypeRow<std::int32_t>{{DType::int32, "int32", TypeKind::integer, "i4"}},
@@ -98,13 +128,11 @@ inline constexpr TypeTable type_table(
     TypeRow<std::string>{{DType::string, "string", TypeKind::string}},
     TypeRow<void>{{DType::resource, "resource", TypeKind::object}},
     TypeRow<void>{{DType::variant, "variant", TypeKind::object}},
-    // Graphs may mention these, but no tensor has them.
-    TypeRow<void>{{DType{19}, "float16", TypeKind::floating}},
-    TypeRow<void>{{DType{14}, "bfloat16", TypeKind::floating}},
-    TypeRow<void>{{DType{18}, "complex128", TypeKind::complex}},
-    TypeRow<void>{{DType{11}, "qint8"}}, TypeRow<void>{{DType{12}, "quint8"}},
-    TypeRow<void>{{DType{15}, "qint16"}}, TypeRow<void>{{DType{16}, "quint16"}},
-    TypeRow<void>{{DType{13}, "qint32"}});
+    TypeRow<QuantizedOf<std::int8_t>>{{DType::qint8, "qint8", TypeKind::quantized}},
+    TypeRow<QuantizedOf<std::uint8_t>>{{DType::quint8, "quint8", TypeKind::quantized}},
+    TypeRow<QuantizedOf<std::int16_t>>{{DType::qint16, "qint16", TypeKind::quantized}},
+    TypeRow<QuantizedOf<std::uint16_t>>{{DType::quint16, "quint16", TypeKind::quantized}},
+    TypeRow<QuantizedOf<std::int32_t>>{{DType::qint32, "qint32", TypeKind::quantized}});
 
 constexpr const TypeInfo& info_of(DType dtype) {
   return type_table.by_number[static_cast<std::size_t>(dtype)];
@@ -122,7 +150,11 @@ constexpr std::size_t size_of(DType dtype) { return detail::info_of(dtype).bytes
 constexpr bool is_plain(DType dtype) { return size_of(dtype) != 0; }
 
 constexpr bool is_floating(DType dtype) {
-  return detail::info_of(dtype).kind == detail::TypeKind::floating && is_plain(dtype);
+  return detail::info_of(dtype).kind == detail::TypeKind::floating;
+}
+
+constexpr bool is_complex(DType dtype) {
+  return detail::info_of(dtype).kind == detail::TypeKind::complex;
 }
 
 constexpr bool is_integer(DType dtype) {

@@ -50,7 +50,8 @@ std::string list_nodes(const Graph& graph, std::int64_t limit = 16);
 /// Reads a .npy file of any version, byte order and memory order. float16 becomes float32.
 Tensor load_npy(const std::filesystem::path& path);
 Tensor decode_npy(std::string_view bytes);
-/// A NumPy array of version 1.0, little-endian and in row order.
+/// A NumPy array of version 1.0, little-endian and in row order. bfloat16 becomes float32, and a
+/// quantised type its integer.
 std::string encode_npy(const Tensor& tensor);
 /// See write_files().
 void save_npy(const Tensor& tensor, const std::filesystem::path& path);
@@ -59,6 +60,14 @@ void save_npy(const Tensor& tensor, const std::filesystem::path& path);
 /// type. Floats are rounded; an integer that does not fit, or a fraction for an integer, is an
 /// Error. Without a type it takes the first of bool, int32, int64, float32 and string that suits.
 Tensor parse_tensor(std::string_view literal, DType dtype = DType::unknown);
+
+/// Serialized tf.Examples, as a vector of strings, from JSON or from protobuf's text format. JSON
+/// is an object such as {"age": 41, "fare": 7.5, "tags": ["a", "b"]}, a list of them, or one to a
+/// line. A number is a float if it, or another in its list, has a point or an exponent. A list of
+/// lists is a feature list, which makes a tf.SequenceExample.
+Tensor parse_examples(std::string_view text);
+/// Likewise, from a file.
+Tensor load_examples(const std::filesystem::path& path);
 
 struct FileToWrite {
   std::filesystem::path path;

@@ -97,9 +97,10 @@ struct GradientOptions {
 /// Adds the gradient of the sum of all the targets' elements with respect to each source, and
 /// returns those, with an empty Value for each that is absent.
 ///
-/// A source is a float tensor, a list or a variable's handle. Targets and sources must be outside
-/// every finished loop, but may be in the loop body or branch that is being built. Forward loops
-/// and branches are extended to save what the gradient needs; they do so only when it is fetched.
+/// A source is a float or complex tensor, a list or a variable's handle. Targets and sources must
+/// be outside every finished loop, but may be in the loop body or branch that is being built.
+/// Forward loops and branches are extended to save what the gradient needs; they do so only when it
+/// is fetched.
 ///
 /// A gradient that a node declares is used in place of its op's. Throws Error, and leaves the graph
 /// as it was, if an op on the way has no rule.

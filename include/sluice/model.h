@@ -49,18 +49,19 @@ class Model {
   Value output(std::string_view name, std::string_view signature_key = {}) const;
 
   /// The node that a SavedModel asks to have run once its variables are restored, or null. Parts
-  /// that need a feed or an op that is not registered, as a lookup table does, are left out of it,
+  /// that need a feed, an op that is not registered, or a file that is not an asset, are left out,
   /// and the variables that those would write are not restored.
   const Node* initialiser() const;
 
-  /// The values that have been restored. Give a copy to each executor, or to each stream of runs.
+  /// The values and tables that have been restored, and the assets. Give a copy to each executor,
+  /// or to each stream of runs.
   const State& variables() const;
   /// Replaces variables() by the checkpoint's tensors; a variable that it lacks has no value.
   /// Throws Error, and changes nothing, if a tensor does not fit its variable, or if none is found.
   void restore(const Checkpoint& checkpoint);
-  /// The variables of `state` under the keys by which TensorFlow restores this model, and the other
-  /// entries of the checkpoint that was restored. An entry of an unsupported type, such as float16,
-  /// is an opaque variant, which can only be saved again.
+  /// The variables and tables of `state` under the keys by which TensorFlow restores this model,
+  /// and the other entries of the checkpoint that was restored. An entry of an unsupported type,
+  /// such as variant, is an opaque variant, which can only be saved again.
   Checkpoint checkpoint(const State& state) const;
 
  private:
@@ -79,9 +80,11 @@ struct ModelOptions {
 
 /// Reads a GraphDef, a MetaGraph or a SavedModel, binary or text, as load_graph() reads the first.
 /// A SavedModel is named by its folder or its file, and gives the graph that is tagged "serve".
+/// Its assets are read too; one that leads out of its folder is an Error.
 Model load_model(const std::filesystem::path& path, const OpRegistry& ops,
                  const ModelOptions& options = {});
-/// Likewise, from the bytes of such a file. Its variables are left for Model::restore().
+/// Likewise, from the bytes of such a file. Its variables are left for Model::restore(),
+/// and it has no assets.
 Model decode_model(std::string_view bytes, const OpRegistry& ops, const LoadOptions& options = {});
 
 /// The part of a graph that the nodes in `keep` need, with a constant in place of each variable

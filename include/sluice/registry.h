@@ -156,7 +156,8 @@ class OpRegistry {
   /// Holds only constants, placeholders, Identity and the control-flow ops.
   OpRegistry();
 
-  /// Adds an op. Throws Error if its name is taken or its signature is malformed.
+  /// Adds an op. Throws Error if its name is taken or its signature is malformed. A standard op
+  /// that Sluice 0.1.0 lacked does not take its name, but gives way to the program's own.
   void add(OpDef op);
   /// The op of that name, or null.
   const OpDef* find(std::string_view name) const;

@@ -18,6 +18,9 @@ class VariableTable;
 /// A variable's name is its shared_name; a reference variable without one uses its node's name. If
 /// it has a container, "container/" comes first.
 ///
+/// A State also holds the graph's lookup tables, and the assets of a SavedModel. The methods below
+/// do not show them, but copies have them, and Model::checkpoint() saves the tables.
+///
 /// Copies are copy-on-write, so copying is cheap. A State is thread-safe, even during runs, and
 /// each read or write of one variable is atomic.
 class State {

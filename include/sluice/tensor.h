@@ -146,8 +146,8 @@ class Tensor {
   [[nodiscard]] Tensor view(std::int64_t first, Shape shape) const;
   /// This tensor, or a copy of it if its memory is borrowed.
   [[nodiscard]] Tensor owned() const;
-  /// The same numbers in another type. Floats are rounded; an integer that does not fit, or a
-  /// fraction where an integer is wanted, is an Error.
+  /// The same numbers in another type. Floats are rounded; an integer that does not fit, a
+  /// fraction where an integer is wanted, or a complex number where a real one is, is an Error.
   [[nodiscard]] Tensor converted(DType dtype) const;
 
  private:

@@ -61,12 +61,14 @@ void add_assertion_ops(OpRegistry& ops) {
            .defaults = {{"summarize", 3}},
            .stateful = true,
            .kernel = described_with_attrs<check_assertion, describe_assertion>("summarize")});
-  ops.add({.name = "CheckNumerics",
-           .inputs = {"tensor: T"},
-           .outputs = {"output: T"},
-           .stateful = true,
-           .shape = same_shape_as<0>,
-           .kernel = described_with_attrs<check_numerics, describe_numerics_check>("message")});
+  for (const char* name : {"CheckNumerics", "CheckNumericsV2"}) {
+    ops.add({.name = name,
+             .inputs = {"tensor: T"},
+             .outputs = {"output: T"},
+             .stateful = true,
+             .shape = same_shape_as<0>,
+             .kernel = described_with_attrs<check_numerics, describe_numerics_check>("message")});
+  }
 }
 
 }  // namespace sluice

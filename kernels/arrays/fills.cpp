@@ -4,11 +4,10 @@
 #include <cmath>
 
 #include "core/graph/graph_data.h"
-#include "core/ir/element_functions.h"
 #include "core/values/storage.h"
+#include "kernels/arrays/ranges_of_numbers.h"
 #include "kernels/math/cast.h"
 #include "kernels/math/variants.h"
-#include "kernels/simd/simd_for.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
@@ -69,55 +68,46 @@ Kernel make_fake_param_kernel(const Node& node) {
                    });
 }
 
-using RangeTypes = Union<Floats, Indices>;
-
-template <class T>
-std::int64_t range_length(const Tensor& first, const Tensor& last, const Tensor& step) {
-  const T start = first.item<T>();
-  const T limit = last.item<T>();
-  const T delta = step.item<T>();
-  if (delta == 0 || (delta > 0 ? start > limit : start < limit)) {
-    throw error("steps of {} do not lead from {} to {}", delta, start, limit);
-  }
-  constexpr std::int64_t too_long = std::int64_t{1} << 62;
-  if constexpr (std::is_floating_point_v<T>) {
-    const T length = std::ceil(std::abs((limit - start) / delta));
-    if (length < static_cast<T>(too_long)) return static_cast<std::int64_t>(length);
-  } else {
-    const auto distance = [](std::int64_t a, std::int64_t b) {
-      return static_cast<std::uint64_t>(std::max(a, b)) -
-             static_cast<std::uint64_t>(std::min(a, b));
-    };
-    if (start == limit) return 0;
-    const std::uint64_t steps = (distance(start, limit) - 1) / distance(delta, 0);
-    if (steps < too_long) return static_cast<std::int64_t>(steps) + 1;
-  }
-  throw error("there are too many steps of {} from {} to {}", delta, start, limit);
-}
-
 PartialShape range_shape(const Node& node) {
   const Tensor* start = constant_value(node.input(0));
   const Tensor* limit = constant_value(node.input(1));
   const Tensor* delta = constant_value(node.input(2));
   if (start == nullptr || limit == nullptr || delta == nullptr) return {unknown_size};
-  return {dispatch<RangeTypes>(start->dtype(),
-                               [&]<class T>() { return range_length<T>(*start, *limit, *delta); })};
+  return {dispatch<RangeTypes>(start->dtype(), [&]<class T>() {
+    return range_length(start->item<T>(), limit->item<T>(), delta->item<T>());
+  })};
 }
 
 Tensor range_of_numbers(KernelCall& call) {
   return dispatch<RangeTypes>(call.input(0).dtype(), [&]<class T>() {
-    const std::int64_t length = range_length<T>(call.input(0), call.input(1), call.input(2));
-    Tensor result = call.allocate(dtype_of<T>, {length});
-    // Integers wrap round on the way, though every result is in range.
-    using Number = decltype(wrapping(T{}));
-    const auto start = static_cast<Number>(call.input(0).item<T>());
-    const auto delta = static_cast<Number>(call.input(2).item<T>());
-    const std::span<T> values = result.mutable_values<T>();
-    simd_for(length, [=](std::int64_t i) {
-      values[i] = static_cast<T>(start + static_cast<Number>(i) * delta);
-    });
+    const T start = call.input(0).item<T>();
+    const T delta = call.input(2).item<T>();
+    Tensor result =
+        call.allocate(dtype_of<T>, {range_length(start, call.input(1).item<T>(), delta)});
+    fill_range(result.mutable_values<T>(), start, delta);
     return result;
   });
+}
+
+/// The last number is exactly `stop`.
+template <class T>
+Tensor evenly_spaced(KernelCall& call) {
+  const auto start = static_cast<T>(read_real(call.input(0), "start"));
+  const auto stop = static_cast<T>(read_real(call.input(1), "stop"));
+  const std::int64_t count = read_integer(call.input(2), "num");
+  if (count <= 0) throw error("num must be positive, but is {}", count);
+  Tensor result = call.allocate(dtype_of<T>, {count});
+  const std::span<T> values = result.mutable_values<T>();
+  const T step = (stop - start) / static_cast<T>(count - 1);
+  for (std::int64_t i = 1; i < count; ++i) values[i] = start + step * static_cast<T>(i);
+  values.back() = stop;
+  values.front() = start;
+  return result;
+}
+
+/// Its elements are zeros even if the attr `init` does not ask for that.
+Tensor empty_tensor(KernelCall& call, DType dtype) {
+  return allocate_zeros(call, dtype, read_sizes(call.input(0), "the shape"));
 }
 
 PartialShape one_hot_shape(const Node& node) {
@@ -197,6 +187,18 @@ void add_fill_ops(OpRegistry& ops) {
            .defaults = {{"Tidx", DType::int32}},
            .shape = range_shape,
            .kernel = range_of_numbers});
+  ops.add({.name = "LinSpace",
+           .inputs = {"start: T", "stop: T", "num: Tidx"},
+           .outputs = {"output: T"},
+           .defaults = {{"Tidx", DType::int32}},
+           .shape = any_vector_shape,
+           .kernel = for_types<Floats>([]<class T>() { return &evenly_spaced<T>; })});
+  ops.add({.name = "Empty",
+           .inputs = {"shape: int32"},
+           .outputs = {"output: dtype"},
+           .defaults = {{"init", false}},
+           .shape = shape_given_by<0>,
+           .kernel = with_attrs<empty_tensor>("dtype")});
   ops.add({.name = "OneHot",
            .inputs = {"indices: TI", "depth: int32", "on_value: T", "off_value: T"},
            .outputs = {"output: T"},

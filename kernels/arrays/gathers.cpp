@@ -119,17 +119,7 @@ PartialShape gather_nd_shape(const Node& node) {
 Kernel make_gather_nd_kernel(const Node& node) {
   const bool ignores = ignores_bad_indices(node);
   const auto compute = [ignores](KernelCall& call) {
-    const Tensor& params = call.input(0);
-    const auto slices = SliceFinder::of_tuples(params.shape(), call.input(1));
-    if (!ignores) slices.check();
-    Tensor result = ignores ? allocate_zeros(call, params.dtype(), slices.slices_shape())
-                            : call.allocate(params.dtype(), slices.slices_shape());
-    const RunCopier copy(params, result);
-    for (std::int64_t slice = 0; slice < slices.count(); ++slice) {
-      const std::int64_t start = slices.find(slice);
-      if (start >= 0) copy(start, slice * slices.slice_size(), slices.slice_size());
-    }
-    return result;
+    return gather_tuples(call, call.input(0), call.input(1), ignores);
   };
   if (ignores) return compute;
   return described(compute, [](Describer& op) {
@@ -165,7 +155,8 @@ Kernel tensor_scatter_kernel(const Node& node, ScatterMode mode) {
   const auto compute = [mode, ignores](KernelCall& call) {
     return scattered(call, call.take(0), call.input(1), call.input(2), mode, ignores);
   };
-  if (ignores) return with_traits(compute, {.updates_input = true});
+  const bool is_extreme = mode == ScatterMode::minimum || mode == ScatterMode::maximum;
+  if (ignores || is_extreme) return with_traits(compute, {.updates_input = true});
   return described_update(compute, [mode](Describer& op) {
     return describe_scatter(op, op.input(0), 1, op.input(2), mode);
   });
@@ -230,6 +221,44 @@ Tensor stitch_rows(KernelCall& call) {
   return result;
 }
 
+PartialShape partition_shape(const Node& node) {
+  const PartialShape& data = node.input(0).shape();
+  const int outer_axes = node.input(1).shape().rank();
+  if (!data.has_rank() || outer_axes < 0) return {};
+  return stacked_shape(unknown_size, subshape(data.sizes(), outer_axes));
+}
+
+/// Gives each output the slices that have its number, in order.
+void partition_rows(KernelCall& call) {
+  const Tensor& data = call.input(0);
+  const Tensor& numbers = call.input(1);
+  expect_shape(numbers, subshape(data.shape(), 0, numbers.rank()), "the partitions");
+  const Tensor rows =
+      data.reshaped(join_shapes({numbers.size()}, subshape(data.shape(), numbers.rank())));
+  std::vector<Positions> parts(call.output_count(), Positions(call));
+  for (std::int64_t row = 0; const std::int32_t number : numbers.values<std::int32_t>()) {
+    parts[checked_index(number, call.output_count(), "a partition")].push_back(row++);
+  }
+  for (int port = 0; port < call.output_count(); ++port)
+    call.set_output(port, take_rows(call, rows, parts[port]));
+}
+
+/// Despite its name, such an op changes its input only if nothing else can see that.
+OpDef row_update_op(const char* name, ScatterMode mode) {
+  const auto compute = [mode](KernelCall& call) {
+    Tensor target = call.take(0);
+    const auto slices = SliceFinder::of_rows(target.shape(), call.input(1));
+    slices.check();
+    scatter_slices(call, target, slices, call.input(2), mode);
+    return target;
+  };
+  return {.name = name,
+          .inputs = {"x: T", "i: int32", "v: T"},
+          .outputs = {"y: T"},
+          .shape = same_shape_as<0>,
+          .kernel = with_traits(compute, {.updates_input = true})};
+}
+
 }  // namespace
 
 void add_gather_ops(OpRegistry& ops) {
@@ -261,16 +290,31 @@ void add_gather_ops(OpRegistry& ops) {
   ops.add(tensor_scatter_op("TensorScatterUpdate", ScatterMode::assign));
   ops.add(tensor_scatter_op("TensorScatterAdd", ScatterMode::add));
   ops.add(tensor_scatter_op("TensorScatterSub", ScatterMode::subtract));
+  ops.add(tensor_scatter_op("TensorScatterMin", ScatterMode::minimum));
+  ops.add(tensor_scatter_op("TensorScatterMax", ScatterMode::maximum));
+  OpDef older = tensor_scatter_op("ScatterNdNonAliasingAdd", ScatterMode::add);
+  older.inputs[0] = "input: T";
+  ops.add(std::move(older));
+  ops.add(row_update_op("InplaceUpdate", ScatterMode::assign));
+  ops.add(row_update_op("InplaceAdd", ScatterMode::add));
+  ops.add(row_update_op("InplaceSub", ScatterMode::subtract));
   ops.add({.name = "SparseTensorDenseAdd",
            .inputs = {"a_indices: Tindices", "a_values: T", "a_shape: Tindices", "b: T"},
            .outputs = {"output: T"},
            .shape = same_shape_as<3>,
            .kernel = add_sparse_to_dense});
-  ops.add({.name = "DynamicStitch",
-           .inputs = {"indices: N * int32", "data: N * T"},
-           .outputs = {"merged: T"},
-           .shape = stitch_shape,
-           .kernel = stitch_rows});
+  for (const char* name : {"DynamicStitch", "ParallelDynamicStitch"}) {
+    ops.add({.name = name,
+             .inputs = {"indices: N * int32", "data: N * T"},
+             .outputs = {"merged: T"},
+             .shape = stitch_shape,
+             .kernel = stitch_rows});
+  }
+  ops.add({.name = "DynamicPartition",
+           .inputs = {"data: T", "partitions: int32"},
+           .outputs = {"outputs: num_partitions * T"},
+           .shape = partition_shape,
+           .kernel = partition_rows});
 }
 
 }  // namespace sluice

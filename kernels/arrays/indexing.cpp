@@ -1,45 +1,33 @@
 #include "kernels/arrays/indexing.h"
 
-#include <type_traits>
+#include <array>
 
 #include "core/ir/element_functions.h"
-#include "kernels/support/arguments.h"
+#include "kernels/math/arithmetic.h"
+#include "kernels/math/cast.h"
 #include "kernels/support/copying.h"
+#include "kernels/support/elementwise.h"
 #include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
 
-/// Integers wrap round, and bools are or-ed.
-template <class T>
-void accumulate_run(T* sums, const T* terms, std::int64_t count, bool subtracts) {
-  for (std::int64_t i = 0; i < count; ++i) {
-    if constexpr (std::is_same_v<T, bool>) {
-      sums[i] = sums[i] || terms[i];
-    } else {
-      sums[i] = subtracts ? minus(sums[i], terms[i]) : plus(sums[i], terms[i]);
-    }
-  }
-}
-
-using AccumulateRun = void (*)(void* sums, std::int64_t to, const void* terms, std::int64_t from,
-                               std::int64_t count, bool subtracts);
-
-AccumulateRun accumulator_for(DType dtype, ScatterMode mode) {
-  if (dtype == DType::boolean && mode == ScatterMode::subtract) reject_dtype(dtype);
-  return dispatch<PlainTypes>(dtype, []<class T>() -> AccumulateRun {
-    return [](void* sums, std::int64_t to, const void* terms, std::int64_t from, std::int64_t count,
-              bool subtracts) {
-      accumulate_run(static_cast<T*>(sums) + to, static_cast<const T*>(terms) + from, count,
-                     subtracts);
-    };
-  });
+/// Integers wrap round, and bools are added by or.
+Elementwise combiner_for(ScatterMode mode, DType dtype) {
+  if (dtype == DType::boolean && mode == ScatterMode::add) return elementwise<Bools>(either)(dtype);
+  constexpr std::array families = {addition, subtraction,      multiplication,
+                                   division, minimum_function, maximum_function};
+  return families.at(static_cast<std::size_t>(mode))(dtype);
 }
 
 }  // namespace
 
 Tensor gather_slices(const KernelCall& call, const Tensor& params, const Tensor& indices,
                      std::int64_t given_axis, std::int64_t batch_axes) {
+  if (is_integer(indices.dtype()) && !Indices::contains(indices.dtype())) {
+    return gather_slices(call, params, cast_tensor(call, indices, DType::int64), given_axis,
+                         batch_axes);
+  }
   const Shape& shape = params.shape();
   const int axis = checked_axis(given_axis, params.rank());
   const int batch = checked_batch_axes(batch_axes, indices.rank(), axis);
@@ -72,6 +60,24 @@ Tensor gather_slices(const KernelCall& call, const Tensor& params, const Tensor&
   return result;
 }
 
+Tensor take_rows(const KernelCall& call, const Tensor& tensor, std::span<const std::int64_t> rows) {
+  return gather_slices(call, tensor, Tensor::borrow({std::ssize(rows)}, rows), 0, 0);
+}
+
+Tensor gather_tuples(const KernelCall& call, const Tensor& params, const Tensor& indices,
+                     bool ignores_bad) {
+  const auto slices = SliceFinder::of_tuples(params.shape(), indices);
+  if (!ignores_bad) slices.check();
+  Tensor result = ignores_bad ? allocate_zeros(call, params.dtype(), slices.slices_shape())
+                              : call.allocate(params.dtype(), slices.slices_shape());
+  const RunCopier copy(params, result);
+  for (std::int64_t slice = 0; slice < slices.count(); ++slice) {
+    const std::int64_t start = slices.find(slice);
+    if (start >= 0) copy(start, slice * slices.slice_size(), slices.slice_size());
+  }
+  return result;
+}
+
 int checked_batch_axes(std::int64_t batch_axes, int indices_rank, int axis) {
   const std::int64_t count = batch_axes < 0 ? batch_axes + indices_rank : batch_axes;
   if (count < 0 || count > indices_rank || count > axis) {
@@ -94,7 +100,7 @@ SliceFinder::SliceFinder(const Shape& shape, const Tensor& indices, int outer_ax
       tuple_length_(tuple_length),
       slice_size_(count_in(shape, tuple_length)),
       count_(slice_size_ == 0 ? 0 : count_in(indices.shape(), 0, outer_axes)) {
-  expect_type<Indices>(indices.dtype());
+  expect_type<Integers>(indices.dtype());
 }
 
 SliceFinder SliceFinder::of_tuples(const Shape& shape, const Tensor& indices) {
@@ -147,22 +153,26 @@ void scatter_slices(const KernelCall& call, Tensor& target, const SliceFinder& s
     throw error("the updates are {}, but the indices pick the shape {} from {}", describe(updates),
                 slices.slices_shape(), describe(target));
   }
-  const AccumulateRun accumulate =
-      mode == ScatterMode::assign ? nullptr : accumulator_for(target.dtype(), mode);
+  const Elementwise combine =
+      mode == ScatterMode::assign ? Elementwise() : combiner_for(mode, target.dtype());
+  // This throws for an integer that is 0, while the target still has its value.
+  if (mode == ScatterMode::divide) combine.apply(call, updates, updates);
   make_writable(call, target);
   const RunCopier copy(updates, target);
   if (target.dtype() == DType::string) {
     StringBuffer::of_writable(target).reserve(updates.values<std::string>());
   }
-  void* sums = target.mutable_data();
+  auto* const totals = static_cast<std::byte*>(target.mutable_data());
+  const auto* const terms = static_cast<const std::byte*>(updates.data());
+  const std::size_t bytes = size_of(target.dtype());
   const std::int64_t run = slices.slice_size();
   for (std::int64_t slice = 0; slice < slices.count(); ++slice) {
     const std::int64_t start = slices.find(slice);
     if (start < 0) continue;
-    if (accumulate == nullptr) {
+    if (mode == ScatterMode::assign) {
       copy(slice * run, start, run);
     } else {
-      accumulate(sums, start, updates.data(), slice * run, run, mode == ScatterMode::subtract);
+      combine.run(totals + start * bytes, terms + slice * run * bytes, totals + start * bytes, run);
     }
   }
 }

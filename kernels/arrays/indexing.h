@@ -3,6 +3,7 @@
 /// Reading and writing the slices of a tensor that indices pick.
 
 #include <cstdint>
+#include <span>
 
 #include <sluice/registry.h>
 
@@ -12,6 +13,11 @@ namespace sluice {
 /// The result is never a view, so it does not keep a variable from being updated in place.
 Tensor gather_slices(const KernelCall& call, const Tensor& params, const Tensor& indices,
                      std::int64_t given_axis, std::int64_t batch_axes);
+/// The same along the first axis.
+Tensor take_rows(const KernelCall& call, const Tensor& tensor, std::span<const std::int64_t> rows);
+/// As GatherNd. An index out of range is an Error, or else gives zeros.
+Tensor gather_tuples(const KernelCall& call, const Tensor& params, const Tensor& indices,
+                     bool ignores_bad);
 /// The attr batch_dims as a number of axes. Throws Error if there cannot be that many.
 int checked_batch_axes(std::int64_t batch_axes, int indices_rank, int axis);
 Shape gathered_shape(const Shape& params, const Shape& indices, int axis, int batch_axes);
@@ -47,7 +53,7 @@ class SliceFinder {
 /// Tells, from the attr bad_indices_policy, whether indices out of range are skipped.
 bool ignores_bad_indices(const Node& node);
 
-enum class ScatterMode { assign, add, subtract };
+enum class ScatterMode { add, subtract, multiply, divide, minimum, maximum, assign };
 
 /// Updates slices of a tensor in order, skipping those that are out of range. If this throws,
 /// the target keeps its value.

@@ -2,12 +2,15 @@
 
 #include <array>
 
+#include <sluice/ops.h>
+
 #include "core/graph/graph_data.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/broadcast.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
 #include "kernels/support/shapes.h"
+#include "kernels/support/subgraph.h"
 
 namespace sluice {
 namespace {
@@ -70,6 +73,45 @@ Kernel region_reader() {
   return described(compute, [](Describer& op) {
     return op.input(0).view(region_of(op.input(0).shape(), op.known_input(1)));
   });
+}
+
+Values conjugate_transpose(const Node& /*node*/, const Values& in) {
+  const Value transposed = apply_op("Transpose", in);
+  return {is_complex(transposed.dtype()) ? apply_op("Conj", {transposed}) : transposed};
+}
+
+/// The first Reverse has a bool for each axis.
+StridedRegion flagged_reversal(const Shape& shape, const Tensor& flags) {
+  expect_shape(flags, {shape.rank()}, "dims");
+  std::vector<int> axes;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (flags.values<bool>()[axis]) axes.push_back(axis);
+  }
+  return reversed_region(shape, Tensor::of(axes));
+}
+
+/// Shifts along one axis after another. What leaves at one end comes in at the other.
+Tensor roll_axes(KernelCall& call) {
+  expect_shape(call.input(1), call.input(2).shape(), "the shift");
+  const Shape shifts = read_integers(call.input(1), "the shift");
+  const Shape axes = read_integers(call.input(2), "the axis");
+  Tensor result = call.take(0);
+  expect_rank_at_least(result, 1, "the input");
+  for (int i = 0; i < axes.rank(); ++i) {
+    const int axis = checked_axis(axes[i], result.rank());
+    if (result.size() == 0) continue;
+    const std::int64_t size = result.shape()[axis];
+    const std::int64_t shift = (shifts[i] % size + size) % size;
+    const Tensor input = std::exchange(result, call.allocate(result.dtype(), result.shape()));
+    const auto part = [&](std::int64_t first, std::int64_t count) {
+      StridedRegion region = StridedRegion::whole(input.shape());
+      region.narrow(axis, first, count);
+      return region;
+    };
+    copy_region(input, part(0, size - shift), result, part(shift, size - shift));
+    copy_region(input, part(size - shift, shift), result, part(0, shift));
+  }
+  return result;
 }
 
 /// Reverses the start of each sequence in a batch, and keeps the rest as it is.
@@ -266,6 +308,18 @@ Kernel make_mirror_pad_kernel(const Node& node) {
   };
 }
 
+/// Mirroring the positions of the elements shows where each copy came from.
+Values mirror_pad_gradient(const Node& node, const Values& in) {
+  Graph& graph = in[0].graph();
+  const Value sizes = shape_of(in[0]) - sum(cast(in[1], DType::int32), {1});
+  const Value count = apply_op("Prod", {sizes, graph.constant(0)});
+  const Value positions =
+      reshape(apply_op("Range", {graph.constant(0), count, graph.constant(1)}), sizes);
+  const Value origins =
+      apply_op("MirrorPad", {positions, in[1]}, {{"mode", node.attr<std::string>("mode")}});
+  return {reshape(apply_op("UnsortedSegmentSum", {in[0], origins, count}), sizes)};
+}
+
 OpDef pad_op(const char* name, KernelMaker kernel) {
   return {.name = name,
           .inputs = {"input: T", "paddings: Tpaddings"},
@@ -278,12 +332,26 @@ OpDef pad_op(const char* name, KernelMaker kernel) {
 }  // namespace
 
 void add_rearrangement_ops(OpRegistry& ops) {
-  ops.add({.name = "Transpose",
-           .inputs = {"x: T", "perm: Tperm"},
-           .outputs = {"y: T"},
-           .defaults = {{"Tperm", DType::int32}},
-           .shape = transpose_shape,
-           .kernel = region_reader<transposed_region>()});
+  const auto add_transpose = [&](const char* name, KernelMaker kernel) {
+    ops.add({.name = name,
+             .inputs = {"x: T", "perm: Tperm"},
+             .outputs = {"y: T"},
+             .defaults = {{"Tperm", DType::int32}},
+             .shape = transpose_shape,
+             .kernel = std::move(kernel)});
+  };
+  add_transpose("Transpose", region_reader<transposed_region>());
+  add_transpose("ConjugateTranspose", composite(conjugate_transpose));
+  ops.add({.name = "Roll",
+           .inputs = {"input: T", "shift: Tshift", "axis: Taxis"},
+           .outputs = {"output: T"},
+           .shape = same_shape_as<0>,
+           .kernel = roll_axes});
+  ops.add({.name = "Reverse",
+           .inputs = {"tensor: T", "dims: bool"},
+           .outputs = {"output: T"},
+           .shape = same_shape_as<0>,
+           .kernel = region_reader<flagged_reversal>()});
   ops.add({.name = "ReverseV2",
            .inputs = {"tensor: T", "axis: Tidx"},
            .outputs = {"output: T"},
@@ -312,6 +380,9 @@ void add_rearrangement_ops(OpRegistry& ops) {
   ops.add(pad);
   ops.add(with_extra_input(pad, "PadV2", "constant_values: T"));
   ops.add(pad_op("MirrorPad", make_mirror_pad_kernel));
+  OpDef unpad = pad_op("MirrorPadGrad", composite(mirror_pad_gradient));
+  unpad.shape = first_input_rank;
+  ops.add(std::move(unpad));
 }
 
 }  // namespace sluice

@@ -1,4 +1,4 @@
-/// Ops that find the positions of elements: Where, InvertPermutation, ListDiff and Unique.
+/// Ops that find the positions of elements, such as Where and Unique.
 
 #include <algorithm>
 #include <string_view>
@@ -8,9 +8,11 @@
 #include "kernels/arrays/indexing.h"
 #include "kernels/math/cast.h"
 #include "kernels/support/arguments.h"
+#include "kernels/support/copying.h"
 #include "kernels/support/families.h"
 #include "kernels/support/scratch_memory.h"
 #include "kernels/support/shapes.h"
+#include "kernels/support/subgraph.h"
 
 namespace sluice {
 namespace {
@@ -21,7 +23,7 @@ PartialShape where_shape(const Node& node) { return {unknown_size, node.input(0)
 Tensor where_not_zero(KernelCall& call) {
   const Tensor& input = call.input(0);
   using Test = bool (*)(const void*, std::int64_t);
-  const Test is_set = dispatch<PlainTypes>(input.dtype(), []<class T>() -> Test {
+  const Test is_set = dispatch<Union<PlainTypes, Complexes>>(input.dtype(), []<class T>() -> Test {
     return [](const void* data, std::int64_t i) { return static_cast<const T*>(data)[i] != T{}; };
   });
   const std::int64_t size = input.size();
@@ -66,12 +68,11 @@ using SearchKey = std::conditional_t<std::is_same_v<T, std::string>, std::string
 
 /// The positions of the elements of x that equal none in y.
 template <class T>
-std::pmr::vector<std::int64_t> positions_not_in(std::span<const T> x, std::span<const T> y,
-                                                ScratchMemory& scratch) {
-  std::pmr::vector<SearchKey<T>> sorted(y.begin(), y.end(), &scratch);
+Positions positions_not_in(std::span<const T> x, std::span<const T> y, const KernelCall& call) {
+  ScratchVector<SearchKey<T>> sorted(y.begin(), y.end(), call);
   std::erase_if(sorted, is_nan<SearchKey<T>>);
   std::sort(sorted.begin(), sorted.end());
-  std::pmr::vector<std::int64_t> positions(&scratch);
+  Positions positions(call);
   for (std::int64_t i = 0; i < std::ssize(x); ++i) {
     if (is_nan<SearchKey<T>>(x[i]) || !std::binary_search(sorted.begin(), sorted.end(), x[i])) {
       positions.push_back(i);
@@ -80,58 +81,108 @@ std::pmr::vector<std::int64_t> positions_not_in(std::span<const T> x, std::span<
   return positions;
 }
 
-/// The types that stand for all the others: the widest of each kind.
-using Widest = Types<double, std::int64_t, std::string>;
-
-/// Converting to the widest type of a kind keeps equality, and saves instantiating the rest.
-Tensor widened(const KernelCall& call, const Tensor& tensor) {
-  if (!is_plain(tensor.dtype())) return tensor;
-  return cast_tensor(call, tensor, is_floating(tensor.dtype()) ? DType::float64 : DType::int64);
-}
-
 void list_diff(KernelCall& call, DType index_type) {
   expect_rank(call.input(0), 1, "x");
   expect_rank(call.input(1), 1, "y");
-  const Tensor x = widened(call, call.input(0));
-  const Tensor y = widened(call, call.input(1));
-  ScratchMemory scratch(call);
-  const auto kept = dispatch<Widest>(x.dtype(), [&]<class T>() {
-    return positions_not_in(x.values<T>(), y.values<T>(), scratch);
-  });
+  const Tensor x = widest_of_kind(call, call.input(0));
+  const Tensor y = widest_of_kind(call, call.input(1));
+  const auto kept = dispatch<WidestTypes>(
+      x.dtype(), [&]<class T>() { return positions_not_in(x.values<T>(), y.values<T>(), call); });
   Tensor positions = integer_vector(call, index_type, kept);
   call.set_output(0, gather_slices(call, call.input(0), positions, 0, 0));
   call.set_output(1, std::move(positions));
 }
 
-void unique_types(const Node& node, std::span<ValueType> outputs) {
-  outputs[0].shape = {unknown_size};
-  outputs[1].shape = {node.input(0).shape()[0]};
-}
-
-/// Gives the distinct elements in the order in which they first appear, and where each of the
-/// input's elements is among them.
-void find_unique(KernelCall& call, DType index_type) {
-  expect_rank(call.input(0), 1, "x");
-  if (is_count(call.input(0)) && index_type == DType::int32) {  // As in the gradient of a stack.
-    call.set_output(1, call.input(0));
-    return call.set_output(0, call.input(0));
+/// The distinct slices of a tensor along an axis, in the order in which they first appear.
+struct DistinctSlices {
+  DistinctSlices(const KernelCall& call, const Tensor& input, int axis)
+      : firsts(call), groups(call) {
+    const Tensor x = widest_of_kind(call, input);
+    if (x.rank() > 1) {
+      group_slices(call, x, axis);
+    } else {
+      dispatch<WidestTypes>(x.dtype(),
+                            [&]<class T>() { group<SearchKey<T>>(call, x.values<T>()); });
+    }
   }
-  const Tensor x = widened(call, call.input(0));
-  ScratchMemory scratch(call);
-  std::pmr::vector<std::int64_t> firsts(&scratch);
-  std::pmr::vector<std::int64_t> groups(&scratch);
-  groups.reserve(x.size());
-  dispatch<Widest>(x.dtype(), [&]<class T>() {
-    std::pmr::unordered_map<SearchKey<T>, std::int64_t> group_of(&scratch);
-    for (const T& element : x.values<T>()) {
-      const auto [entry, is_new] = group_of.try_emplace(element, std::ssize(firsts));
+
+  template <class Key, class Range>
+  void group(const KernelCall& call, const Range& items) {
+    ScratchHashMap<Key, std::int64_t> group_of(call);
+    for (const auto& item : items) {
+      const auto [entry, is_new] = group_of.try_emplace(item, std::ssize(firsts));
       if (is_new) firsts.push_back(std::ssize(groups));
       groups.push_back(entry->second);
     }
-  });
-  const Tensor positions = integer_vector(call, DType::int64, firsts);
-  call.set_output(0, gather_slices(call, call.input(0), positions, 0, 0));
-  call.set_output(1, integer_vector(call, index_type, groups));
+  }
+
+  /// Once the elements have been numbered, a slice's key is the bytes of its numbers.
+  void group_slices(const KernelCall& call, const Tensor& x, int axis) {
+    const Shape view = {count_in(x.shape(), 0, axis), x.shape()[axis],
+                        count_in(x.shape(), axis + 1)};
+    const DistinctSlices elements(
+        call, reordered(call, x.reshaped(view), {1, 0, 2}).reshaped({x.size()}), 0);
+    const std::size_t bytes = view[0] * view[2] * sizeof(std::int64_t);
+    ScratchVector<std::string_view> keys(call);
+    for (std::int64_t i = 0; i < view[1]; ++i) {
+      keys.emplace_back(reinterpret_cast<const char*>(elements.groups.data()) + i * bytes, bytes);
+    }
+    group<std::string_view>(call, keys);
+  }
+
+  /// Where each distinct slice first appears, and which of them each slice is.
+  Positions firsts, groups;
+};
+
+void find_unique(KernelCall& call, DType index_type) {
+  const Tensor& input = call.input(0);
+  const Shape axes = call.input_count() > 1 ? read_integers(call.input(1), "the axis") : Shape{};
+  if (axes.rank() > 1) throw error("there must be at most one axis, but they are {}", axes);
+  if (axes.rank() == 0) expect_rank(input, 1, "x");
+  if (is_count(input) && index_type == DType::int32 && call.output_count() == 2 &&
+      axes.rank() == 0) {
+    return set_all_outputs(call, {input, input});  // As in the gradient of a stack.
+  }
+  const int axis = checked_axis(axes.rank() == 0 ? 0 : axes[0], input.rank());
+  const DistinctSlices slices(call, input, axis);
+  call.set_output(0, gather_slices(call, input, vector_of(call, slices.firsts), axis, 0));
+  call.set_output(1, integer_vector(call, index_type, slices.groups));
+  if (call.output_count() == 2) return;
+  Positions counts(slices.firsts.size(), call);
+  for (const std::int64_t group : slices.groups) ++counts[group];
+  call.set_output(2, integer_vector(call, index_type, counts));
+}
+
+void add_unique_ops(OpRegistry& ops) {
+  OpDef op = {.name = "Unique",
+              .inputs = {"x: T"},
+              .outputs = {"y: T", "idx: out_idx"},
+              .defaults = {{"out_idx", DType::int32}},
+              .shape = shapes_by(any_vector_shape, same_shape_as<0>, any_vector_shape),
+              .kernel = with_attrs<find_unique>("out_idx")};
+  ops.add(op);
+  ops.add(with_extra_output(op, "UniqueWithCounts", "count: out_idx"));
+  op = with_extra_input(op, "UniqueV2", "axis: Taxis");
+  op.defaults.set("Taxis", DType::int64);
+  op.shape = shapes_by(first_input_rank, any_vector_shape);
+  ops.add(op);
+  ops.add(with_extra_output(op, "UniqueWithCountsV2", "count: out_idx"));
+}
+
+/// A column of indices, one for each axis, for each position in row-major order.
+Tensor unravel_positions(KernelCall& call) {
+  const Shape shape = read_sizes(call.input(1), "dims");
+  const Tensor& positions = call.input(0);
+  if (positions.rank() > 0) expect_rank(positions, 1, "the indices");
+  Positions indices(shape.rank() * positions.size(), call);
+  for (std::int64_t i = 0; i < positions.size(); ++i) {
+    const Shape index = index_of_element(
+        shape, checked_index(integer_at(positions, i), count_in(shape), "an index"));
+    for (int axis = 0; axis < shape.rank(); ++axis)
+      indices[axis * positions.size() + i] = index[axis];
+  }
+  return with_shape(integer_vector(call, positions.dtype(), indices),
+                    join_shapes({shape.rank()}, positions.shape()));
 }
 
 }  // namespace
@@ -155,12 +206,12 @@ void add_search_ops(OpRegistry& ops) {
            .defaults = {{"out_idx", DType::int32}},
            .shape = any_vector_shape,
            .kernel = with_attrs<list_diff>("out_idx")});
-  ops.add({.name = "Unique",
-           .inputs = {"x: T"},
-           .outputs = {"y: T", "idx: out_idx"},
-           .defaults = {{"out_idx", DType::int32}},
-           .shape = unique_types,
-           .kernel = with_attrs<find_unique>("out_idx")});
+  add_unique_ops(ops);
+  ops.add({.name = "UnravelIndex",
+           .inputs = {"indices: Tidx", "dims: Tidx"},
+           .outputs = {"output: Tidx"},
+           .defaults = {{"Tidx", DType::int32}},
+           .kernel = unravel_positions});
 }
 
 }  // namespace sluice

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/objects/variable.h"
 #include "kernels/support/arguments.h"
+#include "kernels/support/broadcast.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
 #include "kernels/support/shapes.h"
@@ -237,26 +239,39 @@ std::optional<Selection> fixed_selection(const Node& node, const SliceMasks& mas
   return std::nullopt;  // It is an error only if the node runs.
 }
 
-/// Writes input 4 to the slice of a tensor that inputs 1 to 3 give.
-Tensor with_slice_written(const KernelCall& call, const SliceMasks& masks, Tensor tensor) {
+/// Writes input 4 to the slice of a tensor that inputs 1 to 3 give. If this throws, the tensor
+/// keeps its value, but for strings that pass the memory limit.
+void write_slice(const KernelCall& call, const SliceMasks& masks, Tensor& tensor, bool broadcasts) {
   const Tensor& values = call.input(4);
   StridedRegion region = StridedRegion::whole(tensor.shape());
   const Shape shape = apply_subscript(read_subscript(call), masks, tensor.shape(), &region);
-  if (values.shape() != shape) {
+  if (values.shape() != shape && !(broadcasts && try_broadcast(values.shape(), shape) == shape)) {
     throw error("the values are {}, but the slice has the shape {}", describe(values), shape);
   }
   make_writable(call, tensor);
-  write_region(tensor, region, values);
-  return tensor;
+  write_region(tensor, region, broadcast_to(call, values, shape));
 }
 
 Tensor strided_slice_gradient(KernelCall& call, const SliceMasks& masks) {
-  const Shape sizes = read_sizes(call.input(0), "the shape");
-  return with_slice_written(call, masks, allocate_zeros(call, call.input(4).dtype(), sizes));
+  Tensor result =
+      allocate_zeros(call, call.input(4).dtype(), read_sizes(call.input(0), "the shape"));
+  write_slice(call, masks, result, /*broadcasts=*/false);
+  return result;
 }
 
 Tensor strided_slice_update(KernelCall& call, const SliceMasks& masks) {
-  return with_slice_written(call, masks, call.take(0));
+  Tensor result = call.take(0);
+  write_slice(call, masks, result, /*broadcasts=*/true);
+  return result;
+}
+
+void assign_to_slice(KernelCall& call, const SliceMasks& masks) {
+  auto& variable = object_of<VariableCell>(call.input(0));
+  variable.update([&](Tensor& held) {
+    variable.expect_initialised(held, call.input(4).dtype());
+    write_slice(call, masks, held, /*broadcasts=*/true);
+  });
+  if (call.output_count() > 0) call.set_output(0, call.take(0));
 }
 
 /// Where the subscript in inputs 1 to 3 leads. Only its single indices need not be known.
@@ -365,6 +380,15 @@ void add_slice_ops(OpRegistry& ops) {
        .shape = same_shape_as<0>,
        .kernel = described_with_settings<SliceMasks, strided_slice_update, describe_slice_update>(
            /*updates_input=*/true)});
+  OpDef assign = {
+      .name = "ResourceStridedSliceAssign",
+      .inputs = {"ref: resource", "begin: Index", "end: Index", "strides: Index", "value: T"},
+      .defaults = masks,
+      .stateful = true,
+      .kernel = with_settings<SliceMasks, assign_to_slice>()};
+  ops.add(assign);
+  assign.inputs[0] = "ref: Ref(T)";
+  ops.add(with_extra_output(assign, "StridedSliceAssign", "output_ref: Ref(T)"));
 }
 
 }  // namespace sluice

@@ -1,14 +1,18 @@
 /// Products of matrices, and of batches of them.
 
+#include "kernels/linalg/matmul.h"
+
 #include <algorithm>
 
 #include "core/ops/kernel_traits.h"
 #include "core/ops/ranges.h"
 #include "core/support/instruction_set.h"
+#include "kernels/math/arithmetic.h"
 #include "kernels/math/cast.h"
 #include "kernels/simd/gemm.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/broadcast.h"
+#include "kernels/support/copying.h"
 #include "kernels/support/families.h"
 #include "kernels/support/shapes.h"
 
@@ -137,6 +141,45 @@ Tensor multiply_matrices(const KernelCall& call, const MatMulAttrs& attrs, const
   return result;
 }
 
+/// Four real products, which are quicker than a complex kernel that is not tuned.
+template <class T>
+Tensor multiply_complex(const KernelCall& call, const MatMulAttrs& attrs, const Tensor& a,
+                        const Tensor& b) {
+  const auto part = [&](const Tensor& z, std::int64_t which) {
+    return read_region(call, parts_of_complex(z), {{z.size()}, {2}, which}, z.shape());
+  };
+  const std::array<Tensor, 4> parts = {part(a, 0), part(a, 1), part(b, 0), part(b, 1)};
+  std::array<Tensor, 4> products;
+  for (std::size_t i = 0; i < 4; ++i)
+    products[i] = multiply_matrices<T>(call, attrs, parts[i / 2], parts[2 + i % 2]);
+  const auto terms = [&](std::size_t i) { return static_cast<const T*>(products[i].data()); };
+  Tensor result = call.allocate(dtype_of<std::complex<T>>, products[0].shape());
+  for (std::size_t i = 0; std::complex<T> & z : result.mutable_values<std::complex<T>>()) {
+    z = {terms(0)[i] - terms(3)[i], terms(1)[i] + terms(2)[i]};
+    ++i;
+  }
+  return result;
+}
+
+/// Integers wrap round, so those of any width can be multiplied as int64.
+Tensor multiply_any(const KernelCall& call, const MatMulAttrs& attrs, const Tensor& a,
+                    const Tensor& b) {
+  const DType dtype = a.dtype();
+  if (is_complex(dtype)) {
+    return dispatch<Floats>(real_type_of(dtype),
+                            [&]<class T>() { return multiply_complex<T>(call, attrs, a, b); });
+  }
+  const DType wide = is_integer(dtype) && dtype != DType::int32 ? DType::int64 : dtype;
+  return cast_tensor(call,
+                     dispatch<Multipliable>(wide,
+                                            [&]<class T>() {
+                                              return multiply_matrices<T>(
+                                                  call, attrs, cast_tensor(call, a, wide),
+                                                  cast_tensor(call, b, wide));
+                                            }),
+                     dtype);
+}
+
 // The description: a small product is a reduction, and a large one a routine.
 
 template <class T>
@@ -246,14 +289,21 @@ Term describe_product(Describer& op, const MatMulAttrs& attrs) {
 Kernel matmul_kernel(const Node& node, Batches batches) {
   const MatMulAttrs attrs = MatMulAttrs::of(node, batches);
   const DType dtype = node.output().dtype();
-  const auto multiply =
-      dispatch<Multipliable>(dtype, []<class T>() { return &multiply_matrices<T>; });
-  if (node.input(0).dtype() != dtype || node.input(1).dtype() != dtype) {
+  if (!Multipliable::contains(dtype) || node.input(0).dtype() != dtype ||
+      node.input(1).dtype() != dtype) {
+    expect_type<Numbers>(dtype);
     return [=](KernelCall& call) {
-      return multiply(call, attrs, cast_tensor(call, call.input(0), dtype),
-                      cast_tensor(call, call.input(1), dtype));
+      // The batched ops take the adjoint, where MatMul takes the transpose.
+      const auto operand = [&](int index, bool is_transposed) {
+        const Tensor x = cast_tensor(call, call.input(index), dtype);
+        return is_transposed && batches != Batches::none ? conjugated(call, x) : x;
+      };
+      return multiply_any(call, attrs, operand(0, attrs.transposes_a),
+                          operand(1, attrs.transposes_b));
     };
   }
+  const auto multiply =
+      dispatch<Multipliable>(dtype, []<class T>() { return &multiply_matrices<T>; });
   const auto describe =
       dispatch<Multipliable>(dtype, []<class T>() { return &describe_product<T>; });
   return described(
@@ -262,6 +312,11 @@ Kernel matmul_kernel(const Node& node, Batches batches) {
 }
 
 }  // namespace
+
+Tensor batch_product(const KernelCall& call, const Tensor& a, bool transposes_a, const Tensor& b,
+                     bool transposes_b) {
+  return multiply_any(call, {Batches::broadcast, transposes_a, transposes_b}, a, b);
+}
 
 void add_matmul_ops(OpRegistry& ops) {
   const auto add = [&](OpDef op, Batches batches) {
@@ -274,6 +329,9 @@ void add_matmul_ops(OpRegistry& ops) {
       {"transpose_a", false}, {"transpose_b", false}, {"grad_a", false}, {"grad_b", false}};
   const Attrs batch = {{"adj_x", false}, {"adj_y", false}, {"grad_x", false}, {"grad_y", false}};
   add({"MatMul", {"a: T", "b: T"}, {"product: T"}, plain}, Batches::none);
+  const Attrs sparse = {{"transpose_a", false}, {"transpose_b", false}, {"a_is_sparse", false},
+                        {"b_is_sparse", false}, {"Ta", DType::float32}, {"Tb", DType::float32}};
+  add({"SparseMatMul", {"a: Ta", "b: Tb"}, {"product: float32"}, sparse}, Batches::none);
   add({"BatchMatMul", {"x: T", "y: T"}, {"output: T"}, batch}, Batches::equal);
   add({"BatchMatMulV2", {"x: T", "y: T"}, {"output: T"}, batch}, Batches::broadcast);
   add({"BatchMatMulV3", {"x: Ta", "y: Tb"}, {"output: Tout"}, batch}, Batches::broadcast);

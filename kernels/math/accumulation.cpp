@@ -1,5 +1,7 @@
-/// Cumulative sums and products along an axis, and reductions by segment.
+/// Cumulative sums and products along an axis.
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstring>
 
@@ -60,61 +62,15 @@ OpDef cumulative_op(const char* name, ReductionFamily family) {
           }};
 }
 
-/// The shape of the totals of data whose first axes are those of the ids. Sizes may be unknown.
-Shape segments_sizes(const Shape& data, const Shape& ids, std::int64_t segment_count) {
-  if (!PartialShape(subshape(data, 0, ids.rank())).is_compatible_with(ids)) {
-    throw error("the data's shape {} must start with the segment ids' shape {}", PartialShape(data),
-                PartialShape(ids));
-  }
-  return join_shapes({segment_count}, subshape(data, ids.rank()));
-}
-
-PartialShape segments_shape(const Node& node) {
-  const PartialShape& data = node.input(0).shape();
-  const PartialShape& ids = node.input(1).shape();
-  if (!data.has_rank() || !ids.has_rank()) return {};
-  return segments_sizes(data.sizes(), ids.sizes(), value_as_shape(node.input(2))[0]);
-}
-
-/// Rows with a negative id are left out.
-Tensor reduce_segments(const KernelCall& call, const Reduction& reduction) {
-  const Tensor& data = call.input(0);
-  const Tensor& ids = call.input(1);
-  const std::int64_t segment_count = read_lone_integer(call.input(2), "the number of segments");
-  if (segment_count < 0) throw error("the number of segments is {}", segment_count);
-  Tensor result =
-      call.allocate(data.dtype(), segments_sizes(data.shape(), ids.shape(), segment_count));
-  reduction.reset(result.mutable_data(), result.size());
-  const AxisView view = AxisView::of(data.shape(), 0, ids.rank());
-  const std::size_t row_bytes = view.inner * size_of(data.dtype());
-  if (is_count(ids) && view.length <= segment_count) {
-    reduction.combine.run(result.data(), data.data(), result.mutable_data(), data.size());
-    return result;
-  }
-  for (std::int64_t row = 0; row < view.length; ++row) {
-    const std::int64_t id = integer_at(ids, row);
-    if (id < 0) continue;
-    if (id >= segment_count) {
-      throw error("segment id {} is {}, outside [0, {})", row, id, segment_count);
-    }
-    std::byte* total = static_cast<std::byte*>(result.mutable_data()) + id * row_bytes;
-    reduction.combine.run(total, static_cast<const std::byte*>(data.data()) + row * row_bytes,
-                          total, view.inner);
-  }
-  return result;
-}
-
-OpDef segment_op(const char* name, ReductionFamily family) {
-  return {.name = name,
-          .inputs = {"data: T", "segment_ids: Tindices", "num_segments: Tnumsegments"},
-          .outputs = {"output: T"},
-          .defaults = {{"Tnumsegments", DType::int32}},
-          .shape = segments_shape,
-          .kernel = [family](const Node& node) {
-            return [reduction = family(node.attr<DType>("T"))](KernelCall& call) {
-              return reduce_segments(call, reduction);
-            };
-          }};
+/// log(e^x + e^y), without overflow.
+Reduction log_summation(DType dtype) {
+  constexpr auto combine = []<class T>(T x, T y) {
+    const auto [low, high] = std::minmax(x, y);
+    return std::isinf(high) ? high : high + std::log1p(std::exp(low - high));
+  };
+  Reduction reduction = maximum_reduction(dtype);
+  reduction.combine = elementwise<Floats, NoTypes>(combine)(dtype);
+  return reduction;
 }
 
 }  // namespace
@@ -122,8 +78,7 @@ OpDef segment_op(const char* name, ReductionFamily family) {
 void add_accumulation_ops(OpRegistry& ops) {
   ops.add(cumulative_op("Cumsum", summation));
   ops.add(cumulative_op("Cumprod", product_reduction));
-  ops.add(segment_op("UnsortedSegmentSum", summation));
-  ops.add(segment_op("UnsortedSegmentProd", product_reduction));
+  ops.add(cumulative_op("CumulativeLogsumexp", log_summation));
 }
 
 }  // namespace sluice

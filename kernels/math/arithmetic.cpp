@@ -7,6 +7,8 @@
 #include "core/ir/element_functions.h"
 #include "core/ops/shape_inference.h"
 #include "kernels/math/variants.h"
+#include "kernels/support/broadcast.h"
+#include "kernels/support/copying.h"
 #include "kernels/support/elementwise.h"
 #include "kernels/support/families.h"
 #include "kernels/support/shapes.h"
@@ -101,12 +103,18 @@ constexpr auto raised_to = []<class T>(T base, T exponent) {
       if (exponent % 2 != 0) power = times(power, base);
     }
     return power;
+  } else if constexpr (ComplexNumber<T>) {
+    return exponent == T{} ? T{1} : std::pow(base, exponent);
   } else {
     const T halves = 2 * exponent;
     const bool is_small = halves != 0 && abs(halves) <= most_halves && halves == floor(halves);
     return is_small ? raised_to_halves(base, static_cast<int>(halves)) : std::pow(base, exponent);
   }
 };
+
+constexpr auto squared_difference =
+    with_complex(traced([](auto x, auto y) { return times(minus(x, y), minus(x, y)); }),
+                 []<class T>(T x, T y) { return T{std::norm(x - y)}; });
 
 // The formulas of those. Integers have been checked for a zero divisor; see division_op().
 
@@ -144,6 +152,23 @@ OpDef division_op(const char* name, ElementwiseFamily family) {
       return divide.apply(op, x, y);
     };
     return with_traits(elementwise_kernel(divide), {describe, divide.scalar});
+  };
+  return op;
+}
+
+Tensor concatenate_strings(KernelCall& call) {
+  const Shape shape = broadcast(call.input(0).shape(), call.input(1).shape());
+  const Tensor ends = broadcast_to(call, call.input(1), shape);
+  const std::string* end = ends.values<std::string>().data();
+  return map_elements<std::string>(call, broadcast_to(call, call.input(0), shape),
+                                   [&](const std::string& start) { return start + *end++; });
+}
+
+OpDef addition_op(const char* name) {
+  OpDef op = binary_op(name, addition);
+  op.kernel = [](const Node& node) {
+    const DType dtype = node.input(0).dtype();
+    return dtype == DType::string ? concatenate_strings : elementwise_kernel(addition(dtype));
   };
   return op;
 }
@@ -226,10 +251,7 @@ Kernel clip_kernel(const Node& node) {
 }
 
 void add_division_ops(OpRegistry& ops) {
-  for (const char* name : {"Div", "RealDiv"}) {
-    ops.add(
-        division_op(name, elementwise<Numbers, Floats>(with_formula(quotient, quotient_formula))));
-  }
+  for (const char* name : {"Div", "RealDiv"}) ops.add(division_op(name, division));
   const auto add = [&](const char* name, auto function, auto formula) {
     ops.add(division_op(name, elementwise<Reals, NoTypes>(with_formula(function, formula))));
   };
@@ -243,35 +265,47 @@ void add_division_ops(OpRegistry& ops) {
 
 /// The ops in which a zero outweighs an infinity or a NaN.
 void add_zero_guarded_ops(OpRegistry& ops) {
-  const auto add = [&](const char* name, auto function) {
-    ops.add(binary_op(name, elementwise<Floats>(traced(function))));
+  const auto add = [&](const char* name, auto for_real, auto for_complex) {
+    ops.add(binary_op(name, elementwise<Inexacts>(with_complex(traced(for_real), for_complex))));
   };
-  add("DivNoNan", [](auto x, auto y) { return choose(y == 0, 0, x / y); });
-  add("MulNoNan", [](auto x, auto y) { return choose(y == 0, 0, x * y); });
-  add("Xdivy", [](auto x, auto y) { return choose(x == 0, 0, x / y); });
-  ops.add(binary_op("Xlogy", elementwise<Floats, NoTypes>(
-                                 [](auto x, auto y) { return x == 0 ? 0 : x * std::log(y); })));
-  ops.add(binary_op("Xlog1py", elementwise<Floats, NoTypes>(
-                                   [](auto x, auto y) { return x == 0 ? 0 : x * std::log1p(y); })));
+  add(
+      "DivNoNan", [](auto x, auto y) { return choose(y == 0, 0, x / y); },
+      []<class T>(T x, T y) { return y == T{} ? y : x / y; });
+  add(
+      "MulNoNan", [](auto x, auto y) { return choose(y == 0, 0, x * y); },
+      []<class T>(T x, T y) { return y == T{} ? y : x * y; });
+  add(
+      "Xdivy", [](auto x, auto y) { return choose(x == 0, 0, x / y); },
+      []<class T>(T x, T y) { return x == T{} ? x : x / y; });
+  ops.add(binary_op("Xlogy", elementwise<Inexacts, NoTypes>([]<class T>(T x, T y) {
+                      return x == T{} ? T{} : x * std::log(y);
+                    })));
+  ops.add(binary_op("Xlog1py", elementwise<Inexacts, NoTypes>([]<class T>(T x, T y) {
+                      return x == T{} ? T{} : x * log_of_one_plus(y);
+                    })));
 }
 
 }  // namespace
 
-Elementwise addition(DType dtype) { return elementwise<Reals>(traced(plus))(dtype); }
-Elementwise multiplication(DType dtype) { return elementwise<Reals>(traced(times))(dtype); }
+// Variables are updated in place, so these take the Halves too.
+using Updatable = Union<Numbers, Halves>;
+
+Elementwise addition(DType dtype) { return elementwise<Updatable>(traced(plus))(dtype); }
+Elementwise subtraction(DType dtype) { return elementwise<Updatable>(traced(minus))(dtype); }
+Elementwise multiplication(DType dtype) { return elementwise<Updatable>(traced(times))(dtype); }
 
 Elementwise division(DType dtype) {
-  return elementwise<Reals, Floats>(with_formula(quotient, quotient_formula))(dtype);
+  return elementwise<Updatable, Floats>(with_formula(quotient, quotient_formula))(dtype);
 }
 
 Elementwise maximum_function(DType dtype) {
   constexpr auto formula = [](Term x, Term y) { return apply(ir::Primitive::maximum, x, y); };
-  return elementwise<Reals>(with_formula(greater_of, formula))(dtype);
+  return elementwise<Union<Reals, Halves>>(with_formula(greater_of, formula))(dtype);
 }
 
 Elementwise minimum_function(DType dtype) {
   constexpr auto formula = [](Term x, Term y) { return apply(ir::Primitive::minimum, x, y); };
-  return elementwise<Reals>(with_formula(lesser_of, formula))(dtype);
+  return elementwise<Union<Reals, Halves>>(with_formula(lesser_of, formula))(dtype);
 }
 
 Tensor add_tensors(KernelCall& call, Tensor a, Tensor b) {
@@ -279,31 +313,36 @@ Tensor add_tensors(KernelCall& call, Tensor a, Tensor b) {
 }
 
 Tensor subtract_tensors(KernelCall& call, Tensor a, Tensor b) {
-  return combine_alike(call, elementwise<Reals>(traced(minus)), std::move(a), std::move(b));
+  return combine_alike(call, subtraction, std::move(a), std::move(b));
 }
 
 void add_arithmetic_ops(OpRegistry& ops) {
-  ops.add(binary_op("Add", elementwise<Numbers>(traced(plus))));
-  ops.add(binary_op("AddV2", elementwise<Numbers>(traced(plus))));
-  ops.add(binary_op("Sub", elementwise<Numbers>(traced(minus))));
-  ops.add(binary_op("Mul", elementwise<Numbers>(traced(times))));
+  ops.add(addition_op("Add"));
+  ops.add(addition_op("AddV2"));
+  ops.add(binary_op("Sub", subtraction));
+  ops.add(binary_op("Mul", multiplication));
   ops.add(binary_op("Maximum", maximum_function));
   ops.add(binary_op("Minimum", minimum_function));
-  ops.add(binary_op("Pow", elementwise<Reals, NoTypes>(with_formula(raised_to, power_formula))));
-  ops.add(binary_op("SquaredDifference", elementwise<Reals, Floats>(traced([](auto x, auto y) {
-                      return times(minus(x, y), minus(x, y));
-                    }))));
+  ops.add(binary_op("Pow", elementwise<Numbers, NoTypes>(with_formula(raised_to, power_formula))));
+  ops.add(binary_op("SquaredDifference", elementwise<Numbers, Floats>(squared_difference)));
+  OpDef next_after = elementwise_op(
+      "NextAfter", {{"x1: T", "x2: T"}, "output: T"},
+      elementwise<Floats, NoTypes>([](auto x, auto y) { return std::nextafter(x, y); }));
+  next_after.defaults = {{"T", DType::float32}};
+  ops.add(std::move(next_after));
   ops.add(elementwise_op(
       "Atan2", {{"y: T", "x: T"}, "z: T"},
       elementwise<Floats, NoTypes>([](auto y, auto x) { return std::atan2(y, x); })));
   add_division_ops(ops);
   add_zero_guarded_ops(ops);
 
-  ops.add({.name = "AddN",
-           .inputs = {"inputs: N * T"},
-           .outputs = {"sum: T"},
-           .shape = add_n_type,
-           .kernel = add_n_kernel});
+  for (const char* name : {"AddN", "AccumulateNV2"}) {
+    ops.add({.name = name,
+             .inputs = {"inputs: N * T"},
+             .outputs = {"sum: T"},
+             .shape = add_n_type,
+             .kernel = add_n_kernel});
+  }
   ops.add({.name = "ClipByValue",
            .inputs = {"t: T", "clip_value_min: T", "clip_value_max: T"},
            .outputs = {"output: T"},

@@ -13,13 +13,20 @@ struct Elementwise;
 Tensor add_tensors(KernelCall& call, Tensor a, Tensor b);
 Tensor subtract_tensors(KernelCall& call, Tensor a, Tensor b);
 
-/// The functions of Add, Mul, Div, Maximum and Minimum, for the Reals.
+/// The functions of Add, Sub, Mul, Div, Maximum and Minimum.
 Elementwise addition(DType dtype);
+Elementwise subtraction(DType dtype);
 Elementwise multiplication(DType dtype);
 Elementwise division(DType dtype);
 Elementwise maximum_function(DType dtype);
 Elementwise minimum_function(DType dtype);
-/// The function of Exp, defined in unary.cpp.
+/// The functions of Exp, Sqrt, Sigmoid and Tanh, defined in unary.cpp.
 Elementwise exponential(DType dtype);
+Elementwise square_root(DType dtype);
+Elementwise logistic(DType dtype);
+Elementwise hyperbolic_tangent(DType dtype);
+
+/// The conjugates of complex numbers; any other tensor as it is. Defined in complex.cpp.
+Tensor conjugated(const KernelCall& call, Tensor tensor);
 
 }  // namespace sluice

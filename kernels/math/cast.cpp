@@ -13,13 +13,6 @@
 namespace sluice {
 namespace {
 
-/// Drops the digits that a float has no room for, where a plain cast rounds to the nearest.
-constexpr auto truncated_to_float = [](double x) {
-  constexpr int dropped = std::numeric_limits<double>::digits - std::numeric_limits<float>::digits;
-  const auto kept = std::bit_cast<double>(std::bit_cast<std::uint64_t>(x) >> dropped << dropped);
-  return static_cast<float>(std::isnan(x) ? x : kept);
-};
-
 /// As CastTo.
 template <class To>
 constexpr auto cast_formula = [](Term x) {
@@ -34,11 +27,25 @@ constexpr auto cast_formula = [](Term x) {
   return x.to(dtype_of<To>);
 };
 
+/// The type by way of which a cast goes, or `to` if it is direct. Halves convert only to and from
+/// float32, and complex numbers only to and from the Inexacts.
+DType next_type(DType from, DType to) {
+  if (Halves::contains(from)) return DType::float32;
+  if (is_complex(from) && !Inexacts::contains(to)) return real_type_of(from);
+  if (Halves::contains(to)) return from == DType::float32 ? to : DType::float32;
+  return is_complex(to) && !Inexacts::contains(from) ? real_type_of(to) : to;
+}
+
+/// For a cast that is direct.
 Elementwise cast_function(DType from, DType to) {
-  if (Complexes::contains(from) || Complexes::contains(to)) {
-    using Inexact = Union<Floats, Complexes>;
-    return dispatch<Inexact>(
-        to, [&]<class To>() { return elementwise<Inexact, NoTypes>(CastTo<To>{})(from); });
+  if (Halves::contains(from)) return elementwise<Halves, Halves>(CastTo<float>{})(from);
+  if (Halves::contains(to)) {
+    return dispatch<Halves>(
+        to, [&]<class To>() { return elementwise<Types<float>>(CastTo<To>{})(from); });
+  }
+  if (is_complex(from) || is_complex(to)) {
+    return dispatch<Inexacts>(
+        to, [&]<class To>() { return elementwise<Inexacts, NoTypes>(CastTo<To>{})(from); });
   }
   return dispatch<PlainTypes>(to, [&]<class To>() {
     using Sources = Union<CommonTypes, Types<std::uint8_t>>;
@@ -47,45 +54,73 @@ Elementwise cast_function(DType from, DType to) {
   });
 }
 
+int digits_of(DType dtype) {
+  if (Halves::contains(dtype)) return dtype == DType::float16 ? 11 : 8;
+  return dispatch<Floats>(dtype, []<class T>() { return std::numeric_limits<T>::digits; });
+}
+
+/// Drops the digits that a narrower float has no room for, where a plain cast rounds.
+Tensor truncated_cast(const KernelCall& call, const Tensor& input, DType to) {
+  const int dropped = std::numeric_limits<double>::digits - digits_of(to);
+  Tensor wide = cast_tensor(call, input, DType::float64);
+  for (double& x : wide.mutable_values<double>()) {
+    if (!std::isnan(x))
+      x = std::bit_cast<double>(std::bit_cast<std::uint64_t>(x) >> dropped << dropped);
+  }
+  return cast_tensor(call, std::move(wide), to);
+}
+
 Kernel cast_kernel(const Node& node) {
   const DType from = node.attr<DType>("SrcT");
   const DType to = node.attr<DType>("DstT");
   if (from == to) {
     return with_traits([](KernelCall& call) { return call.take(0); },
                        {[](Describer& op) { op.forward(0, 0); },
-                        is_plain(to) ? cast_function(from, to).scalar : nullptr});
+                        PlainTypes::contains(to) ? cast_function(from, to).scalar : nullptr});
   }
-  if (node.attr<bool>("Truncate") && from == DType::float64 && to == DType::float32) {
-    return elementwise_kernel(elementwise<Types<double>, NoTypes>(truncated_to_float)(from));
+  if (node.attr<bool>("Truncate") && is_floating(from) && is_floating(to) &&
+      size_of(to) < size_of(from)) {
+    return [to](KernelCall& call) { return truncated_cast(call, call.input(0), to); };
   }
-  return elementwise_kernel(cast_function(from, to));
+  if (next_type(from, to) == to) return elementwise_kernel(cast_function(from, to));
+  return [to](KernelCall& call) { return cast_tensor(call, call.take(0), to); };
 }
 
 /// The truth of a condition: a scalar is true unless it is zero or an empty string, and any other
 /// tensor unless it is empty.
 Kernel to_bool_kernel(const Node& node) {
   const DType dtype = node.attr<DType>("T");
-  const ir::ScalarFunction is_nonzero =
-      dtype == DType::string ? nullptr : cast_function(dtype, DType::boolean).scalar;
-  const auto compute = [is_nonzero](KernelCall& call) -> Tensor {
+  const auto compute = [](KernelCall& call) -> Tensor {
     const Tensor& input = call.input(0);
     if (input.rank() > 0) return input.size() > 0;
-    if (is_nonzero == nullptr) return !input.values<std::string>()[0].empty();
-    return from_word<bool>(is_nonzero(TensorAccess::word(input), 0));
+    if (input.dtype() == DType::string) return !input.item<std::string>().empty();
+    return dispatch<Union<PlainTypes, Halves, Complexes>>(
+        input.dtype(), [&]<class T>() { return input.item<T>() != T{}; });
   };
   const auto describe = [](Describer& op) {
     const Term input = op.input(0);
     return input.rank() > 0 ? op.constant(input.size() > 0) : input.to(DType::boolean);
   };
-  return with_traits(compute, {describe, is_nonzero});
+  return with_traits(
+      compute, {describe, PlainTypes::contains(dtype) ? cast_function(dtype, DType::boolean).scalar
+                                                      : nullptr});
 }
 
 }  // namespace
 
 Tensor cast_tensor(const KernelCall& call, Tensor tensor, DType dtype) {
-  if (tensor.dtype() == dtype) return tensor;
-  const Elementwise cast = cast_function(tensor.dtype(), dtype);
-  return cast.apply(call, std::move(tensor));
+  while (tensor.dtype() != dtype) {
+    const Elementwise cast = cast_function(tensor.dtype(), next_type(tensor.dtype(), dtype));
+    tensor = cast.apply(call, std::move(tensor));
+  }
+  return tensor;
+}
+
+Tensor widest_of_kind(const KernelCall& call, const Tensor& tensor) {
+  const DType dtype = tensor.dtype();
+  if (is_floating(dtype)) return cast_tensor(call, tensor, DType::float64);
+  const bool fits_int64 = PlainTypes::contains(dtype) && dtype != DType::uint64;
+  return fits_int64 ? cast_tensor(call, tensor, DType::int64) : tensor;
 }
 
 void add_cast_ops(OpRegistry& ops) {

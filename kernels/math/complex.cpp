@@ -3,6 +3,7 @@
 #include <complex>
 #include <utility>
 
+#include "kernels/math/arithmetic.h"
 #include "kernels/support/elementwise.h"
 #include "kernels/support/families.h"
 
@@ -23,7 +24,16 @@ void add_converting_op(OpRegistry& ops, const char* name, const Signature& signa
   ops.add(std::move(op));
 }
 
+constexpr ElementwiseFamily conjugation =
+    elementwise<Complexes>([](auto x) { return std::conj(x); });
+
 }  // namespace
+
+Tensor conjugated(const KernelCall& call, Tensor tensor) {
+  if (!is_complex(tensor.dtype())) return tensor;
+  const Elementwise function = conjugation(tensor.dtype());
+  return function.apply(call, std::move(tensor));
+}
 
 void add_complex_ops(OpRegistry& ops) {
   const auto add_part = [&](const char* name, const Signature& signature, auto function) {
@@ -36,11 +46,13 @@ void add_complex_ops(OpRegistry& ops) {
   add_part("Angle", usual, [](auto x) { return std::arg(x); });
   add_part("ComplexAbs", {{"x: T"}, "y: Tout"}, [](auto x) { return std::abs(x); });
 
-  ops.add(elementwise_op("Conj", {{"input: T"}, "output: T"},
-                         elementwise<Complexes>([](auto x) { return std::conj(x); })));
+  OpDef conjugate = elementwise_op("Conj", {{"input: T"}, "output: T"}, conjugation);
+  conjugate.defaults = {{"T", DType::complex64}};
+  ops.add(std::move(conjugate));
   constexpr auto from_parts = [](auto real, auto imag) { return std::complex(real, imag); };
   add_converting_op(ops, "Complex", {{"real: T", "imag: T"}, "out: Tout"},
-                    elementwise<Types<float>, NoTypes>(from_parts), {{"Tout", DType::complex64}});
+                    elementwise<Floats, NoTypes>(from_parts),
+                    {{"T", DType::float32}, {"Tout", DType::complex64}});
 }
 
 }  // namespace sluice

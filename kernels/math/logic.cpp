@@ -1,15 +1,18 @@
 /// Comparisons, logic on bools and on bits, and choice by a condition.
 
 #include <algorithm>
+#include <bit>
 #include <climits>
 #include <cmath>
 #include <string>
 
 #include "core/ir/element_functions.h"
 #include "core/values/tensor_buffer.h"
+#include "kernels/math/arithmetic.h"
 #include "kernels/support/broadcast.h"
 #include "kernels/support/elementwise.h"
 #include "kernels/support/families.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
@@ -27,7 +30,7 @@ template <bool equal>
 Elementwise equality(DType dtype) {
   if (dtype != DType::string) {
     constexpr auto compare = [](auto x, auto y) { return equal ? x == y : x != y; };
-    return elementwise<PlainTypes>(traced(compare))(dtype);
+    return elementwise<Union<PlainTypes, Complexes>>(traced(compare))(dtype);
   }
   return {{.operand_type = dtype,
            .result_type = DType::boolean,
@@ -61,7 +64,21 @@ OpDef equality_op(const char* name, ElementwiseFamily family, bool result_if_dif
   return op;
 }
 
+Tensor are_approximately_equal(KernelCall& call, float tolerance) {
+  expect_alike(call.input(0), call.input(1));
+  const Tensor gaps = subtract_tensors(call, call.input(0), call.input(1));
+  return dispatch<Inexacts>(gaps.dtype(), [&]<class T>() {
+    return map_elements<T>(call, gaps, [=](T gap) { return std::abs(gap) <= tolerance; });
+  });
+}
+
 void add_comparison_ops(OpRegistry& ops) {
+  ops.add({.name = "ApproximateEqual",
+           .inputs = {"x: T", "y: T"},
+           .outputs = {"z: bool"},
+           .defaults = {{"tolerance", 1e-5}},
+           .shape = common_input_shape,
+           .kernel = with_attrs<are_approximately_equal>("tolerance")});
   ops.add(equality_op("Equal", equality<true>, false));
   ops.add(equality_op("NotEqual", equality<false>, true));
   const auto add_order = [&](const char* name, auto function) {
@@ -116,6 +133,10 @@ void add_bitwise_ops(OpRegistry& ops) {
       with_formula(
           []<class T>(T x, T y) { return static_cast<T>(x >> shift_count(y)); },
           [](Term x, Term count) { return shift_formula(ir::Primitive::shift_right, x, count); }));
+  ops.add(elementwise_op(
+      "PopulationCount", {{"x: T"}, "y: uint8"}, elementwise<Integers, NoTypes>([]<class T>(T x) {
+        return static_cast<std::uint8_t>(std::popcount(std::make_unsigned_t<T>(x)));
+      })));
   ops.add(unary_op("Invert", elementwise<Integers, NoTypes>(
                                  traced([]<class T>(T x) { return static_cast<T>(~x); }))));
 }
@@ -167,7 +188,7 @@ Tensor select_elements(KernelCall& call, const Shape& condition_shape) {
       then.dtype(), broadcast(condition_shape, broadcast(then.shape(), otherwise.shape())));
   if (result.size() == 0) return result;
   const BroadcastWalk walk(result.shape(), {&condition_shape, &then.shape(), &otherwise.shape()});
-  dispatch<Union<PlainTypes, Types<std::string>>>(then.dtype(), [&]<class T>() {
+  dispatch<Union<PlainTypes, Complexes, Types<std::string>>>(then.dtype(), [&]<class T>() {
     const auto* a = static_cast<const T*>(then.data());
     const auto* b = static_cast<const T*>(otherwise.data());
     auto* out = static_cast<T*>(result.mutable_data());

@@ -1,4 +1,4 @@
-/// ArgMax, ArgMin and TopKV2. Ties go to the first position.
+/// ArgMax, ArgMin, and the ops that find the k greatest. Ties go to the first position.
 
 #include <algorithm>
 #include <bit>
@@ -8,6 +8,7 @@
 #include "core/ir/element_functions.h"
 #include "kernels/math/cast.h"
 #include "kernels/math/reductions.h"
+#include "kernels/support/copying.h"
 #include "kernels/support/families.h"
 #include "kernels/support/scratch_memory.h"
 #include "kernels/support/shapes.h"
@@ -127,7 +128,7 @@ class TopSelector {
 
   /// k must be in [1, n].
   TopSelector(const KernelCall& call, std::int64_t k, std::int64_t n)
-      : scratch_(call), k_(k), capacity_(std::min(n, 2 * k + least_spare)), candidates_(&scratch_) {
+      : k_(k), capacity_(std::min(n, 2 * k + least_spare)), candidates_(call) {
     candidates_.reserve(capacity_);
   }
 
@@ -167,9 +168,8 @@ class TopSelector {
     return candidates_;
   }
 
-  ScratchMemory scratch_;
   std::int64_t k_, capacity_;
-  std::pmr::vector<Candidate> candidates_;
+  ScratchVector<Candidate> candidates_;
 };
 
 void find_top(const KernelCall& call, const Tensor& input, Tensor& values, Tensor& positions) {
@@ -187,11 +187,13 @@ void find_top(const KernelCall& call, const Tensor& input, Tensor& values, Tenso
   });
 }
 
+struct TopElements {
+  Tensor values, positions;
+};
+
 /// The results are sorted even if the attr `sorted` does not ask for it.
-void top_k(KernelCall& call, DType position_type) {
+TopElements top_elements(const KernelCall& call, std::int64_t k, DType position_type) {
   const Tensor& input = call.input(0);
-  const Tensor& count = call.input(1);
-  const std::int64_t k = read_integer(cast_tensor(call, count, DType::int64), "k");
   expect_rank_at_least(input, 1, "the input");
   Shape shape = input.shape();
   const std::int64_t length = std::exchange(shape[shape.rank() - 1], k);
@@ -200,15 +202,53 @@ void top_k(KernelCall& call, DType position_type) {
   Tensor values = call.allocate(input.dtype(), shape);
   Tensor positions = call.allocate(DType::int64, shape);
   if (values.size() > 0) find_top(call, input, values, positions);
-  call.set_output(0, std::move(values));
-  call.set_output(1, cast_tensor(call, std::move(positions), position_type));
+  return {std::move(values), cast_tensor(call, std::move(positions), position_type)};
+}
+
+Kernel top_k_kernel(const Node& node) {
+  const bool is_k_fed = node.inputs().size() > 1;
+  return [position_type = expect_type<Integers>(node.output(1).dtype()),
+          given = is_k_fed ? 0 : read_bounded(node, "k", 0), is_k_fed](KernelCall& call) {
+    auto [values, positions] =
+        top_elements(call, is_k_fed ? read_integer(call.input(1), "k") : given, position_type);
+    call.set_output(0, std::move(values));
+    call.set_output(1, std::move(positions));
+  };
+}
+
+/// The element of each row that has n before it in rising order, or in falling order.
+Tensor nth_elements(KernelCall& call, bool is_falling) {
+  const Shape& shape = call.input(0).shape();
+  expect_rank_at_least(call.input(0), 1, "the input");
+  const int last = shape.rank() - 1;
+  const std::int64_t n = checked_index(read_integer(call.input(1), "n"), shape[last], "n");
+  const std::int64_t k = is_falling ? n + 1 : shape[last] - n;
+  const Tensor top = top_elements(call, k, DType::int64).values;
+  return read_region(call, top, {{top.size() / k}, {k}, k - 1}, without_axis(shape, last));
+}
+
+/// A target counts if fewer than k predictions exceed its own, and all of them are finite.
+Tensor are_in_top(KernelCall& call, std::int64_t k) {
+  expect_rank(call.input(0), 2, "the predictions");
+  const Shape& shape = call.input(0).shape();
+  expect_shape(call.input(1), {shape[0]}, "the targets");
+  Tensor result = call.allocate(DType::boolean, {shape[0]});
+  for (std::int64_t i = 0; i < shape[0]; ++i) {
+    const auto row = call.input(0).values<float>().subspan(i * shape[1], shape[1]);
+    const std::int64_t target = integer_at(call.input(1), i);
+    result.mutable_values<bool>()[i] =
+        target >= 0 && target < shape[1] &&
+        std::ranges::all_of(row, [](float x) { return std::isfinite(x); }) &&
+        std::ranges::count_if(row, [&](float x) { return x > row[target]; }) < k;
+  }
+  return result;
 }
 
 PartialShape top_k_shape(const Node& node) {
   if (node.input(0).shape().rank() < 1) return {};
   Shape sizes = node.input(0).shape().sizes();
   const std::optional<std::int64_t> k =
-      Indices::contains(node.input(1).dtype()) ? constant_integer(node, 1) : std::nullopt;
+      node.inputs().size() > 1 ? constant_integer(node, 1) : node.attr<std::int64_t>("k");
   sizes[sizes.rank() - 1] = k && *k >= 0 ? *k : unknown_size;
   return sizes;
 }
@@ -223,11 +263,29 @@ void add_ranking_ops(OpRegistry& ops) {
            .outputs = {"values: T", "indices: index_type"},
            .defaults = {{"sorted", true}, {"Tk", DType::int32}, {"index_type", DType::int32}},
            .shape = top_k_shape,
-           .kernel = [](const Node& node) {
-             const DType position_type = expect_type<Integers>(node.attr<DType>("index_type"));
-             expect_type<Integers>(node.attr<DType>("Tk"));
-             return [position_type](KernelCall& call) { top_k(call, position_type); };
-           }});
+           .kernel = top_k_kernel});
+  ops.add({.name = "TopK",
+           .inputs = {"input: T"},
+           .outputs = {"values: T", "indices: int32"},
+           .defaults = {{"sorted", true}},
+           .shape = top_k_shape,
+           .kernel = top_k_kernel});
+  ops.add({.name = "NthElement",
+           .inputs = {"input: T", "n: int32"},
+           .outputs = {"values: T"},
+           .defaults = {{"reverse", false}},
+           .kernel = with_attrs<nth_elements>("reverse")});
+  OpDef in_top = {.name = "InTopK",
+                  .inputs = {"predictions: float32", "targets: T"},
+                  .outputs = {"precision: bool"},
+                  .defaults = {{"T", DType::int32}},
+                  .shape = same_shape_as<1>,
+                  .kernel = with_attrs<are_in_top>("k")};
+  ops.add(in_top);
+  in_top.kernel = [](KernelCall& call) {
+    return are_in_top(call, read_integer(call.input(2), "k"));
+  };
+  ops.add(with_extra_input(in_top, "InTopKV2", "k: T"));
 }
 
 }  // namespace sluice

@@ -66,7 +66,10 @@ struct Identities {
 
 template <class T, T (*identity)(), class F>
 Reduction reduction_by(F /*function*/, ElementwiseFamily combine, ir::Primitive primitive) {
-  return {combine(dtype_of<T>), to_word(identity()), primitive, folder_of<F, T>()};
+  const auto reset = [](void* out, std::int64_t count) {
+    simd_for(count, [results = static_cast<T*>(out)](std::int64_t i) { results[i] = identity(); });
+  };
+  return {combine(dtype_of<T>), reset, primitive, folder_of<F, T>()};
 }
 
 Reduction conjunction(DType /*dtype*/) {
@@ -203,7 +206,7 @@ Kernel mean_kernel(const Node& node) {
     const std::int64_t size = input.size();
     Tensor total = sum.over(call, cast_tensor(call, std::move(input), wide), axes);
     const std::int64_t count = size == 0 ? 0 : size / total.size();
-    if (count > 0 || is_floating(dtype)) {
+    if (count > 0 || is_inexact(dtype)) {
       total = divide.apply(call, std::move(total), cast_tensor(call, count, wide));
     }
     return cast_tensor(call, std::move(total), dtype);
@@ -213,6 +216,19 @@ Kernel mean_kernel(const Node& node) {
     const Term total = sum.over(input, axes);
     return total / (input.size() / total.size());
   });
+}
+
+Kernel euclidean_norm_kernel(const Node& node) {
+  const DType dtype = node.attr<DType>("T");
+  const DType wide = is_integer(dtype) ? DType::float64 : dtype;
+  const auto reduce = [=](const KernelCall& call, Tensor input, const AxisSet& axes) {
+    const Tensor x = cast_tensor(call, std::move(input), wide);
+    Tensor squares = multiplication(wide).apply(call, x, conjugated(call, x));
+    Tensor sums = summation(wide).over(call, std::move(squares), axes);
+    return cast_tensor(call, square_root(wide).apply(call, std::move(sums)), dtype);
+  };
+  return reduction_kernel(
+      node, reduce, [](Term /*input*/, const AxisSet& /*axes*/) -> Term { throw Declined(); });
 }
 
 Kernel l2_loss_kernel(const Node& node) {
@@ -273,21 +289,14 @@ Term reduce_axis(Term array, int axis, ir::Primitive primitive) {
                                     ir::ways_for(whole.sizes[axis], whole.strides[axis]));
 }
 
-void Reduction::reset(void* out, std::int64_t count) const {
-  dispatch<PlainTypes>(combine.result_type, [&]<class T>() {
-    simd_for(count, [results = static_cast<T*>(out),
-                     value = from_word<T>(identity)](std::int64_t i) { results[i] = value; });
-  });
-}
-
 Reduction summation(DType dtype) {
-  return dispatch<Reals>(dtype, []<class T>() {
+  return dispatch<Numbers>(dtype, []<class T>() {
     return reduction_by<T, Identities<T>::zero>(plus, addition, ir::Primitive::add);
   });
 }
 
 Reduction product_reduction(DType dtype) {
-  return dispatch<Reals>(dtype, []<class T>() {
+  return dispatch<Numbers>(dtype, []<class T>() {
     return reduction_by<T, Identities<T>::one>(times, multiplication, ir::Primitive::multiply);
   });
 }
@@ -320,6 +329,7 @@ void add_reduction_ops(OpRegistry& ops) {
   add("Max", "T", reduction_maker(maximum_reduction));
   add("Min", "T", reduction_maker(minimum_reduction));
   add("Mean", "T", mean_kernel);
+  add("EuclideanNorm", "T", euclidean_norm_kernel);
   add("All", "bool", reduction_maker(conjunction));
   add("Any", "bool", reduction_maker(disjunction));
   ops.add({.name = "L2Loss",

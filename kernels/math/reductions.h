@@ -26,8 +26,8 @@ Term reduce_axis(Term array, int axis, ir::Primitive primitive);
 /// long sums are made of shorter ones, which keeps their rounding error small.
 struct Reduction {
   Elementwise combine;
-  /// The result for no elements, as a scalar's word.
-  std::uint64_t identity = 0;
+  /// Writes the identity, which is the result for no elements, `count` times.
+  void (*reset)(void* out, std::int64_t count) = nullptr;
   ir::Primitive primitive = ir::Primitive::add;
   /// Combines the rows of a [length, inner] matrix into one at `out`, in the order of
   /// ir::ways_for(). `inner` must be less than ir::most_ways.
@@ -40,11 +40,9 @@ struct Reduction {
   /// Combines along some axes, which the result lacks.
   Tensor over(const KernelCall& call, Tensor tensor, const AxisSet& axes) const;
   Term over(Term array, const AxisSet& axes) const;
-  /// Writes the identity `count` times.
-  void reset(void* out, std::int64_t count) const;
 };
 
-/// The reductions of Sum, Prod, Max and Min, for the Reals.
+/// The reductions of Sum, Prod, Max and Min.
 Reduction summation(DType dtype);
 Reduction product_reduction(DType dtype);
 Reduction maximum_reduction(DType dtype);

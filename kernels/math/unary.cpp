@@ -44,19 +44,33 @@ constexpr auto nearest_integer_formula = [](Term x) {
   return is_floating(x.dtype()) ? apply(ir::Primitive::round, {x}) : x;
 };
 
+constexpr auto direction = []<class T>(T z) { return z == T{} ? z : z / std::abs(z); };
+
+/// e^z - 1, without cancellation near 0.
+constexpr auto complex_expm1 = []<class T>(T z) {
+  const auto half_sine = std::sin(z.imag() / 2);
+  return T{std::expm1(z.real()) * std::cos(z.imag()) - 2 * half_sine * half_sine,
+           std::exp(z.real()) * std::sin(z.imag())};
+};
+
 void add_algebraic_ops(OpRegistry& ops) {
   ops.add(unary_op("Neg", elementwise<Numbers>(traced(negative))));
   ops.add(unary_op("Abs", elementwise<Reals>(with_formula(magnitude, magnitude_formula))));
-  ops.add(unary_op("Sign", elementwise<Reals, Floats>(with_formula(sign, sign_formula))));
+  ops.add(unary_op("Sign", elementwise<Numbers, Floats>(
+                               with_complex(with_formula(sign, sign_formula), direction))));
   ops.add(unary_op("Square", elementwise<Numbers>(traced([](auto x) { return times(x, x); }))));
-  const auto add = [&](const char* name, auto function) {
-    ops.add(unary_op(name, elementwise<Floats>(traced(function))));
+  ops.add(unary_op("Sqrt", square_root));
+  const auto add = [&](const char* name, auto for_real, auto for_complex) {
+    ops.add(unary_op(name, elementwise<Inexacts>(with_complex(traced(for_real), for_complex))));
   };
-  add("Sqrt", [](auto x) { return sqrt(x); });
-  add("Rsqrt", [](auto x) { return 1 / sqrt(x); });
-  for (const char* name : {"Reciprocal", "Inv"}) add(name, [](auto x) { return 1 / x; });
-  add("Floor", [](auto x) { return floor(x); });
-  add("Ceil", [](auto x) { return ceil(x); });
+  add(
+      "Rsqrt", [](auto x) { return 1 / sqrt(x); }, []<class T>(T z) { return T{1} / sqrt(z); });
+  for (const char* name : {"Reciprocal", "Inv"}) {
+    add(
+        name, [](auto x) { return 1 / x; }, []<class T>(T z) { return T{1} / z; });
+  }
+  ops.add(unary_op("Floor", elementwise<Floats>(traced([](auto x) { return floor(x); }))));
+  ops.add(unary_op("Ceil", elementwise<Floats>(traced([](auto x) { return ceil(x); }))));
   for (const char* name : {"Round", "Rint"}) {
     constexpr auto round = with_formula(nearest_integer, nearest_integer_formula);
     ops.add(unary_op(name, elementwise<Reals, Floats>(round)));
@@ -66,19 +80,17 @@ void add_algebraic_ops(OpRegistry& ops) {
 void add_transcendental_ops(OpRegistry& ops) {
   ops.add(unary_op("Exp", exponential));
   ops.add(unary_op(
-      "Log", transcendental<Floats, single_precision::log>([](auto x) { return std::log(x); })));
-  ops.add(unary_op("Sin", transcendental<Floats, simd_sin>([](auto x) { return std::sin(x); })));
-  ops.add(unary_op("Cos", transcendental<Floats, simd_cos>([](auto x) { return std::cos(x); })));
-  ops.add(unary_op(
-      "Tanh", transcendental<Floats, single_precision::tanh>([](auto x) { return std::tanh(x); })));
-  constexpr auto sigmoid = [](auto x) { return 1 / (1 + std::exp(-x)); };
-  ops.add(unary_op("Sigmoid", transcendental<Floats, single_precision::sigmoid>(sigmoid)));
+      "Log", transcendental<Inexacts, single_precision::log>([](auto x) { return std::log(x); })));
+  ops.add(unary_op("Sin", transcendental<Inexacts, simd_sin>([](auto x) { return std::sin(x); })));
+  ops.add(unary_op("Cos", transcendental<Inexacts, simd_cos>([](auto x) { return std::cos(x); })));
+  ops.add(unary_op("Tanh", hyperbolic_tangent));
+  ops.add(unary_op("Sigmoid", logistic));
 
   const auto add = [&](const char* name, auto function) {
-    ops.add(unary_op(name, elementwise<Floats, NoTypes>(function)));
+    ops.add(unary_op(name, elementwise<Inexacts, NoTypes>(function)));
   };
-  add("Expm1", [](auto x) { return std::expm1(x); });
-  add("Log1p", [](auto x) { return std::log1p(x); });
+  add("Expm1", with_complex([](auto x) { return std::expm1(x); }, complex_expm1));
+  add("Log1p", log_of_one_plus);
   add("Tan", [](auto x) { return std::tan(x); });
   add("Asin", [](auto x) { return std::asin(x); });
   add("Acos", [](auto x) { return std::acos(x); });
@@ -88,30 +100,54 @@ void add_transcendental_ops(OpRegistry& ops) {
   add("Asinh", [](auto x) { return std::asinh(x); });
   add("Acosh", [](auto x) { return std::acosh(x); });
   add("Atanh", [](auto x) { return std::atanh(x); });
-  add("Erf", [](auto x) { return std::erf(x); });
-  add("Erfc", [](auto x) { return std::erfc(x); });
+  ops.add(unary_op("Erf", elementwise<Floats, NoTypes>([](auto x) { return std::erf(x); })));
+  ops.add(unary_op("Erfc", elementwise<Floats, NoTypes>([](auto x) { return std::erfc(x); })));
 }
 
 /// The ops that give the gradient of a function's input from its result y and the gradient of that.
+/// For complex numbers the slope is conjugated, except by the first two, which are given conj(y).
 void add_unary_gradient_ops(OpRegistry& ops) {
-  const auto add = [&](const char* name, auto function) {
-    ops.add(
-        same_shape_op(name, {{"y: T", "dy: T"}, "z: T"}, elementwise<Floats>(traced(function))));
+  const auto add = [&]<class Slope>(const char* name, auto for_real, Slope /*of_complex*/) {
+    const auto for_complex = [](auto y, auto dy) { return dy * std::conj(Slope{}(y)); };
+    ops.add(same_shape_op(name, {{"y: T", "dy: T"}, "z: T"},
+                          elementwise<Inexacts>(with_complex(traced(for_real), for_complex))));
   };
-  add("SigmoidGrad", [](auto y, auto dy) { return dy * y * (1 - y); });
-  add("TanhGrad", [](auto y, auto dy) { return dy * (1 - y * y); });
-  add("SqrtGrad", [](auto y, auto dy) { return dy / 2 / y; });
-  add("RsqrtGrad", [](auto y, auto dy) { return -dy / 2 * y * (y * y); });
+  add(
+      "SigmoidGrad", [](auto y, auto dy) { return dy * y * (1 - y); },
+      [](auto y) { return std::conj(y - y * y); });
+  add(
+      "TanhGrad", [](auto y, auto dy) { return dy * (1 - y * y); },
+      []<class T>(T y) { return std::conj(T{1} - y * y); });
+  add(
+      "SqrtGrad", [](auto y, auto dy) { return dy / 2 / y; },
+      []<class T>(T y) { return T{0.5} / y; });
+  add(
+      "RsqrtGrad", [](auto y, auto dy) { return -dy / 2 * y * (y * y); },
+      []<class T>(T y) { return T{-0.5} * y * y * y; });
   for (const char* name : {"ReciprocalGrad", "InvGrad"}) {
-    add(name, [](auto y, auto dy) { return -dy * (y * y); });
+    add(
+        name, [](auto y, auto dy) { return -dy * (y * y); }, [](auto y) { return -y * y; });
   }
 }
 
 }  // namespace
 
 Elementwise exponential(DType dtype) {
-  constexpr auto function = [](auto x) { return std::exp(x); };
-  return transcendental<Union<Floats, Complexes>, single_precision::exp>(function)(dtype);
+  return transcendental<Inexacts, single_precision::exp>([](auto x) { return std::exp(x); })(dtype);
+}
+
+Elementwise square_root(DType dtype) {
+  return elementwise<Inexacts>(traced([](auto x) { return sqrt(x); }))(dtype);
+}
+
+Elementwise logistic(DType dtype) {
+  constexpr auto function = []<class T>(T x) { return T{1} / (T{1} + std::exp(-x)); };
+  return transcendental<Inexacts, single_precision::sigmoid>(function)(dtype);
+}
+
+Elementwise hyperbolic_tangent(DType dtype) {
+  constexpr auto function = [](auto x) { return std::tanh(x); };
+  return transcendental<Inexacts, single_precision::tanh>(function)(dtype);
 }
 
 void add_unary_ops(OpRegistry& ops) {

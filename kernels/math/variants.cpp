@@ -1,10 +1,12 @@
 #include "kernels/math/variants.h"
 
+#include "core/objects/optional.h"
+#include "core/objects/ragged_value.h"
+#include "core/objects/tensor_list.h"
+#include "core/objects/variable.h"
+#include "core/objects/variant_array.h"
 #include "core/ops/run_context.h"
 #include "core/support/errors.h"
-#include "core/values/optional.h"
-#include "core/values/tensor_list.h"
-#include "core/values/variable.h"
 #include "kernels/math/arithmetic.h"
 #include "kernels/support/copying.h"
 
@@ -38,6 +40,28 @@ Tensor add_optionals(KernelCall& call, const Optional& a, const Optional& b) {
   return make_object<Optional>(call.context().memory(), std::move(sums));
 }
 
+/// Gives function(element, its position) for each element of an array of variants.
+template <class F>
+Tensor map_variants(const KernelCall& call, const Tensor& array, F function) {
+  std::vector<Tensor> results;
+  for (const Tensor& element : VariantArray::elements_of(array)) {
+    results.push_back(function(element, results.size()));
+  }
+  return VariantArray::of(array.shape(), std::move(results), call.context().memory());
+}
+
+Tensor with_values(const KernelCall& call, const RaggedValue& ragged, Tensor values) {
+  return make_object<RaggedValue>(call.context().memory(), ragged.splits(), std::move(values));
+}
+
+/// An element of a list that is not set reads as an empty optional, which stands for zeros.
+Tensor add_ragged(KernelCall& call, const Tensor& a, const Tensor& b) {
+  if (is_empty_optional(a) || is_empty_optional(b)) return is_empty_optional(a) ? b : a;
+  const auto& ragged = object_of<RaggedValue>(a);
+  return with_values(call, ragged,
+                     add_tensors(call, ragged.values(), object_of<RaggedValue>(b).values()));
+}
+
 Tensor zeros_like_list(const KernelCall& call, const TensorList& list) {
   Tensor result = make_object<TensorList>(list.element_dtype(), list.element_shape());
   TensorList& zeros = TensorList::edit(result);
@@ -53,6 +77,15 @@ Tensor zeros_like_list(const KernelCall& call, const TensorList& list) {
 }  // namespace
 
 Tensor add_variants(KernelCall& call, Tensor a, Tensor b) {
+  if (a.shape() != b.shape()) throw error("{} cannot be added to {}", describe(b), describe(a));
+  if (a.rank() > 0) {
+    return map_variants(call, a, [&](const Tensor& element, std::size_t position) {
+      return add_variants(call, element, VariantArray::elements_of(b)[position]);
+    });
+  }
+  if (object_if<RaggedValue>(a) != nullptr || object_if<RaggedValue>(b) != nullptr) {
+    return add_ragged(call, a, b);
+  }
   if (object_if<TensorList>(a) == nullptr) {
     return add_optionals(call, object_of<Optional>(a), object_of<Optional>(b));
   }
@@ -67,6 +100,14 @@ Tensor zeros_like(const KernelCall& call, const Tensor& value) {
   if (value.dtype() == DType::resource) return value;
   if (value.dtype() != DType::variant) return allocate_zeros(call, value.dtype(), value.shape());
   if (const auto* list = object_if<TensorList>(value)) return zeros_like_list(call, *list);
+  if (const auto* ragged = object_if<RaggedValue>(value)) {
+    return with_values(call, *ragged, zeros_like(call, ragged->values()));
+  }
+  if (value.rank() > 0) {
+    return map_variants(call, value, [&](const Tensor& element, std::size_t /*position*/) {
+      return zeros_like(call, element);
+    });
+  }
   const auto& optional = object_of<Optional>(value);
   if (!optional.has_value()) return value;
   Optional::Components zeros;

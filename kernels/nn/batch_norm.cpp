@@ -4,10 +4,14 @@
 #include <cmath>
 #include <string>
 
+#include <sluice/ops.h>
+
 #include "kernels/nn/channel_layout.h"
+#include "kernels/support/broadcast.h"
 #include "kernels/support/elementwise.h"
 #include "kernels/support/families.h"
 #include "kernels/support/scratch_memory.h"
+#include "kernels/support/subgraph.h"
 
 namespace sluice {
 namespace {
@@ -34,7 +38,7 @@ struct BatchNormAttrs {
 };
 
 /// A number for each channel.
-using PerChannel = std::pmr::vector<double>;
+using PerChannel = ScratchVector<double>;
 
 /// Images as a matrix, with a row for each pixel and a column for each channel. It must outlive
 /// the PerChannels that it gives.
@@ -42,7 +46,7 @@ template <class T>
 class Pixels {
  public:
   Pixels(const KernelCall& call, Layout layout, const Tensor& images)
-      : call_(call), layout_(layout), scratch_(call) {
+      : call_(call), layout_(layout) {
     if (images.rank() != 4 && images.rank() != 5) {
       throw error("images must have 4 or 5 axes, but are {}", describe(images));
     }
@@ -61,7 +65,7 @@ class Pixels {
   PerChannel read(int input, const char* what) const {
     const Tensor& tensor = per_channel(input, what);
     return dispatch<Floats>(tensor.dtype(), [&]<class U>() {
-      return PerChannel(tensor.values<U>().begin(), tensor.values<U>().end(), &scratch_);
+      return PerChannel(tensor.values<U>().begin(), tensor.values<U>().end(), call_);
     });
   }
 
@@ -77,7 +81,7 @@ class Pixels {
   /// The sums over the pixels of term(index of an element, its channel).
   template <class F>
   PerChannel sums_of(F term) const {
-    PerChannel sums(channels_, &scratch_);
+    PerChannel sums(channels_, call_);
     run_vectorized([=, totals = sums.data(), count = count_, channels = channels_] {
       for (std::int64_t at = 0; at < count * channels; at += channels) {
         simd_for(channels, [&](std::int64_t c) { totals[c] += term(at + c, c); });
@@ -121,7 +125,6 @@ class Pixels {
 
   const KernelCall& call_;
   Layout layout_;
-  mutable ScratchMemory scratch_;
   Tensor images_;
   std::int64_t channels_ = 0;
   std::int64_t count_ = 0;
@@ -138,7 +141,8 @@ template <class T>
 void set_running_statistic(KernelCall& call, const BatchNormAttrs& attrs, const Pixels<T>& pixels,
                            int port, const PerChannel& batch, double correction) {
   const double share = attrs.new_share;
-  const PerChannel former = share == 1 ? PerChannel() : pixels.read(port + 2, "running statistic");
+  const PerChannel former =
+      share == 1 ? PerChannel(call) : pixels.read(port + 2, "running statistic");
   call.set_output(port, pixels.vector_of([&](std::int64_t c) {
     return share * correction * batch[c] + (share == 1 ? 0 : (1 - share) * former[c]);
   }));
@@ -281,9 +285,22 @@ void add_batch_norm_version(OpRegistry& ops, const std::string& version) {
   ops.add(std::move(backward));
 }
 
+/// The first batch norm, which is for inference alone.
+Values normalise_globally(const Node& node, const Values& in) {
+  const Value inverse = apply_op("Rsqrt", {in[2] + node.attr<float>("variance_epsilon")});
+  return {(in[0] - in[1]) *
+              (node.attr<bool>("scale_after_normalization") ? inverse * in[4] : inverse) +
+          in[3]};
+}
+
 }  // namespace
 
 void add_batch_norm_ops(OpRegistry& ops) {
+  ops.add({.name = "BatchNormWithGlobalNormalization",
+           .inputs = {"t: T", "m: T", "v: T", "beta: T", "gamma: T"},
+           .outputs = {"result: T"},
+           .shape = broadcast_inputs_shape,
+           .kernel = composite(normalise_globally)});
   for (const char* version : {"", "V2", "V3"}) add_batch_norm_version(ops, version);
 }
 

@@ -19,9 +19,9 @@ Tensor reorder_axes(const KernelCall& call, Layout layout, Tensor tensor,
 
 }  // namespace
 
-Layout layout_of(const Node& node) {
-  if (node.attrs().find("data_format") == nullptr) return Layout::channels_last;
-  const auto& format = node.attr<std::string>("data_format");
+Layout layout_of(const Attrs& attrs) {
+  if (attrs.find("data_format") == nullptr) return Layout::channels_last;
+  const auto& format = attrs.get<std::string>("data_format");
   if (format == "NHWC" || format == "NDHWC") return Layout::channels_last;
   if (format == "NCHW" || format == "NCDHW") return Layout::channels_first;
   throw error("the data_format '{}' is not supported", format).with_fix("use NHWC or NCHW");

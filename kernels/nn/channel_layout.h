@@ -12,7 +12,8 @@ namespace sluice {
 enum class Layout : std::uint8_t { channels_last, channels_first };
 
 /// Reads the attr data_format, if there is one. Throws Error for a format that is not supported.
-Layout layout_of(const Node& node);
+Layout layout_of(const Attrs& attrs);
+inline Layout layout_of(const Node& node) { return layout_of(node.attrs()); }
 
 inline int channel_axis(Layout layout, int rank) {
   return layout == Layout::channels_last ? rank - 1 : 1;

@@ -4,11 +4,15 @@
 #include <string>
 #include <vector>
 
+#include <sluice/ops.h>
+
+#include "core/ir/element_functions.h"
 #include "kernels/nn/convolution.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
 #include "kernels/support/shapes.h"
+#include "kernels/support/subgraph.h"
 
 namespace sluice {
 namespace {
@@ -16,7 +20,8 @@ namespace {
 /// What a node's attrs say of its convolution. A filter is [rows, columns, inputs, outputs]; for a
 /// depthwise op, the outputs are those of each input channel.
 struct ConvolutionAttrs : WindowAttrs {
-  ConvolutionAttrs(const Node& node, bool depthwise) : WindowAttrs(node), is_depthwise(depthwise) {}
+  ConvolutionAttrs(const Node& node, bool depthwise)
+      : WindowAttrs(node.attrs()), is_depthwise(depthwise) {}
 
   Window place_filter(const Shape& images, const Shape& filter) const {
     if (filter.rank() != 4) {
@@ -102,6 +107,42 @@ struct ConvolutionKernels {
   }
 };
 
+/// Integers wrap round. They are too rare to be worth a quick kernel.
+Tensor convolve_integers(const KernelCall& call, const ConvolutionAttrs& attrs) {
+  const Tensor input = attrs.images(call, call.input(0));
+  const Convolution convolution = attrs.convolution(input.shape(), call.input(1).shape());
+  Tensor result = allocate_zeros(call, DType::int32, convolution.output_shape());
+  const std::int64_t outputs = convolution.output_channels();
+  for (std::int64_t i = 0; int& sum : result.mutable_values<int>()) {
+    const std::int64_t channel = i % outputs;
+    convolution.window.for_each_tap(i++ / outputs, [&](std::int64_t tap, std::int64_t pixel) {
+      const int* x =
+          &input.values<int>()[(pixel * convolution.groups + channel / convolution.group_outputs) *
+                               convolution.group_inputs];
+      const int* w =
+          &call.input(1).values<int>()[tap * convolution.group_inputs * outputs + channel];
+      for (std::int64_t k = 0; k < convolution.group_inputs; ++k)
+        sum = plus(sum, times(x[k], w[k * outputs]));
+    });
+  }
+  return from_channels_last(call, attrs.layout(), std::move(result));
+}
+
+/// What TensorFlow's tools make of a MirrorPad and a Conv2D, with or without a ResizeBilinear
+/// first.
+Values fused_convolution(const Node& node, const Values& in) {
+  Value images = in[0];
+  if (in.size() == 4) {
+    const Attrs grid = {{"align_corners", node.attr<bool>("resize_align_corners")}};
+    images = cast(apply_op("ResizeBilinear", {images, in[1]}, grid), images.dtype());
+  }
+  images = apply_op("MirrorPad", {images, in[in.size() - 2]},
+                    {{"mode", node.attr<std::string>("mode")}});
+  return {apply_op("Conv2D", {images, in.back()},
+                   {{"strides", node.attr<std::vector<std::int64_t>>("strides")},
+                    {"padding", node.attr<std::string>("padding")}})};
+}
+
 void add_convolution_family(OpRegistry& ops, const std::string& name, bool depthwise) {
   const auto add = [&](OpDef op, auto pick) {
     op.outputs = {"output: T"};
@@ -109,7 +150,13 @@ void add_convolution_family(OpRegistry& ops, const std::string& name, bool depth
                    {"dilations", std::vector<std::int64_t>{1, 1, 1, 1}},
                    {"explicit_paddings", std::vector<std::int64_t>{}}};
     if (!depthwise) op.defaults.set("use_cudnn_on_gpu", true);
-    op.kernel = for_floats_with<ConvolutionAttrs>(pick, depthwise);
+    op.kernel = [of_floats = for_floats_with<ConvolutionAttrs>(pick, depthwise)](
+                    const Node& node) -> Kernel {
+      if (node.op() != "Conv2D" || node.attr<DType>("T") != DType::int32) return of_floats(node);
+      return [attrs = ConvolutionAttrs(node, false)](KernelCall& call) {
+        return convolve_integers(call, attrs);
+      };
+    };
     ops.add(std::move(op));
   };
   add({.name = name,
@@ -131,6 +178,17 @@ void add_convolution_family(OpRegistry& ops, const std::string& name, bool depth
 void add_convolution_ops(OpRegistry& ops) {
   add_convolution_family(ops, "Conv2D", false);
   add_convolution_family(ops, "DepthwiseConv2dNative", true);
+  ops.add({.name = "FusedPadConv2D",
+           .inputs = {"input: T", "paddings: int32", "filter: T"},
+           .outputs = {"output: T"},
+           .shape = first_input_rank,
+           .kernel = composite(fused_convolution)});
+  ops.add({.name = "FusedResizeAndPadConv2D",
+           .inputs = {"input: T", "size: int32", "paddings: int32", "filter: T"},
+           .outputs = {"output: T"},
+           .defaults = {{"resize_align_corners", false}},
+           .shape = first_input_rank,
+           .kernel = composite(fused_convolution)});
 }
 
 }  // namespace sluice

@@ -8,6 +8,7 @@
 
 #include "core/ir/element_functions.h"
 #include "kernels/math/reductions.h"
+#include "kernels/math/segments.h"
 #include "kernels/nn/window.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/families.h"
@@ -17,9 +18,10 @@ namespace sluice {
 namespace {
 
 struct PoolAttrs : WindowAttrs {
-  explicit PoolAttrs(const Node& node) : WindowAttrs(node), taps(spatial_sizes(node, "ksize")) {
-    if (node.attrs().find("dilations") != nullptr) throw Error("a pool cannot have dilations");
+  explicit PoolAttrs(const Attrs& attrs) : WindowAttrs(attrs), taps(spatial_sizes(attrs, "ksize")) {
+    if (attrs.find("dilations") != nullptr) throw Error("a pool cannot have dilations");
   }
+  explicit PoolAttrs(const Node& node) : PoolAttrs(node.attrs()) {}
 
   Window place_on(const Shape& images) const {
     const Window window = place(images, taps[0], taps[1]);
@@ -34,7 +36,31 @@ struct PoolAttrs : WindowAttrs {
   std::array<std::int64_t, 2> taps;
 };
 
+/// How many neighbouring channels a MaxPool combines, as in maxout; or 0 if it pools pixels.
+std::int64_t pooled_channels(const Node& node) {
+  const auto& sizes = node.attr<std::vector<std::int64_t>>("ksize");
+  const bool is_along_channels =
+      node.op() == "MaxPool" && layout_of(node) == Layout::channels_last && sizes.size() == 4 &&
+      sizes[3] > 1 && sizes == std::vector<std::int64_t>{1, 1, 1, sizes[3]} &&
+      sizes == node.attr<std::vector<std::int64_t>>("strides");
+  return is_along_channels ? sizes[3] : 0;
+}
+
+Tensor pool_channels(const KernelCall& call, const Reduction& reduction, std::int64_t count) {
+  expect_rank(call.input(0), 4, "the images");
+  const Shape& shape = call.input(0).shape();
+  if (shape[3] % count != 0)
+    throw error("{} channels do not fall into groups of {}", shape[3], count);
+  const Tensor groups =
+      call.input(0).reshaped({shape[0], shape[1], shape[2], shape[3] / count, count});
+  return reduction.over(call, groups, AxisSet().set(4));
+}
+
 PartialShape pool_shape(const Node& node) {
+  if (const std::int64_t count = pooled_channels(node); count > 0) {
+    const PartialShape& images = node.input(0).shape();
+    return {images[0], images[1], images[2], images[3] < 0 ? unknown_size : images[3] / count};
+  }
   const PoolAttrs attrs(node);
   const Shape images = attrs.image_sizes(node.input(0).shape());
   return from_channels_last(attrs.layout(), attrs.place_on(images).output_shape(images[3]));
@@ -137,8 +163,11 @@ Term describe_max_pool(Describer& op, const PoolAttrs& attrs) {
 }
 
 Kernel max_pool_kernel(const Node& node) {
-  const PoolAttrs attrs(node);
   const Reduction maximum = maximum_reduction(node.attr<DType>("T"));
+  if (const std::int64_t count = pooled_channels(node); count > 0) {
+    return [=](KernelCall& call) { return pool_channels(call, maximum, count); };
+  }
+  const PoolAttrs attrs(node);
   return described(
       [=](KernelCall& call) { return pool(call, attrs, maximum, [](auto... /*unused*/) {}); },
       [=](Describer& op) { return describe_max_pool(op, attrs); });
@@ -258,9 +287,107 @@ Tensor average_pool_gradient(const KernelCall& call, const PoolAttrs& attrs) {
   return pool_gradient<T>(call, attrs, images, call.input(1), spread);
 }
 
+template <class T>
+Tensor max_pool(const KernelCall& call, const PoolAttrs& attrs) {
+  return pool(call, attrs, maximum_reduction(dtype_of<T>), [](auto... /*unused*/) {});
+}
+
+/// For the versions whose last two inputs are the window's sizes and strides.
+template <class F>
+KernelMaker with_fed_window(F pick) {
+  return [pick](const Node& node) {
+    return [compute = dispatch<Floats>(node.attr<DType>("T"), pick),
+            fixed = node.attrs()](KernelCall& call) {
+      Attrs attrs = fixed;
+      for (int input = call.input_count() - 2; const char* name : {"ksize", "strides"}) {
+        const Shape sizes = read_integers(call.input(input++), name);
+        attrs.set(name, std::vector(sizes.begin(), sizes.end()));
+      }
+      return compute(call, PoolAttrs(attrs));
+    };
+  };
+}
+
+/// Also gives where each maximum is, as a position in its image or in the batch.
+struct ArgmaxAttrs : PoolAttrs {
+  explicit ArgmaxAttrs(const Node& node)
+      : PoolAttrs(node),
+        counts_batch(node.attr<bool>("include_batch_in_index")),
+        index_type(node.attr<DType>("Targmax")) {}
+
+  bool counts_batch;
+  DType index_type;
+};
+
+template <class T>
+void max_pool_with_positions(KernelCall& call, const ArgmaxAttrs& attrs) {
+  const Tensor& images = call.input(0);
+  Tensor maxima = max_pool<T>(call, attrs);
+  const Window window = attrs.place_on(images.shape());
+  const std::int64_t channels = images.shape()[3];
+  const std::int64_t span = count_in(images.shape(), attrs.counts_batch ? 0 : 1);
+  Positions positions(maxima.size(), call);
+  for (std::int64_t output = 0; output * channels < maxima.size(); ++output) {
+    for_each_candidate(window, output, images.values<T>().data(), channels,
+                       [&](std::int64_t channel, std::int64_t at, bool is_maximum) {
+                         if (is_maximum) positions[output * channels + channel] = at % span;
+                       });
+  }
+  call.set_output(1, with_shape(integer_vector(call, attrs.index_type, positions), maxima.shape()));
+  call.set_output(0, std::move(maxima));
+}
+
+Tensor spread_to_positions(KernelCall& call, const ArgmaxAttrs& attrs) {
+  const Shape images = attrs.image_sizes(call.input(0).shape());
+  const Tensor& gradient = call.input(1);
+  expect_shape(call.input(2), gradient.shape(), "argmax");
+  expect_gradient_shape(gradient, attrs.place_on(images).output_shape(images[3]));
+  Positions positions = integers_in(call, call.input(2));
+  for (std::int64_t i = 0; i < std::ssize(positions); ++i) {
+    checked_index(positions[i], count_in(images, attrs.counts_batch ? 0 : 1), "a position");
+    if (!attrs.counts_batch)
+      positions[i] += i / count_in(gradient.shape(), 1) * count_in(images, 1);
+  }
+  return with_shape(sum_segments(call, gradient.reshaped({gradient.size()}),
+                                 vector_of(call, positions), count_in(images)),
+                    images);
+}
+
+void add_later_max_pool_ops(OpRegistry& ops) {
+  const auto add = [&](const char* name, std::vector<std::string> inputs, KernelMaker kernel) {
+    inputs.insert(inputs.end(), {"ksize: int32", "strides: int32"});
+    ops.add({.name = name,
+             .inputs = std::move(inputs),
+             .outputs = {"output: T"},
+             .defaults = {{"data_format", "NHWC"}, {"T", DType::float32}},
+             .shape = first_input_rank,
+             .kernel = std::move(kernel)});
+  };
+  const std::vector<std::string> for_gradients = {"orig_input: T", "orig_output: T", "grad: T"};
+  add("MaxPoolV2", {"input: T"}, with_fed_window([]<class T>() { return &max_pool<T>; }));
+  add("MaxPoolGradV2", for_gradients,
+      with_fed_window([]<class T>() { return &max_pool_gradient<T>; }));
+  add("MaxPoolGradGradV2", for_gradients,
+      with_fed_window([]<class T>() { return &pick_at_maxima<T>; }));
+  ops.add({.name = "MaxPoolWithArgmax",
+           .inputs = {"input: T"},
+           .outputs = {"output: T", "argmax: Targmax"},
+           .defaults = {{"Targmax", DType::int64}, {"include_batch_in_index", false}},
+           .shape = pool_shape,
+           .kernel = for_floats_with<ArgmaxAttrs>(
+               []<class T>() { return &max_pool_with_positions<T>; })});
+  ops.add({.name = "MaxPoolGradWithArgmax",
+           .inputs = {"input: T", "grad: T", "argmax: Targmax"},
+           .outputs = {"output: T"},
+           .defaults = {{"include_batch_in_index", false}},
+           .shape = same_shape_as<0>,
+           .kernel = with_settings<ArgmaxAttrs, spread_to_positions>()});
+}
+
 }  // namespace
 
 void add_pooling_ops(OpRegistry& ops) {
+  add_later_max_pool_ops(ops);
   Attrs defaults = {{"data_format", "NHWC"}};
   const auto add = [&](const char* name, std::vector<std::string> inputs, ShapeRule shape,
                        KernelMaker kernel) {

@@ -15,27 +15,27 @@ constexpr std::int64_t max_window_size = std::numeric_limits<std::int32_t>::max(
 
 }  // namespace
 
-WindowAttrs::WindowAttrs(const Node& node) : layout_(layout_of(node)) {
-  const bool is_dilated = node.attrs().find("dilations") != nullptr;
+WindowAttrs::WindowAttrs(const Attrs& attrs) : layout_(layout_of(attrs)) {
+  const bool is_dilated = attrs.find("dilations") != nullptr;
   for (const int axis : {0, 1}) {
-    axes_[axis].stride = spatial_sizes(node, "strides")[axis];
-    if (is_dilated) axes_[axis].dilation = spatial_sizes(node, "dilations")[axis];
+    axes_[axis].stride = spatial_sizes(attrs, "strides")[axis];
+    if (is_dilated) axes_[axis].dilation = spatial_sizes(attrs, "dilations")[axis];
   }
-  const auto& padding = node.attr<std::string>("padding");
+  const auto& padding = attrs.get<std::string>("padding");
   pads_to_same_size_ = padding == "SAME";
   if (padding == "EXPLICIT") {
-    read_explicit_padding(node);
+    read_explicit_padding(attrs);
   } else if (padding != "SAME" && padding != "VALID") {
     throw error("the padding '{}' is not supported", padding)
         .with_fix("use SAME, VALID or EXPLICIT");
-  } else if (node.attrs().find("explicit_paddings") != nullptr &&
-             !node.attr<std::vector<std::int64_t>>("explicit_paddings").empty()) {
+  } else if (attrs.find("explicit_paddings") != nullptr &&
+             !attrs.get<std::vector<std::int64_t>>("explicit_paddings").empty()) {
     throw error("it has explicit_paddings, but its padding is {}", padding);
   }
 }
 
-void WindowAttrs::read_explicit_padding(const Node& node) {
-  const auto& pairs = node.attr<std::vector<std::int64_t>>("explicit_paddings");
+void WindowAttrs::read_explicit_padding(const Attrs& attrs) {
+  const auto& pairs = attrs.get<std::vector<std::int64_t>>("explicit_paddings");
   const auto is_valid = [](std::int64_t size) { return size >= 0 && size <= max_window_size; };
   const std::size_t channels = 2 * static_cast<std::size_t>(channel_axis(layout_, 4));
   if (pairs.size() != 8 || !std::ranges::all_of(pairs, is_valid) ||
@@ -50,8 +50,8 @@ void WindowAttrs::read_explicit_padding(const Node& node) {
   }
 }
 
-std::array<std::int64_t, 2> WindowAttrs::spatial_sizes(const Node& node, const char* attr) const {
-  const auto& sizes = node.attr<std::vector<std::int64_t>>(attr);
+std::array<std::int64_t, 2> WindowAttrs::spatial_sizes(const Attrs& attrs, const char* attr) const {
+  const auto& sizes = attrs.get<std::vector<std::int64_t>>(attr);
   const auto is_valid = [](std::int64_t size) { return size > 0 && size <= max_window_size; };
   if (sizes.size() != 4 || !std::ranges::all_of(sizes, is_valid) || sizes[0] != 1 ||
       sizes[channel_axis(layout_, 4)] != 1) {

@@ -99,12 +99,12 @@ struct Window {
 class WindowAttrs {
  public:
   /// Throws Error if they are not supported.
-  explicit WindowAttrs(const Node& node);
+  explicit WindowAttrs(const Attrs& attrs);
 
   Layout layout() const { return layout_; }
   /// The sizes along the rows and columns in an attr that has one for each of four axes. Throws
   /// Error unless they are positive, and those for the batch and the channels are 1.
-  std::array<std::int64_t, 2> spatial_sizes(const Node& node, const char* attr) const;
+  std::array<std::int64_t, 2> spatial_sizes(const Attrs& attrs, const char* attr) const;
 
   /// Places a window with that many taps on images of that shape, which has its channels last.
   /// Throws Error if it does not fit. Unknown sizes give unknown outputs.
@@ -116,7 +116,7 @@ class WindowAttrs {
   Tensor images(const KernelCall& call, const Tensor& tensor) const;
 
  private:
-  void read_explicit_padding(const Node& node);
+  void read_explicit_padding(const Attrs& attrs);
   WindowAxis place_along(int axis, std::int64_t input, std::int64_t taps) const;
 
   Layout layout_;

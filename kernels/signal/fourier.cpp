@@ -1,4 +1,4 @@
-/// Fourier transforms along the last axis.
+/// Fourier transforms, along one axis after another.
 ///
 /// Eigen's FFT is not used, because it is quadratic for a prime length and slower for the usual
 /// ones. Microseconds for a row of complex doubles, with g++ -O2 and AVX-512:
@@ -6,6 +6,8 @@
 ///     length   512   4096   400   1009 (prime)   4099 (prime)
 ///     here     3.9     38    18     41             475
 ///     Eigen     13    114   5.7   1660           30200
+
+#include "kernels/signal/fourier.h"
 
 #include <algorithm>
 #include <bit>
@@ -15,6 +17,7 @@
 
 #include "core/ops/ranges.h"
 #include "kernels/support/arguments.h"
+#include "kernels/support/copying.h"
 #include "kernels/support/families.h"
 #include "kernels/support/shapes.h"
 
@@ -114,16 +117,17 @@ std::int64_t result_length(FftKind kind, std::int64_t length) {
 
 /// Fills a row with `length` elements of the input's, cut or padded with zeros. Those of an inverse
 /// transform are conjugated.
+template <class T>
 void load_signal(FftKind kind, const Tensor& input, std::int64_t index, std::int64_t length,
                  Complex128* row) {
   const std::int64_t width = input.shape()[input.rank() - 1];
   const std::int64_t count = std::min(width, kind == FftKind::to_real ? length / 2 + 1 : length);
   std::fill_n(row, length, Complex128());
   if (kind == FftKind::from_real) {
-    std::copy_n(input.values<float>().data() + index * width, count, row);
+    std::copy_n(input.values<T>().data() + index * width, count, row);
     return;
   }
-  const std::complex<float>* given = input.values<std::complex<float>>().data() + index * width;
+  const std::complex<T>* given = input.values<std::complex<T>>().data() + index * width;
   for (std::int64_t i = 0; i < count; ++i) {
     // A real signal's spectrum is its own mirror image, conjugated.
     if (kind == FftKind::to_real && i > 0) row[length - i] = given[i];
@@ -131,31 +135,30 @@ void load_signal(FftKind kind, const Tensor& input, std::int64_t index, std::int
   }
 }
 
+template <class T>
 void store_signal(FftKind kind, const Complex128* row, std::int64_t length, std::int64_t index,
                   void* result) {
   const std::int64_t count = result_length(kind, length);
   const bool is_inverse = kind == FftKind::inverse || kind == FftKind::to_real;
   for (std::int64_t i = 0; i < count; ++i) {
-    const std::complex<float> element(is_inverse ? std::conj(row[i]) / (1.0 * length) : row[i]);
+    const std::complex<T> element(is_inverse ? std::conj(row[i]) / (1.0 * length) : row[i]);
     if (kind == FftKind::to_real) {
-      static_cast<float*>(result)[index * count + i] = element.real();
+      static_cast<T*>(result)[index * count + i] = element.real();
     } else {
-      static_cast<std::complex<float>*>(result)[index * count + i] = element;
+      static_cast<std::complex<T>*>(result)[index * count + i] = element;
     }
   }
 }
 
-Tensor transform_rows(FftKind kind, const KernelCall& call) {
-  const Tensor& input = call.input(0);
-  expect_rank_at_least(input, 1, "the input");
+template <class T>
+Tensor transform_rows(const KernelCall& call, FftKind kind, const Tensor& input,
+                      std::int64_t length) {
+  if (length < 0 || length > INT32_MAX) throw error("{} cannot be a transform's length", length);
   Shape shape = input.shape();
   const int axis = shape.rank() - 1;
-  const std::int64_t length =
-      call.input_count() > 1 ? read_lone_integer(call.input(1), "fft_length") : shape[axis];
-  if (length < 0 || length > INT32_MAX) throw error("{} cannot be a transform's length", length);
   shape[axis] = result_length(kind, length);
   Tensor result =
-      call.allocate(kind == FftKind::to_real ? DType::float32 : DType::complex64, shape);
+      call.allocate(kind == FftKind::to_real ? dtype_of<T> : dtype_of<std::complex<T>>, shape);
   if (result.size() == 0) return result;
 
   const FftPlan transform(call, length);
@@ -165,44 +168,108 @@ Tensor transform_rows(FftKind kind, const KernelCall& call) {
                  [&](std::int64_t first, std::int64_t last) {
                    FftBuffer row(call, transform.padded_length());
                    for (std::int64_t index = first; index < last; ++index) {
-                     load_signal(kind, input, index, length, row.data());
+                     load_signal<T>(kind, input, index, length, row.data());
                      transform(row.data());
-                     store_signal(kind, row.data(), length, index, elements);
+                     store_signal<T>(kind, row.data(), length, index, elements);
                    }
                  });
   return result;
 }
 
-PartialShape transformed_shape(FftKind kind, const Node& node) {
-  const PartialShape& input = node.input(0).shape();
-  if (input.rank() < 1 || node.inputs().size() == 1) return input;
-  const std::optional<std::int64_t> length = constant_integer(node, 1);
-  Shape sizes = input.sizes();
-  sizes[input.rank() - 1] = length && *length >= 0 ? result_length(kind, *length) : unknown_size;
-  return sizes;
+Tensor transform_axis(const KernelCall& call, FftKind kind, const Tensor& input, int axis,
+                      std::int64_t length) {
+  Shape swap;
+  for (int i = 0; i < input.rank(); ++i) swap.push_back(i);
+  std::swap(swap[axis], swap[input.rank() - 1]);
+  const auto transform =
+      dispatch<Floats>(real_type_of(input.dtype()), []<class T>() { return &transform_rows<T>; });
+  return reordered(call, transform(call, kind, reordered(call, input, swap), length), swap);
 }
 
-void add_transform(OpRegistry& ops, FftKind kind, OpDef op) {
-  op.defaults = {{"Tcomplex", DType::complex64}};
-  if (op.inputs.size() > 1) op.defaults.set("Treal", DType::float32);
-  op.shape = [kind](const Node& node) { return transformed_shape(kind, node); };
-  op.kernel = [kind](const Node& node) {
-    if (node.inputs().size() > 1) expect_type<Types<float>>(node.attr<DType>("Treal"));
-    expect_type<Types<std::complex<float>>>(node.attr<DType>("Tcomplex"));
-    return [kind](KernelCall& call) { return transform_rows(kind, call); };
+/// An op that transforms the last `axis_count` axes or, if that is 0, those that input 2 lists.
+/// Only along the last of them is a real signal's spectrum halved.
+struct FourierOp {
+  FftKind kind;
+  int axis_count;
+
+  Shape last_axes(int rank) const {
+    if (rank < axis_count)
+      throw error("the input must have {} axes or more, but has {}", axis_count, rank);
+    Shape axes;
+    for (int axis = rank - axis_count; axis < rank; ++axis) axes.push_back(axis);
+    return axes;
+  }
+
+  Tensor operator()(KernelCall& call) const {
+    Tensor signal = call.input(0);
+    const Shape axes =
+        axis_count == 0 ? read_integers(call.input(2), "the axes") : last_axes(signal.rank());
+    const Shape lengths = call.input_count() > 1
+                              ? read_integers(call.input(1), "fft_length")
+                              : subshape(signal.shape(), signal.rank() - axis_count);
+    if (axes.rank() == 0 || lengths.rank() != axes.rank()) {
+      throw error("fft_length is {}, but the axes are {}", lengths, axes);
+    }
+    const auto transform = [&](FftKind along, int i) {
+      signal =
+          transform_axis(call, along, signal, checked_axis(axes[i], signal.rank()), lengths[i]);
+    };
+    const int last = axes.rank() - 1;
+    const bool is_inverse = kind == FftKind::inverse || kind == FftKind::to_real;
+    if (!is_inverse) transform(kind, last);
+    for (int i = 0; i < last; ++i) transform(is_inverse ? FftKind::inverse : FftKind::forward, i);
+    if (is_inverse) transform(kind, last);
+    return signal;
+  }
+
+  PartialShape shape(const Node& node) const {
+    const PartialShape& input = node.input(0).shape();
+    if (node.inputs().size() == 1) return input;
+    if (axis_count == 0 || input.rank() < axis_count) return first_input_rank(node);
+    const PartialShape lengths = value_as_shape(node.input(1));
+    Shape sizes = subshape(input.sizes(), 0, input.rank() - axis_count);
+    for (int i = 0; i < axis_count; ++i)
+      sizes.push_back(i + 1 < axis_count ? lengths[i] : result_length(kind, lengths[i]));
+    return sizes;
+  }
+};
+
+void add_transform(OpRegistry& ops, const std::string& name, FourierOp transform) {
+  const bool is_real = transform.kind == FftKind::from_real || transform.kind == FftKind::to_real;
+  OpDef op = {
+      .name = name,
+      .inputs = {transform.kind == FftKind::from_real ? "input: Treal" : "input: Tcomplex"},
+      .outputs = {transform.kind == FftKind::to_real ? "output: Treal" : "output: Tcomplex"},
+      .defaults = {{"Tcomplex", DType::complex64}},
+      .shape = [transform](const Node& node) { return transform.shape(node); }};
+  if (is_real) op.defaults.set("Treal", DType::float32);
+  if (is_real || transform.axis_count == 0) op.inputs.emplace_back("fft_length: int32");
+  if (transform.axis_count == 0) op.inputs.emplace_back("axes: int32");
+  op.kernel = [transform, is_real](const Node& node) {
+    const DType complex = expect_type<Complexes>(node.attr<DType>("Tcomplex"));
+    if (is_real && node.attr<DType>("Treal") != real_type_of(complex)) {
+      throw error("the spectrum of {} cannot be {}", node.attr<DType>("Treal"), complex);
+    }
+    return transform;
   };
   ops.add(std::move(op));
 }
 
 }  // namespace
 
+Tensor real_spectrum(const KernelCall& call, const Tensor& signals, std::int64_t length) {
+  return transform_axis(call, FftKind::from_real, signals, signals.rank() - 1, length);
+}
+
 void add_fourier_ops(OpRegistry& ops) {
-  add_transform(ops, FftKind::forward, {"FFT", {"input: Tcomplex"}, {"output: Tcomplex"}});
-  add_transform(ops, FftKind::inverse, {"IFFT", {"input: Tcomplex"}, {"output: Tcomplex"}});
-  add_transform(ops, FftKind::from_real,
-                {"RFFT", {"input: Treal", "fft_length: int32"}, {"output: Tcomplex"}});
-  add_transform(ops, FftKind::to_real,
-                {"IRFFT", {"input: Tcomplex", "fft_length: int32"}, {"output: Treal"}});
+  for (int axis_count = 0;
+       const std::string& suffix : std::vector<std::string>{"ND", "", "2D", "3D"}) {
+    add_transform(ops, "FFT" + suffix, {FftKind::forward, axis_count});
+    add_transform(ops, "IFFT" + suffix, {FftKind::inverse, axis_count});
+    add_transform(ops, "RFFT" + suffix, {FftKind::from_real, axis_count});
+    add_transform(ops, "IRFFT" + suffix, {FftKind::to_real, axis_count});
+    ++axis_count;
+  }
 }
 
 }  // namespace sluice

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
+#include "core/objects/tensor_list.h"
 #include "core/ops/kernel_traits.h"
 #include "core/ops/run_context.h"
 #include "core/values/tensor_buffer.h"
-#include "core/values/tensor_list.h"
 #include "kernels/math/variants.h"
 #include "kernels/state/rows.h"
 #include "kernels/support/arguments.h"
@@ -101,8 +101,8 @@ Tensor list_from_tensor(KernelCall& call, DType dtype) {
     throw error("the rows of {} do not have the shape {}", describe(source), list.element_shape());
   }
   if (list.take_rows(source, call.context().memory())) return result;
-  for (std::int64_t i = 0, row_size = count_in(row); i < list.size(); ++i) {
-    list.set(i, source.view(i * row_size, row), call.context().memory(), Compact::no);
+  for (std::int64_t i = 0; i < list.size(); ++i) {
+    list.set(i, row_of(source, i), call.context().memory(), Compact::no);
   }
   return result;
 }

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "core/objects/optional.h"
 #include "core/ops/run_context.h"
-#include "core/values/optional.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/families.h"
 #include "kernels/support/shapes.h"

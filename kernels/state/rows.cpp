@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/objects/optional.h"
+#include "core/objects/variant_array.h"
 #include "core/ops/ranges.h"
 #include "core/ops/run_context.h"
 #include "core/support/errors.h"
@@ -18,6 +20,14 @@ std::span<const std::int32_t> read_row_indices(const Tensor& indices) {
   return indices.values<std::int32_t>();
 }
 
+Tensor row_of(const Tensor& tensor, std::int64_t row) {
+  Shape shape = subshape(tensor.shape(), 1);
+  const std::int64_t size = count_in(shape);
+  if (tensor.dtype() != DType::variant) return tensor.view(row * size, std::move(shape));
+  const auto elements = VariantArray::elements_of(tensor).subspan(row * size, size);
+  return VariantArray::of(std::move(shape), {elements.begin(), elements.end()}, nullptr);
+}
+
 bool are_rows_in_order(const Tensor& tensor, const Tensor& indices) {
   return tensor.rank() > 0 && tensor.shape()[0] == indices.size() && is_count(indices);
 }
@@ -29,11 +39,7 @@ void scatter_rows(const KernelCall& call, Tensor tensor, const Tensor& indices,
     throw error("{} does not have a row for each of {} indices", describe(tensor), places.size());
   }
   compact(tensor, call.context().memory());
-  const Shape row = subshape(tensor.shape(), 1);
-  const std::int64_t row_size = count_in(row);
-  for (std::int64_t i = 0; i < std::ssize(places); ++i) {
-    store(places[i], tensor.view(i * row_size, row));
-  }
+  for (std::int64_t i = 0; i < std::ssize(places); ++i) store(places[i], row_of(tensor, i));
 }
 
 void split_rows(const KernelCall& call, Tensor tensor, const Tensor& lengths,
@@ -57,16 +63,25 @@ void split_rows(const KernelCall& call, Tensor tensor, const Tensor& lengths,
 }
 
 RowStacker::RowStacker(const KernelCall& call, DType dtype, std::int64_t count, const Shape& row)
-    : call_(call),
-      result_(call.allocate(dtype, with_axis(row, 0, count))),
-      row_size_(count_in(row)) {}
+    : call_(call), shape_(with_axis(row, 0, count)), row_size_(count_in(row)) {
+  if (dtype != DType::variant) {
+    result_ = call.allocate(dtype, shape_);
+    return;
+  }
+  call.context().memory()->check(multiply_sizes(count_in(shape_), sizeof(Tensor)));
+  variants_.assign(count_in(shape_), make_object<Optional>(nullptr));
+}
 
 void RowStacker::put(std::int64_t row, Tensor element) {
   constexpr std::size_t batch = 256;
-  const Shape& shape = result_.shape();
+  const Shape& shape = shape_;
   if (!std::equal(shape.begin() + 1, shape.end(), element.shape().begin(), element.shape().end())) {
     throw error("an element of the shape {} cannot be stacked with those of the shape {}",
                 element.shape(), subshape(shape, 1));
+  }
+  if (!result_.has_value()) {
+    std::ranges::copy(VariantArray::elements_of(element), variants_.begin() + row * row_size_);
+    return;
   }
   zero_up_to(row);
   ++next_row_;
@@ -75,7 +90,9 @@ void RowStacker::put(std::int64_t row, Tensor element) {
 }
 
 Tensor RowStacker::finish() && {
-  zero_up_to(result_.shape()[0]);
+  if (!result_.has_value())
+    return VariantArray::of(shape_, std::move(variants_), call_.context().memory());
+  zero_up_to(shape_[0]);
   copy_waiting();
   return std::move(result_);
 }
@@ -100,9 +117,8 @@ void RowStacker::copy_waiting() {
 
 void concat_rows(KernelCall& call, DType dtype, std::int64_t count, PartialShape row,
                  const std::function<Tensor(std::int64_t)>& element) {
-  ScratchMemory scratch(call);
   Tensor lengths = call.allocate(DType::int64, {count});
-  std::pmr::vector<Tensor> parts(&scratch);
+  ScratchVector<Tensor> parts(call);
   parts.reserve(count);
   std::int64_t total = 0;
   for (std::int64_t& length : lengths.mutable_values<std::int64_t>()) {
@@ -112,13 +128,9 @@ void concat_rows(KernelCall& call, DType dtype, std::int64_t count, PartialShape
     length = part.shape()[0];
     total = add_sizes(total, length);
   }
-  Tensor result = call.allocate(dtype, with_axis(shape_of_unwritten(row), 0, total));
-  std::int64_t next = 0;
-  for (const Tensor& part : parts) {
-    RunCopier(part, result)(0, next, part.size());
-    next += part.size();
-  }
-  call.set_output(0, std::move(result));
+  const Shape shape = with_axis(shape_of_unwritten(row), 0, total);
+  call.set_output(
+      0, parts.empty() ? call.allocate(dtype, shape) : joined_elements(call, parts, shape));
   call.set_output(1, std::move(lengths));
 }
 

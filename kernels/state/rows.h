@@ -15,6 +15,9 @@ namespace sluice {
 /// The elements of an int32 vector of indices. Throws Error for any other tensor.
 std::span<const std::int32_t> read_row_indices(const Tensor& indices);
 
+/// A row of a tensor, which may be one of variants, without a copy.
+Tensor row_of(const Tensor& tensor, std::int64_t row);
+
 /// Tells whether the indices are 0, 1, 2 and so on, with one for each row of the tensor.
 bool are_rows_in_order(const Tensor& tensor, const Tensor& indices);
 
@@ -41,7 +44,10 @@ class RowStacker {
   void copy_waiting();
 
   const KernelCall& call_;
+  Shape shape_;
   Tensor result_;
+  /// In place of the result, if the rows are variants. One that is not given is an empty optional.
+  std::vector<Tensor> variants_;
   std::int64_t row_size_;
   std::int64_t next_row_ = 0;
   /// Rows are copied in batches, which several threads can share.

@@ -2,9 +2,9 @@
 
 #include <mutex>
 
+#include "core/objects/container.h"
+#include "core/objects/tensor_trie.h"
 #include "core/ops/run_context.h"
-#include "core/values/container.h"
-#include "core/values/tensor_trie.h"
 #include "kernels/state/rows.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/families.h"

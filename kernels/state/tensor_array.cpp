@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/objects/tensor_list.h"
 #include "core/ops/run_context.h"
 #include "core/support/errors.h"
-#include "core/values/tensor_list.h"
 #include "kernels/math/arithmetic.h"
 #include "kernels/state/rows.h"
 #include "kernels/support/copying.h"

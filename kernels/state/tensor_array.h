@@ -9,7 +9,7 @@
 
 #include <sluice/registry.h>
 
-#include "core/values/packed_rows.h"
+#include "core/objects/packed_rows.h"
 
 namespace sluice {
 

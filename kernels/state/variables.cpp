@@ -2,10 +2,10 @@
 /// kernels. No rule claims a variable's shape, since an assignment or a State may change it.
 
 #include "core/graph/variable_nodes.h"
+#include "core/objects/container.h"
+#include "core/objects/variable.h"
 #include "core/ops/run_context.h"
-#include "core/values/container.h"
 #include "core/values/tensor_buffer.h"
-#include "core/values/variable.h"
 #include "kernels/arrays/indexing.h"
 #include "kernels/math/arithmetic.h"
 #include "kernels/support/arguments.h"
@@ -95,7 +95,7 @@ template <Tensor (*combine)(KernelCall&, Tensor, Tensor)>
 void update_variable(KernelCall& call) {
   VariableCell& variable = variable_in(call);
   const Tensor& operand = call.input(1);
-  expect_type<Reals>(operand.dtype());
+  expect_type<Union<Numbers, Halves>>(operand.dtype());
   variable.update([&](Tensor& held) {
     variable.expect_initialised(held, operand.dtype());
     if (held.shape() != operand.shape())
@@ -122,6 +122,33 @@ void scatter_into_variable(KernelCall& call) {
   return_ref(call);
 }
 
+template <ScatterMode mode>
+Kernel tuple_scatter_kernel(const Node& node) {
+  return [ignores = ignores_bad_indices(node)](KernelCall& call) {
+    VariableCell& variable = variable_in(call);
+    variable.update([&](Tensor& held) {
+      variable.expect_initialised(held, call.input(2).dtype());
+      const auto slices = SliceFinder::of_tuples(held.shape(), call.input(1));
+      if (!ignores) slices.check();
+      scatter_slices(call, held, slices, call.input(2), mode);
+    });
+    return_ref(call);
+  };
+}
+
+Tensor gather_tuples_from_variable(KernelCall& call, DType dtype) {
+  return gather_tuples(call, variable_in(call).read(dtype), call.input(1), /*ignores_bad=*/false);
+}
+
+/// Each firing makes a variable of zeros, which is in no State.
+Kernel temporary_variable_kernel(const Node& node) {
+  const auto& shape = node.attr<PartialShape>("shape");
+  if (!shape.is_complete()) throw error("a temporary variable cannot have the shape {}", shape);
+  return [name = node.name(), dtype = node.attr<DType>("dtype"), shape](KernelCall& call) {
+    return make_object<VariableCell>(name, allocate_zeros(call, dtype, shape.sizes()));
+  };
+}
+
 Tensor gather_from_variable(KernelCall& call, DType dtype, std::int64_t given) {
   const int axis = checked_batch_axes(given, call.input(1).rank(), Shape::max_rank);
   return gather_slices(call, variable_in(call).read(dtype), call.input(1), axis, axis);
@@ -135,6 +162,16 @@ void add_ref_variable_ops(OpRegistry& ops) {
              .stateful = true,
              .kernel = make_variable_kernel});
   }
+  ops.add({.name = "TemporaryVariable",
+           .outputs = {"ref: Ref(dtype)"},
+           .defaults = {{"var_name", ""}},
+           .stateful = true,
+           .kernel = temporary_variable_kernel});
+  ops.add({.name = "DestroyTemporaryVariable",
+           .inputs = {"ref: Ref(T)"},
+           .outputs = {"value: T"},
+           .stateful = true,
+           .kernel = with_attrs<read_variable>("T")});
   ops.add({.name = "IsVariableInitialized",
            .inputs = {"ref: Ref(dtype)"},
            .outputs = {"is_initialized: bool"},
@@ -179,6 +216,11 @@ void add_resource_variable_ops(OpRegistry& ops) {
            .defaults = {{"validate_shape", false}},
            .stateful = true,
            .kernel = make_assign_kernel});
+  ops.add({.name = "ResourceGatherNd",
+           .inputs = {"resource: resource", "indices: Tindices"},
+           .outputs = {"output: dtype"},
+           .stateful = true,
+           .kernel = with_attrs<gather_tuples_from_variable>("dtype")});
   ops.add({.name = "ResourceGather",
            .inputs = {"resource: resource", "indices: Tindices"},
            .outputs = {"output: dtype"},
@@ -214,6 +256,21 @@ void add_variable_scatters(OpRegistry& ops, const std::string& name, void (*kern
            .kernel = kernel});
 }
 
+template <ScatterMode mode>
+void add_tuple_scatters(OpRegistry& ops, const std::string& name) {
+  ops.add({.name = name,
+           .inputs = {"ref: Ref(T)", "indices: Tindices", "updates: T"},
+           .outputs = {"output_ref: Ref(T)"},
+           .defaults = {{"use_locking", mode == ScatterMode::assign}, {"bad_indices_policy", ""}},
+           .stateful = true,
+           .kernel = tuple_scatter_kernel<mode>});
+  ops.add({.name = "Resource" + name,
+           .inputs = {"ref: resource", "indices: Tindices", "updates: T"},
+           .defaults = {{"use_locking", true}, {"bad_indices_policy", ""}},
+           .stateful = true,
+           .kernel = tuple_scatter_kernel<mode>});
+}
+
 }  // namespace
 
 void add_variable_ops(OpRegistry& ops) {
@@ -224,6 +281,15 @@ void add_variable_ops(OpRegistry& ops) {
   add_variable_scatters(ops, "ScatterUpdate", scatter_into_variable<ScatterMode::assign>);
   add_variable_scatters(ops, "ScatterAdd", scatter_into_variable<ScatterMode::add>);
   add_variable_scatters(ops, "ScatterSub", scatter_into_variable<ScatterMode::subtract>);
+  add_variable_scatters(ops, "ScatterMul", scatter_into_variable<ScatterMode::multiply>);
+  add_variable_scatters(ops, "ScatterDiv", scatter_into_variable<ScatterMode::divide>);
+  add_variable_scatters(ops, "ScatterMin", scatter_into_variable<ScatterMode::minimum>);
+  add_variable_scatters(ops, "ScatterMax", scatter_into_variable<ScatterMode::maximum>);
+  add_tuple_scatters<ScatterMode::assign>(ops, "ScatterNdUpdate");
+  add_tuple_scatters<ScatterMode::add>(ops, "ScatterNdAdd");
+  add_tuple_scatters<ScatterMode::subtract>(ops, "ScatterNdSub");
+  add_tuple_scatters<ScatterMode::minimum>(ops, "ScatterNdMin");
+  add_tuple_scatters<ScatterMode::maximum>(ops, "ScatterNdMax");
 }
 
 }  // namespace sluice

@@ -6,21 +6,29 @@
 namespace sluice {
 
 std::int64_t integer_at(const Tensor& tensor, std::int64_t index) {
-  return dispatch<Indices>(tensor.dtype(), [&]<class T>() -> std::int64_t {
-    return static_cast<const T*>(tensor.data())[index];
+  const auto element = [&]<class T>() {
+    return static_cast<std::int64_t>(static_cast<const T*>(tensor.data())[index]);
+  };
+  if (Indices::contains(tensor.dtype())) return dispatch<Indices>(tensor.dtype(), element);
+  return dispatch<Integers>(tensor.dtype(), element);
+}
+
+Positions integers_in(const KernelCall& call, const Tensor& tensor) {
+  return dispatch<Integers>(tensor.dtype(), [&]<class T>() {
+    return Positions(tensor.values<T>().begin(), tensor.values<T>().end(), call);
   });
 }
 
 std::int64_t read_integer(const Tensor& tensor, std::string_view what) {
-  if (tensor.rank() != 0 || !Indices::contains(tensor.dtype())) {
-    throw error("{} must be an int32 or int64 scalar, but is {}", what, describe(tensor));
+  if (tensor.rank() != 0 || !is_integer(tensor.dtype())) {
+    throw error("{} must be an integer scalar, but is {}", what, describe(tensor));
   }
   return integer_at(tensor, 0);
 }
 
 Shape read_integers(const Tensor& tensor, std::string_view what) {
-  if (tensor.rank() > 1 || !Indices::contains(tensor.dtype())) {
-    throw error("{} must be an int32 or int64 vector, but is {}", what, describe(tensor));
+  if (tensor.rank() > 1 || !is_integer(tensor.dtype())) {
+    throw error("{} must be an integer vector, but is {}", what, describe(tensor));
   }
   Shape integers;
   for (std::int64_t i = 0, count = tensor.size(); i < count; ++i) {
@@ -63,9 +71,60 @@ void expect_rank_at_least(const Tensor& tensor, int rank, std::string_view what)
   throw error("{} must have rank {} or more, but is {}", what, rank, describe(tensor));
 }
 
+void expect_shape(const Tensor& tensor, const Shape& shape, std::string_view what) {
+  if (PartialShape(shape).is_compatible_with(tensor.shape())) return;
+  throw error("{} must have the shape {}, but is {}", what, PartialShape(shape), describe(tensor));
+}
+
+const std::string& read_text(const Tensor& tensor, std::string_view what) {
+  expect_rank(tensor, 0, what);
+  return tensor.values<std::string>()[0];
+}
+
+double read_real(const Tensor& tensor, std::string_view what) {
+  expect_rank(tensor, 0, what);
+  return tensor.converted(DType::float64).item<double>();
+}
+
+std::int64_t checked_index(std::int64_t index, std::int64_t size, std::string_view what) {
+  if (index < 0 || index >= size) throw error("{} is {}, outside [0, {})", what, index, size);
+  return index;
+}
+
+Positions read_row_splits(const KernelCall& call, const Tensor& splits, std::int64_t value_count) {
+  expect_rank(splits, 1, "the row splits");
+  Positions starts = integers_in(call, splits);
+  if (starts.empty() || starts.front() != 0 || starts.back() != value_count ||
+      !std::ranges::is_sorted(starts)) {
+    throw error("the row splits must rise from 0 to {}, but are {}", value_count,
+                to_string(splits, 20));
+  }
+  return starts;
+}
+
+int read_choice(const Node& node, std::string_view attr,
+                std::initializer_list<std::string_view> choices) {
+  const auto& value = node.attr<std::string>(attr);
+  const auto* found = std::ranges::find(choices, value);
+  if (found == choices.end()) {
+    throw error("the attr '{}' must be one of '{}', but is '{}'", attr, joined(choices, "', '"),
+                value);
+  }
+  return static_cast<int>(found - choices.begin());
+}
+
+std::int64_t read_bounded(const Node& node, std::string_view attr, std::int64_t least,
+                          std::int64_t most) {
+  const auto value = node.attr<std::int64_t>(attr);
+  if (value < least || value > most) {
+    throw error("the attr '{}' is {}, outside [{}, {}]", attr, value, least, most);
+  }
+  return value;
+}
+
 Tensor integer_vector(const KernelCall& call, DType dtype, std::span<const std::int64_t> integers) {
   Tensor result = call.allocate(dtype, {std::ssize(integers)});
-  dispatch<Indices>(dtype, [&]<class T>() {
+  dispatch<Integers>(dtype, [&]<class T>() {
     T* next = static_cast<T*>(result.mutable_data());
     for (const std::int64_t integer : integers) {
       if (!std::in_range<T>(integer)) {

@@ -12,33 +12,54 @@
 #include "core/ops/kernel_traits.h"
 #include "core/support/errors.h"
 #include "core/values/dispatch.h"
+#include "kernels/support/results.h"
+#include "kernels/support/scratch_memory.h"
 
 namespace sluice {
 
 // These throw Error for a tensor that is not as they say, and name it as `what`.
 
-/// The value of an int32 or int64 scalar. A count must not be negative.
+/// The value of an integer scalar. A count must not be negative.
 std::int64_t read_integer(const Tensor& tensor, std::string_view what);
 std::int64_t read_count(const Tensor& tensor, std::string_view what);
-/// An int32 or int64 tensor of any rank that has one element.
+/// An integer tensor of any rank that has one element.
 std::int64_t read_lone_integer(const Tensor& tensor, std::string_view what);
-/// The elements of an int32 or int64 vector or scalar, at most Shape::max_rank of them: axes,
+/// The elements of an integer vector or scalar, at most Shape::max_rank of them: axes,
 /// strides and the like. Sizes must not be negative.
 Shape read_integers(const Tensor& tensor, std::string_view what);
 Shape read_sizes(const Tensor& tensor, std::string_view what);
 void expect_rank(const Tensor& tensor, int rank, std::string_view what);
 void expect_rank_at_least(const Tensor& tensor, int rank, std::string_view what);
+/// A negative size stands for any.
+void expect_shape(const Tensor& tensor, const Shape& shape, std::string_view what);
+/// The value of a string scalar, and of a float scalar of any width.
+const std::string& read_text(const Tensor& tensor, std::string_view what);
+double read_real(const Tensor& tensor, std::string_view what);
+/// An index, which must lie in [0, size).
+std::int64_t checked_index(std::int64_t index, std::int64_t size, std::string_view what);
+
+/// Where each row of a ragged tensor starts, and where the last ends. Throws Error unless they rise
+/// from 0 to the number of values.
+Positions read_row_splits(const KernelCall& call, const Tensor& splits, std::int64_t value_count);
+/// The place of a string attr's value among the choices. Throws Error if it is not there.
+int read_choice(const Node& node, std::string_view attr,
+                std::initializer_list<std::string_view> choices);
+/// An integer attr, which must lie in [least, most].
+std::int64_t read_bounded(const Node& node, std::string_view attr, std::int64_t least,
+                          std::int64_t most = INT32_MAX);
 
 /// Throws Error unless two tensors have the same type and shape.
 void expect_alike(const Tensor& a, const Tensor& b);
 /// An axis in [-rank, rank) as one in [0, rank). Throws Error for any other.
 int checked_axis(std::int64_t axis, int rank);
 
-/// Element `index` of an int32 or int64 tensor. The index must be in range.
+/// Element `index` of an integer tensor. The index must be in range.
 std::int64_t integer_at(const Tensor& tensor, std::int64_t index);
+/// All its elements.
+Positions integers_in(const KernelCall& call, const Tensor& tensor);
 /// Tells whether a tensor is the int32 vector [0, 1, 2, ...].
 bool is_count(const Tensor& tensor);
-/// Makes an int32 or int64 vector. Throws Error if an integer does not fit.
+/// Makes a vector of integers of any type. Throws Error if an integer does not fit.
 Tensor integer_vector(const KernelCall& call, DType dtype, std::span<const std::int64_t> integers);
 
 /// An integer input as an int64 scalar. Declines for any other rank.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/ops/run_context.h"
+#include "core/support/errors.h"
 #include "kernels/simd/transpose.h"
 
 namespace sluice {
@@ -162,6 +163,37 @@ Tensor read_region(const KernelCall& call, const Tensor& tensor, const StridedRe
 
 void write_region(Tensor& tensor, const StridedRegion& region, const Tensor& values) {
   copy_region(values, StridedRegion::whole(region.sizes), tensor, region);
+}
+
+StridedRegion reordered_region(const Shape& shape, const Shape& order) {
+  const StridedRegion whole = StridedRegion::whole(shape);
+  StridedRegion region;
+  for (const std::int64_t axis : order) {
+    region.add_axis(whole.sizes[static_cast<int>(axis)], whole.strides[static_cast<int>(axis)]);
+  }
+  return region;
+}
+
+Tensor reordered(const KernelCall& call, const Tensor& tensor, const Shape& order) {
+  const StridedRegion region = reordered_region(tensor.shape(), order);
+  return read_region(call, tensor, region, region.sizes);
+}
+
+Tensor joined_elements(const KernelCall& call, std::span<const Tensor> parts, Shape shape) {
+  std::int64_t total = 0;
+  for (const Tensor& part : parts) {
+    if (part.dtype() != parts[0].dtype())
+      throw error("{} cannot be joined to {}", part.dtype(), parts[0].dtype());
+    total += part.size();
+  }
+  if (total != shape.element_count())
+    throw error("{} elements cannot have the shape {}", total, shape);
+  Tensor result = call.allocate(parts[0].dtype(), std::move(shape));
+  for (std::int64_t next = 0; const Tensor& part : parts) {
+    RunCopier(part, result)(0, next, part.size());
+    next += part.size();
+  }
+  return result;
 }
 
 Tensor broadcast_to(const KernelCall& call, const Tensor& input, Shape shape) {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <string>
 
 #include <sluice/registry.h>
@@ -57,6 +58,14 @@ Tensor read_region(const KernelCall& call, const Tensor& tensor, const StridedRe
                    Shape shape);
 /// Fills a region with the elements of `values`, of which there must be as many.
 void write_region(Tensor& tensor, const StridedRegion& region, const Tensor& values);
+
+/// A tensor of that shape with its axes in another order, which must list each of them once.
+StridedRegion reordered_region(const Shape& shape, const Shape& order);
+Tensor reordered(const KernelCall& call, const Tensor& tensor, const Shape& order);
+
+/// The elements of one tensor after another's, in a shape. Throws Error unless it holds as many,
+/// and they are of one type. There must be at least one tensor.
+Tensor joined_elements(const KernelCall& call, std::span<const Tensor> parts, Shape shape);
 
 /// A tensor repeated to a shape, to which its own must broadcast.
 Tensor broadcast_to(const KernelCall& call, const Tensor& input, Shape shape);

@@ -69,6 +69,17 @@ constexpr WithFormula<F, G> with_formula(F /*function*/, G /*formula*/) {
   return {};
 }
 
+/// A function F of real numbers, with the function G that takes its place for complex ones.
+template <class F, class G>
+struct WithComplex : F {
+  using ForComplex = G;
+};
+
+template <class F, class G>
+constexpr WithComplex<F, G> with_complex(F /*for_real*/, G /*for_complex*/) {
+  return {};
+}
+
 /// Marks a generic lambda as its own formula. It must use choose() in place of `?:`.
 template <class F>
 constexpr WithFormula<F, F> traced(F /*function*/) {
@@ -114,9 +125,22 @@ struct ElementwiseInstance {
     }
   }
 
-  /// With only the scalar kernel.
+  template <bool repeats_x, bool repeats_y>
+  static void wide_loop(const void* x, const void* y, void* out, std::int64_t count) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      static_cast<Result*>(out)[i] = compute(static_cast<const T*>(x)[repeats_x ? 0 : i],
+                                             static_cast<const T*>(y)[repeats_y ? 0 : i]);
+    }
+  }
+
+  /// With only the scalar kernel; or only loops, if an element is too wide for that.
   static Elementwise plain() {
-    Elementwise function{{dtype_of<T>, dtype_of<Result>, scalar, {}, scalar_call_cost}};
+    Elementwise function{{dtype_of<T>, dtype_of<Result>, nullptr, {}, scalar_call_cost}};
+    if constexpr (FitsWord<T> && FitsWord<Result>) {
+      function.scalar = scalar;
+    } else {
+      function.loops = {wide_loop<false, false>, wide_loop<true, false>, wide_loop<false, true>};
+    }
     if constexpr (requires { F::formula; }) function.formula = F::formula;
     return function;
   }
@@ -134,18 +158,31 @@ struct ElementwiseInstance {
   }
 };
 
+/// The function that stands for F on complex numbers: the one from with_complex(), or else F.
+template <class F>
+struct ComplexVersion {
+  using Type = F;
+};
+template <class F>
+requires requires { typename F::ForComplex; }
+struct ComplexVersion<F> {
+  using Type = typename F::ForComplex;
+};
+
 /// The family of `[]<class T>(T x) {...}` or `[]<class T>(T x, T y) {...}` for the types in a list.
 /// It must not throw for the types that are Vectorized.
 template <class TypeList, class Vectorized = CommonTypes, class F>
 constexpr ElementwiseFamily elementwise(F /*function*/) {
   return [](DType dtype) {
     return dispatch<TypeList>(dtype, []<class T>() {
-      using Instance = ElementwiseInstance<F, T>;
-      if constexpr (Vectorized::contains(dtype_of<T>)) {
-        return with_instruction_set(
-            []<InstructionSet set>() { return Instance::template with_loops<set>(); });
+      if constexpr (ComplexNumber<T>) {
+        return ElementwiseInstance<typename ComplexVersion<F>::Type, T>::plain();
+      } else if constexpr (Vectorized::contains(dtype_of<T>)) {
+        return with_instruction_set([]<InstructionSet set>() {
+          return ElementwiseInstance<F, T>::template with_loops<set>();
+        });
       } else {
-        return Instance::plain();
+        return ElementwiseInstance<F, T>::plain();
       }
     });
   };

@@ -1,8 +1,15 @@
 #pragma once
 
+/// Containers for a kernel's own use, which count towards the run's memory limit. Each is made from
+/// the call, as in `ScratchVector<int> counts(size, call)`.
+
 #include <cstddef>
-#include <memory_resource>
-#include <new>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
 
 #include <sluice/registry.h>
 
@@ -10,24 +17,16 @@
 
 namespace sluice {
 
-/// Memory for a kernel's own std::pmr containers, which counts towards the run's memory limit. It
-/// must outlive them, and serves one thread and types of ordinary alignment.
-class ScratchMemory final : public std::pmr::memory_resource {
- public:
-  explicit ScratchMemory(const KernelCall& call) : charge_(call.context().memory(), 0) {}
+template <class T>
+using ScratchVector = std::vector<T, BudgetAllocator<T>>;
+using ScratchString = std::basic_string<char, std::char_traits<char>, BudgetAllocator<char>>;
+template <class Key, class T>
+using ScratchHashMap = std::unordered_map<Key, T, std::hash<Key>, std::equal_to<Key>,
+                                          BudgetAllocator<std::pair<const Key, T>>>;
+template <class Key, class T, class Less = std::less<>>
+using ScratchMap = std::map<Key, T, Less, BudgetAllocator<std::pair<const Key, T>>>;
 
- private:
-  void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override {
-    charge_.grow(bytes);
-    return ::operator new(bytes);
-  }
-  void do_deallocate(void* block, std::size_t bytes, std::size_t /*alignment*/) override {
-    ::operator delete(block);
-    charge_.shrink(bytes);
-  }
-  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
-
-  Charge charge_;
-};
+/// Positions in a tensor or along an axis, or counts of them.
+using Positions = ScratchVector<std::int64_t>;
 
 }  // namespace sluice

@@ -2,6 +2,8 @@
 
 /// Arithmetic on shapes, in which a negative size is an unknown one, and the common shape rules.
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -41,6 +43,8 @@ PartialShape value_as_shape(Value sizes);
 PartialShape scalar_shape(const Node& node);
 /// A vector of any length.
 PartialShape any_vector_shape(const Node& node);
+inline PartialShape any_matrix_shape(const Node& /*node*/) { return PartialShape::of_rank(2); }
+inline PartialShape any_shape(const Node& /*node*/) { return {}; }
 /// The rank of the first input, with unknown sizes.
 PartialShape first_input_rank(const Node& node);
 /// The one shape that all the inputs must have.
@@ -49,6 +53,23 @@ PartialShape common_input_shape(const Node& node);
 template <int input>
 PartialShape same_shape_as(const Node& node) {
   return node.input(input).shape();
+}
+
+/// The same shape for every node: `fixed_shape<unknown_size, 2>`.
+template <std::int64_t... sizes>
+PartialShape fixed_shape(const Node& /*node*/) {
+  return Shape{sizes...};
+}
+
+/// A rule for each output in turn. The last one serves any outputs that remain.
+template <class... Rules>
+ShapeRule shapes_by(Rules... rules) {
+  return [=](const Node& node, std::span<ValueType> outputs) {
+    const std::array shapes = {PartialShape(rules(node))...};
+    for (std::size_t port = 0; port < outputs.size(); ++port) {
+      outputs[port].shape = shapes[std::min(port, shapes.size() - 1)];
+    }
+  };
 }
 
 /// The shape whose sizes are the elements of an input.

@@ -92,6 +92,30 @@ BOOST_AUTO_TEST_CASE(a_row_kept_in_a_container_does_not_keep_its_parent) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(what_the_ops_on_text_make_counts) {
+  Graph graph = new_graph();
+  const Value text = graph.placeholder("text", DType::string);
+  const auto word = [&](const char* letters) {
+    return graph.constant(Tensor::of<std::string>({}, {letters}));
+  };
+  const Value examples = graph.constant(parse_examples(R"([{}, {}, {}, {}])"));
+  const Value none = graph.constant(Tensor::zeros(DType::string, {0}));
+  const Attrs padded = {{"Nsparse", 0},
+                        {"sparse_types", std::vector<DType>()},
+                        {"dense_shapes", std::vector<PartialShape>{{3}}}};
+  for (const Value result :
+       {apply_op("StringJoin", {text, text, text, text}),
+        apply_op("RegexReplace", {text, word("x"), word("xxxx")}),
+        graph.add({"StringSplitV2", {text, word("x")}}).output(1),
+        graph.add({"UnicodeDecode", {text}, {{"input_encoding", "UTF-8"}}}).output(1),
+        apply_op("ParseExample", {examples, none, word("key"), text}, padded)}) {
+    const auto run = [&] {
+      fetch({result}, {{text, long_strings({3})}}, {.threads = 1, .max_memory = mebibyte});
+    };
+    BOOST_TEST((error_from(run).kind() == Error::Kind::out_of_memory), result.name());
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_row_that_is_fetched_or_assigned_does_not_keep_its_parent) {
   Graph graph = new_graph();
   const Value i = graph.placeholder<int>("i");

@@ -250,6 +250,11 @@ BOOST_AUTO_TEST_CASE(pieces_of_a_large_kernel_join_up) {
   BOOST_TEST(ends_alike("MatMul", noise({130, 600})));
 }
 
+BOOST_AUTO_TEST_CASE(the_full_factor_of_an_empty_matrix_is_the_identity) {
+  const Tensor q = run_op("Qr", {Tensor::zeros(DType::float32, {2, 0})}, {{"full_matrices", true}});
+  BOOST_TEST(same(q, floats("[[1, 0], [0, 1]]")));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace sluice::testing

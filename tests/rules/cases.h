@@ -19,7 +19,7 @@ struct RuleCase {
   std::string op;
   std::vector<const char*> inputs;
   Attrs attrs = {};
-  Values (*program)(const Values& inputs) = nullptr;
+  std::function<Values(const Values& inputs)> program = nullptr;
   int order = 2;
 };
 
@@ -28,6 +28,14 @@ std::vector<RuleCase> reduction_cases();
 std::vector<RuleCase> network_cases();
 std::vector<RuleCase> moving_cases();
 std::vector<RuleCase> container_cases();
+std::vector<RuleCase> special_function_cases();
+std::vector<RuleCase> complex_cases();
+std::vector<RuleCase> matrix_cases();
+std::vector<RuleCase> segment_cases();
+std::vector<RuleCase> sparse_cases();
+std::vector<RuleCase> block_cases();
+std::vector<RuleCase> window_cases();
+std::vector<RuleCase> sequence_cases();
 
 /// What the graph is told of a case's inputs. Until the last, integers and bools are constants.
 enum class Known { shapes, ranks, integers, nothing };

@@ -44,8 +44,9 @@ void check_cases(const std::vector<RuleCase>& cases) {
 
 std::vector<RuleCase> all_cases() {
   std::vector<RuleCase> all;
-  for (auto family :
-       {elementwise_cases, reduction_cases, network_cases, moving_cases, container_cases}) {
+  for (auto family : {elementwise_cases, reduction_cases, network_cases, moving_cases,
+                      container_cases, special_function_cases, complex_cases, matrix_cases,
+                      segment_cases, sparse_cases, block_cases, window_cases, sequence_cases}) {
     for (RuleCase& rule_case : family()) all.push_back(std::move(rule_case));
   }
   return all;
@@ -61,7 +62,10 @@ struct VariableUses {
                       {{"dtype", DType::float64}, {"batch_dims", batch_axes}});
     };
     sources = {table.handle(), graph.constant(start)};
-    targets = {table.read() * rows("[1, 1]", 0) * rows("[[1], [0]]", 1)};
+    const Value cells = apply_op("ResourceGatherNd",
+                                 {table.handle(), graph.constant(parse_tensor("[[0, 1], [1, 1]]"))},
+                                 {{"dtype", DType::float64}});
+    targets = {table.read() * rows("[1, 1]", 0) * rows("[[1], [0]]", 1) * cells};
     state.set("table", start);
     for (const std::string op : {"Assign", "AssignAdd", "AssignSub"}) {
       const Attrs attrs = {{"dtype", DType::float64}, {"shape", start.shape()}};
@@ -86,6 +90,14 @@ BOOST_AUTO_TEST_CASE(for_reductions) { check_cases(reduction_cases()); }
 BOOST_AUTO_TEST_CASE(for_network_ops) { check_cases(network_cases()); }
 BOOST_AUTO_TEST_CASE(for_ops_that_move_data) { check_cases(moving_cases()); }
 BOOST_AUTO_TEST_CASE(for_lists_and_optionals) { check_cases(container_cases()); }
+BOOST_AUTO_TEST_CASE(for_special_functions) { check_cases(special_function_cases()); }
+BOOST_AUTO_TEST_CASE(for_complex_numbers) { check_cases(complex_cases()); }
+BOOST_AUTO_TEST_CASE(for_linear_algebra) { check_cases(matrix_cases()); }
+BOOST_AUTO_TEST_CASE(for_segments) { check_cases(segment_cases()); }
+BOOST_AUTO_TEST_CASE(for_sparse_and_ragged_tensors) { check_cases(sparse_cases()); }
+BOOST_AUTO_TEST_CASE(for_blocks_and_diagonals) { check_cases(block_cases()); }
+BOOST_AUTO_TEST_CASE(for_volumes_and_neighbourhoods) { check_cases(window_cases()); }
+BOOST_AUTO_TEST_CASE(for_sequences) { check_cases(sequence_cases()); }
 
 BOOST_FIXTURE_TEST_CASE(for_variables, VariableUses) {
   BOOST_TEST(agrees(targets, sources, {}, {.order = 2, .state = &state}));
@@ -95,7 +107,11 @@ BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_CASE(every_rule_has_a_case) {
   const VariableUses variables;
-  std::set<std::string> tried = {"PreventGradient"};  // Whose error has a test of its own.
+  // These rules are not derivatives, and have tests of their own.
+  std::set<std::string> tried = {"PreventGradient",         "FakeQuantWithMinMaxArgs",
+                                 "FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel",
+                                 "QuantizeAndDequantize",   "QuantizeAndDequantizeV2",
+                                 "QuantizeAndDequantizeV3", "QuantizeAndDequantizeV4"};
   for (const Node* node : variables.graph.nodes()) tried.insert(node->op());
   for (const RuleCase& rule_case : all_cases()) {
     const Trial trial(rule_case, Known::shapes);

@@ -26,8 +26,8 @@ Tensor input_tensor(const char* text, double& fraction) {
   std::istringstream words(text);
   std::string kind;
   words >> kind;
-  for (const DType dtype :
-       {DType::float32, DType::float64, DType::int32, DType::int64, DType::boolean}) {
+  for (const DType dtype : {DType::float32, DType::float64, DType::int32, DType::int64,
+                            DType::uint64, DType::boolean}) {
     if (kind == to_string(dtype)) return parse_tensor(text + kind.size(), dtype);
   }
   Shape shape;

@@ -28,8 +28,9 @@ USES = {
 
 # A subfolder may include only those before it. Files directly in a folder come after them all.
 ORDER = {
-    "core": "support values graph ir ops edit",
-    "kernels": "simd support math arrays nn linalg signal state",
+    "core": "support values objects graph ir ops edit",
+    "kernels": "simd support math arrays nn quantization images linalg signal sparse sequences "
+    "text state random",
     "control_flow": "analysis build rewrites lowering raising partition",
     "executor": "runtime baseline compiler interpreter jit transport dataflow plan",
     "gradients": "rules tape activity v1 sweep functional composites",

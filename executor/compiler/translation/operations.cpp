@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "core/objects/optional.h"
 #include "core/support/errors.h"
-#include "core/values/optional.h"
 #include "core/values/tensor_buffer.h"
 #include "executor/compiler/translation/packed_sequence.h"
 

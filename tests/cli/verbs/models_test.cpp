@@ -35,6 +35,22 @@ BOOST_AUTO_TEST_CASE(the_command_that_inspect_suggests_runs_each_kind_of_model) 
   }
 }
 
+BOOST_AUTO_TEST_CASE(examples_are_given_as_json_or_in_a_file) {
+  write("ages.listing", R"(
+    examples: string[?] = Placeholder()
+    none: string[0] = Const() {value = string[0] []}
+    key: string[] = Const() {value = "age"}
+    unknown: int64[] = Const() {value = -1}
+    ages = ParseExample(examples, none, key, unknown) {Nsparse = 0, sparse_types = [], dense_shapes = [shape[]]}
+  )");
+  write("people.jsonl", "{\"age\": 41}\n{}\n");
+  const std::string run = "sluice run ages.listing --example examples=";
+  BOOST_TEST(output_of(run + R"('{"age": 7}')") == "ages: int64[1] = [7]\n");
+  BOOST_TEST(output_of(run + "people.jsonl") == "ages: int64[2] = [41, -1]\n");
+  BOOST_TEST(refuses(run + R"('{"age": "old"}')", 1, "the feature 'age' of example 0"));
+  BOOST_TEST(refuses(run + "absent.json", 1, "absent.json"));
+}
+
 BOOST_AUTO_TEST_CASE(an_input_pipeline_is_fed_over_in_the_shapes_that_it_declares) {
   const std::string shapes = attr("output_shapes", "list { shape { } shape " + dims({-1, 3}) + "}");
   write("batches.pbtxt", node("next", "IteratorGetNext", {}, shapes) +

@@ -18,7 +18,7 @@ BOOST_AUTO_TEST_CASE(types_have_the_numbers_that_tensorflow_gives_them) {
 }
 
 BOOST_AUTO_TEST_CASE(a_type_that_no_tensor_has_is_neither_plain_nor_floating) {
-  for (const int number : {0, 11, 14, 18, 19, 24, 255}) {
+  for (const int number : {0, 24, 255}) {
     const auto dtype = static_cast<DType>(number);
     BOOST_TEST(!(is_plain(dtype) || is_floating(dtype) || is_integer(dtype)), dtype);
   }
@@ -28,7 +28,7 @@ BOOST_AUTO_TEST_CASE(only_the_types_of_elements_have_a_dtype) {
   BOOST_TEST(dtype_of<std::uint16_t> == DType::uint16);
   BOOST_TEST(size_of(dtype_of<std::complex<float>>) == 8U);
   BOOST_TEST(size_of(dtype_of<std::string>) == 0U);
-  BOOST_TEST(dtype_of<std::complex<double>> == DType::unknown);
+  BOOST_TEST(dtype_of<std::complex<double>> == DType::complex128);
   BOOST_TEST(dtype_of<char> == DType::unknown);
   BOOST_TEST(dtype_of<void> == DType::unknown);
 }

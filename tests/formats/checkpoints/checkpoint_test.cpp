@@ -29,10 +29,11 @@ Checkpoint decoded_or_nothing(const std::string& index, const std::string& shard
 
 BOOST_FIXTURE_TEST_SUITE(checkpoints, Scratch)
 
-BOOST_AUTO_TEST_CASE(shards_and_parts_are_joined_and_halves_left_out) {
+BOOST_AUTO_TEST_CASE(shards_and_parts_are_joined) {
   std::vector<int> counting(260);
   std::iota(counting.begin(), counting.end(), 0);
-  const Checkpoint expected = {{"parts", Tensor::of({2, 130}, counting)},
+  const Checkpoint expected = {{"half", parse_tensor("1", DType::float16)},
+                               {"parts", Tensor::of({2, 130}, counting)},
                                {"renamed", 8.0f},
                                {"words", Tensor::of<std::string>({"", "sluice"})}};
   for (const char* name : {"sharded", "sharded.index", "sharded.data-00001-of-00002"}) {

@@ -78,10 +78,10 @@ BOOST_AUTO_TEST_CASE(unknown_ops_and_attrs_are_saved_as_they_were) {
                             attr("c", "list { tensor { dtype: DT_INT32 int_val: 4 } }") +
                             attr("d", "f: 0.25") + " device: '/gpu:1'";
   const std::string text =
-      saved_again(constant("h", "HALF", "half_val: 15360") + node("u", "Strange", {"h"}, attrs) +
+      saved_again(constant("h", "VARIANT", "int_val: 15360") + node("u", "Strange", {"h"}, attrs) +
                   node("v", "Strange", {"u:3", "^h"}));
   for (const char* part :
-       {"dtype: DT_HALF tensor_shape { } half_val: 15360", R"(list { s: "p" s: "q" })",
+       {"dtype: DT_VARIANT tensor_shape { } int_val: 15360", R"(list { s: "p" s: "q" })",
         R"(key: "b" value { list { } })", "list { tensor { dtype: DT_INT32 int_val: 4 } }",
         "f: 0.25", R"(device: "/gpu:1")", R"(op: "Strange" input: "u:3" input: "^h")"}) {
     BOOST_TEST(holds(text, part));
@@ -90,13 +90,13 @@ BOOST_AUTO_TEST_CASE(unknown_ops_and_attrs_are_saved_as_they_were) {
 
 BOOST_AUTO_TEST_CASE(an_unknown_op_that_leaves_a_function_has_its_outputs_numbered) {
   const auto inlined = [](const std::string& op, const std::string& output) {
-    const std::string body = inner(node("u", op, {"x"}, attr("num_sparse", "i: 2")));
+    const std::string body = inner(node("u", op, {"x"}, attr("N", "i: 2")));
     const std::string text =
         input("a") + node("b", "f", {"a"}) + library(function("f", body, "u:" + output));
     return saved_text(to_v1(decode_graph(text, standard_ops())));
   };
-  BOOST_TEST(holds(inlined("Svd", "v:0"), R"(u:2")"));
-  BOOST_TEST(holds(inlined("ParseSingleExample", "sparse_indices:1"), R"(u:1")"));
+  BOOST_TEST(holds(inlined("Eig", "v:0"), R"(u:1")"));
+  BOOST_TEST(holds(inlined("ReadVariableXlaSplitND", "outputs:1"), R"(u:1")"));
   BOOST_TEST(fails_with("which of its outputs is 'v:0'", [&] { inlined("Strange", "v:0"); }));
 }
 
@@ -107,7 +107,7 @@ BOOST_AUTO_TEST_CASE(an_unknown_op_that_enters_a_function_has_its_outputs_named)
                              node("m", "Merge", {"s", "u:2"}, type_attr("T", "FLOAT"));
     return saved_text(to_functional(decode_graph(text, standard_ops()), {"m"}));
   };
-  BOOST_TEST(holds(raised("Svd"), R"(u:v:0")"));
+  BOOST_TEST(holds(raised("DeserializeManySparse"), R"(u:sparse_shape:0")"));
   BOOST_TEST(fails_with("a function names outputs", [&] { raised("Strange"); }));
 }
 

@@ -20,15 +20,15 @@ std::string listing_as_text(const std::string& listing) {
   return encode_graph(decode_graph(listing, standard_ops()), Encoding::text);
 }
 
-/// A MetaGraph whose main op sets `scale` and fills a table, from which it sets `size`.
-std::string model_with_table() {
+/// A MetaGraph whose main op sets `scale` and opens a queue, from which it sets `size`.
+std::string model_with_queue() {
   return "graph_def { " + listing_as_text(R"(
 scale = VariableV2() {dtype = float32, shape = shape[]}
 size = VariableV2() {dtype = float32, shape = shape[]}
 ten: float32 = Const() {value = 10}
 set_scale = Assign(scale, ten)
-table: resource = HashTableV2()
-found: float32 = LookupTableFindV2(table, ten, ^set_scale)
+queue: resource = FIFOQueueV2()
+found: float32 = QueueDequeueV2(queue, ^set_scale)
 set_size = Assign(size, found)
 inner = NoOp(^set_scale, ^set_size)
 main = NoOp(^inner)
@@ -68,8 +68,8 @@ std::string with_snappy_block(const std::string& index, const std::string& claim
 
 BOOST_FIXTURE_TEST_SUITE(restoring, Scratch)
 
-BOOST_AUTO_TEST_CASE(an_initialiser_that_also_fills_a_table_still_sets_its_variables) {
-  const Model model = decode_model(model_with_table(), standard_ops());
+BOOST_AUTO_TEST_CASE(an_initialiser_that_also_needs_a_missing_op_still_sets_its_variables) {
+  const Model model = decode_model(model_with_queue(), standard_ops());
   BOOST_REQUIRE(model.initialiser() != nullptr);
   const Executor executor(model.graph());
   executor.run({}, {}, {*model.initialiser()});
@@ -77,7 +77,7 @@ BOOST_AUTO_TEST_CASE(an_initialiser_that_also_fills_a_table_still_sets_its_varia
 }
 
 BOOST_AUTO_TEST_CASE(a_value_that_the_initialiser_would_replace_is_not_used_but_is_saved_again) {
-  Model model = decode_model(model_with_table(), standard_ops());
+  Model model = decode_model(model_with_queue(), standard_ops());
   const std::string said = warnings_from([&] { model.restore({{"scale", 1.0f}, {"size", 2.0f}}); });
   BOOST_TEST(said.find("have no value: 'size'\n") != std::string::npos);
   BOOST_TEST(model.variables().names() == std::vector<std::string>{"scale"});
@@ -126,13 +126,13 @@ BOOST_AUTO_TEST_CASE(halves_in_parts_and_variants_are_saved_again_byte_for_byte)
   BOOST_TEST(saved_again(path("again")) == original);
 
   const std::string said =
-      warnings_from([&] { BOOST_TEST(load_checkpoint(path("again")).size() == 1U); });
+      warnings_from([&] { BOOST_TEST(load_checkpoint(path("again")).size() == 2U); });
   BOOST_TEST(said.find("left out") != std::string::npos);
 }
 
-BOOST_AUTO_TEST_CASE(a_variable_of_a_type_that_is_lacking_has_no_value_but_is_saved) {
+BOOST_AUTO_TEST_CASE(a_variable_of_float16_is_restored_and_saved) {
   const Model model = load_model(saved("sharded.meta"), standard_ops(), {saved("sharded")});
-  BOOST_TEST(!model.variables().contains("half"));
+  BOOST_TEST(same(model.variables().get("half"), parse_tensor("1", DType::float16)));
   BOOST_TEST(model.checkpoint(model.variables()).contains("half"));
 }
 

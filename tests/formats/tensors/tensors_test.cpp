@@ -64,7 +64,7 @@ BOOST_AUTO_TEST_CASE(a_damaged_or_foreign_file_is_refused) {
       {"not a number", npy_file("<f8", "(-1,)", {})},
       {"cannot be read", npy_file("<f8", "(0,), 'shape': (0,)", {})},
       {"Python objects", npy_file("|O", "(0,)", {})},
-      {"'<c16'", npy_file("<c16", "(0,)", {})},
+      {"'<c32'", npy_file("<c32", "(0,)", {})},
       {"version 4", npy_file("<f8", "(0,)", {}, false, 4)},
       {".npz", "PK\3\4"},
       {"it is text", "1,2,3\n"}};

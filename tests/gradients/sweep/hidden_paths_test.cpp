@@ -55,11 +55,11 @@ BOOST_AUTO_TEST_CASE(a_gradient_is_built_through_half_precision) {
   BOOST_TEST(slope.dtype() == DType::float32);
 }
 
-BOOST_AUTO_TEST_CASE(a_rule_for_real_numbers_is_not_used_on_complex_ones) {
+BOOST_AUTO_TEST_CASE(a_gradient_passes_through_complex_numbers) {
   Graph graph = new_graph();
-  const Value x = graph.placeholder<float>("x", Shape{});
-  const Value z = cast(x, DType::complex64);
-  BOOST_TEST(fails_with("for real numbers", [&] { gradient(cast(z * z, DType::float32), x); }));
+  const Value x = graph.placeholder<double>("x", Shape{});
+  const Value z = apply_op("Complex", {x, 2 * x}, {{"Tout", DType::complex128}});
+  BOOST_TEST(number(gradient(cast(z * z, DType::float64), x), {{x, 1.0}}) == -6.0);
 }
 
 BOOST_AUTO_TEST_CASE(a_constant_predicate_may_be_fed) {

@@ -93,7 +93,7 @@ BOOST_AUTO_TEST_CASE(bad_requests_are_named) {
   const Value x = graph.placeholder<double>("x", {2});
   const Value n = graph.placeholder<int>("n");
   const Value three = graph.constant(doubles("[1, 2, 3]"));
-  BOOST_TEST(fails_with("must be float32 or float64", [&] { gradient(n, x); }));
+  BOOST_TEST(fails_with("must be a float", [&] { gradient(n, x); }));
   BOOST_TEST(fails_with("with respect to int32", [&] { gradient(x, n); }));
   BOOST_TEST(fails_with("2 seeds for 1", [&] { gradient(x, x, {.seeds = {x, x}}); }));
   BOOST_TEST(fails_with("its seed 'n' is int32", [&] { gradient(x, x, {.seeds = {n}}); }));

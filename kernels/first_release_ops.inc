@@ -1,0 +1,42 @@
+// The ops of Sluice 0.1.0. This list never changes.
+R"(
+Abs Acos Acosh Add AddN AddV2 All Angle Any ApplyAdam ApplyGradientDescent ApplyMomentum
+ApplyRMSProp ArgMax ArgMin Asin Asinh Assert Assign AssignAdd AssignAddVariableOp AssignSub
+AssignSubVariableOp AssignVariableOp Atan Atan2 Atanh AvgPool AvgPoolGrad BatchMatMul BatchMatMulV2
+BatchMatMulV3 BiasAdd BiasAddGrad BiasAddV1 Bitcast BitwiseAnd BitwiseOr BitwiseXor BroadcastArgs
+BroadcastGradientArgs BroadcastTo Case Cast Ceil CheckNumerics ClipByValue Complex ComplexAbs
+Concat ConcatOffset ConcatV2 Conj Const ControlTrigger Conv2D Conv2DBackpropFilter
+Conv2DBackpropInput Cos Cosh CropAndResize CropAndResizeGradBoxes CropAndResizeGradImage Cumprod
+Cumsum DepthwiseConv2dNative DepthwiseConv2dNativeBackpropFilter DepthwiseConv2dNativeBackpropInput
+Div DivNoNan DynamicStitch Elu EluGrad EmptyTensorList EnsureShape Enter Equal Erf Erfc Exit Exp
+ExpandDims Expm1 FFT FakeParam Fill Floor FloorDiv FloorMod FusedBatchNorm FusedBatchNormGrad
+FusedBatchNormGradV2 FusedBatchNormGradV3 FusedBatchNormV2 FusedBatchNormV3 Gather GatherNd
+GatherV2 Greater GreaterEqual IFFT IRFFT Identity IdentityN If Imag Inv InvGrad Invert
+InvertPermutation IsFinite IsInf IsNan IsVariableInitialized L2Loss LeakyRelu LeakyReluGrad
+LeftShift Less LessEqual ListDiff Log Log1p LogSoftmax LogicalAnd LogicalNot LogicalOr LoopCond
+MatMul Max MaxPool MaxPoolGrad MaxPoolGradGrad Maximum Mean Merge Min Minimum MirrorPad Mod Mul
+MulNoNan Neg NextIteration NoOp NonMaxSuppressionV2 NonMaxSuppressionV3 NotEqual OneHot OnesLike
+OptionalFromValue OptionalGetValue OptionalHasValue OptionalNone Pack Pad PadV2 PartitionedCall
+Placeholder PlaceholderWithDefault Pow PreventGradient Prod RFFT RandomStandardNormal RandomUniform
+RandomUniformInt Range Rank ReadVariableOp Real RealDiv Reciprocal ReciprocalGrad RefEnter RefExit
+RefIdentity RefMerge RefNextIteration RefSwitch Relu Relu6 Relu6Grad ReluGrad Reshape
+ResizeBilinear ResizeBilinearGrad ResizeNearestNeighbor ResizeNearestNeighborGrad ResourceApplyAdam
+ResourceApplyGradientDescent ResourceApplyMomentum ResourceApplyRMSProp ResourceGather
+ResourceScatterAdd ResourceScatterSub ResourceScatterUpdate ReverseSequence ReverseV2 RightShift
+Rint Round Rsqrt RsqrtGrad ScatterAdd ScatterNd ScatterSub ScatterUpdate Select SelectV2 Selu
+SeluGrad Shape ShapeN Sigmoid SigmoidGrad Sign Sin Sinh Size Slice Snapshot Softmax
+SoftmaxCrossEntropyWithLogits Softplus SoftplusGrad Softsign SoftsignGrad
+SparseSoftmaxCrossEntropyWithLogits SparseTensorDenseAdd Split SplitV Sqrt SqrtGrad Square
+SquaredDifference Squeeze StackCloseV2 StackPopV2 StackPushV2 StackV2 StatefulPartitionedCall
+StatelessCase StatelessIf StatelessWhile StopGradient StridedSlice StridedSliceGrad Sub Sum Switch
+Tan Tanh TanhGrad TensorArrayCloseV3 TensorArrayConcatV3 TensorArrayGatherV3 TensorArrayGradV3
+TensorArrayGradWithShape TensorArrayReadV3 TensorArrayScatterV3 TensorArraySizeV3
+TensorArraySplitV3 TensorArrayV3 TensorArrayWriteV3 TensorListConcat TensorListConcatV2
+TensorListElementShape TensorListFromTensor TensorListGather TensorListGetItem TensorListLength
+TensorListPopBack TensorListPushBack TensorListReserve TensorListResize TensorListScatter
+TensorListScatterIntoExistingList TensorListScatterV2 TensorListSetItem TensorListSplit
+TensorListStack TensorScatterAdd TensorScatterSub TensorScatterUpdate Tile ToBool TopKV2 Transpose
+TruncateDiv TruncateMod TruncatedNormal Unique Unpack UnsortedSegmentProd UnsortedSegmentSum
+VarHandleOp VarIsInitializedOp Variable VariableShape VariableV2 Where While Xdivy Xlog1py Xlogy
+ZerosLike _Arg _SwitchN
+)"
