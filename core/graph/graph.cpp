@@ -32,6 +32,9 @@ Value Node::input(int index) const {
 }
 
 Value Node::output(int port) const {
+  if (port >= output_count() && role_of(*this) == Role::unknown) {
+    throw error_at(*this, "Sluice does not have this op, so it knows of no output {}", port);
+  }
   if (port < 0 || port >= output_count()) {
     throw error_at(*this, "there is no output {}: the node has {}", port, output_count());
   }

@@ -12,6 +12,7 @@
 #include "core/edit/copier.h"
 #include "core/ops/shape_inference.h"
 #include "core/support/errors.h"
+#include "executor/plan/missing_ops.h"
 
 namespace sluice {
 namespace {
@@ -47,20 +48,6 @@ PartialShape shape_for_feeds(Value value) {
   return is_declared ? declared_type(value).shape : PartialShape();
 }
 
-void check_ops_are_known(const Graph& body) {
-  std::map<std::string, const Node*> missing;
-  for (const Node* node : with_called_nodes(body, body.nodes())) {
-    if (role_of(*node) == Role::unknown) missing.emplace(node->op(), node);
-  }
-  if (missing.empty()) return;
-  const std::vector<std::string> names = map_to_vector(missing, [](const auto& entry) {
-    return fmt::format("{} (node '{}')", entry.first, entry.second->name());
-  });
-  throw error("the run needs {} that Sluice does not have: {}",
-              missing.size() == 1 ? "an op" : "ops", joined(names))
-      .with_fix("feed values that come after them, or add them to the OpRegistry");
-}
-
 void check_placeholders_are_fed(const Graph& body) {
   std::vector<const Node*> unfed;
   std::vector<std::string> descriptions;
@@ -90,7 +77,8 @@ void read_refs(Function& function) {
 /// wherever a ref is read, and with shapes that follow from those of its arguments alone.
 ///
 /// Throws one Error that lists every op that is missing, or else every placeholder that is not fed.
-Function prepared_for_planning(Function function, Graph& owner, Calls calls) {
+Function prepared_for_planning(Function function, Graph& owner, Calls calls,
+                               const std::function<std::vector<Value>()>& feeds_to_add) {
   const auto nodes = function.body.nodes();
   const bool has_calls =
       std::ranges::any_of(nodes, [](const Node* node) { return is_functional(role_of(*node)); });
@@ -99,7 +87,7 @@ Function prepared_for_planning(Function function, Graph& owner, Calls calls) {
   } else {
     infer_shapes(function.body);
   }
-  check_ops_are_known(function.body);
+  expect_known_ops(function.body, feeds_to_add);
   check_placeholders_are_fed(function.body);
   if (release_late_enters(function.body)) function = pruned(function, owner);
   read_refs(function);
@@ -118,7 +106,9 @@ PlannedRun Planner::plan_run(std::vector<Value> feeds, std::vector<Value> fetche
   for (std::size_t i = 0; i < run.feeds.size(); ++i) {
     reset_type(function.args[i], run.feed_shapes.emplace_back(shape_for_feeds(run.feeds[i])));
   }
-  function = prepared_for_planning(std::move(function), graph_, options_.calls);
+  function = prepared_for_planning(std::move(function), graph_, options_.calls, [&] {
+    return feeds_past_missing_ops(graph_, run.feeds, run.fetches, targets);
+  });
 
   const Rendezvous* others = options_.rendezvous;
   if (options_.partitioned || others != nullptr) {
@@ -158,7 +148,8 @@ Kernel Planner::kernel_for_caller(const Node& caller) {
       callee = std::make_unique<Callee>([this, &original = find_function(library, name.name)] {
         Function function = pruned(original, graph_);
         for (const Value arg : function.args) reset_type(arg);
-        return plan(prepared_for_planning(std::move(function), graph_, options_.calls),
+        return plan(prepared_for_planning(std::move(function), graph_, options_.calls,
+                                          [] { return std::vector<Value>(); }),
                     original.name);
       });
     }
