@@ -104,26 +104,25 @@ BOOST_FIXTURE_TEST_CASE(a_time_limit_on_one_rank_ends_both, SharedLoop) {
                          {"the run timed out", "rank 1: stopped"}));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_rank_that_is_killed_ends_the_other, SharedLoop) {
-  // Rank 1 reads a feed from a pipe, and so is known to have joined before it is killed.
-  save_npy(-1, path("zero_at"));
-  write("doomed",
-        "mkfifo pipe.npy; (cat zero_at >pipe.npy; sleep 0.1; kill -KILL $$) >/dev/null 2>&1 &\n"
-        "exec " +
-            run + for_ever + "--feed zero_at=pipe.npy");
-  BOOST_TEST(ends_saying(mpirun(1) + run + for_ever + "--feed zero_at=-1 : -n 1 sh doomed",
-                         {"signal 9", "rank 0: stopped"}));
+struct DoomedRank : SharedLoop {
+  /// An endless run whose rank 1 gets a signal. That rank reads a feed from a pipe, and so is known
+  /// to have joined by then.
+  std::string run_ended_by(const std::string& signal) const {
+    save_npy(-1, path("zero_at"));
+    write("doomed", "mkfifo pipe.npy; (cat zero_at >pipe.npy; sleep 0.1; kill -" + signal +
+                        " $$) >/dev/null 2>&1 &\nexec " + run + for_ever +
+                        "--feed zero_at=pipe.npy");
+    return mpirun(1) + run + for_ever + "--feed zero_at=-1 : -n 1 sh doomed";
+  }
+};
+
+BOOST_FIXTURE_TEST_CASE(a_rank_that_is_killed_ends_the_other, DoomedRank) {
+  BOOST_TEST(ends_saying(run_ended_by("KILL"), {"signal 9", "rank 0: stopped"}));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_rank_whose_socket_breaks_says_why_it_stops, SharedLoop) {
-  // As above, with the signal that a write to a rank that has ended raises.
-  save_npy(-1, path("zero_at"));
-  write("doomed",
-        "mkfifo pipe.npy; (cat zero_at >pipe.npy; sleep 0.1; kill -PIPE $$) >/dev/null 2>&1 &\n"
-        "exec " +
-            run + for_ever + "--feed zero_at=pipe.npy");
-  BOOST_TEST(ends_saying(mpirun(1) + run + for_ever + "--feed zero_at=-1 : -n 1 sh doomed",
-                         {"rank 1: stopped"}));
+BOOST_FIXTURE_TEST_CASE(a_rank_whose_socket_breaks_says_why_it_stops, DoomedRank) {
+  // A write to a rank that has ended raises this signal.
+  BOOST_TEST(ends_saying(run_ended_by("PIPE"), {"rank 1: stopped"}));
 }
 
 BOOST_FIXTURE_TEST_CASE(ranks_with_different_options_fail_and_name_the_option, SharedLoop) {
