@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include <boost/algorithm/string/predicate.hpp>
-#include <google/protobuf/io/tokenizer.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/text_format.h>
 
 #include "core/support/errors.h"
 #include "formats/graphs/graph_proto.h"
 #include "formats/io/files.h"
+#include "formats/io/proto_text.h"
 #include "formats/listings/listing_reader.h"
 
 namespace sluice {
@@ -23,29 +22,9 @@ void check_graph_size(std::size_t bytes) {
 }
 
 /// Keeps the text parser's first complaint. Its warnings, of unknown fields, are dropped.
-class FirstComplaint : public pb::io::ErrorCollector {
- public:
-  void AddError(int line, int column, const std::string& message) override {
-    if (!text_.empty()) return;
-    text_ = fmt::format("line {}, column {}: {}", line + 1, column + 1, message);
-    if (text_.ends_with('.')) text_.pop_back();
-  }
-  const std::string& text() const { return text_; }
-
- private:
-  std::string text_;
-};
-
 void parse_text(std::string_view text, std::string_view what, pb::Message& message) {
-  constexpr int max_depth = 100;  // As for binary messages.
-  FirstComplaint complaint;
-  pb::TextFormat::Parser parser;
-  parser.RecordErrorsTo(&complaint);
-  parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(max_depth);
-  pb::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
-  if (!parser.Parse(&stream, &message)) {
-    throw error("it is not a valid text {}: {}", what, complaint.text())
+  if (const auto fault = parse_proto_text(text, UnknownFields::skipped, message)) {
+    throw error("it is not a valid text {}: {}", what, *fault)
         .with_fix("correct the text there, or export the graph again");
   }
 }

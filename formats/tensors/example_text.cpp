@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <google/protobuf/io/tokenizer.h>
-#include <google/protobuf/text_format.h>
 #include <google/protobuf/util/json_util.h>
 #include <nlohmann/json.hpp>
 
@@ -12,6 +10,8 @@
 #include "core/support/errors.h"
 #include "core/values/memory.h"
 #include "formats/io/files.h"
+#include "formats/io/proto_text.h"
+#include "formats/io/recognise.h"
 #include "sluice_example.pb.h"
 
 namespace sluice {
@@ -117,22 +117,11 @@ std::vector<std::string> examples_of_json(std::string_view text) {
   return examples;
 }
 
-struct FirstExampleFault : google::protobuf::io::ErrorCollector {
-  void AddError(int line, int column, const std::string& message) override {
-    if (text.empty()) text = fmt::format("line {}, column {}: {}", line + 1, column + 1, message);
-  }
-
-  std::string text;
-};
-
 template <class Message>
 std::string example_of_text(std::string_view text) {
   Message example;
-  FirstExampleFault fault;
-  google::protobuf::TextFormat::Parser parser;
-  parser.RecordErrorsTo(&fault);
-  if (!parser.ParseFromString(std::string(text), &example)) {
-    throw error("it is neither JSON nor an example in protobuf's text: {}", fault.text)
+  if (const auto fault = parse_proto_text(text, UnknownFields::refused, example)) {
+    throw error("it is neither JSON nor an example in protobuf's text: {}", *fault)
         .with_fix(R"(write an example as {"age": 41, "city": "Oslo"})");
   }
   return example.SerializeAsString();
@@ -141,7 +130,8 @@ std::string example_of_text(std::string_view text) {
 }  // namespace
 
 Tensor parse_examples(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  const std::optional<std::string> recoded = recode_as_utf8(text);
+  if (recoded) text = *recoded;
   const std::size_t start = text.find_first_not_of(" \t\r\n");
   if (start == std::string_view::npos) throw Error("it holds no example");
   if (text[start] == '{' || text[start] == '[') return Tensor::of(examples_of_json(text));

@@ -35,6 +35,9 @@ BOOST_AUTO_TEST_CASE(every_spelling_gives_the_same_features) {
   check(R"({"age": 41, "fare": [7.5, 2], "tags": ["a", "é"]})");
   check("\xef\xbb\xbf[" + first + ",\r\n" + second + "]\r\n");
   check(first + "\n\n" + second + "\n");
+  std::string utf16 = "\xff\xfe";
+  for (const char letter : first + "\r\n" + second) utf16 += {letter, '\0'};
+  check(utf16);
   check(R"({"features": {"feature": {
     "age": {"int64List": {"value": ["41"]}},
     "fare": {"floatList": {"value": [7.5, 2]}},
