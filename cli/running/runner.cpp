@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <sluice/error.h>
+#include <sluice/summary.h>
 
 #include "options/model_options.h"
 #include "terminal/escaping.h"
@@ -90,10 +91,10 @@ Error in_step(std::int64_t step, const Error& failure) {
 
 /// The ranks send each other their variables, but not their tables.
 void expect_no_mutable_table(const Graph& graph) {
-  for (const Node* node : graph.nodes()) {
-    if (!node->op().starts_with("Mutable")) continue;
-    throw Error("a mutable table cannot be saved from several ranks")
-        .at_node(node->name(), node->op())
+  for (const auto& [op, count] : summarize(graph).op_counts) {
+    if (!op.starts_with("Mutable")) continue;
+    throw Error("the graph has a " + op +
+                ", and a mutable table cannot be saved from several ranks")
         .with_fix("use --partition in place of --mpi");
   }
 }
@@ -212,7 +213,9 @@ std::vector<FileToWrite> Runner::files_for(const std::vector<Tensor>& results,
   std::vector<FileToWrite> files;
   if (!save_prefix_.empty()) {
     const Checkpoint checkpoint = session_.model().checkpoint(executor.state());
-    if (checkpoint.empty()) {
+    const bool lacks_variables =
+        executor.state().names().empty() && !summarize(session_.graph()).variables.empty();
+    if (checkpoint.empty() || lacks_variables) {
       throw Error("no variable has a value to save").with_fix("use --checkpoint or --init");
     }
     files = encode_checkpoint(checkpoint, save_prefix_);
