@@ -7,6 +7,7 @@ option(SLUICE_BUILD_FUZZERS "Build the fuzzers, and instrument the library for t
 option(SLUICE_BUILD_TESTS "Build the tests and examples" OFF)
 option(SLUICE_TEST_IN_BROWSER "Test the viewer's page too; needs Chromium and `npm ci`" OFF)
 option(SLUICE_MPI "Build the module that the command loads for --mpi, if MPI is found" ON)
+option(SLUICE_STATIC_COMMAND "Link protobuf and the text libraries into the command, if they have archives" ON)
 option(SLUICE_NATIVE "Build for this machine alone, and not for any of its architecture" OFF)
 option(SLUICE_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
 set(SLUICE_SANITIZERS "" CACHE STRING "What to pass to -fsanitize=, such as address,undefined")

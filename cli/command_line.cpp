@@ -68,7 +68,10 @@ std::optional<Invocation> parse_command_line(int argc, const char* const* argv,
   std::vector<std::string> examples;
   for (const Verb& verb : verbs) {
     CLI::App& command = *app.add_subcommand(verb.name, verb.summary)->group("Verbs");
-    for (const Option& option : verb.options) declare_option(command, option);
+    // Declaring every verb's options would add a tenth to the time of a small run.
+    command.preparse_callback([&command, &verb](std::size_t /*arguments*/) {
+      for (const Option& option : verb.options) declare_option(command, option);
+    });
     command.footer(examples_text(verb.examples));
     examples.push_back(verb.examples.front());
   }

@@ -69,7 +69,9 @@ Session open_session(const Arguments& arguments, ModelOptions options,
     if (options.checkpoint.empty()) throw UsageError("--checkpoint names no file");
   }
   const std::vector<PlaceRule> rules = read_place_rules(arguments);
-  Model model = load_model(arguments.one(positional), standard_ops(), options);
+  // The ops are never destroyed, which would add a twentieth to the time of a small run.
+  static const OpRegistry& ops = *new OpRegistry(standard_ops());
+  Model model = load_model(arguments.one(positional), ops, options);
   if (!rules.empty()) place_by_rules(model.graph(), rules);
   return Session(std::move(model), {.signature = arguments.one_or("--signature", ""),
                                     .initialisers = arguments.all("--init")});

@@ -1,7 +1,6 @@
 #include "core/graph/op.h"
 
 #include <algorithm>
-#include <cctype>
 #include <optional>
 
 #include "core/support/errors.h"
@@ -20,8 +19,8 @@ bool strip(std::string_view& text, std::string_view prefix, std::string_view suf
 }
 
 bool is_word(std::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_';
+  return !text.empty() && std::ranges::all_of(text, [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
   });
 }
 
@@ -40,7 +39,7 @@ Op::Arg parse_arg(const std::string& op, std::string_view text) {
     throw error("the op {} has the malformed argument \"{}\"", op, text)
         .with_fix(R"(write it as "x: T", "x: int32", "xs: N * T" or "xs: Tin...")");
   }
-  if (type[0] != 'T') arg.dtype = dtype_named(type).value_or(DType::unknown);
+  if (type[0] >= 'a') arg.dtype = dtype_named(type).value_or(DType::unknown);
   if (arg.dtype == DType::unknown) arg.type_attr = type;
   return arg;
 }
@@ -74,8 +73,9 @@ DType type_of(const Op::Arg& arg, const Attrs& attrs, std::size_t index) {
 }  // namespace
 
 Op::Op(OpDef def, Role role) : def_(std::move(def)), role_(role) {
-  for (const std::string& text : def_.inputs) inputs_.push_back(parse_arg(def_.name, text));
-  for (const std::string& text : def_.outputs) outputs_.push_back(parse_arg(def_.name, text));
+  const auto parse = [&](const std::string& text) { return parse_arg(def_.name, text); };
+  inputs_ = map_to_vector(def_.inputs, parse);
+  outputs_ = map_to_vector(def_.outputs, parse);
 }
 
 std::shared_ptr<const Op> Op::unknown(std::string name, std::vector<std::string> port_names) {
@@ -104,7 +104,7 @@ std::vector<std::size_t> Op::input_counts(const Attrs& attrs, std::size_t total)
 
 void Op::complete(Attrs& attrs, std::span<const Value> inputs) const {
   const std::vector<std::size_t> counts = input_counts(attrs, inputs.size());
-  const auto lacks = [&](const std::string& name) {
+  const auto lacks = [&](std::string_view name) {
     return !name.empty() && attrs.find(name) == nullptr;
   };
   for (std::size_t i = 0; i < inputs_.size(); ++i) {

@@ -45,17 +45,20 @@ namespace detail {
 /// An OpDef with its signature parsed.
 class Op {
  public:
-  /// One input or output of the signature, which may stand for several values.
+  /// One input or output of the signature, which may stand for several values. Its text is the
+  /// OpDef's.
   struct Arg {
-    std::string name;
+    std::string_view name;
+    std::string_view type_attr;
+    std::string_view count_attr;   ///< Set for "N * T".
     DType dtype = DType::unknown;  ///< If it is fixed; otherwise type_attr gives it.
-    std::string type_attr;
-    std::string count_attr;     ///< Set for "N * T".
-    bool is_type_list = false;  ///< Set for "Tin...".
+    bool is_type_list = false;     ///< Set for "Tin...".
     bool is_ref = false;
   };
 
   Op(OpDef def, Role role);
+  Op(const Op&) = delete;
+  Op& operator=(const Op&) = delete;
 
   /// Stands for an op that is not registered, on one node. `port_names` are those by which a
   /// function's body names that node's outputs.

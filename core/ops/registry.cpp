@@ -1,4 +1,5 @@
-#include <map>
+#include <algorithm>
+#include <unordered_map>
 
 #include "core/graph/op.h"
 #include "core/ops/run_context.h"
@@ -8,7 +9,8 @@
 namespace sluice {
 
 struct detail::OpTable {
-  std::map<std::string, std::shared_ptr<Op>, std::less<>> by_name;
+  /// Each key is its op's own name.
+  std::unordered_map<std::string_view, std::shared_ptr<Op>> by_name;
 };
 
 OpRegistry::OpRegistry() : table_(std::make_shared<detail::OpTable>()) { add_core_ops(*this); }
@@ -24,7 +26,10 @@ const OpDef* OpRegistry::find(std::string_view name) const {
 }
 
 std::vector<std::string> OpRegistry::names() const {
-  return map_to_vector(table_->by_name, [](const auto& entry) { return std::string(entry.first); });
+  std::vector<std::string> names =
+      map_to_vector(table_->by_name, [](const auto& entry) { return std::string(entry.first); });
+  std::ranges::sort(names);
+  return names;
 }
 
 std::shared_ptr<const Op> Op::find(const OpRegistry& ops, std::string_view name) {
@@ -39,14 +44,17 @@ void Op::add(OpRegistry& ops, OpDef def, Role role) {
   }
   auto op = std::make_shared<Op>(std::move(def), role);
   if (ops.table_.use_count() > 1) ops.table_ = std::make_shared<detail::OpTable>(*ops.table_);
-  ops.table_->by_name.insert_or_assign(op->def().name, op);
+  if (former) ops.table_->by_name.erase(former->def().name);
+  ops.table_->by_name.emplace(op->def().name, op);
 }
 
 void Op::mark_recent(OpRegistry& ops, std::string_view first_release) {
   auto& by_name = ops.table_->by_name;
   for (const auto& [name, op] : by_name) op->is_recent_ = true;
   while (!first_release.empty()) {
-    const std::string_view name = first_release.substr(0, first_release.find_first_of(" \n"));
+    const std::string_view name = {
+        first_release.begin(),
+        std::ranges::find_if(first_release, [](char c) { return c <= ' '; })};
     first_release.remove_prefix(std::min(name.size() + 1, first_release.size()));
     if (const auto found = by_name.find(name); found != by_name.end())
       found->second->is_recent_ = false;
