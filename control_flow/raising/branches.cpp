@@ -185,8 +185,11 @@ class BranchRaising {
     Function& function = *bodies_[body].function;
     std::vector<bool> is_effect(function.body.nodes().size());
     for (const Node* node : nodes_of(bodies_[body].awaited)) is_effect[node->id()] = true;
-    // Whoever waits for a function waits for its results.
-    for (const Value result : function.results) is_effect[result.node().id()] = false;
+    // Whoever waits for a function waits for its results; but one output of a functional op may be
+    // ready before the rest.
+    for (const Value result : function.results) {
+      if (!is_functional(role_of(result))) is_effect[result.node().id()] = false;
+    }
     for (const Node* node : function.body.nodes()) {
       if (role_of(*node) == Role::argument) continue;
       if (is_effect[node->id()] || has_effect(*node)) function.effects.push_back(node);

@@ -45,6 +45,17 @@ BOOST_AUTO_TEST_CASE(a_trigger_waits_for_both_of_its_effects) {
   check(total.read({v1::control_trigger({total.assign_add(x), total.assign_add(delayed(x))})}), 6);
 }
 
+BOOST_AUTO_TEST_CASE(a_wait_for_a_merge_covers_a_loop_variable_that_the_branch_does_not_return) {
+  const Value token = after({total.assign(delayed(x))}, graph.constant(0));
+  const auto count_up = [&] {
+    return while_loop(
+        std::tuple(x, token), [](Value i, Value /*token*/) { return i < 5; },
+        [](Value i, Value t) { return std::tuple(i + 1, t); });
+  };
+  const auto [count, done] = cond(x > 0, count_up, [&] { return std::tuple(x, x); });
+  check(count + total.read({done}), 8);
+}
+
 BOOST_AUTO_TEST_CASE(a_loop_constant_keeps_its_wait_though_it_also_enters_without_one) {
   const Value early = constant_of_loop(total.handle());
   const Attrs attrs = {{"frame_name", "loop"}, {"is_constant", true}};
