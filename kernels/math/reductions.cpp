@@ -154,9 +154,19 @@ Shape reduced_sizes(const Shape& shape, const AxisSet& axes, bool keep_dims) {
   return result;
 }
 
+/// Tells whether the axes are range(rank(x)), as they are in a loop whose shapes were not known
+/// yet.
+bool reduces_every_axis(const Node& node) {
+  const Node& range = node.input(1).node();
+  return range.op() == "Range" && constant_integer(range, 0) == 0 &&
+         constant_integer(range, 2) == 1 && range.input(1).node().op() == "Rank" &&
+         range.input(1).node().input(0) == node.input(0);
+}
+
 PartialShape reduction_shape(const Node& node) {
   const PartialShape& input = node.input(0).shape();
   const bool keep_dims = node.attr<bool>("keep_dims");
+  if (!keep_dims && reduces_every_axis(node)) return Shape{};
   if (input.rank() <= 0) return input;
   if (const std::optional<Shape> axes = constant_integers(node, 1)) {
     return reduced_sizes(input.sizes(), axis_set(*axes, input.rank()), keep_dims);

@@ -8,6 +8,7 @@
 #include <limits>
 #include <string>
 
+#include "core/ops/description.h"
 #include "kernels/math/arithmetic.h"
 #include "kernels/math/cast.h"
 #include "kernels/math/reductions.h"
@@ -86,18 +87,44 @@ PartialShape unsorted_segments_shape(const Node& node) {
   return segments_sizes(data.sizes(), ids.sizes(), value_as_shape(node.input(2))[0]);
 }
 
+/// This is the gradient of x[i]. Each row is an update of its own, so there may be only a few.
+Term describe_segment_sum(Describer& op) {
+  constexpr std::int64_t most_rows = 8;
+  const Term data = op.input(0);
+  const Term ids = op.input(1).to(DType::int64);
+  expect_type<Indices>(op.input(1).dtype());
+  const Shape shape =
+      segments_sizes(data.shape(), ids.shape(), read_segment_count(op.known_input(2)));
+  if (ids.size() > most_rows || ids.size() == 0 || shape.element_count() == 0) throw Declined();
+  op.expect((ids < shape[0]).all(), {1});
+  const StridedRegion row = StridedRegion::whole(subshape(shape, 1));
+  const std::int64_t row_size = count_in(shape, 1);
+  Term totals = op.zeros(data.dtype(), shape);
+  for (std::int64_t i = 0; i < ids.size(); ++i) {
+    const Term is_dropped = ids.element(i) < 0;
+    const Term offset = choose(is_dropped, 0, ids.element(i)) * row_size;
+    const Term total = totals.view(row, offset);
+    const Term term = data.view({row.sizes, row.strides, i * row_size});
+    totals = totals.updated(row, choose(is_dropped, total, total + term), offset);
+  }
+  return totals;
+}
+
 OpDef unsorted_segment_op(std::string name, ReductionFamily family) {
+  const auto make_kernel = [family](const Node& node) -> Kernel {
+    const auto compute = [reduction = family(node.attr<DType>("T"))](KernelCall& call) {
+      return reduce_segments(call, reduction, call.input(0), call.input(1),
+                             read_segment_count(call.input(2)));
+    };
+    if (family != summation) return compute;
+    return described(compute, describe_segment_sum);
+  };
   return {.name = std::move(name),
           .inputs = {"data: T", "segment_ids: Tindices", "num_segments: Tnumsegments"},
           .outputs = {"output: T"},
           .defaults = {{"Tnumsegments", DType::int32}},
           .shape = unsorted_segments_shape,
-          .kernel = [family](const Node& node) {
-            return [reduction = family(node.attr<DType>("T"))](KernelCall& call) {
-              return reduce_segments(call, reduction, call.input(0), call.input(1),
-                                     read_segment_count(call.input(2)));
-            };
-          }};
+          .kernel = make_kernel};
 }
 
 // Sorted ids.

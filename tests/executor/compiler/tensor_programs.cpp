@@ -382,6 +382,11 @@ class TensorProgramBuilder {
 
   Value updated(const TensorKind& kind, int depth) {
     const int count = 1 + below(2);
+    if (kind.dtype != DType::boolean && one_in(3)) {  // An id of -1 drops its row.
+      return apply_op("UnsortedSegmentSum", {make(kind.resized(0, count), depth),
+                                             indices({count}, kind.sizes[0] + 1, depth) - 1,
+                                             graph_.constant(kind.sizes[0])});
+    }
     const Values operands = {make(kind, depth), indices({count, 1}, kind.sizes[0], depth),
                              make(kind.resized(0, count), depth)};
     return apply_op(

@@ -15,6 +15,11 @@ BOOST_AUTO_TEST_CASE(axes_need_not_be_neighbours) {
   BOOST_TEST(fails_with("axis 3 is outside", [&] { run_fed("Sum", {x, 3}); }));
 }
 
+BOOST_AUTO_TEST_CASE(the_sum_of_all_elements_is_known_to_be_a_scalar_whatever_the_rank) {
+  Graph graph = new_graph();
+  BOOST_TEST(sum(graph.placeholder<float>("x")).shape().rank() == 0);
+}
+
 BOOST_AUTO_TEST_CASE(no_elements_give_the_identity) {
   const Tensor none = noise({0, 1});
   BOOST_TEST(same(run_op("Sum", {none, 0}), Tensor::of({0.0F})));
