@@ -3,6 +3,7 @@
 #include <ostream>
 
 #include <sluice/gradient_check.h>
+#include <sluice/summary.h>
 
 #include "core/graph/aliases.h"
 #include "core/graph/variable_nodes.h"
@@ -48,7 +49,10 @@ class GradientChecker {
         executor_(graph_, one_thread),
         feeds_(std::move(feeds)),
         state_(options.state != nullptr ? *options.state : State()),
-        rules_(options.rules) {
+        settings_{.unconnected = Unconnected::zeros,
+                  .rules = options.rules,
+                  .snapshots = options.snapshots},
+        is_forward_(options.mode == DerivativeMode::forward) {
     for (const Value y : targets) targets_.push_back(measured(y, "target"));
     for (const Value x : sources) sources_.push_back(measured(x, "source"));
     step_ = options.step.value_or(precision_);
@@ -57,7 +61,7 @@ class GradientChecker {
 
   const GradientCheck& result() const { return result_; }
 
-  /// Checks the targets' gradients, which then become the targets.
+  /// Checks the targets' derivatives, which then become the targets.
   void check_next_order() {
     std::vector<Quantity> seeds = add_seeds();
     std::vector<Quantity> slopes = add_slopes(seeds);
@@ -72,8 +76,13 @@ class GradientChecker {
 
  private:
   static constexpr ExecutorOptions one_thread = {.threads = 1};
-  /// For each element of the targets, its gradient with respect to each source.
-  using Rows = std::vector<std::vector<std::vector<double>>>;
+  /// For a unit seed at each element in turn, the elements of all the slopes.
+  using Rows = std::vector<std::vector<double>>;
+
+  /// What gets seeds, and what the slopes are like.
+  const std::vector<Quantity>& seeded() const { return is_forward_ ? sources_ : targets_; }
+  const std::vector<Quantity>& sloped() const { return is_forward_ ? targets_ : sources_; }
+  std::string slope_name() const { return is_forward_ ? "tangent" : "gradient"; }
 
   std::vector<Tensor> run(const std::vector<Feed>& feeds, const std::vector<Name>& fetches,
                           State state) const {
@@ -95,10 +104,11 @@ class GradientChecker {
   /// At the next order, the seeds hold numbers that follow no pattern.
   std::vector<Quantity> add_seeds() {
     std::vector<Quantity> seeds;
-    for (const Quantity& y : targets_) {
+    for (const Quantity& y : seeded()) {
+      const ValueType type = declared_type(y.value);
       std::vector<double> weights(y.at_point.size());
       for (double& weight : weights) weight = std::sin(phase_ += 2.4);
-      seeds.push_back({graph_.placeholder("check/seed", y.value.dtype(), y.value.shape()),
+      seeds.push_back({graph_.placeholder("check/seed", type.dtype, type.shape),
                        "seed(" + y.label + ")", tensor_like(y.at_point, weights)});
     }
     return seeds;
@@ -108,13 +118,15 @@ class GradientChecker {
     const auto values_of = [](const std::vector<Quantity>& quantities) {
       return map_to_vector(quantities, &Quantity::value);
     };
+    GradientOptions options = settings_;
+    if (!is_forward_) options.seeds = values_of(seeds);
     const Gradients found =
-        gradients(values_of(targets_), values_of(sources_),
-                  {.seeds = values_of(seeds), .unconnected = Unconnected::zeros, .rules = rules_});
+        is_forward_ ? tangents(values_of(targets_), values_of(sources_), values_of(seeds), options)
+                    : gradients(values_of(targets_), values_of(sources_), options);
     std::vector<Quantity> slopes;
-    slopes.reserve(sources_.size());
-    for (const Quantity& x : sources_) {
-      slopes.push_back({found[slopes.size()], "gradient(" + x.label + ")", {}});
+    slopes.reserve(found.size());
+    for (const Quantity& x : sloped()) {
+      slopes.push_back({found[slopes.size()], slope_name() + "(" + x.label + ")", {}});
     }
     return slopes;
   }
@@ -143,13 +155,14 @@ class GradientChecker {
   Rows::value_type row_for(const std::vector<Feed>& feeds,
                            const std::vector<Quantity>& slopes) const {
     Rows::value_type row;
+    auto next = sloped().begin();
     for (const Tensor& slope : run(feeds, names_of(slopes), state_)) {
-      const Quantity& x = sources_[row.size()];
+      const Quantity& x = *next++;
       if (slope.dtype() != x.at_point.dtype() || slope.shape() != x.at_point.shape()) {
-        throw error("'{}' is {}, but its gradient is {}", x.label, describe(x.at_point),
+        throw error("'{}' is {}, but its {} is {}", x.label, describe(x.at_point), slope_name(),
                     describe(slope));
       }
-      row.push_back(doubles_in(slope));
+      std::ranges::copy(doubles_in(slope), std::back_inserter(row));
     }
     return row;
   }
@@ -196,14 +209,14 @@ class GradientChecker {
   }
 
   void compare(const Rows& rows) {
-    for (std::size_t source = 0; source < sources_.size(); ++source) {
-      const Quantity& x = sources_[source];
-      for (std::int64_t j = 0; j < x.at_point.size(); ++j) {
-        const std::vector<double> column = numeric_column(x, j);
+    std::size_t column = 0;
+    for (const Quantity& x : sources_) {
+      for (std::int64_t j = 0; j < x.at_point.size(); ++j, ++column) {
+        const std::vector<double> numeric = numeric_column(x, j);
         std::size_t row = 0;
         for (const Quantity& y : targets_) {
           for (std::int64_t i = 0; i < y.at_point.size(); ++i, ++row) {
-            judge(y, i, x, j, rows[row][source][j], column[row]);
+            judge(y, i, x, j, is_forward_ ? rows[column][row] : rows[row][column], numeric[row]);
           }
         }
       }
@@ -225,7 +238,8 @@ class GradientChecker {
   Executor executor_;
   std::vector<Feed> feeds_;
   State state_;
-  const GradientRules* rules_;
+  GradientOptions settings_;
+  bool is_forward_;
   std::vector<Quantity> targets_, sources_;
   double precision_ = 1e-6;
   double step_ = 0;

@@ -1,12 +1,11 @@
 #include <algorithm>
 #include <map>
 
-#include <sluice/gradients.h>
-#include <sluice/ops.h>
 #include <sluice/session.h>
 #include <sluice/summary.h>
 
 #include "analysis/freezing.h"
+#include "analysis/named_derivatives.h"
 #include "analysis/symbolic_gradients.h"
 #include "analysis/training_ops.h"
 #include "core/objects/variable.h"
@@ -151,24 +150,11 @@ Session::Differentiated Session::differentiate(const std::string& of,
   }
   Graph frozen = freeze_nodes(*this, std::move(keep));
 
-  const Value target = frozen.value(output(of).name());
-  std::vector<Value> sources;
-  for (const Derivative& derivative : derivatives) {
-    if (frozen.find(derivative.name) != nullptr) {
-      throw error("the graph already has a node named '{}'", derivative.name)
-          .with_fix("choose another prefix (in a command, with --name)");
-    }
-    sources.push_back(frozen.value(input(derivative.source).name()));
-  }
-  // The other new nodes have a prefix of their own, so that none can take a derivative's name.
-  const GradientOptions settings{.name = options.prefix + "_ops",
-                                 .use_optionals = options.use_optionals,
-                                 .ignore_missing_gradients = options.ignore_missing_gradients};
-  const Gradients found = gradients({target}, sources, settings);
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    derivatives[i].is_connected = static_cast<bool>(found[i]);
-    identity(found[i] ? found[i] : gradient(target, sources[i], settings), derivatives[i].name);
-  }
+  const Values sources = map_to_vector(derivatives, [&](const Derivative& derivative) {
+    return frozen.value(input(derivative.source).name());
+  });
+  if (gives_tangent(options)) derivatives.push_back(name_derivatives({of}, options.prefix)[0]);
+  add_derivatives(frozen.value(output(of).name()), sources, options, derivatives);
   return {std::move(frozen), std::move(derivatives)};
 }
 

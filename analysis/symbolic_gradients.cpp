@@ -6,6 +6,7 @@
 #include <sluice/nest.h>
 #include <sluice/ops.h>
 
+#include "control_flow/build/functional_ops.h"
 #include "core/graph/function.h"
 #include "core/graph/graph_data.h"
 #include "core/graph/scope.h"
@@ -28,12 +29,9 @@ Function derivative_of(const std::string& name, Graph& graph) {
   const Scope::Active active(body);
   derivative.add_args_like(forward.args);
   const Values args = derivative.args;
-  const Attrs attrs = {{"f", FunctionName{name}},
-                       {"Tout", map_to_vector(forward.results, &Value::dtype)}};
   GradientOptions options = {.unconnected = Unconnected::zeros};
   Values targets;
-  for (const Value result :
-       derivative.body.add({"StatefulPartitionedCall", args, attrs}).outputs()) {
+  for (const Value result : derivative.body.add(call_spec(forward, args)).outputs()) {
     const Value seed = derivative.add_arg({.dtype = result.dtype()}, "gradient");
     if (!is_differentiable(result.dtype())) continue;
     targets.push_back(result);

@@ -144,7 +144,7 @@ std::optional<std::vector<Tensor>> detail::ResumableRun::resume() try {
   if (!has_ended) return std::nullopt;
   return data_->execution->finish();
 } catch (...) {
-  throw current_run_error();
+  throw with_memory_advice(current_run_error(), *data_->prepared->run->plan);
 }
 
 Clock::time_point detail::ResumableRun::deadline() const {

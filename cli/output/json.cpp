@@ -97,6 +97,25 @@ Json json_of_values(const Tensor& tensor) {
   return values;
 }
 
+Json json_of_types(const std::vector<ValueType>& types) {
+  Json all = Json::array();
+  for (const ValueType& type : types) {
+    all.push_back({{"dtype", to_string(type.dtype)}, {"shape", json_of(type.shape)}});
+  }
+  return all;
+}
+
+Json json_of_loops(const std::vector<LoopMemory>& loops) {
+  Json all = Json::array();
+  for (const LoopMemory& memory : loops) {
+    all.push_back({{"loop", memory.loop},
+                   {"per_trip", json_of_types(memory.per_trip)},
+                   {"snapshots", memory.snapshots},
+                   {"per_snapshot", json_of_types(memory.per_snapshot)}});
+  }
+  return all;
+}
+
 }  // namespace
 
 std::string results_json(const std::vector<Fetch>& fetches, const std::vector<Tensor>& results) {
@@ -158,7 +177,8 @@ std::string comparison_json(const Comparison& comparison) {
                     {"columns", std::move(columns)}});
 }
 
-std::string summary_json(const Model& model, const Summary& summary, const std::string& command,
+std::string summary_json(const Model& model, const Summary& summary,
+                         const std::vector<LoopMemory>& loops, const std::string& command,
                          const std::optional<std::string>& listing) {
   Json regions = Json::array();
   for (const Region& region : summary.regions) {
@@ -179,6 +199,7 @@ std::string summary_json(const Model& model, const Summary& summary, const std::
                {"outputs", json_of_values_named(summary.outputs)},
                {"variables", json_of_values_named(summary.variables)},
                {"regions", std::move(regions)},
+               {"loop_memory", json_of_loops(loops)},
                {"ops", summary.op_counts},
                {"unsupported_ops", summary.unsupported_op_counts},
                {"fault", summary.fault ? Json(summary.fault->what()) : Json()},

@@ -27,7 +27,8 @@ std::string timings_json(const Timings& timings, std::size_t runs,
 
 std::string comparison_json(const Comparison& comparison);
 
-std::string summary_json(const Model& model, const Summary& summary, const std::string& command,
+std::string summary_json(const Model& model, const Summary& summary,
+                         const std::vector<LoopMemory>& loops, const std::string& command,
                          const std::optional<std::string>& listing);
 
 }  // namespace sluice::cli

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <cctype>
+#include <limits>
 
 #include <fmt/core.h>
 
 #include <sluice/error.h>
+#include <sluice/summary.h>
 
 #include "options/model_options.h"
 #include "terminal/escaping.h"
@@ -26,12 +28,36 @@ std::string read_prefix(const Arguments& arguments) {
   return prefix;
 }
 
+/// Each is "N", or "LOOP=N".
+void read_snapshots(const Arguments& arguments, DerivativeOptions& options) {
+  for (const std::string& given : arguments.all("--snapshots")) {
+    const std::size_t equals = given.rfind('=');
+    const bool is_for_all = equals == std::string::npos;
+    const std::string loop = is_for_all ? "" : given.substr(0, equals);
+    if (is_for_all ? options.snapshots > 0 : options.loop_snapshots.contains(loop))
+      throw UsageError("--snapshots is given more than once for the same loops");
+    (is_for_all ? options.snapshots : options.loop_snapshots[loop]) =
+        static_cast<int>(read_integer("--snapshots", given.substr(equals + 1), is_for_all ? 1 : 0,
+                                      std::numeric_limits<int>::max()));
+  }
+}
+
+DerivativeOptions read_derivative_options(const Arguments& arguments) {
+  DerivativeOptions options{.prefix = read_prefix(arguments),
+                            .use_optionals = !arguments.has("--no-optionals"),
+                            .ignore_missing_gradients = arguments.has("--ignore-missing-gradients"),
+                            .jacobian = arguments.has("--jacobian")};
+  read_snapshots(arguments, options);
+  if (!arguments.has("--forward")) return options;
+  if (arguments.has("--snapshots"))
+    throw UsageError("--snapshots has no use with --forward, which keeps no history");
+  options.mode = DerivativeMode::forward;
+  return options;
+}
+
 void grad(const Arguments& arguments, Console& console) {
   arguments.require({"--of", "--wrt", "-o"});
-  const DerivativeOptions options{
-      .prefix = read_prefix(arguments),
-      .use_optionals = !arguments.has("--no-optionals"),
-      .ignore_missing_gradients = arguments.has("--ignore-missing-gradients")};
+  const DerivativeOptions options = read_derivative_options(arguments);
   try {
     Session::name_derivatives(arguments.all("--wrt"), options.prefix);
   } catch (const Error& clash) {
@@ -45,30 +71,37 @@ void grad(const Arguments& arguments, Console& console) {
   for (const auto& [source, name, is_connected] : derivatives) {
     names += name + "\n";
     if (is_connected) continue;
-    warn(fmt::format("no gradient leads from '{}' to '{}', so '{}' is zeros.",
-                     session.output(of).name(), session.input(source).name(), name));
+    warn(fmt::format("no gradient leads from '{}' to '{}', so '{}' is {}.",
+                     session.output(of).name(), session.input(source).name(), name,
+                     options.mode && !options.jacobian ? "not used" : "zeros"));
   }
+  for (const LoopMemory& memory : loop_memory(graph))
+    say(printable("the loop " + to_string(memory) + "."));
   console.deliver(printable(names), {graph_to_write(graph, arguments.one("-o"))});
 }
 
 }  // namespace
 
 Verb grad_verb() {
-  return {
-      .name = "grad",
-      .summary = "Add the derivatives of one value with respect to others",
-      .options = model_options(
-          {{"--of", "Y", "The value to differentiate; summed if it is not a scalar"},
-           {"--wrt", "X", "A float tensor or a variable; its gradient is named PREFIX/X",
-            Option::repeated},
-           {"--name", "PREFIX", "What the gradients' names start with; by default, grad"},
-           {"--no-optionals", "", "Have If and Case save values as they are, for XLA"},
-           {"--ignore-missing-gradients", "",
-            "Go without the custom gradients that the file lacks"},
-           {"-o", "OUT", "The GraphDef to write; text if it ends in .pbtxt"}}),
-      .examples = {"sluice grad model.pb --of loss --wrt weights --wrt bias -o slopes.pb",
-                   "sluice grad slopes.pb --of grad/bias --wrt bias --name second -o curves.pb"},
-      .perform = grad};
+  return {.name = "grad",
+          .summary = "Add the derivatives of one value with respect to others",
+          .options = model_options(
+              {{"--of", "Y", "The value to differentiate; summed if it is not a scalar"},
+               {"--wrt", "X", "A float tensor or a variable; its gradient is named PREFIX/X",
+                Option::repeated},
+               {"--snapshots", "[LOOP=]N",
+                "Have each loop, or this one, keep N states and not every trip", Option::repeated},
+               {"--forward", "", "Feed each X's tangent as PREFIX/X, and get Y's as PREFIX/Y"},
+               {"--jacobian", "", "Do not sum Y: give PREFIX/X the axes of Y and then those of X"},
+               {"--name", "PREFIX", "What the gradients' names start with; by default, grad"},
+               {"--no-optionals", "", "Have If and Case save values as they are, for XLA"},
+               {"--ignore-missing-gradients", "",
+                "Go without the custom gradients that the file lacks"},
+               {"-o", "OUT", "The GraphDef to write; text if it ends in .pbtxt"}}),
+          .examples = {"sluice grad model.pb --of loss --wrt weights --wrt bias -o slopes.pb",
+                       "sluice grad slopes.pb --of grad/bias --wrt bias --name second -o curves.pb",
+                       "sluice grad solver.pb --of error --wrt rate --snapshots 1000 -o slopes.pb"},
+          .perform = grad};
 }
 
 }  // namespace sluice::cli

@@ -165,7 +165,7 @@ std::vector<std::string> op_lines(const std::map<std::string, std::size_t>& coun
 }
 
 std::string summary_text(const std::string& path, const Model& model, const Summary& summary,
-                         const std::string& command) {
+                         const std::vector<LoopMemory>& loops, const std::string& command) {
   std::string text = fmt::format("{}: {}", path, counted(summary.node_count, "node"));
   if (summary.function_count > 0) text += ", " + counted(summary.function_count, "function");
   text += "\n" + signature_sections(model);
@@ -175,6 +175,9 @@ std::string summary_text(const std::string& path, const Model& model, const Summ
   }
   text += section("Variables", value_lines(summary.variables));
   text += section("Loops and branches", region_lines(summary));
+  std::vector<std::string> kept;
+  for (const LoopMemory& memory : loops) kept.push_back(to_string(memory));
+  text += section("What loops keep for gradients", kept);
   text += section("Ops", op_lines(summary.op_counts));
   text += section("Unsupported ops", op_lines(summary.unsupported_op_counts));
   if (summary.fault) text += section("Fault", {summary.fault->what()});
@@ -224,10 +227,11 @@ void inspect(const Arguments& arguments, Console& console) {
   }
   const Summary summary = summarize(graph);
   const std::string command = sample_command(arguments, session, summary);
+  const std::vector<LoopMemory> loops = loop_memory(graph);
   const auto listing = arguments.has("--nodes") ? std::optional(list_nodes(graph)) : std::nullopt;
   console.deliver(arguments.has("--json")
-                      ? summary_json(session.model(), summary, command, listing)
-                      : printable(summary_text(path, session.model(), summary, command)));
+                      ? summary_json(session.model(), summary, loops, command, listing)
+                      : printable(summary_text(path, session.model(), summary, loops, command)));
 }
 
 }  // namespace

@@ -57,6 +57,12 @@ NodeSpec while_spec(Function cond, Function body, std::vector<Value> inputs,
   return spec;
 }
 
+NodeSpec call_spec(const Function& function, std::vector<Value> inputs) {
+  const Attrs attrs = {{"Tout", dtypes_attr(types_of(function.results))}};
+  return {functional_op_name(Role::call, has_stateful_node(&function)), std::move(inputs),
+          with_callees(attrs, Role::call, {FunctionName{function.name}})};
+}
+
 void extend_functional_op(const Node& node, const Callees& callees,
                           const std::vector<Value>& more_inputs,
                           const std::vector<ValueType>& more_outputs) {
@@ -66,6 +72,7 @@ void extend_functional_op(const Node& node, const Callees& callees,
   types.insert(types.end(), more_outputs.begin(), more_outputs.end());
 
   Attrs attrs = with_callees(node, move_to_library(callees));
+  attrs.erase("Tin");  // It follows from the inputs.
   attrs.set(role_of(node) == Role::while_ ? "T" : "Tout", dtypes_attr(types));
   if (role_of(node) != Role::call) attrs.set("output_shapes", shapes_attr(types));
   data_of(node.graph()).redefine(node, std::move(inputs), std::move(attrs));

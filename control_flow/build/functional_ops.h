@@ -26,6 +26,8 @@ inline Role branch_role(DType selector) {
 NodeSpec functional_spec(Role role, const Callees& callees, std::vector<Value> inputs);
 NodeSpec while_spec(Function cond, Function body, std::vector<Value> inputs,
                     std::int64_t parallel_iterations);
+/// A call of a function that is in the library already.
+NodeSpec call_spec(const Function& function, std::vector<Value> inputs);
 
 /// Moves the functions into the library, and has `node` call them in place of its own. It gains the
 /// given inputs and outputs, after those that it has.

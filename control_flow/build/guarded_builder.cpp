@@ -44,7 +44,8 @@ std::optional<Guard> GuardedBuilder::guard_of(Value value) const {
 }
 
 const Node* GuardedBuilder::pivot_unless_tied(const Values& inputs, Guard guard) {
-  if (guard == Guard::never) return nullptr;  // Only work on a dead value has this guard.
+  // Only work on a dead value has this guard, and no Switch leads to it.
+  if (guard == Guard::never) return find_or(pivots_, guard, nullptr);
   const auto ties = [&](Value input) { return guard_of(input) == local(guard); };
   return std::ranges::any_of(inputs, ties) ? nullptr : pivot(local(guard));
 }

@@ -36,6 +36,7 @@ class GuardedBuilder {
                  Predicates predicates = std::identity(), Guard base = Guard::always);
 
   Graph& graph() const { return graph_; }
+  Guards& guards() const { return guards_; }
   const std::string& prefix() const { return prefix_; }
   /// The guard as it is here: with the base added.
   Guard local(Guard guard) const { return guards_.both(guard, base_); }

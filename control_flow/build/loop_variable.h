@@ -41,6 +41,8 @@ class LoopVariable {
   Value in_condition() const { return header_->output(); }
   /// Empty until there is a Switch.
   Value in_body() const { return in_body_; }
+  /// What an Exit takes.
+  Value leaving() const { return leaving_; }
 
  private:
   Emit emit_;

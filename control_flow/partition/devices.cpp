@@ -20,9 +20,13 @@ constexpr std::string_view task_field = "/task:";
 
 std::string_view first_component(std::string_view name) { return name.substr(0, name.find('/')); }
 
-/// Gives "x" for "grad/x_grad/Mul", and for the gradients of that. Other names stay as they are.
+/// Gives "x" for "grad/x_grad/Mul" and "grad/while/recalled/x", and for the gradients of those.
+/// Other names stay as they are.
 std::string_view forward_name(std::string_view name) {
+  constexpr std::string_view recalled = "/recalled/";
   for (;;) {
+    if (const std::size_t at = name.rfind(recalled); at != std::string_view::npos)
+      name.remove_prefix(at + recalled.size());
     const std::size_t slash = name.find('/');
     const std::size_t end = name.rfind("_grad/");
     if (end == std::string_view::npos || end <= slash) return name;

@@ -14,6 +14,10 @@ namespace sluice {
 inline constexpr std::string_view gradient_scope_annotation = "_gradient_scope";
 /// On a b_switch: the name of its forward Switch.
 inline constexpr std::string_view forward_switch_annotation = "_forward_switch";
+/// On a push: it saves a value for a gradient in each trip of a loop.
+inline constexpr std::string_view history_annotation = "_history";
+/// On a push: it adds to a loop's snapshots. This one is an integer, the most that are kept.
+inline constexpr std::string_view snapshot_annotation = "_snapshots";
 /// On an Enter of a partitioned graph: its frame was not a proper Loop before partitioning, even if
 /// this task's part of it looks like one.
 inline constexpr std::string_view irregular_frame_annotation = "_irregular_frame";

@@ -80,6 +80,15 @@ void PullbackCall::add_results(int first, int count) {
 
 bool has_pullback(const Node& node) { return node.attrs().find(pullback_attr) != nullptr; }
 
+std::vector<Value> inputs_with_gradients(const Node& node) {
+  const auto* results = attr_if<std::vector<std::int64_t>>(node, results_attr);
+  if (results == nullptr || !has_pullback(node))
+    return {node.inputs().begin(), node.inputs().end()};
+  return map_to_vector(*results, [&](std::int64_t input) {
+    return node.input(index_below(input, std::ssize(node.inputs())));
+  });
+}
+
 const FunctionName& pullback_name_of(const Node& node) {
   return node.attr<FunctionName>(pullback_attr);
 }

@@ -40,6 +40,8 @@ bool has_pullback(const Node& node);
 const FunctionName& pullback_name_of(const Node& node);
 /// The pullback of a node that has one. Throws Error if it does not fit the node or the function.
 PullbackCall pullback_of(const Node& node, const Graph& owner);
+/// A node's inputs, without those for which its pullback is known to give nothing.
+std::vector<Value> inputs_with_gradients(const Node& node);
 void set_pullback(Attrs& attrs, const PullbackCall& pullback);
 
 inline bool declares_gradient(const Node& node) {

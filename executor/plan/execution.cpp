@@ -1,5 +1,8 @@
 #include "executor/plan/execution.h"
 
+#include <algorithm>
+
+#include "core/graph/annotations.h"
 #include "core/support/errors.h"
 #include "core/values/tensor_buffer.h"
 
@@ -20,7 +23,33 @@ void fit_feed(Tensor& tensor, Value target, const PartialShape& shape) try {
       .with_fix(fmt::format("feed '{}' with {}{}", target.name(), target.dtype(), shape));
 }
 
+/// The loop that keeps a history for a gradient: the outermost of those that the failure is in, or
+/// else the first of the plan.
+const Frame* loop_with_history(const Plan& plan, const Tag& tag) {
+  const Frames& frames = plan.graph().frames();
+  const Frame* first = nullptr;
+  for (int index = 1; index < frames.size(); ++index) {
+    const Frame& frame = frames[index];
+    const auto saves = [](const Node* node) { return node->attrs().find(history_annotation); };
+    if (std::ranges::none_of(frame.nodes, saves)) continue;
+    if (std::ranges::count(tag, frame.name, &FrameIteration::frame) > 0) return &frame;
+    if (first == nullptr) first = &frame;
+  }
+  return first;
+}
+
 }  // namespace
+
+Error with_memory_advice(const Error& failure, const Plan& plan) {
+  const Frame* loop = failure.kind() == Error::Kind::out_of_memory
+                          ? loop_with_history(plan, failure.tag())
+                          : nullptr;
+  if (loop == nullptr) return failure;
+  return failure.with_fix(fmt::format(
+      "the loop '{}' keeps values of each trip for a gradient; have it keep snapshots instead, or "
+      "more of them (in a command, with grad --snapshots){}",
+      loop->name, failure.fix().empty() ? "" : "; or " + failure.fix()));
+}
 
 Execution::Execution(const PlannedRun& planned, Resources& resources, std::vector<Tensor> feeds,
                      const RunOptions& options)
@@ -69,7 +98,8 @@ std::vector<Tensor> execute(const PlannedRun& planned, Resources& resources,
   planned.plan->run(Frame::root, execution.call());
   return execution.finish();
 } catch (...) {
-  throw current_run_error();  // Observers and the allocator may throw outside any node.
+  // Observers and the allocator may throw outside any node.
+  throw with_memory_advice(current_run_error(), *planned.plan);
 }
 
 }  // namespace sluice

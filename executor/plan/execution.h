@@ -36,4 +36,8 @@ class Execution {
 std::vector<Tensor> execute(const PlannedRun& planned, Resources& resources,
                             std::vector<Tensor> feeds, const RunOptions& options);
 
+/// If a run that computes a gradient has reached the memory limit, this names a loop that keeps a
+/// history, and suggests snapshots. Any other failure is returned as it is.
+Error with_memory_advice(const Error& failure, const Plan& plan);
+
 }  // namespace sluice

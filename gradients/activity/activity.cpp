@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/graph/declared_gradient.h"
 #include "core/graph/traversal.h"
 #include "core/support/errors.h"
 #include "gradients/rules/algebra.h"
@@ -16,6 +17,8 @@ void unite(Mask& mask, const Mask& more) {
   for (std::size_t i = 0; i < mask.size(); ++i) mask[i] = mask[i] || more.at(i);
 }
 
+}  // namespace
+
 Values chosen_by(const Mask& mask, std::span<const Value> values) {
   Values chosen;
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -24,7 +27,19 @@ Values chosen_by(const Mask& mask, std::span<const Value> values) {
   return chosen;
 }
 
-}  // namespace
+Values spread_over(const Mask& mask, std::span<const Value> values) {
+  auto next = values.begin();
+  return map_to_vector(mask, [&](bool is_chosen) { return is_chosen ? *next++ : Value(); });
+}
+
+Mask intersection(Mask a, const Mask& b) {
+  for (std::size_t i = 0; i < a.size(); ++i) a[i] = a[i] && b.at(i);
+  return a;
+}
+
+Mask mask_of_present(std::span<const Value> values) {
+  return map_to_vector(values, [](Value value) { return static_cast<bool>(value); });
+}
 
 Mask mask_of(std::span<const Value> values, const ValueSet& set) {
   return map_to_vector(values, [&](Value value) { return set.contains(value); });
@@ -96,7 +111,7 @@ class ActivityAnalysis::Spread {
   void cross_plain(const Node& node) {
     if (!activity_.leads_(node)) return;
     if (direction_ == Direction::forward) return reach_outputs(node.outputs());
-    for (const Value input : node.inputs()) reach(input);
+    for (const Value input : inputs_with_gradients(node)) reach(input);
   }
 
   void cross_functional(const Node& node) {

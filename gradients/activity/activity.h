@@ -56,5 +56,11 @@ class ActivityAnalysis {
 
 /// Which of the values are in the set.
 Mask mask_of(std::span<const Value> values, const ValueSet& set);
+/// Which of them are not empty.
+Mask mask_of_present(std::span<const Value> values);
+Mask intersection(Mask a, const Mask& b);
+Values chosen_by(const Mask& mask, std::span<const Value> values);
+/// The reverse: puts the values in the chosen places, and leaves the others empty.
+Values spread_over(const Mask& mask, std::span<const Value> values);
 
 }  // namespace sluice

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "gradients/activity/slices.h"
+#include "gradients/snapshots/choice.h"
 #include "gradients/tape/layout.h"
 #include "gradients/tape/tape.h"
 
@@ -22,6 +23,7 @@ struct Differentiation {
   /// What the names of new nodes start with.
   std::string prefix;
   bool use_optionals;
+  SnapshotChoice snapshots;
   /// Where a gradient can pass; and where one in rows can, which is only through copies.
   ActivityAnalysis activity, copies;
   SliceAnalysis slices;
@@ -29,15 +31,20 @@ struct Differentiation {
   Gradients (*functional_gradient)(Differentiation& context, const FunctionalOp& op);
   /// The functions that are being differentiated.
   std::set<std::string> open_functions = {};
+  /// The ops that called them, as lowering would name a node there: "outer/body/".
+  std::string path = {};
   /// The names of the nodes that went without their custom gradients. See lost_gradients.h.
   std::vector<std::string> lost_gradients = {};
+  /// Those whose custom gradients forward mode found not to be linear. See transposition.h.
+  std::vector<std::string> nonlinear_rules = {};
 };
 
 /// The gradients that one sweep over a graph or function is to find. All of these values are
 /// outside the loops.
 struct SweepRequest {
   Values targets;
-  /// The gradient of each target, as a value of the backward pass.
+  /// The gradient of each target, as a value of the backward pass; in forward mode, the tangent of
+  /// each source.
   Values seeds;
   Values sources;
   /// The layout wanted for each source's gradient.

@@ -7,6 +7,7 @@
 #include "core/support/errors.h"
 #include "gradients/functional/function_tape.h"
 #include "gradients/rules/algebra.h"
+#include "gradients/tape/fakes.h"
 
 namespace sluice {
 namespace {
@@ -181,20 +182,18 @@ const Node& add_backward_op(const FunctionalOp& op, const Callees& callees, cons
 }  // namespace
 
 Gradients branch_gradient(Differentiation& context, const FunctionalOp& op) {
-  const std::span<const Value> args = args_of(op.node);
-  Mask chosen = needed_args(context, op);
-  for (std::size_t i = 0; i < args.size(); ++i) chosen[i] = chosen[i] && op.active[i];
-  if (chosen == Mask(args.size())) return {};
+  const Mask chosen = intersection(needed_args(context, op), op.active);
+  if (chosen == Mask(chosen.size())) return {};
 
-  const std::vector<FunctionName> callees = callees_of(op.node);
-  Branches branches{values_per_optional(context, callees.size())};
+  const std::size_t count = callees_of(op.node).size();
+  Branches branches{values_per_optional(context, count)};
   std::deque<FunctionPair> pairs;
   std::deque<BranchTape> tapes;
   Callees forward;
   Callees backward;
   Values given;
-  for (const FunctionName& callee : callees) {
-    FunctionPair& pair = pairs.emplace_back(callee, types_of(args), op.node.graph());
+  for (std::size_t index = 0; index < count; ++index) {
+    FunctionPair& pair = pairs.emplace_back(op.node, index);
     BranchTape& tape = tapes.emplace_back(op, pair, branches);
     given = add_given_args(op, chosen, tape);
     pair.backward.results = tape.differentiate(context, chosen);
@@ -209,7 +208,7 @@ Gradients branch_gradient(Differentiation& context, const FunctionalOp& op) {
   }
   const Values captured = branches.captures.resolve(op);
   for (BranchTape& tape : tapes) tape.arrange_args(captured);
-  return spread_outputs(add_backward_op(op, backward, given, captured), 0, chosen);
+  return spread_over(chosen, add_backward_op(op, backward, given, captured).outputs());
 }
 
 }  // namespace sluice

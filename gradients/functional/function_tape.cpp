@@ -1,26 +1,10 @@
 #include "gradients/functional/function_tape.h"
 
-#include "core/ops/shape_inference.h"
-#include "core/support/errors.h"
-#include "gradients/sweep/preparation.h"
-#include "gradients/tape/history.h"
+#include "gradients/functional/callee.h"
+#include "gradients/tape/fakes.h"
 #include "gradients/tape/rule_tracer.h"
 
 namespace sluice {
-namespace {
-
-Function specialised(const FunctionName& name, const std::vector<ValueType>& arg_types,
-                     Graph& graph) {
-  Function function(find_function(data_of(graph).library(), name.name), graph);
-  for (std::size_t i = 0; i < arg_types.size(); ++i) {
-    data_of(function.body).set_type(function.args.at(i), arg_types[i]);
-  }
-  infer_shapes(function.body);
-  prepare_for_sweep(function.body, function.results);
-  return function;
-}
-
-}  // namespace
 
 std::size_t CaptureList::of_value(Value value) {
   return values_.emplace(value, size()).first->second;
@@ -36,11 +20,10 @@ Values CaptureList::resolve(const FunctionalOp& op) const {
   return values;
 }
 
-FunctionPair::FunctionPair(const FunctionName& name, const std::vector<ValueType>& arg_types,
-                           Graph& graph)
-    : original_name(name.name),
-      forward(specialised(name, arg_types, graph)),
-      backward(name.name + "_grad", graph),
+FunctionPair::FunctionPair(const Node& op, std::size_t index)
+    : index(index),
+      forward(specialised_callee(op, index)),
+      backward(forward.name + "_grad", op.graph()),
       structure(forward.body) {
   for (const Value result : forward.results) check_is_outside_loops(result, structure.frames());
 }
@@ -79,21 +62,10 @@ Values FunctionTape::differentiate(Differentiation& context, const Mask& chosen)
     request_.sources.push_back(functions_.forward.args[i]);
     request_.layouts.push_back(op_.layouts[i]);
   }
-  const auto [open, is_first] = context.open_functions.insert(functions_.original_name);
-  if (!is_first) {
-    throw error("a gradient comes to the function '{}', which calls itself", *open)
-        .with_fix("write the recursion as a loop");
-  }
-  const bool is_outermost = context.open_functions.size() == 1;
-  try {
-    Values gradients = sweep(context, *this, request_);
-    context.open_functions.erase(open);
-    return gradients;
-  } catch (const Error& failure) {
-    // The name of a function's node says little without that of a node in the graph itself.
-    if (!is_outermost) throw;
-    throw failure.with_problem(fmt::format("{} (inside '{}')", failure.problem(), node().name()));
-  }
+  Values gradients = inside_callee(context, node(), functions_.index,
+                                   [&] { return sweep(context, *this, request_); });
+  settle();
+  return gradients;
 }
 
 void FunctionTape::arrange_args(const Values& captured) {
@@ -123,35 +95,12 @@ Value FunctionTape::arg_for_output(int port, const ValueType& type) {
 }
 
 Value FunctionTape::always_live(Value value) {
-  return forward_.merge_out({{value, guard_of(value)}}, Guard::always, "saved/Merge",
-                            [&](const Values& live, Guard side) {
-                              return live.empty() ? add_fake(forward_, value.type(), side)
-                                                  : live[0];
-                            });
+  return live_under(Guard::always, {value, guard_of(value)}, forward_);
 }
 
 Mask needed_args(Differentiation& context, const FunctionalOp& op) {
-  Mask has_gradient;
-  for (const Value gradient : op.incoming) has_gradient.push_back(static_cast<bool>(gradient));
-  return context.activity.across(op.node, ActivityAnalysis::Direction::backward, has_gradient);
-}
-
-Gradients spread_outputs(const Node& backward, int first, const Mask& chosen) {
-  Gradients gradients(chosen.size());
-  for (std::size_t i = 0; i < chosen.size(); ++i) {
-    if (chosen[i]) gradients[i] = backward.output(first++);
-  }
-  return gradients;
-}
-
-Value add_fake(GuardedBuilder& builder, const ValueType& type, Guard guard) {
-  if (type.dtype != DType::variant) {
-    const Attrs attrs = {{"dtype", type.dtype}, {"shape", type.shape}};
-    return builder.add({"FakeParam", {}, attrs}, guard).output();
-  }
-  // A second derivative needs zeros like it, which TensorFlow cannot make of a variant FakeParam.
-  const DType held = type.held_dtype != DType::unknown ? type.held_dtype : DType::float32;
-  return new_history(builder, {held, type.held_shape}, "fake", guard);
+  return context.activity.across(op.node, ActivityAnalysis::Direction::backward,
+                                 mask_of_present(op.incoming));
 }
 
 }  // namespace sluice

@@ -29,10 +29,10 @@ class CaptureList {
 
 /// A copy of a function, which may be edited, and its gradient, which is being built.
 struct FunctionPair {
-  /// The copy knows all that follows from its arguments' having the given types.
-  FunctionPair(const FunctionName& name, const std::vector<ValueType>& arg_types, Graph& graph);
+  /// For the function at that position in callees_of(op).
+  FunctionPair(const Node& op, std::size_t index);
 
-  std::string original_name;
+  std::size_t index;
   Function forward, backward;
   Structure structure;
 };
@@ -66,9 +66,9 @@ class FunctionTape : public NestedTape {
   Value arg_for_output(int port, const ValueType& type);
   /// A forward value that may be dead, merged with fakes so that it can leave the function.
   Value always_live(Value value);
+  Value bring_in(Value outer) final;
 
  private:
-  Value bring_in(Value outer) final;
   Value arg_at(std::size_t position, const ValueType& type);
 
   const FunctionalOp& op_;
@@ -82,10 +82,5 @@ class FunctionTape : public NestedTape {
 
 /// The arguments on which the outputs that have gradients depend.
 Mask needed_args(Differentiation& context, const FunctionalOp& op);
-/// The outputs of a backward op from port `first` on, as the gradients of the chosen arguments.
-Gradients spread_outputs(const Node& backward, int first, const Mask& chosen);
-
-/// Adds a value of the given type, which will never be read.
-Value add_fake(GuardedBuilder& builder, const ValueType& type, Guard guard);
 
 }  // namespace sluice

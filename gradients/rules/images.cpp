@@ -119,8 +119,16 @@ void add_resize_rules(GradientRules& rules) {
                  attrs_of(node, {"kernel_type", "antialias"}));
     return Gradients{is_floating(x.dtype()) ? cast_to(dx, x.dtype()) : Value(),
                      {},
-                     unknown_gradient(node, 2, node.input(2)),
-                     unknown_gradient(node, 3, node.input(3))};
+                     unknown_gradient(node, 2, node.input(2) * sum(dy)),
+                     unknown_gradient(node, 3, node.input(3) * sum(dy))};
+  });
+  rules.add("ScaleAndTranslateGrad", [](const Node& node, Value g) {
+    const Values inputs = {g, height_and_width(node.input(0)), node.input(2), node.input(3)};
+    return Gradients{
+        apply_op("ScaleAndTranslate", inputs, attrs_of(node, {"kernel_type", "antialias"})),
+        {},
+        unknown_gradient(node, 2, node.input(2) * sum(g)),
+        unknown_gradient(node, 3, node.input(3) * sum(g))};
   });
   rules.add("ResizeNearestNeighbor", [](const Node& node, Value dy) {
     return Gradients{apply_op("ResizeNearestNeighborGrad", {dy, height_and_width(node.input(0))},
@@ -132,7 +140,7 @@ void add_resize_rules(GradientRules& rules) {
   });
 }
 
-/// Its backprop ops have no rules, so a second derivative is an error.
+/// The backprop op of the boxes has no rule, so a second derivative through that is an error.
 Gradients crop_gradient(const Node& node, Value dy) {
   const Value images = node.input(0);
   const Value boxes = node.input(1);
@@ -157,6 +165,11 @@ void add_image_rules(GradientRules& rules) {
   add_neighbourhood_rules(rules);
   add_resize_rules(rules);
   rules.add("CropAndResize", crop_gradient);
+  rules.add("CropAndResizeGradImage", [](const Node& node, Value g) {
+    const Values inputs = {g, node.input(1), node.input(2), height_and_width(node.input(0))};
+    return Gradients{apply_op("CropAndResize", inputs, attrs_of(node, {"method"})),
+                     unknown_gradient(node, 1, node.input(1) * cast_to(sum(g), DType::float32))};
+  });
 }
 
 }  // namespace sluice::rules

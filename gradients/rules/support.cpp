@@ -178,8 +178,9 @@ Value divide_or_zero(Value x, Value y) { return apply_op("DivNoNan", {x, y}); }
 Value unknown_gradient(const Node& node, int input, Value like) {
   const std::string message = fmt::format(
       "there is no formula for the gradient of input {} of {} '{}'", input, node.op(), node.name());
-  return apply_op("CheckNumerics", {like * std::numeric_limits<double>::quiet_NaN()},
-                  {{"message", message}});
+  // With a NaN on either side, the check also fails when forward mode runs this backwards.
+  constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+  return apply_op("CheckNumerics", {like * nan}, {{"message", message}}) * nan;
 }
 
 Gradients gradient_by_origins(const Node& node, const Gradients& outputs) {

@@ -69,6 +69,7 @@ Value without_imaginary_part(Value x);
 Value divide_or_zero(Value x, Value y);
 
 /// Stands for the gradient of an input whose formula Sluice lacks. A run that needs it fails.
+/// `like` has its shape, and must be computed from the gradient of the output.
 Value unknown_gradient(const Node& node, int input, Value like);
 
 /// The rule of any op whose float outputs hold only zeros and copies of its float inputs' elements.

@@ -14,7 +14,6 @@
 namespace sluice {
 namespace {
 
-/// A rule may be a user's, so what it gives is checked.
 void check_gradient_type(Value gradient, Value input, std::size_t index) {
   const ValueType wanted = gradient_type(input.type());
   if ((gradient.dtype() == wanted.dtype || wanted.dtype == DType::unknown) &&
@@ -34,7 +33,7 @@ class Sweep {
         frames_(structure_.frames()),
         adjoints_(context, request, root,
                   [this](int frame) -> Tape& { return loops_.tape(frame); }),
-        loops_(root, adjoints_, context.prefix) {}
+        loops_(root, adjoints_, context) {}
 
   Gradients run() && {
     Tape& root = loops_.tape(Frame::root);
@@ -182,36 +181,20 @@ class Sweep {
     return layouts;
   }
 
-  const GradientRule& rule_for(const Node& node, const Gradients& incoming) {
-    if (context_.rules.lacks_declared_rule(node) && context_.rules.rule_of_op(node) != nullptr &&
-        wraps_differentiable_block(node, incoming, adjoints_.active(), context_.activity)) {
-      context_.lost_gradients.push_back(node.name());
-      return *context_.rules.rule_of_op(node);
-    }
-    const bool gives_rows =
-        !context_.rules.is_custom(node) && adjoints_.is_table(node.input(0)) && gathers_rows(node);
-    return gives_rows ? rows_rule_ : context_.rules.rule_for(node);
-  }
-
   Gradients apply_rule(const Node& node, Tape& tape, Gradients incoming) {
-    const GradientRule& rule = rule_for(node, incoming);
+    const GradientRule& rule = rule_for(context_, node, incoming, adjoints_.active());
     RuleTracer tracer(tape, structure_.firing_guard(node), adjoints_.name_for(node));
     const Node& stand_in = tracer.forward(node);
     for (const Value output : node.outputs()) {
       Value& gradient = incoming[output.port()];
       if (gradient) gradient = tracer.backward(gradient, type_of_gradient(output, gradient));
     }
-    Gradients outgoing = rule(stand_in, incoming);
-    if (outgoing.size() > node.inputs().size()) {
-      throw error("its rule gave {} gradients for {} inputs", outgoing.size(),
-                  node.inputs().size());
-    }
-    for (std::size_t i = 0; i < outgoing.size(); ++i) {
-      if (!adjoints_.is_active(node.inputs()[i])) outgoing[i] = {};
-      if (outgoing[i] && &rule != &rows_rule_)
-        check_gradient_type(outgoing[i], node.inputs()[i], i);
-    }
-    return tracer.commit(std::move(outgoing));
+    const bool gives_rows =
+        !context_.rules.is_custom(node) && adjoints_.is_table(node.input(0)) && gathers_rows(node);
+    return tracer.commit(gives_rows
+                             ? gathered_rows_gradient(stand_in, incoming[0])
+                             : checked_gradients(rule, stand_in, incoming,
+                                                 mask_of(node.inputs(), adjoints_.active())));
   }
 
   Differentiation& context_;
@@ -220,7 +203,6 @@ class Sweep {
   const Frames& frames_;
   Adjoints adjoints_;
   GradientStateManager loops_;
-  GradientRule rows_rule_ = gathered_rows_gradient;
 };
 
 }  // namespace
@@ -231,6 +213,29 @@ void check_is_outside_loops(Value value, const Frames& frames) {
   throw error_at(value.node(), "it is inside frame '{}', and has a value in each iteration",
                  frames[frame].name)
       .with_fix("choose a tensor from before or after the loop");
+}
+
+const GradientRule& rule_for(Differentiation& context, const Node& node, const Gradients& incoming,
+                             const ValueSet& active) {
+  if (context.rules.lacks_declared_rule(node) && context.rules.rule_of_op(node) != nullptr &&
+      wraps_differentiable_block(node, incoming, active, context.activity)) {
+    context.lost_gradients.push_back(node.name());
+    return *context.rules.rule_of_op(node);
+  }
+  return context.rules.rule_for(node);
+}
+
+Gradients checked_gradients(const GradientRule& rule, const Node& node, const Gradients& incoming,
+                            const Mask& wanted) {
+  Gradients outgoing = rule(node, incoming);
+  if (outgoing.size() > node.inputs().size()) {
+    throw error("its rule gave {} gradients for {} inputs", outgoing.size(), node.inputs().size());
+  }
+  for (std::size_t i = 0; i < outgoing.size(); ++i) {
+    if (!wanted[i]) outgoing[i] = {};
+    if (outgoing[i]) check_gradient_type(outgoing[i], node.inputs()[i], i);
+  }
+  return outgoing;
 }
 
 Gradients sweep(Differentiation& context, Tape& tape, const SweepRequest& request) {

@@ -27,6 +27,15 @@ struct FunctionalOp {
 /// Throws Error if a value is inside a loop, and so cannot be a target or a source.
 void check_is_outside_loops(Value value, const Frames& frames);
 
+/// The rule for a node, of which the outputs that are present in `incoming` have gradients. Throws
+/// Error if there is none.
+const GradientRule& rule_for(Differentiation& context, const Node& node, const Gradients& incoming,
+                             const ValueSet& active);
+/// What a rule gives for the wanted inputs. It may be a user's, so this throws Error unless that
+/// has their types.
+Gradients checked_gradients(const GradientRule& rule, const Node& node, const Gradients& incoming,
+                            const Mask& wanted);
+
 /// The reverse sweep, for both forms: visits the nodes between the sources and the targets, last
 /// first, and builds their gradients in the tape's backward pass.
 ///

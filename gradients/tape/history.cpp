@@ -1,6 +1,6 @@
 #include "gradients/tape/history.h"
 
-#include "core/graph/graph_data.h"
+#include "core/graph/annotations.h"
 #include "gradients/rules/algebra.h"
 #include "gradients/tape/tape.h"
 
@@ -18,7 +18,8 @@ Value new_history(GuardedBuilder& builder, const ValueType& type, const std::str
 
 Value push_history(GuardedBuilder& builder, Value list, Value value, const std::string& name,
                    Guard guard) {
-  return builder.add({"TensorListPushBack", {list, value}, {}, name + "/push"}, guard).output();
+  const Attrs attrs = {{std::string(history_annotation), true}};
+  return builder.add({"TensorListPushBack", {list, value}, attrs, name + "/push"}, guard).output();
 }
 
 const Node* push_between(Value variable, Value next) {

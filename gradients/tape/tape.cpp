@@ -1,8 +1,12 @@
 #include "gradients/tape/tape.h"
 
 #include <algorithm>
+#include <array>
+
+#include <sluice/distributed.h>
 
 #include "core/graph/function.h"
+#include "core/graph/specs.h"
 #include "core/support/errors.h"
 
 namespace sluice {
@@ -10,6 +14,34 @@ namespace {
 
 /// A longer chain of invariant nodes is saved instead, which bounds the recursion.
 constexpr int max_recomputed_depth = 32;
+/// The longest chain of cheap ops that is run to spare one history.
+constexpr int max_cheap_depth = 4;
+
+/// Tells whether a node takes about as long as a push and a pop of its value would.
+bool is_cheap(const Node& node) {
+  constexpr auto ops =
+      std::to_array<std::string_view>({"Add",          "AddV2",      "Sub",
+                                       "Mul",          "Neg",        "Square",
+                                       "Maximum",      "Minimum",    "Cast",
+                                       "Equal",        "NotEqual",   "Less",
+                                       "Greater",      "LessEqual",  "Reshape",
+                                       "GreaterEqual", "LogicalAnd", "LogicalOr",
+                                       "Pack",         "ExpandDims", "Squeeze",
+                                       "LogicalNot",   "Slice",      "StridedSlice",
+                                       "Gather",       "GatherV2",   "TensorListGetItem"});
+  return std::ranges::count(ops, node.op()) > 0 && is_plain(node.output().dtype()) &&
+         std::ranges::none_of(node.inputs(), [](Value input) { return input.type().is_ref; });
+}
+
+/// What a measurement gives, if the value's static shape settles that.
+std::optional<Tensor> known_measure(const Node& measurement, const PartialShape& shape) {
+  const DType dtype = measurement.output().dtype();
+  if (measurement.op() == "Rank" && shape.has_rank()) return Tensor(shape.rank());
+  if (!shape.is_complete()) return std::nullopt;
+  if (measurement.op() == "Shape") return shape_operand(shape).converted(dtype);
+  if (measurement.op() == "Size") return Tensor(shape.sizes().element_count()).converted(dtype);
+  return std::nullopt;
+}
 
 Value origin_within(Value value, const Library& library, int depth);
 
@@ -112,7 +144,66 @@ Value NestedTape::recall_anew(Value value) {
                    "outside its loop or function")
         .with_fix("keep each handle in one position, or read the variable and pass its value");
   }
-  return save(value);
+  if (step_of_counter(value)) return count_back(value);
+  return runs_ == Runs::repeatedly && is_cheap(value.node()) ? defer(value) : save(value);
+}
+
+/// What each trip adds to an int32 scalar variable, if that is always the same; or nothing.
+Value NestedTape::step_of_counter(Value value) {
+  const std::optional<Variable> variable = variable_of(value);
+  if (!variable || !knows_trip() || value.dtype() != DType::int32 || value.shape().rank() != 0)
+    return {};
+  const Node& add = origin_of(variable->next).node();
+  if ((add.op() != "AddV2" && add.op() != "Add") || origin_of(add.input(0)) != value) return {};
+  const Value step = origin_of(add.input(1));
+  return outer_value(step) || role_of(step) == Role::constant ? step : Value();
+}
+
+Value NestedTape::count_back(Value counter) {
+  const std::string name = backward().prefix() + "/count";
+  const Value first = bring_in(outer_.recall(variable_of(counter)->first));
+  const Values factors = {trip_being_undone(), recall(step_of_counter(counter))};
+  const Value gain = backward().add({"Mul", factors, {}, name + "/gain"}, Guard::always).output();
+  return backward().add({"AddV2", {first, gain}, {}, name}, Guard::always).output();
+}
+
+/// The sweep goes backwards, so it cannot tell yet whether a value's inputs will be saved too.
+Value NestedTape::defer(Value value) {
+  deferred_.push_back(value);
+  const Attrs attrs = {{"dtype", value.dtype()}, {"shape", value.shape()}};
+  const std::string name = backward().prefix() + "/recalled/" + value.node().name();
+  const DeviceScope device(backward().graph(), value.node().device());
+  const Value stand_in = backward().add({"FakeParam", {}, attrs, name}, guard_of(value)).output();
+  data_of(stand_in.graph()).set_type(stand_in, value.type());  // A fake's unknown sizes are 0.
+  return stand_in;
+}
+
+bool NestedTape::is_at_hand(Value value, int depth) {
+  return recalled_.contains(value) || outer_value(value) || can_recompute(value.node()) ||
+         step_of_counter(value) || follows_cheaply(value.node(), depth);
+}
+
+bool NestedTape::follows_cheaply(const Node& node, int depth) {
+  return depth < max_cheap_depth && is_cheap(node) &&
+         std::ranges::all_of(node.inputs(),
+                             [&](Value input) { return is_at_hand(origin_of(input), depth + 1); });
+}
+
+void NestedTape::settle() {
+  GraphData& data = data_of(backward().graph());
+  while (!deferred_.empty()) {
+    const Value value = deferred_.back();
+    deferred_.pop_back();
+    const Node& node = value.node();
+    const Value stand_in = recalled_.at(value);
+    if (follows_cheaply(node)) {
+      const Values inputs = map_to_vector(node.inputs(), [&](Value x) { return recall(x); });
+      data.replace(stand_in.node(), node.op(), inputs, node.attrs());
+    } else {
+      data.replace(stand_in.node(), "Identity", {save(value)}, {});
+    }
+    data.set_type(stand_in, value.type());
+  }
 }
 
 bool NestedTape::can_recompute(const Node& node, int depth) {
@@ -149,6 +240,8 @@ Value NestedTape::measure(const Node& measurement, Value value) {
 
 Value NestedTape::measure_anew(const Node& measurement, Value value) {
   const Guard guard = guard_of(value);
+  if (const std::optional<Tensor> known = known_measure(measurement, value.shape()))
+    return backward().constant(*known, backward().prefix() + "/" + measurement.op(), guard);
   const Value origin = origin_of(value);
   if (recalled_.contains(origin) || can_recompute(origin.node())) {
     return apply(measurement, recall(origin), backward(), guard);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <unordered_map>
@@ -68,12 +69,24 @@ class TopTape final : public Tape {
 };
 
 /// The tape of a loop or a function. It saves a value only as a last resort: a constant is copied,
-/// what comes from outside is passed in again, and in a loop whatever follows from those two kinds
-/// alone is computed again.
+/// and what comes from outside is passed in again. A loop also computes again whatever follows from
+/// those two kinds alone, its counters, and what follows cheaply from values that it has anyway.
 class NestedTape : public Tape {
  public:
+  /// A loop variable's first value, outside the loop, and what the body gives it.
+  struct Variable {
+    Value first, next;
+  };
+
   Value recall(Value value) final;
   Value measure(const Node& measurement, Value value) final;
+  /// Decides which of the cheap values are to be saved. This must follow the last recall().
+  void settle();
+
+  /// The value of the outer forward frame that always equals this one, if there is any.
+  virtual Value outer_value(Value value) = 0;
+  /// The loop variable of which this is the value as a trip starts, if there is any.
+  virtual std::optional<Variable> variable_of(Value /*value*/) { return std::nullopt; }
 
  protected:
   enum class Runs { once, repeatedly };
@@ -81,24 +94,32 @@ class NestedTape : public Tape {
 
   Tape& outer() const { return outer_; }
 
-  /// The value of the outer forward frame that always equals this one, if there is any.
-  virtual Value outer_value(Value value) = 0;
   /// Passes a value of the outer backward frame into this one.
   virtual Value bring_in(Value outer) = 0;
   /// Extends the forward pass to keep a value, and returns it as the backward pass gets it.
   virtual Value save(Value value) = 0;
+  /// A backward loop that undoes all the trips knows the number of each, from 0.
+  virtual bool knows_trip() const { return false; }
+  virtual Value trip_being_undone() { return {}; }
 
  private:
   Value recall_anew(Value value);
   Value measure_anew(const Node& measurement, Value value);
   bool can_recompute(const Node& node, int depth = 0);
   const Node& recompute(const Node& node);
+  Value step_of_counter(Value value);
+  Value count_back(Value counter);
+  Value defer(Value value);
+  bool is_at_hand(Value value, int depth);
+  bool follows_cheaply(const Node& node, int depth = 0);
 
   Tape& outer_;
   Runs runs_;
   std::unordered_map<Value, Value> recalled_;
   std::unordered_map<const Node*, bool> is_recomputable_;
   std::map<MeasurementKey, Value> measured_, forward_measurements_;
+  /// The cheap values that have been recalled, but only as stand-ins.
+  Values deferred_;
 };
 
 }  // namespace sluice

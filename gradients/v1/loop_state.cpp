@@ -19,25 +19,29 @@ Value header_input(const Node& header, Role role) {
 Value first_value_of(const Node& header) { return header_input(header, Role::enter); }
 Value next_value_of(const Node& header) { return header_input(header, Role::next_iteration); }
 
-/// Closes a counter's cycle with `count = op(count, 1)`. The counter is live in every trip, so it
-/// is also the pivot that keeps nodes without inputs, such as constants, in the body.
-void step_counter(FrameBuilder& loop, const LoopVariable& count, const std::string& name,
-                  const char* op, const char* step_name) {
+/// A counter is live in every trip, so it is also the pivot that keeps nodes without inputs, such
+/// as constants, in the body. Returns its value there.
+Value make_pivot(FrameBuilder& loop, const LoopVariable& count, const std::string& name) {
   const Node& pivot = loop.add(pivot_spec(count.in_body(), name + "/pivot"), loop.body());
   loop.set_pivot(loop.body(), pivot);
+  return pivot.output();
+}
+
+Value step_by_one(FrameBuilder& loop, Value count, const char* op, const std::string& name,
+                  const char* step_name) {
   const Value one = loop.constant(1, name + "/one", loop.body());
-  count.close(loop.add({op, {pivot.output(), one}, {}, name + step_name}, loop.body()).output());
+  return loop.add({op, {count, one}, {}, name + step_name}, loop.body()).output();
 }
 
 }  // namespace
 
 // 1. The gradient state manager.
 
-GradientStateManager::GradientStateManager(Tape& root, Adjoints& adjoints, std::string prefix)
+GradientStateManager::GradientStateManager(Tape& root, Adjoints& adjoints, Differentiation& context)
     : root_(root),
       adjoints_(adjoints),
       frames_(root.structure().frames()),
-      prefix_(std::move(prefix)),
+      context_(context),
       loops_(frames_.size()) {}
 
 void GradientStateManager::visit_exit(const Node& exit) {
@@ -58,7 +62,9 @@ void GradientStateManager::visit_exit(const Node& exit) {
         .with_fix(
             "put its NextIterations on one side of one predicate, and its Exits on the other");
   }
-  loops_[index] = std::make_unique<LoopState>(tape(frame.parent), index, adjoints_, prefix_);
+  const int snapshots = context_.snapshots.for_loop(context_.path + frame.name);
+  loops_[index] =
+      std::make_unique<LoopState>(tape(frame.parent), index, adjoints_, context_.prefix, snapshots);
   loops_[index]->start_backward_loop(gradients);
 }
 
@@ -71,14 +77,16 @@ void GradientStateManager::visit_constant_enter(const Node& enter, Value gradien
 }
 
 void GradientStateManager::post_process() {
-  for (const std::unique_ptr<LoopState>& loop : loops_) {
-    if (loop) loop->post_process();
+  // An inner loop may yet ask the one around it to save something.
+  for (auto loop = loops_.rbegin(); loop != loops_.rend(); ++loop) {
+    if (*loop) (*loop)->post_process();
   }
 }
 
 // 2. The forward and backward counters.
 
-LoopState::LoopState(Tape& outer, int frame, Adjoints& adjoints, const std::string& prefix)
+LoopState::LoopState(Tape& outer, int frame, Adjoints& adjoints, const std::string& prefix,
+                     int snapshots)
     : NestedTape(outer, outer.structure(), frame, Runs::repeatedly),
       adjoints_(adjoints),
       frame_(structure().frames()[frame]),
@@ -90,7 +98,8 @@ LoopState::LoopState(Tape& outer, int frame, Adjoints& adjoints, const std::stri
       backward_(GuardedBuilder(
                     outer.backward().graph(), structure().guards(), name_,
                     [this](Value predicate) { return recall(predicate); }, body_),
-                outer.backward(), {name_, frame_.parallel_iterations, loop_.guard, body_}) {
+                outer.backward(), {name_, frame_.parallel_iterations, loop_.guard, body_}),
+      snapshot_count_(snapshots) {
   for (const Node* exit : frame_.exits) exits_.emplace(&exit->input(0).node(), exit);
   for (const Node* node : frame_.nodes) {
     if (!is_loop_switch(structure(), *node) || !is_header_merge(node->input(0).node())) continue;
@@ -100,6 +109,7 @@ LoopState::LoopState(Tape& outer, int frame, Adjoints& adjoints, const std::stri
   for (const Node* header : frame_.headers) {
     if (const Node* push = push_between(header->output(), next_value_of(*header)))
       histories_.emplace(origin_of(push->input(1)), header);
+    if (is_only_popped(header->output(), next_value_of(*header))) snapshot_count_ = 0;
   }
   // For an inner loop, recall() saves the number of trips in each iteration of the outer one.
   build_backward_counter(outer.recall(build_forward_counter()));
@@ -111,22 +121,32 @@ Value LoopState::build_forward_counter() {
   const Value zero = outer().forward().constant(0, name + "/zero", loop_.guard);
   const LoopVariable f_count = forward_.add_variable(zero, name, zero.type());
   forward_.set_pivot(Guard::always, f_count.header());
-  step_counter(forward_, f_count, name, "AddV2", "/up");
+  trip_ = make_pivot(forward_, f_count, name);
+  f_count.close(step_by_one(forward_, trip_, "AddV2", name, "/up"));
   return f_count.exit();
 }
 
-/// Starts the backward loop as `for (b_count = trips; b_count > 0; --b_count)`.
+/// Starts a loop as `for (count = first; count > 0;)`. Returns the count, and its value in the
+/// body.
+std::pair<LoopVariable, Value> LoopState::count_down(FrameBuilder& loop, Value first,
+                                                     const std::string& name) {
+  GraphData& data = data_of(loop.graph());
+  LoopVariable count = loop.start_variable(first, name, {DType::int32, Shape{}});
+  const Value zero = data.append(constant_spec(0, name + "/zero", {count.header()})).output();
+  const Value more =
+      data.append({"Greater", {count.in_condition(), zero}, {}, name + "/more"}).output();
+  const Value goes_on = data.append({"LoopCond", {more}, {}, loop.prefix() + "/LoopCond"}).output();
+  loop.set_predicate(goes_on, 1);
+  count.add_switch(goes_on);
+  return {count, make_pivot(loop, count, name)};
+}
+
+/// The backward loop is `for (b_count = trips; b_count > 0; --b_count)`.
 void LoopState::build_backward_counter(Value trips) {
   const std::string name = name_ + "/b_count";
-  GraphData& data = data_of(backward_.graph());
-  LoopVariable b_count = backward_.start_variable(trips, name, {DType::int32, Shape{}});
-  const Value zero = data.append(constant_spec(0, name + "/zero", {b_count.header()})).output();
-  const Value more =
-      data.append({"Greater", {b_count.in_condition(), zero}, {}, name + "/more"}).output();
-  const Value goes_on = data.append({"LoopCond", {more}, {}, name_ + "/LoopCond"}).output();
-  backward_.set_predicate(goes_on, 1);
-  b_count.add_switch(goes_on);
-  step_counter(backward_, b_count, name, "Sub", "/down");
+  const auto [b_count, in_body] = count_down(backward_, trips, name);
+  b_count.close(step_by_one(backward_, in_body, "Sub", name, "/down"));
+  b_count_ = b_count;
 }
 
 // 3. The b_switch merges and the switch map.
@@ -171,7 +191,7 @@ void LoopState::open_b_switch(const Node& header, const Values& exit_gradients) 
       backward_.add_variable(start, name_ + "/b_switch", type_of_gradient(variable, start));
   switch_map_.emplace(&switch_of(header), b_switch);
   annotate(b_switch.header(), forward_switch_annotation, switch_of(header).name());
-  const Value at_exit = b_switch.exit(b_switch.header().name());
+  const Value at_exit = exit_of(b_switch);
 
   const Value next = next_value_of(header);
   const Guarded in_body{b_switch.in_body(), body_};
@@ -185,6 +205,12 @@ void LoopState::open_b_switch(const Node& header, const Values& exit_gradients) 
     adjoints_.add(next, in_body);
   }
   adjoints_.add(first_value_of(header), {at_exit, loop_.guard});
+}
+
+Value LoopState::exit_of(const LoopVariable& variable) {
+  const Value last = variable.exit(variable.header().name());
+  b_results_.emplace_back(variable, &last.node());
+  return last;
 }
 
 /// The gradient of a last value that nothing uses. If the variable may change its shape, that takes
@@ -212,7 +238,7 @@ const Node& LoopState::switch_of(const Node& header) {
   return *found;
 }
 
-// 4. The history. A rule gets a forward value by NestedTape::recall(), which calls these three.
+// 4. The history. A rule gets a forward value by NestedTape::recall(), which calls these.
 
 /// A value that is the same in every iteration needs no history. In the example, x.
 Value LoopState::outer_value(Value value) {
@@ -222,21 +248,34 @@ Value LoopState::outer_value(Value value) {
   return never_changes ? first_value_of(node) : Value();
 }
 
-/// Such a value enters the backward loop as a loop constant.
+std::optional<NestedTape::Variable> LoopState::variable_of(Value value) {
+  if (!is_header_merge(value.node()) || value.port() != 0) return std::nullopt;
+  return Variable{first_value_of(value.node()), next_value_of(value.node())};
+}
+
+/// What never changes enters the backward loop as a loop constant.
 Value LoopState::bring_in(Value outer) {
   Value& inner = backward_constants_[outer];
-  if (!inner) inner = backward_.add_constant(outer);
+  if (inner) return inner;
+  inner = backward_.add_constant(outer);
+  b_constants_.push_back(&inner.node());
   return inner;
 }
 
-/// Any other is pushed on a list, which is one more variable of each loop. In the example, v. If
-/// the value is in a branch, update() pushes and pops only in the iterations that take that branch.
+/// That is b_count - 1, from which a counter of the forward loop can be worked out.
+Value LoopState::trip_being_undone() { return next_value_of(b_count_->header()); }
+
+/// Any other value is pushed on a list, which is one more variable of each loop. In the example, v.
+/// If the value is in a branch, update() pushes and pops only in the iterations that take that
+/// branch.
 Value LoopState::save(Value value) {
   const Guard guard = backward_.local(guard_of(value));
-  const Value history = history_of(value, guard);
   const std::string b_name = name_ + "/b_history";
-  const LoopVariable b_history =
-      backward_.add_variable(outer().recall(history), b_name, history.type());
+  const Value history = snapshot_count_ > 0
+                            ? new_history(outer().backward(), value.type(), b_name, loop_.guard)
+                            : outer().recall(history_of(value, guard));
+  const LoopVariable b_history = backward_.add_variable(history, b_name, history.type());
+  if (snapshot_count_ > 0) unfilled_.push_back({value, b_history});
   Popped popped;
   const auto pop = [&](Value list) {
     popped = pop_history(backward_, list, value.type(), b_name, guard);
@@ -288,7 +327,7 @@ Value LoopState::open_b_acc(const Node& enter, Value start) {
   const LoopVariable b_acc =
       backward_.add_variable(start, name_ + "/b_acc", type_of_gradient(enter.output(), start));
   b_accs_.emplace(&enter, b_acc);
-  return b_acc.exit(b_acc.header().name());
+  return exit_of(b_acc);
 }
 
 Value LoopState::zeros_for_b_acc(const Node& enter, GradientLayout layout) {
@@ -297,14 +336,16 @@ Value LoopState::zeros_for_b_acc(const Node& enter, GradientLayout layout) {
 
 /// For a constant that the body slices, as in x[i], the b_acc is opened before the body is visited,
 /// so that each slice's gradient can be added to it in place. It goes on from the running sum of
-/// the frame around, if there is one.
+/// the frame around, if there is one; but that can go through a loop only once, and a value may
+/// have several Enters.
 void LoopState::start_running_sum(const Node& enter) {
   const auto through_loop = [&](Value start) {
     const Value total = open_b_acc(enter, start);
     adjoints_.start_running_sum(enter.output(), {b_accs_.at(&enter).in_body(), body_});
     return total;
   };
-  if (Guarded* sum = adjoints_.running_sum_for(enter.input(0))) {
+  Guarded* sum = adjoints_.running_sum_for(enter.input(0));
+  if (sum != nullptr && outer_sums_.insert(sum).second) {
     sum->value =
         outer().backward().update(*sum, loop_.guard, adjoints_.name_for(enter), through_loop);
   } else {
@@ -326,6 +367,8 @@ void LoopState::post_process() {
     const GradientLayout layout = layout_of(b_switch.in_condition(), variable);
     b_switch.close(zeros_for(*this, variable, layout, body_, b_switch.header().name() + "/zeros"));
   }
+  settle();
+  if (!unfilled_.empty()) use_snapshots();
 }
 
 }  // namespace sluice

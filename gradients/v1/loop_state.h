@@ -50,6 +50,8 @@
 /// LoopState of its own, whose trip count and histories are values of the outer body like any
 /// other, and so are saved in the outer loop's histories.
 ///
+/// A loop that is to keep snapshots gets no histories in step 4. See stretch_loop.cpp.
+///
 /// Other terms, with the headers that define them:
 ///
 ///   active   A value that depends on a source and that a target depends on (activity/activity.h).
@@ -59,12 +61,15 @@
 
 #include <map>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "control_flow/build/frame_builder.h"
 #include "gradients/activity/adjoints.h"
+#include "gradients/snapshots/snapshots.h"
 #include "gradients/tape/tape.h"
 
 namespace sluice {
@@ -78,7 +83,8 @@ class LoopState final : public NestedTape {
   using ExitGradients = std::vector<std::pair<const Node*, Value>>;
 
   /// The frame must be a Loop, and `outer` the tape of the frame around it. Builds the counters.
-  LoopState(Tape& outer, int frame, Adjoints& adjoints, const std::string& prefix);
+  /// With 0 snapshots, the loop keeps every trip.
+  LoopState(Tape& outer, int frame, Adjoints& adjoints, const std::string& prefix, int snapshots);
 
   /// The builders that add nodes to the forward loop and to the backward one.
   GuardedBuilder& forward() override { return forward_; }
@@ -87,26 +93,42 @@ class LoopState final : public NestedTape {
   void start_backward_loop(const ExitGradients& gradients);
   void close_b_switch(const Node& header, Value gradient);
   void accumulate(const Node& enter, Value gradient);
+  /// It must have been called for the loops inside this one.
   void post_process();
+
+  Value outer_value(Value value) override;
+  std::optional<Variable> variable_of(Value value) override;
 
  private:
   Value build_forward_counter();
   void build_backward_counter(Value trips);
+  static std::pair<LoopVariable, Value> count_down(FrameBuilder& loop, Value first,
+                                                   const std::string& name);
 
   void open_b_switch(const Node& header, const Values& exit_gradients);
   Value zeros_like_last_value(const Node& header);
   const Node& switch_of(const Node& header);
   Value last_value_of(const Node& header);
 
-  Value outer_value(Value value) override;
   Value bring_in(Value outer) override;
   Value save(Value value) override;
+  bool knows_trip() const override { return snapshot_count_ == 0; }
+  Value trip_being_undone() override;
   Value history_of(Value value, Guard guard);
 
   Value open_b_acc(const Node& enter, Value start);
   Value zeros_for_b_acc(const Node& enter, GradientLayout layout);
   void start_running_sum(const Node& enter);
 
+  Value exit_of(const LoopVariable& variable);
+  void use_snapshots();
+  void add_stretch_loop(const Snapshots& snapshots, const Values& kept);
+
+  /// A history that starts empty, to be filled anew for each stretch.
+  struct UnfilledHistory {
+    Value value;
+    LoopVariable b_history;
+  };
   struct ById {
     bool operator()(const Node* a, const Node* b) const { return a->id() < b->id(); }
   };
@@ -118,6 +140,9 @@ class LoopState final : public NestedTape {
   Guard body_;
   std::string name_;
   FrameBuilder forward_, backward_;
+  /// f_count in the body, and b_count.
+  Value trip_;
+  std::optional<LoopVariable> b_count_;
   /// Each forward header's Switch, and each Switch's Exit, where they have one.
   std::unordered_map<const Node*, const Node*> switches_, exits_;
   /// The header of each history that the loop had already, by the value that it keeps.
@@ -126,15 +151,24 @@ class LoopState final : public NestedTape {
   std::map<const Node*, LoopVariable, ById> switch_map_;
   /// From the Enter of each loop constant to its b_acc.
   std::unordered_map<const Node*, LoopVariable> b_accs_;
+  /// The running sums of the frame around that a b_acc goes on from.
+  std::set<const Guarded*> outer_sums_;
   /// The constants of the backward loop, by their values outside it.
   std::unordered_map<Value, Value> backward_constants_;
+
+  // For snapshots.
+  int snapshot_count_;
+  std::vector<UnfilledHistory> unfilled_;
+  /// The Enters of the backward loop's constants; and its gradients, with their Exits.
+  std::vector<const Node*> b_constants_;
+  std::vector<std::pair<LoopVariable, const Node*>> b_results_;
 };
 
 /// Owns a LoopState for each loop that one sweep has come to, and hands it that loop's nodes.
 class GradientStateManager {
  public:
-  /// `root` is the tape of what lies outside the loops. New names start with `prefix`.
-  GradientStateManager(Tape& root, Adjoints& adjoints, std::string prefix);
+  /// `root` is the tape of what lies outside the loops.
+  GradientStateManager(Tape& root, Adjoints& adjoints, Differentiation& context);
 
   Tape& tape(int frame) { return frame == Frame::root ? root_ : *loops_[frame]; }
 
@@ -149,7 +183,7 @@ class GradientStateManager {
   Tape& root_;
   Adjoints& adjoints_;
   const Frames& frames_;
-  std::string prefix_;
+  Differentiation& context_;
   std::vector<std::unique_ptr<LoopState>> loops_;  // By frame.
 };
 

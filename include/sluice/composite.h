@@ -216,6 +216,25 @@ Sources gradient(const Targets& targets, const Sources& sources, GradientOptions
                          gradients(components_of(targets), components_of(sources), options));
 }
 
+/// As jvp() of Values. The direction is like the sources, and the result like the targets.
+template <class Targets, class Sources>
+Targets jvp(const Targets& targets, const Sources& sources, const Sources& direction,
+            GradientOptions options = {}) {
+  detail::expect_seeds_like(detail::outline_of(sources), detail::outline_of(direction));
+  options.unconnected = Unconnected::zeros;
+  return with_components(targets, tangents(components_of(targets), components_of(sources),
+                                           components_of(direction), options));
+}
+
+/// As hvp() of Values, where the vector and the result are like the sources.
+template <class Sources>
+Sources hvp(Value target, const Sources& sources, const Sources& vector,
+            GradientOptions options = {}) {
+  const Sources slopes = gradient(target, sources, options);
+  options.seeds.clear();
+  return jvp(slopes, sources, vector, options);
+}
+
 /// As check_gradient() of Values, for the components of such mixes.
 template <class Targets = Values, class Sources = Values>
 GradientCheck check_gradient(const Targets& targets, const Sources& sources,

@@ -24,6 +24,10 @@ struct GradientCheckOptions {
   const State* state = nullptr;
   /// The rules to check, in place of the standard ones.
   const GradientRules* rules = nullptr;
+  /// The mode of every order. Forward mode takes a run for each x in place of each y.
+  DerivativeMode mode = DerivativeMode::reverse;
+  /// See GradientOptions.
+  int snapshots = 0;
 };
 
 /// What check_gradient() found. It converts to true if all is well, and can be printed.

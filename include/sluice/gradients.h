@@ -1,11 +1,12 @@
 #pragma once
 
-/// Reverse-mode differentiation. A gradient is added to the graph as more nodes, in the same form
-/// of control flow, so it can be saved or differentiated again.
+/// Differentiation, in reverse and forward mode. A derivative is added to the graph as more nodes,
+/// in the same form of control flow, so it can be saved or differentiated again.
 
 #include <concepts>
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -26,7 +27,8 @@ using Gradients = std::vector<Value>;
 /// no gradient.
 ///
 /// A rule only adds ops. It may use the node's inputs and outputs freely, even inside a loop:
-/// Sluice saves them for each iteration, and drops any ops that turn out not to be needed.
+/// Sluice saves them for each iteration, and drops any ops that turn out not to be needed. It also
+/// serves forward mode, if the ops that it applies to the gradients have rules themselves.
 class GradientRule {
  public:
   template <std::invocable<const Node&, const Gradients&> F>
@@ -73,6 +75,10 @@ GradientRules standard_gradient_rules();
 /// What to give for a source on which the targets do not depend.
 enum class Unconnected { absent, zeros };
 
+/// One pass in reverse mode gives the derivatives of one number; one in forward mode gives those
+/// along one direction.
+enum class DerivativeMode { reverse, forward };
+
 struct GradientOptions {
   /// The gradient with which each target starts, which is broadcast to its shape. Ones by default,
   /// or for an empty Value.
@@ -92,6 +98,13 @@ struct GradientOptions {
   /// gradient through it is an Error, except around a differentiable block such as
   /// tf.recompute_grad wraps, which gets a warning. See docs/gradients.md.
   bool ignore_missing_gradients = false;
+  /// In reverse mode, the most states that a loop keeps. It then runs the trips between two of them
+  /// again when it needs their values. With 0 it keeps those of every trip.
+  int snapshots = 0;
+  /// Other counts for some loops, by the names that loop_memory() gives them.
+  std::map<std::string, int> loop_snapshots = {};
+  /// The mode of a Jacobian. By default it is the one that takes fewer passes.
+  std::optional<DerivativeMode> jacobian_mode = {};
 };
 
 /// Adds the gradient of the sum of all the targets' elements with respect to each source, and
@@ -110,15 +123,32 @@ Gradients gradients(const std::vector<Value>& targets, const std::vector<Value>&
 /// The gradient of one target with respect to one source: zeros if it does not depend on it.
 Value gradient(Value target, Value source, GradientOptions options = {});
 
-/// The derivative of each element of the target with respect to each element of the source, with
-/// the target's axes and then the source's. The options may have no seeds.
+/// Forward mode: adds the derivative of each target along a direction, which has a tangent for each
+/// source, and returns those. Each tangent is broadcast to its source's shape. The options may have
+/// no seeds; in all else this is like gradients().
 ///
-/// It builds a gradient for each element, so it suits small targets, and throws Error unless the
-/// target's shape is known before the graph runs. reshape() makes a shape known.
+/// Loops, branches and calls are extended to carry the tangents, and keep no history.
+Gradients tangents(const std::vector<Value>& targets, const std::vector<Value>& sources,
+                   const std::vector<Value>& direction, const GradientOptions& options = {});
+
+/// The Jacobian times a vector: the tangent of one target, which is zeros if it is unconnected.
+Value jvp(Value target, Value source, Value tangent, GradientOptions options = {});
+
+/// The Hessian times a vector: the jvp() of the gradient(). It costs a few gradients.
+Value hvp(Value target, Value source, Value vector, GradientOptions options = {});
+
+/// For each source, the derivative of each element of the target with respect to each element of
+/// the source, with the target's axes and then the source's. The options may have no seeds.
+///
+/// It adds one loop, whose iterations can overlap, over the rows or else the columns. The sizes
+/// need not be known until the graph runs.
+Gradients jacobians(Value target, const std::vector<Value>& sources,
+                    const GradientOptions& options = {});
+
+/// The Jacobian for one source: zeros if the target does not depend on it.
 Value jacobian(Value target, Value source, GradientOptions options = {});
 
-/// The jacobian() of the gradient(), with the source's axes twice. The source's shape must be
-/// known.
+/// The jacobian() of the gradient(), with the source's axes twice.
 Value hessian(Value target, Value source, GradientOptions options = {});
 
 }  // namespace sluice

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +11,7 @@
 #include <sluice/control_flow.h>
 #include <sluice/convert.h>
 #include <sluice/executor.h>
+#include <sluice/gradients.h>
 #include <sluice/model.h>
 
 namespace sluice {
@@ -27,6 +30,14 @@ struct DerivativeOptions {
   /// See GradientOptions.
   bool use_optionals = true;
   bool ignore_missing_gradients = false;
+  int snapshots = 0;
+  std::map<std::string, int> loop_snapshots = {};
+  /// Whether to give the Jacobian for each source, in place of a gradient.
+  bool jacobian = false;
+  /// Unless it is for a Jacobian, forward mode makes "PREFIX/X" a placeholder for the tangent of
+  /// each source X, and gives the tangent of the target Y as "PREFIX/Y". The derivatives then
+  /// list the placeholders, and last the tangent, whose `source` is Y.
+  std::optional<DerivativeMode> mode = {};
 };
 
 /// A model with one of its signatures chosen. It resolves names, initialises variables, and makes
@@ -86,7 +97,7 @@ class Session {
   Graph convert(Form form, const std::vector<std::string>& keep = {}) const;
   /// sluice::extract(), and then freeze(). The options may use the signature's names too.
   Graph extract(const std::vector<std::string>& keep, ExtractOptions options = {}) const;
-  /// Freezes the graph, and adds the gradient of `of` with respect to each of `wrt`. The
+  /// Freezes the graph, and adds the derivative of `of` with respect to each of `wrt`. The
   /// signature's inputs can still be fed. Throws Error if a derivative's name is already taken.
   Differentiated differentiate(const std::string& of, const std::vector<std::string>& wrt,
                                const DerivativeOptions& options = {}) const;

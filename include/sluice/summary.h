@@ -59,6 +59,25 @@ struct Summary {
 
 Summary summarize(const Graph& graph);
 
+/// What one loop keeps for a later one, as the forward loop of a gradient does.
+struct LoopMemory {
+  /// The name of its frame. A While's is that of the node, after those of the ops around it, as in
+  /// "outer/body/inner".
+  std::string loop;
+  /// The values that a trip may keep, on lists or stacks. A variant is an inner loop's list.
+  std::vector<ValueType> per_trip = {};
+  /// The most snapshots that it keeps, and the values in each.
+  int snapshots = 0;
+  std::vector<ValueType> per_snapshot = {};
+};
+
+/// The loops that keep anything which the graph's results use, outermost first. There are none if
+/// the control flow is malformed.
+std::vector<LoopMemory> loop_memory(const Graph& graph);
+
+/// Gives "'while' keeps 24 bytes (float64[2], float64[]) for each trip".
+std::string to_string(const LoopMemory& memory);
+
 /// The type to feed or expect for a value. For a variable, a PlaceholderWithDefault or an input
 /// pipeline, that is the type which its attrs declare.
 ValueType declared_type(Value value);

@@ -11,6 +11,8 @@ sluice_add_conformance(run --checks run)
 # The same cases again, in other ways, would take too long under a sanitizer.
 if(NOT SLUICE_SANITIZERS)
   sluice_add_conformance(grad --checks grad,grad2)
+  sluice_add_conformance(modes --checks forward,jacobian)
+  sluice_add_conformance(snapshots --checks grad,grad2 "--grad-flags=--snapshots 3")
   sluice_add_conformance(convert --checks convert,convert_grad)
   sluice_add_conformance(dataflow --checks run,grad,grad2 "--run-flags=--schedule dataflow")
   sluice_add_conformance(sequential --checks run,grad2 "--run-flags=--schedule sequential")

@@ -124,6 +124,10 @@ def flags(flag: str, values: Iterable[str]) -> list[str]:
     return [word for value in values for word in (flag, value)]
 
 
+def under(prefix: str, name: str) -> str:
+    return f"{prefix}/{name}".replace(":", "_")
+
+
 class Trial:
     """One case, tried in a scratch folder."""
 
@@ -170,17 +174,20 @@ class Trial:
             words += ["--checkpoint", self.folder / self.case["checkpoint"]]
         return words + self.options.run_flags.split()
 
-    def expect(self, graph: Path, run: Json, expected: Json) -> None:
-        files = {name: self.scratch / f"fetch{i}.npy" for i, name in enumerate(expected)}
+    def fetched(self, graph: Path, run: Json, names: Iterable[str]) -> Json:
+        files = {name: self.scratch / f"fetch{i}.npy" for i, name in enumerate(names)}
         for path in files.values():
             path.unlink(missing_ok=True)
         if self.options.tensorflow:
             run_in_tensorflow(graph, self.case.get("init", []), dict(self.feed_files(run)), files)
         else:
             self.succeed(*self.run_words(graph, run, (f"{n}={p}" for n, p in files.items())))
-        for name, want in expected.items():
-            want = read_npy(self.folder / want["file"]) if "file" in want else want
-            compare(name, read_npy(files[name]), want)
+        return {name: read_npy(path) for name, path in files.items()}
+
+    def expect(self, graph: Path, run: Json, expected: Json) -> None:
+        for name, got in self.fetched(graph, run, expected).items():
+            want = expected[name]
+            compare(name, got, read_npy(self.folder / want["file"]) if "file" in want else want)
 
     def expect_error(self, run: Json) -> None:
         done = self.call(*self.run_words(self.graph, run, run["fetch"]))
@@ -219,7 +226,7 @@ class Trial:
         self.expect_form(out, form)
         return out
 
-    def differentiated(self, graph: Path, target: str, prefix: str) -> Path:
+    def differentiated(self, graph: Path, target: str, prefix: str, *words: str) -> Path:
         out = self.scratch / f"{prefix}.pb"
         self.succeed(
             "grad",
@@ -231,6 +238,7 @@ class Trial:
             prefix,
             "-o",
             out,
+            *words,
             *self.options.grad_flags.split(),
         )
         self.expect_form(out, self.case["form"])
@@ -238,11 +246,7 @@ class Trial:
 
     def expect_derivative(self, graph: Path, key: str, prefix: str) -> None:
         for run in self.runs:
-            self.expect(
-                graph,
-                run,
-                {f"{prefix}/{name}".replace(":", "_"): t for name, t in run[key].items()},
-            )
+            self.expect(graph, run, {under(prefix, name): t for name, t in run[key].items()})
 
     def run(self) -> None:
         for run in self.runs:
@@ -265,6 +269,36 @@ class Trial:
         first = self.differentiated(self.graph, self.loss, "d1")
         target = "d1/" + next(iter(self.runs[0]["first"]))
         self.expect_derivative(self.differentiated(first, target, "d2"), "second", "d2")
+
+    def forward(self) -> None:
+        """Each tangent has the sign of its derivative, so that nothing cancels."""
+        graph = self.differentiated(self.graph, self.loss, "t", "--forward")
+        result = under("t", self.loss)
+        for run in self.runs:
+            feeds, total = dict(run["feeds"]), 0.0
+            for name, slope in run["first"].items():
+                slopes = list(map(float, slope["values"]))
+                tangent = [math.copysign(1 + i % 3, v) for i, v in enumerate(slopes)]
+                feeds[under("t", name)] = slope | {"values": tangent}
+                total += sum(a * b for a, b in zip(tangent, slopes))
+            got = self.fetched(graph, {"feeds": feeds}, [result])[result]
+            loosest = max((t["dtype"] for t in [got, *run["first"].values()]), key=TOLERANCE.get)
+            scalar = {"dtype": loosest, "shape": []}
+            compare(result, scalar | {"values": [sum(got["values"])]}, scalar | {"values": [total]})
+
+    def jacobian(self) -> None:
+        """The rows of the Jacobian of a gradient add up to the second derivatives."""
+        source = next(iter(self.runs[0]["first"]))
+        first = self.differentiated(self.graph, self.loss, "d1")
+        graph = self.differentiated(first, "d1/" + source, "d2", "--jacobian")
+        for run in self.runs:
+            expected = {under("d2", name): t for name, t in run["second"].items()}
+            for name, got in self.fetched(graph, run, expected).items():
+                want, width = expected[name], math.prod(expected[name]["shape"])
+                if got["shape"] != run["first"][source]["shape"] + want["shape"]:
+                    raise Failure(f"{name} has the shape {got['shape']}")
+                sums = [sum(got["values"][i::width]) for i in range(width)]
+                compare(name, got | {"shape": want["shape"], "values": sums}, want)
 
     def convert_grad(self) -> None:
         self.case["form"] = OTHER_FORM[self.case["form"]]
@@ -306,6 +340,8 @@ def applicable(path: Path, options: argparse.Namespace) -> list[str]:
         "convert": convertible,
         "grad": "first" in run,
         "grad2": "second" in run,
+        "forward": "first" in run,
+        "jacobian": "second" in run,
         "convert_grad": convertible and "first" in run,
     }
     return [
@@ -329,7 +365,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sluice", help="the built command")
     parser.add_argument("cases", nargs="+", type=Path, help="case files, or folders of them")
-    parser.add_argument("--checks", default="run,convert,grad,grad2,convert_grad")
+    parser.add_argument("--checks", default="run,convert,grad,grad2,convert_grad,forward,jacobian")
     parser.add_argument(
         "--run-flags", default="", help='more words for "sluice run", as --run-flags="--threads 1"'
     )

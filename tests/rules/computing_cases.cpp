@@ -1,3 +1,4 @@
+#include <sluice/gradients.h>
 #include <sluice/ops.h>
 
 #include "cases.h"
@@ -121,6 +122,15 @@ void add_resampling_cases(std::vector<RuleCase>& cases) {
                        nullptr,
                        1});
     }
+    const auto slope = [method](const Values& x) {
+      const Value boxes =
+          x[0].graph().constant(Tensor::of({1, 4}, std::vector{0.1F, 0.2F, 0.7F, 1.3F}));
+      const Value crops =
+          apply_op("CropAndResize", {x[0], boxes, x[1], x[2]}, {{"method", method}});
+      return Values{gradient(square(crops), x[0])};
+    };
+    cases.push_back(
+        {"the gradient of crops", {"single 1 3 3 1", "int32 [0]", "int32 [2, 2]"}, {}, slope, 1});
   }
 }
 

@@ -1,4 +1,3 @@
-#include <sluice/formats.h>
 #include <sluice/sluice.h>
 
 #include "checks.h"
@@ -7,15 +6,11 @@ namespace sluice::testing {
 namespace {
 
 struct WithVector {
-  Tensor run(Value y) const { return Executor(graph).run(feeds, {y})[0]; }
-
   Graph graph{standard_ops()};
   Value x = graph.placeholder<double>("x", {2});
   std::vector<Feed> feeds = {{x, Tensor::of({1.0, 2.0})}};
   GradientRules rules = standard_gradient_rules();
 };
-
-Tensor doubles(std::string_view text) { return parse_tensor(text, DType::float64); }
 
 }  // namespace
 
@@ -36,6 +31,14 @@ BOOST_AUTO_TEST_CASE(a_wrong_rule_is_shown_with_its_numbers) {
   BOOST_TEST(to_string(check) ==
              "1 of 4 derivatives fail |analytic - numeric| <= 1e-06 (1 + |numeric|):\n"
              "  d y[1] / d x[1]: analytic 3, numeric 4, off by 1");
+}
+
+BOOST_AUTO_TEST_CASE(a_wrong_rule_is_wrong_in_forward_mode_too) {
+  rules.add("Square",
+            [](const Node& node, Value dy) { return Gradients{dy * (node.input(0) + 1)}; });
+  const GradientCheck check = check_gradient({identity(square(x), "y")}, {x}, feeds,
+                                             {.rules = &rules, .mode = DerivativeMode::forward});
+  BOOST_TEST(to_string(check).ends_with("d y[1] / d x[1]: analytic 3, numeric 4, off by 1"));
 }
 
 BOOST_AUTO_TEST_CASE(a_rule_that_is_right_only_at_first_order_fails_at_second) {
@@ -60,45 +63,6 @@ BOOST_AUTO_TEST_CASE(what_cannot_be_checked_is_an_error) {
   BOOST_TEST(fails_with("not a float tensor", [&] { check_gradient({x > 0}, {x}, feeds); }));
   BOOST_TEST(fails_with("needs a target", [&] { check_gradient({}, {x}, feeds); }));
   BOOST_TEST(fails_with("positive", [&] { check_gradient({x}, {x}, feeds, {.step = 0}); }));
-}
-
-BOOST_AUTO_TEST_SUITE_END()
-
-BOOST_FIXTURE_TEST_SUITE(jacobians, WithVector)
-
-BOOST_AUTO_TEST_CASE(a_jacobian_has_the_axes_of_the_target_and_then_of_the_source) {
-  const Value y = reshape(concat({square(x), x * gather(x, 0)}, 0), {1, 4});
-  BOOST_TEST(jacobian(y, x).shape() == (PartialShape{1, 4, 2}));
-  BOOST_TEST(close(run(jacobian(y, x)), doubles("[[[2, 0], [0, 4], [2, 0], [2, 1]]]")));
-  BOOST_TEST(close(run(jacobian(sum(y), x)), doubles("[6, 5]")));
-  const Value empty = gather(x, Tensor::zeros(DType::int32, {0}));
-  BOOST_TEST(run(jacobian(empty, x)).shape() == (Shape{0, 2}));
-}
-
-BOOST_AUTO_TEST_CASE(the_hessian_of_a_scan_matches_the_closed_form) {
-  for (const Form form : {Form::v1, Form::functional}) {
-    // x0^2 x1^2
-    const auto step = [](Value product, Value item) {
-      return std::pair(product * square(item), item);
-    };
-    const Value y = scan(graph.constant(1.0), x, step, {.form = form}).first;
-    BOOST_TEST(close(run(hessian(y, x)), doubles("[[8, 8], [8, 2]]")));
-  }
-}
-
-BOOST_AUTO_TEST_CASE(a_variable_has_a_hessian) {
-  const Variable v(graph, "v", Tensor::of({1.0, 2.0}));
-  const Value curvature = hessian(sum(pow(v.read(), 3)), v.handle());
-  const Executor executor(graph);
-  executor.run({}, {}, {v.initializer()});
-  BOOST_TEST(close(executor.run({}, {curvature})[0], doubles("[[6, 0], [0, 12]]")));
-}
-
-BOOST_AUTO_TEST_CASE(rows_that_cannot_be_counted_are_an_error) {
-  const Value open = graph.placeholder<double>("open", {-1});
-  const Value large = graph.placeholder<double>("large", {1000, 1000});
-  BOOST_TEST(fails_with("reshape()", [&] { jacobian(open * 2, open); }));
-  BOOST_TEST(fails_with("more than 10000", [&] { hessian(sum(large), large); }));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

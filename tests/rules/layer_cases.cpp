@@ -93,12 +93,14 @@ std::vector<RuleCase> window_cases() {
     };
     return Values{apply_op("ScaleAndTranslate", {x[0], x[1], pair_of(1.5F), pair_of(0.25F)})};
   };
+  const auto slope = [=](const Values& x) { return Values{gradient(square(scaled(x)[0]), x[0])}; };
   std::vector<RuleCase> cases = {
       {"MaxPoolWithArgmax", {"any 1 3 1 1"}, window},
       {"ExtractImagePatches", {"any 1 3 1 1"}, window},
       {"Dilation2D", {"any 1 3 1 1", "any 2 1 1"}, window, {}, 1},
       {"LRN", {"single 1 1 1 3"}, {{"depth_radius", 1}}, {}, 1},
-      {"ScaleAndTranslate", {"single 1 2 2 1", "int32 [3, 2]"}, {}, scaled, 1}};
+      {"ScaleAndTranslate", {"single 1 2 2 1", "int32 [3, 2]"}, {}, scaled},
+      {"its gradient", {"single 1 2 2 1", "int32 [3, 2]"}, {}, slope, 1}};
   add_with_gradients(cases,
                      {"MaxPoolV2",
                       {"any 1 3 1 1", "int32 [1, 2, 1, 1]", "int32 [1, 1, 1, 1]"},

@@ -28,6 +28,17 @@ Verdict agrees(const Values& targets, const Values& sources, const std::vector<F
   return verdict;
 }
 
+/// Or else is refused, for the few ops whose backprop ops have no rules.
+Verdict works_in_forward_mode(const std::string& op, const Trial& trial) {
+  const std::set<std::string> refused = {"BlockLSTM",    "BlockLSTMV2",   "LSTMBlockCell",
+                                         "GRUBlockCell", "CropAndResize", "Dilation2D",
+                                         "LRN"};
+  Verdict verdict =
+      agrees(trial.targets, trial.sources, trial.feeds, {.mode = DerivativeMode::forward});
+  if (refused.contains(op) && verdict.message().str().ends_with("use reverse mode.")) return true;
+  return verdict;
+}
+
 void check_cases(const std::vector<RuleCase>& cases) {
   for (const RuleCase& rule_case : cases) {
     std::string title = rule_case.op;
@@ -38,6 +49,8 @@ void check_cases(const std::vector<RuleCase>& cases) {
       const Trial trial(rule_case, known);
       BOOST_TEST_INFO(title << ", knowing " << words);
       BOOST_TEST(agrees(trial.targets, trial.sources, trial.feeds, {.order = rule_case.order}));
+      BOOST_TEST_INFO(title << ", knowing " << words << ", in forward mode");
+      BOOST_TEST(works_in_forward_mode(rule_case.op, trial));
     }
   }
 }
@@ -100,7 +113,8 @@ BOOST_AUTO_TEST_CASE(for_volumes_and_neighbourhoods) { check_cases(window_cases(
 BOOST_AUTO_TEST_CASE(for_sequences) { check_cases(sequence_cases()); }
 
 BOOST_FIXTURE_TEST_CASE(for_variables, VariableUses) {
-  BOOST_TEST(agrees(targets, sources, {}, {.order = 2, .state = &state}));
+  for (const DerivativeMode mode : {DerivativeMode::reverse, DerivativeMode::forward})
+    BOOST_TEST(agrees(targets, sources, {}, {.order = 2, .state = &state, .mode = mode}));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

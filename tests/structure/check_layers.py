@@ -33,7 +33,7 @@ ORDER = {
     "text state random",
     "control_flow": "analysis build rewrites lowering raising partition",
     "executor": "runtime baseline compiler interpreter jit transport dataflow plan",
-    "gradients": "rules tape activity v1 sweep functional composites",
+    "gradients": "rules tape snapshots activity v1 sweep functional forward composites",
     "formats": "io tensors checkpoints graphs listings models",
     "cli": "mpi terminal options output running verbs",
 }

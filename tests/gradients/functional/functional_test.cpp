@@ -127,7 +127,6 @@ BOOST_AUTO_TEST_CASE(a_handle_that_the_gradient_reads_is_traced_and_must_be_inva
   executor.run({}, {}, {a.initializer()});
   BOOST_TEST(same(executor.run({}, {slope})[0], 6.0));
   const std::vector<DType> saved = saved_types(graph);
-  BOOST_TEST(std::count(saved.begin(), saved.end(), DType::boolean) == 1);  // The predicate.
   BOOST_TEST(std::count(saved.begin(), saved.end(), DType::resource) == 0);
   BOOST_TEST(fails_with("variable's handle",
                         [&] { gradient(total(true), a.handle(), {.rules = &rules}); }));

@@ -1,45 +1,19 @@
 /// What holds of random programs with variables, containers, casts and fed constants.
 
+#include "gradients/wide_programs.h"
+
 #include <set>
 
 #include "gradients/support.h"
-#include "random_derivatives.h"
 
 namespace sluice::testing {
 namespace {
-
-/// A program's gradients pass through float32.
-constexpr double float32_tolerance = 1e-5;
-
-/// Half are in the v1 form, which alone has TensorArrays and reference variables.
-RandomProgram wide_program(int seed, int depth = 2) {
-  constexpr std::array forms = {Forms::v1, Forms::functional, Forms::v1, Forms::mixed};
-  return random_program(seed, {forms[seed % 4], seed % 3 != 0, depth, true});
-}
 
 /// The results of the unrolled program.
 std::vector<Tensor> unrolled_results(int seed, int order) {
   const RandomProgram program = random_program(seed, {Forms::unrolled, true, 2, true});
   const std::vector<Name> fetches = add_derivatives(program, order);
   return Executor(program.graph, {.threads = 1}).run(program.feeds, fetches);
-}
-
-/// An Error fails just its own seed.
-void for_wide_seeds(int first, int count, const std::function<void(int)>& check) {
-  for (int seed = first; seed < first + count; ++seed) {
-    BOOST_TEST_CONTEXT("seed " << seed) try { check(seed); } catch (const Error& failure) {
-      BOOST_ERROR(failure.what());
-    }
-  }
-}
-
-Verdict all_close(const std::vector<Tensor>& found, const std::vector<Tensor>& expected) {
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    Verdict verdict = close(found.at(i), expected[i], float32_tolerance);
-    verdict.message() << ", in result " << i;
-    if (!verdict) return verdict;
-  }
-  return true;
 }
 
 }  // namespace

@@ -17,6 +17,18 @@ struct WiredLoop {
 
 BOOST_AUTO_TEST_SUITE(v1_form)
 
+BOOST_AUTO_TEST_CASE(an_inner_loop_may_slice_a_value_through_two_enters) {
+  Graph graph = new_graph();
+  const Value x = graph.placeholder<double>("x", Shape{2});
+  const auto outer_step = [&](Value /*i*/, Value total) {
+    const Value copy = identity(x);
+    const auto step = [&](Value j, Value t) { return t + gather(x, j) * gather(copy, 1 - j); };
+    return repeat(2, total, step, Form::v1);
+  };
+  const Value y = repeat(2, graph.constant(0.0), outer_step, Form::v1);
+  BOOST_TEST(same(fetch({gradient(y, x)}, {{x, doubles("[3, 5]")}})[0], doubles("[20, 12]")));
+}
+
 BOOST_AUTO_TEST_CASE(the_backward_loop_is_v1_and_its_parts_have_their_names) {
   Graph graph = new_graph();
   const Value x = graph.placeholder<double>("x", Shape{});
