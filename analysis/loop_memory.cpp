@@ -70,8 +70,12 @@ std::string describe_kept(const std::vector<ValueType>& types) {
 
 std::vector<LoopMemory> loop_memory(const Graph& graph) try {
   const std::vector<const Node*> all = with_called_nodes(graph, graph.nodes());
+  // Beside Sluice's own, an unmarked push gathers results, as in a scan or a Jacobian.
   const bool has_pops =
-      std::ranges::any_of(all, [](const Node* node) { return node->op() == "TensorListPopBack"; });
+      std::ranges::any_of(all,
+                          [](const Node* node) { return node->op() == "TensorListPopBack"; }) &&
+      std::ranges::none_of(all,
+                           [](const Node* node) { return node->attrs().find(history_annotation); });
   const auto keeps = [&](const Node* node) {
     return role_of(*node) == Role::ordinary && keeps_value(*node, has_pops);
   };
@@ -103,7 +107,8 @@ std::string to_string(const LoopMemory& memory) {
                                 describe_kept(memory.per_snapshot)));
   }
   if (!memory.per_trip.empty()) {
-    const bool is_one_stretch = memory.loop.ends_with("stretches/rerun");
+    const bool is_one_stretch =
+        memory.loop.ends_with("stretches/rerun") || memory.loop.ends_with("stretches/body/rerun");
     parts.push_back(describe_kept(memory.per_trip) + " for each trip" +
                     (is_one_stretch ? " of one stretch" : ""));
   }

@@ -49,7 +49,8 @@ def main() -> None:
     parser.add_argument("benchmarks", help="the built sluice_benchmarks")
     points = list(measure(parser.parse_args().benchmarks))
     size = f'width="{WIDTH}" height="{HEIGHT}"'
-    print(f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">')
+    font = 'font-family="sans-serif" font-size="12"'
+    print(f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>')
     print(f'<rect {size} fill="white"/>', *axes(), sep="\n")
     for label, milliseconds, peak in points:
         x, y = x_of(milliseconds), y_of(peak)

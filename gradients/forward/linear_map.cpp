@@ -69,7 +69,10 @@ Replay replay_between(const SweepRequest& request, const ValueSet& active, TopTa
       return true;
     }
     if (!is_unrepeatable[node.id()]) return false;
-    throw error_at(node, "forward mode would have to run it again, but it uses state")
+    throw error_at(node,
+                   "forward mode would have to run {} again, but that uses a variable, random "
+                   "numbers or other state",
+                   role_of(node) == Role::exit ? "its loop" : "it")
         .with_fix("use reverse mode");
   };
   Replay replay(graph, tape.structure(), Frame::root, guard);
@@ -104,7 +107,7 @@ LinearMap pullback_map(Differentiation& context, TopTape& tape, SweepRequest req
   return {finish(function, graph), capturing.captured()};
 }
 
-LinearMap pushforward_map(ForwardMode mode, TopTape& tape, SweepRequest request,
+LinearMap pushforward_map(ForwardMode mode, TopTape& tape, const SweepRequest& request,
                           const std::vector<ValueType>& types, Guard guard) {
   Graph& graph = tape.forward().graph();
   const ValueSet active =

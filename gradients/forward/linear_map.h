@@ -26,7 +26,7 @@ LinearMap pullback_map(Differentiation& context, TopTape& tape, SweepRequest req
 
 /// Maps tangents of the sources to those of the targets, by repeating all that lies between them.
 /// The tangents have the given types. Throws Error if some of that cannot be repeated.
-LinearMap pushforward_map(ForwardMode mode, TopTape& tape, SweepRequest request,
+LinearMap pushforward_map(ForwardMode mode, TopTape& tape, const SweepRequest& request,
                           const std::vector<ValueType>& types, Guard guard);
 
 }  // namespace sluice

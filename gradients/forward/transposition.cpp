@@ -5,6 +5,7 @@
 #include "core/graph/traversal.h"
 #include "core/support/errors.h"
 #include "gradients/rules/algebra.h"
+#include "gradients/rules/support.h"
 #include "gradients/sweep/preparation.h"
 #include "gradients/sweep/sweep.h"
 #include "gradients/tape/rule_tracer.h"
@@ -53,6 +54,22 @@ Gradients sweep_rule(Graph& graph, const SweepRequest& request, Differentiation&
   return results;
 }
 
+/// A tangent of zero stays zero where a slope is infinite. A loop variable that starts from a
+/// constant has such a tangent, and reverse mode never forms that product.
+void absorb_zero_tangents(GradientRules& rules) {
+  const auto times = [](Value slope, Value tangent) {
+    return apply_op("MulNoNan", {rules::conjugate(slope), tangent});
+  };
+  rules.add("Mul", [=](const Node& node, Value tangent) {
+    return rules::sum_to_inputs(node,
+                                {times(node.input(1), tangent), times(node.input(0), tangent)});
+  });
+  rules.add("RealDiv", [=](const Node& node, Value tangent) {
+    const Value share = times(1 / node.input(1), tangent);
+    return rules::sum_to_inputs(node, {share, times(-node.output(), share)});
+  });
+}
+
 }  // namespace
 
 GradientRules transposing_rules(const GradientRules& given, const OpRegistry& ops) {
@@ -62,6 +79,7 @@ GradientRules transposing_rules(const GradientRules& given, const OpRegistry& op
     if (own != nullptr && rules.find(op) == nullptr) rules.add(op, *own);
   }
   for (const char* op : {"StopGradient", "PreventGradient"}) rules.add(op, *rules.find("Identity"));
+  absorb_zero_tangents(rules);
   return rules;
 }
 
@@ -76,6 +94,9 @@ Gradients apply_transposed(const GradientRule& rule, const TangentOp& op, Forwar
   }
   if (!is_custom && node.op() == "RaggedTensorToVariant")
     return {tracer.commit(encoded_like(node, tangents.back()))};
+  // The tangent of a value that is kept for a gradient is kept too, and has the same annotation.
+  if (!is_custom && node.op() == "TensorListPushBack" && tangents[0] && tangents[1])
+    return {tracer.commit(apply_op(node.op(), tangents, op.node.attrs()))};
   SweepRequest request{{}, {}, {}, {}, Unconnected::absent};
   Gradients dy(node.output_count());
   for (const Value y : node.outputs()) {

@@ -4,6 +4,7 @@
 /// that length of the forward list. Whoever reads a gradient list says what shape an unset element
 /// has, so the elements may differ in shape.
 
+#include "core/graph/annotations.h"
 #include "core/support/errors.h"
 #include "gradients/rules/families.h"
 #include "gradients/rules/support.h"
@@ -38,7 +39,8 @@ Gradients push_gradient(const Node& node, Value dlist) {
 Gradients pop_gradient(const Node& node, const Gradients& outputs) {
   const Value item = node.output(1);
   const Value drest = outputs[0] ? outputs[0] : zero_list(node.output(0), item.dtype());
-  return {apply_op("TensorListPushBack", {drest, or_zero(outputs[1], item)})};
+  return {apply_op("TensorListPushBack", {drest, or_zero(outputs[1], item)},
+                   {{std::string(history_annotation), true}})};
 }
 
 Gradients get_item_gradient(const Node& node, Value ditem) {

@@ -118,15 +118,17 @@ void add_unary_gradient_ops(OpRegistry& ops) {
   add(
       "TanhGrad", [](auto y, auto dy) { return dy * (1 - y * y); },
       []<class T>(T y) { return std::conj(T{1} - y * y); });
+  // These slopes can be infinite. As in TensorFlow, a gradient of zero stays zero even there.
   add(
-      "SqrtGrad", [](auto y, auto dy) { return dy / 2 / y; },
+      "SqrtGrad", [](auto y, auto dy) { return choose(dy == 0, 0, dy / 2 / y); },
       []<class T>(T y) { return T{0.5} / y; });
   add(
-      "RsqrtGrad", [](auto y, auto dy) { return -dy / 2 * y * (y * y); },
+      "RsqrtGrad", [](auto y, auto dy) { return choose(dy == 0, 0, -dy / 2 * y * (y * y)); },
       []<class T>(T y) { return T{-0.5} * y * y * y; });
   for (const char* name : {"ReciprocalGrad", "InvGrad"}) {
     add(
-        name, [](auto y, auto dy) { return -dy * (y * y); }, [](auto y) { return -y * y; });
+        name, [](auto y, auto dy) { return choose(dy == 0, 0, -dy * (y * y)); },
+        [](auto y) { return -y * y; });
   }
 }
 

@@ -88,4 +88,11 @@ BOOST_AUTO_TEST_CASE(a_forbidden_gradient_is_an_error_that_gives_the_reason) {
   BOOST_TEST(fails_with("too rough", [&] { gradients(trial.targets, trial.sources); }));
 }
 
+BOOST_AUTO_TEST_CASE(a_root_that_is_not_selected_leaks_no_nan_at_zero) {
+  Graph graph(standard_ops());
+  const Value x = graph.constant(Tensor::of({0.0, 1.0}));
+  const Value slope = gradient(where(x > 0, sqrt(x), x), x);
+  BOOST_TEST(same(Executor(graph).run({}, {slope})[0], Tensor::of({1.0, 0.5})));
+}
+
 }  // namespace sluice::testing

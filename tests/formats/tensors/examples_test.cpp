@@ -36,7 +36,8 @@ BOOST_AUTO_TEST_CASE(every_spelling_gives_the_same_features) {
   check("\xef\xbb\xbf[" + first + ",\r\n" + second + "]\r\n");
   check(first + "\n\n" + second + "\n");
   std::string utf16 = "\xff\xfe";
-  for (const char letter : first + "\r\n" + second) utf16 += {letter, '\0'};
+  const std::string lines = first + "\r\n" + second;
+  for (const char letter : lines) utf16 += {letter, '\0'};
   check(utf16);
   check(R"({"features": {"feature": {
     "age": {"int64List": {"value": ["41"]}},

@@ -41,6 +41,18 @@ BOOST_AUTO_TEST_CASE(a_branch_that_is_not_taken_leaks_no_nan) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_loop_may_start_from_a_constant_at_which_the_slope_is_infinite) {
+  const std::array<Value (*)(Value), 3> roots = {sqrt, [](Value a) { return pow(a, 0.5); },
+                                                 [](Value a) { return exp(log(a) / 2); }};
+  for (const auto root : roots) {
+    in_both_forms([&](Form form) {
+      const auto step = [&](Value /*i*/, Value a) { return root(a) + x * x; };
+      BOOST_TEST(
+          close(fetch({jvp(repeat(2, graph.constant(0.0), step, form), x, one)}, feeds)[0], 5.0));
+    });
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_branch_inside_another_on_the_same_predicate_has_one_live_tangent) {
   const Value is_positive = x > 0;
   const auto inner = [&] {

@@ -66,8 +66,8 @@ void check_modes(const Modes& modes, int first_seed, int count) {
 
 BOOST_AUTO_TEST_SUITE(modes_agree_with_the_unrolled_program)
 
-BOOST_AUTO_TEST_CASE(forward) { check_modes({By::forward}, 500, 16); }
-BOOST_AUTO_TEST_CASE(snapshots) { check_modes({By::snapshots}, 600, 16); }
+BOOST_AUTO_TEST_CASE(forward_once) { check_modes({By::forward}, 500, 16); }
+BOOST_AUTO_TEST_CASE(snapshots_once) { check_modes({By::snapshots}, 600, 16); }
 BOOST_AUTO_TEST_CASE(rows_of_a_jacobian) { check_modes({By::rows}, 700, 8); }
 BOOST_AUTO_TEST_CASE(columns_of_a_jacobian) { check_modes({By::columns}, 800, 8); }
 BOOST_AUTO_TEST_CASE(forward_twice) { check_modes({By::forward, By::forward}, 900, 4); }
