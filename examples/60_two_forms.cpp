@@ -39,16 +39,20 @@ int main() {
 // y: float64[] = Identity(grow/Exit)
 //
 // x: float64[] = Placeholder()
-// grow: float64[], float64[] = StatelessWhile(x, x) {_sluice_made_up = true, body = @grow_body, cond = @grow_cond, output_shapes = [shape[], shape[]]}
-// grow/Exit: float64[] = Identity(grow)
+// grow/counter: int32[] = Const() {_sluice_made_up = true, value = int32[] 0}
+// grow/maximum_iterations: int32[] = Const() {_sluice_made_up = true, value = int32[] -1}
+// grow: int32[], int32[], float64[], float64[] = StatelessWhile(grow/counter, grow/maximum_iterations, x, x) {_sluice_made_up = true, body = @grow_body, cond = @grow_cond, output_shapes = [shape[], shape[], shape[], shape[]]}
+// grow/Exit: float64[] = Identity(grow:2)
 // y: float64[] = Identity(grow/Exit)
 //
-// function @grow_body(x: float64[], x_1: float64[]) {
+// function @grow_body(counter: int32[], maximum_iterations: int32[], x: float64[], x_1: float64[]) {
 //   Mul: float64[] = Mul(x, x_1)
-//   return (Mul, x_1)
+//   counter/one: int32[] = Const() {value = int32[] 1}
+//   counter/next: int32[] = AddV2(counter, counter/one)
+//   return (counter/next, maximum_iterations, Mul, x_1)
 // }
 //
-// function @grow_cond(x: float64[], x_1: float64[]) {
+// function @grow_cond(counter: int32[], maximum_iterations: int32[], x: float64[], x_1: float64[]) {
 //   Const: float64[] = Const() {value = float64[] 100}
 //   Less: bool[] = Less(x, Const)
 //   return (Less)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "control_flow/analysis/trip_bound.h"
 #include "control_flow/build/functional_ops.h"
 #include "control_flow/raising/raising.h"
 #include "control_flow/rewrites/folding.h"
@@ -21,6 +22,56 @@ std::vector<bool> mark_inputs(const Graph& graph) {
     for (const Value input : node->inputs()) marked[input.node().id()] = true;
   }
   return marked;
+}
+
+/// TensorFlow 2 differentiates a While only if its first two variables are a count of its trips and
+/// their maximum. The condition tests neither, so a run without a gradient prunes them.
+constexpr int counting_variables = 2;
+
+bool counts_trips_first(const Function& body, std::span<const Value> inputs) {
+  const Tensor* first = constant_value(inputs[0]);
+  return is_counter(body, 0) && first != nullptr && identical(*first, Tensor(0));
+}
+
+Value add_constant(Graph& graph, const Tensor& number, const std::string& name) {
+  return data_of(graph).append(constant_spec(number, name)).output();
+}
+
+/// Inserts an int32 scalar variable that never changes.
+void insert_variable(Function& cond, Function& body, int position, const std::string& name) {
+  for (Function* function : {&cond, &body}) {
+    function->add_arg({DType::int32, Shape{}}, name);
+    std::rotate(function->args.begin() + position, function->args.end() - 1, function->args.end());
+  }
+  body.results.insert(body.results.begin() + position, body.args[position]);
+}
+
+void add_counter(Function& cond, Function& body, std::vector<Value>& inputs,
+                 const std::string& loop) {
+  inputs.insert(inputs.begin(), add_constant(inputs[0].graph(), 0, loop + "/counter"));
+  insert_variable(cond, body, 0, "counter");
+  const std::vector<Value> terms = {body.args[0], add_constant(body.body, 1, "counter/one")};
+  body.results[0] = data_of(body.body).append({"AddV2", terms, {}, "counter/next"}).output();
+}
+
+void add_maximum(Function& cond, Function& body, std::vector<Value>& inputs,
+                 const std::string& loop) {
+  const TripBound bound = trip_bound(cond, body, inputs);
+  const Value maximum =
+      bound.input ? bound.input
+                  : add_constant(inputs[0].graph(), bound.number, loop + "/maximum_iterations");
+  inputs.insert(inputs.begin() + 1, maximum);
+  insert_variable(cond, body, 1, "maximum_iterations");
+}
+
+/// TensorFlow's gradient takes any argument that the body returns for an invariant, even one that
+/// it returns in another position. It does not look through an Identity.
+void copy_moved_variables(Function& body) {
+  for (std::size_t i = 0; i < body.results.size(); ++i) {
+    Value& result = body.results[i];
+    if (role_of(result) == Role::argument && result != body.args[i])
+      result = data_of(body.body).append({"Identity", {result}, {}, "moved"}).output();
+  }
 }
 
 /// Builds a While from three functions of the same arguments: its condition, its body, and its end,
@@ -187,34 +238,45 @@ class WhileBuilder {
     return pruned(function, owner_);
   }
 
-  const Node& add_loop(Function& cond, Function& body) {
+  const Node& add_loop(Function& whole_cond, Function& whole_body) {
+    Function cond = trimmed(whole_cond);
+    Function body = trimmed(whole_body);
+    std::vector<Value> inputs = used_of(inputs_);
+    has_own_counter_ = counts_trips_first(body, inputs);
+    if (!has_own_counter_) add_counter(cond, body, inputs, name_);
+    add_maximum(cond, body, inputs, name_);
+    copy_moved_variables(body);
+    const std::vector<ValueType> types = types_of(body.args);
     NodeSpec spec =
-        while_spec(trimmed(cond), trimmed(body), used_of(inputs_), loop_.parallel_iterations);
+        while_spec(std::move(cond), std::move(body), std::move(inputs), loop_.parallel_iterations);
     spec.name = name_;
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       // An input that is dropped may still be what keeps the loop in its branch.
       if (is_awaited_[i] || !is_used_[i]) spec.after.emplace_back(inputs_[i]);
     }
-    std::vector<ValueType> declared = types_of(body.args);
+    std::vector<ValueType> declared = types;
     for (ValueType& type : declared) {
       if (is_object_type(type.dtype)) type.shape = {};
     }
     spec.attrs.set("output_shapes", shapes_attr(declared));
     const Node& node = outer_.append(std::move(spec), GraphData::Shapes::leave_unknown);
-    outer_.set_output_types(node, types_of(body.args));
+    outer_.set_output_types(node, types);
     return node;
   }
 
   std::vector<Value> add_end(Function& end, const Node& loop) {
     Function function = trimmed(end);
+    std::vector<Value> variables = loop.outputs();
+    variables.erase(variables.begin() + (has_own_counter_ ? 1 : 0),
+                    variables.begin() + counting_variables);
     if (function.body.nodes().size() > function.args.size()) {
-      NodeSpec call = call_of(std::move(function), loop.outputs(), name_ + "/end");
+      NodeSpec call = call_of(std::move(function), variables, name_ + "/end");
       call.after = {loop};
       return outer_.append(std::move(call)).outputs();
     }
     // It only picks some of the variables, and an argument's id is its position.
     return map_to_vector(function.results,
-                         [&](Value result) { return loop.output(result.node().id()); });
+                         [&](Value result) { return variables[result.node().id()]; });
   }
 
   const FlatLoop& loop_;
@@ -225,6 +287,7 @@ class WhileBuilder {
   /// The predicate, and the values of the test's effects.
   std::vector<Value> findings_;
   std::vector<bool> is_used_, is_awaited_;  // By argument.
+  bool has_own_counter_ = false;
 };
 
 }  // namespace

@@ -2,25 +2,11 @@
 
 #include <algorithm>
 
+#include "control_flow/analysis/trip_bound.h"
 #include "control_flow/build/functional_ops.h"
 #include "gradients/tape/history.h"
 
 namespace sluice {
-namespace {
-
-/// Tells whether a loop variable is an int32 scalar that goes up by one in each iteration.
-bool is_counter(const Function& body, std::size_t index) {
-  const Value arg = body.args[index];
-  const Node& step = origin_of(body.results[index]).node();
-  if (arg.dtype() != DType::int32 || arg.shape().rank() != 0 ||
-      (step.op() != "AddV2" && step.op() != "Add")) {
-    return false;
-  }
-  const Tensor* amount = constant_value(step.input(1));
-  return origin_of(step.input(0)) == arg && amount != nullptr && identical(*amount, Tensor(1));
-}
-
-}  // namespace
 
 Value plus_one(GuardedBuilder& builder, Value count) {
   const Value one = builder.constant(1, "counter/one", Guard::always);

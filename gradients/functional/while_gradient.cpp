@@ -1,6 +1,7 @@
 /// The gradient of a While is a While over (counter, maximum iterations, forward trips, gradients,
 /// captures), whose body is the gradient of the forward body.
 
+#include "control_flow/analysis/trip_bound.h"
 #include "control_flow/build/functional_ops.h"
 #include "gradients/functional/body_tape.h"
 #include "gradients/functional/callee.h"
@@ -41,6 +42,14 @@ Values add_gradient_args(Differentiation& context, const FunctionalOp& op, const
   return firsts;
 }
 
+/// That of the forward loop. Sluice has no use for it, but XLA sizes its lists by it.
+Value maximum_iterations_of(const FunctionalOp& op) {
+  const TripBound bound =
+      trip_bound(specialised_callee(op.node, 0), specialised_callee(op.node, 1), op.node.inputs());
+  if (bound.input) return op.tape.recall(bound.input);
+  return op.tape.backward().constant(bound.number, op.name + "/maximum_iterations", op.guard);
+}
+
 NodeSpec backward_loop_spec(const FunctionalOp& op, Function body, Values inputs) {
   Function cond(body.name + "_cond", op.node.graph());
   cond.add_args_like(body.args);
@@ -61,8 +70,8 @@ Gradients while_gradient(Differentiation& context, const FunctionalOp& op) {
   const Mask active = active_variables(context, op);
   if (active == Mask(active.size())) return {};
   GuardedBuilder& builder = op.tape.backward();
-  Values inputs = {builder.constant(0, op.name + "/counter", op.guard),
-                   builder.constant(-1, op.name + "/maximum_iterations", op.guard), Value()};
+  Values inputs = {builder.constant(0, op.name + "/counter", op.guard), maximum_iterations_of(op),
+                   Value()};
 
   FunctionPair pair(op.node, 1);
   Function& body = pair.backward;
