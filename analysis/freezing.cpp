@@ -4,6 +4,7 @@
 
 #include "analysis/freezing.h"
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
@@ -47,6 +48,8 @@ struct Freezing {
   /// The variables that stay variables, with their values as initial values.
   const std::set<std::string>& unfrozen;
   Graph& result;
+  /// Whether a variable's value is read from it, rather than being a constant.
+  bool reads = false;
   /// By the original's name and the types of its arguments.
   std::map<std::pair<std::string, std::vector<DType>>, FrozenFunction> functions = {};
   std::set<std::string> variable_names = {}, function_names = {};
@@ -127,10 +130,17 @@ class BodyFreezer {
       Attrs attrs = variable.attrs();
       attrs.set(initial_value_attr, value);
       to_.redefine(copier_.copy(variable, variable.name()), {}, std::move(attrs));
+      return;
+    }
+    if (freezing_.reads) {
+      const Value handle = copier_.copy(variable, variable.name()).output();
+      const Node& read =
+          add_helper(variable, {"ReadVariableOp", {handle}, {{"dtype", value.dtype()}}});
+      copier_.map(variable.output(), read.output());
     } else {
       replace_by_constant(variable, value);
-      variables_[variable.output()] = &name;
     }
+    variables_[variable.output()] = &name;
   }
 
   /// A table stays a table, and carries its entries.
@@ -226,14 +236,18 @@ class BodyFreezer {
 
     Attrs attrs = with_callees(node, callees);
     for (const char* name : {"T", "Tin", "_read_only_resource_inputs"}) attrs.erase(name);
+    const auto* declared = attr_if<std::vector<PartialShape>>(node, "output_shapes");
+    std::vector<PartialShape> shapes =
+        declared != nullptr ? *declared : std::vector<PartialShape>();
     std::vector<DType> dtypes;
     for (const Carried& result : *results) {
       if (result.variable != nullptr) {
         variables_[node.output(static_cast<int>(dtypes.size()))] = result.variable;
-        attrs.erase("output_shapes");
+        if (dtypes.size() < shapes.size()) shapes[dtypes.size()] = {};  // It was a handle's.
       }
       dtypes.push_back(result.dtype);
     }
+    if (declared != nullptr) attrs.set("output_shapes", std::move(shapes));
     if (!is_loop) attrs.set("Tout", dtypes);
     replace(node, node.op(), copier_(node.inputs()), std::move(attrs));
   }
@@ -301,9 +315,9 @@ bool can_freeze(const AliasClass& aliases, const State& variables) {
 }
 
 Graph freeze_all_but(const std::set<std::string>& unfrozen, const Graph& graph,
-                     const State& variables, std::vector<const Node*> roots) {
+                     const State& variables, std::vector<const Node*> roots, bool reads = false) {
   Graph result = empty_like(graph);
-  Freezing freezing{data_of(graph).library(), variables, unfrozen, result};
+  Freezing freezing{data_of(graph).library(), variables, unfrozen, result, reads};
   BodyFreezer(freezing, graph, result).freeze_ancestors_of(std::move(roots));
   infer_shapes(result);
   return result;
@@ -326,6 +340,28 @@ Graph freeze_unwritten(const Graph& graph, const State& variables, std::vector<c
     for (const Node* variable : aliases.variables) unfrozen.insert(variable_name(*variable));
   }
   return freeze_all_but(unfrozen, graph, variables, std::move(roots));
+}
+
+Graph with_values_passed(const Graph& graph, const State& variables) {
+  std::set<const Node*> passed_nodes;
+  for (const Node* node : graph.nodes()) {
+    if (!is_functional(role_of(*node))) continue;
+    for (const Value input : node->inputs()) passed_nodes.insert(&through_identities(input).node());
+  }
+  State passed;
+  VariableTable& table = VariableTable::of(passed);
+  for (const auto& [name, entries] : VariableTable::of(variables).tables())
+    table.assign_table(name, entries);
+  for (const AliasClass& aliases :
+       find_alias_classes(graph, std::vector(graph.nodes().size(), true))) {
+    const auto is_passed = [&](const Node* node) { return passed_nodes.contains(node); };
+    if (!can_freeze(aliases, variables) || std::ranges::none_of(aliases.variables, is_passed))
+      continue;
+    for (const Node* node : aliases.variables)
+      table.assign(variable_name(*node), variables.get(variable_name(*node)));
+  }
+  if (table.is_empty()) return graph;
+  return freeze_all_but({}, graph, passed, {graph.nodes().begin(), graph.nodes().end()}, true);
 }
 
 }  // namespace sluice

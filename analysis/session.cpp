@@ -6,6 +6,7 @@
 
 #include "analysis/freezing.h"
 #include "analysis/named_derivatives.h"
+#include "analysis/packaging.h"
 #include "analysis/symbolic_gradients.h"
 #include "analysis/training_ops.h"
 #include "core/objects/variable.h"
@@ -58,6 +59,52 @@ Graph freeze_nodes(const Session& session, std::vector<const Node*> keep) {
   return frozen;
 }
 
+constexpr const char* default_signature = "serving_default";
+
+Signatures signatures_for(const Session& session, const std::vector<std::string>& keep) {
+  const Signatures& own = session.model().signatures();
+  const auto has_outputs = [](const auto& entry) { return !entry.second.outputs.empty(); };
+  if (keep.empty() && std::ranges::any_of(own, has_outputs)) return own;
+  Model::Signature signature{session.signature().inputs, {}};
+  for (const std::string& name : keep) {
+    if (session.node(name).output_count() > 0)
+      signature.outputs[name] = session.output(name).name();
+  }
+  if (keep.empty()) {
+    for (const auto& [name, value] : session.default_outputs())
+      signature.outputs[name] = value.name();
+  }
+  return {{default_signature, std::move(signature)}};
+}
+
+std::vector<Name> names_with(const Session& session, const std::vector<std::string>& keep,
+                             const Signatures& signatures) {
+  std::vector<Name> names = graph_names(session, keep);
+  for (Name& name : names_to_keep(session.model(), signatures)) names.push_back(std::move(name));
+  return names;
+}
+
+ExtractOptions resolved(const Session& session, ExtractOptions options) {
+  for (Feed& constant : options.constants) constant.name = session.input(constant.name.text());
+  for (Name& name : options.inputs) name = session.input(name.text());
+  return options;
+}
+
+/// `graph` is a part of the session's, with the same names.
+std::vector<Session::Derivative> add_named_derivatives(const Session& session, Graph& graph,
+                                                       const std::string& of,
+                                                       const std::vector<std::string>& wrt,
+                                                       const DerivativeOptions& options) {
+  std::vector<Session::Derivative> derivatives = Session::name_derivatives(wrt, options.prefix);
+  const Values sources = map_to_vector(derivatives, [&](const Session::Derivative& derivative) {
+    return graph.value(session.input(derivative.source).name());
+  });
+  if (gives_tangent(options))
+    derivatives.push_back(Session::name_derivatives({of}, options.prefix)[0]);
+  add_derivatives(graph.value(session.output(of).name()), sources, options, derivatives);
+  return derivatives;
+}
+
 }  // namespace
 
 Session::Session(Model model, const SessionOptions& options)
@@ -107,10 +154,9 @@ Graph Session::convert(Form form, const std::vector<std::string>& keep) const {
 }
 
 Graph Session::extract(const std::vector<std::string>& keep, ExtractOptions options) const {
-  for (Feed& constant : options.constants) constant.name = input(constant.name.text());
-  for (Name& name : options.inputs) name = input(name.text());
   // Cutting comes first, since it may remove the writes that keep a variable from being frozen.
-  Graph part = sluice::extract(graph(), graph_names(*this, keep), options);
+  Graph part =
+      sluice::extract(graph(), graph_names(*this, keep), resolved(*this, std::move(options)));
   const State variables = initial_state(*this);
   if (VariableTable::of(variables).is_empty()) return part;
   const auto is_placeholder = [](const Node* node) { return node->op() == "Placeholder"; };
@@ -141,21 +187,59 @@ std::vector<Session::Derivative> Session::name_derivatives(const std::vector<std
 Session::Differentiated Session::differentiate(const std::string& of,
                                                const std::vector<std::string>& wrt,
                                                const DerivativeOptions& options) const {
-  std::vector<Derivative> derivatives = name_derivatives(wrt, options.prefix);
   std::vector<const Node*> keep = {&output(of).node()};
-  for (const Derivative& derivative : derivatives) keep.push_back(&input(derivative.source).node());
+  for (const std::string& source : wrt) keep.push_back(&input(source).node());
   for (const auto& [key, name] : signature().inputs) {
     const Node& fed = graph().value(name).node();
     if (fed.op() == "Placeholder") keep.push_back(&fed);
   }
   Graph frozen = freeze_nodes(*this, std::move(keep));
-
-  const Values sources = map_to_vector(derivatives, [&](const Derivative& derivative) {
-    return frozen.value(input(derivative.source).name());
-  });
-  if (gives_tangent(options)) derivatives.push_back(name_derivatives({of}, options.prefix)[0]);
-  add_derivatives(frozen.value(output(of).name()), sources, options, derivatives);
+  std::vector<Derivative> derivatives = add_named_derivatives(*this, frozen, of, wrt, options);
   return {std::move(frozen), std::move(derivatives)};
+}
+
+Model Session::package(Graph graph, Signatures signatures) const {
+  for (auto& [key, each] : signatures) each = signature_for(graph, each);
+  // What the model's own initialiser does is left to it.
+  const bool has_others = initialisers_.size() > (model_.initialiser() != nullptr ? 1U : 0U);
+  return packaged(model_, std::move(graph), std::move(signatures),
+                  has_others ? initial_state(*this) : model_.variables());
+}
+
+Model Session::converted_model(Form form, const std::vector<std::string>& keep) const {
+  const Signatures signatures = signatures_for(*this, keep);
+  const std::vector<Name> names = names_with(*this, keep, signatures);
+  return package(form == Form::v1 ? to_v1(graph(), names) : to_functional(graph(), names),
+                 signatures);
+}
+
+Model Session::extracted_model(const std::vector<std::string>& keep, ExtractOptions options) const {
+  Signatures signatures = signatures_for(*this, keep);
+  Signatures without_inputs = signatures;
+  for (auto& [key, each] : without_inputs) each.inputs.clear();
+  return package(sluice::extract(graph(), names_with(*this, keep, without_inputs),
+                                 resolved(*this, std::move(options))),
+                 std::move(signatures));
+}
+
+Session::DifferentiatedModel Session::differentiated_model(const std::string& of,
+                                                           const std::vector<std::string>& wrt,
+                                                           const DerivativeOptions& options) const {
+  Signatures signatures = model_.signatures();
+  const std::string key = signatures.empty() ? default_signature : options.prefix;
+  if (signatures.contains(key))
+    throw error("the model already has a signature '{}'", key).with_fix("choose another prefix");
+  Model::Signature& added = signatures[key] = {signature().inputs, {{of, output(of).name()}}};
+  std::vector<Name> names = names_to_keep(model_, signatures);
+  for (const std::string& source : wrt) names.emplace_back(input(source));
+  Graph part = sluice::extract(graph(), names);
+  std::vector<Derivative> derivatives = add_named_derivatives(*this, part, of, wrt, options);
+  for (const Derivative& derivative : derivatives) {
+    const bool is_fed = part.node(derivative.name).op() == "Placeholder";
+    (is_fed ? added.inputs : added.outputs)[derivative.name] = derivative.name;
+  }
+  return {package(sluice::extract(part, names_to_keep(model_, signatures)), signatures),
+          std::move(derivatives)};
 }
 
 RunSpec Session::run_spec() const {

@@ -2,14 +2,11 @@
 
 #include <climits>
 
-#include <fmt/core.h>
 #include <fnmatch.h>
 
 #include <sluice/distributed.h>
 #include <sluice/error.h>
 #include <sluice/registry.h>
-
-#include "terminal/console.h"
 
 namespace sluice::cli {
 namespace {
@@ -49,6 +46,23 @@ void place_by_rules(Graph& graph, const std::vector<PlaceRule>& rules) {
   }
 }
 
+/// --in and --out replace the inputs and the outputs of the chosen signature, or make one.
+void name_signature(Model& model, const Arguments& arguments) {
+  if (!arguments.has("--in") && !arguments.has("--out")) return;
+  const std::string key = arguments.one_or("--signature", "serving_default");
+  Model::Signature signature =
+      model.signatures().contains(key) ? model.signature(key) : Model::Signature();
+  for (const auto& [option, ports] :
+       {std::pair("--in", &signature.inputs), std::pair("--out", &signature.outputs)}) {
+    if (arguments.has(option)) ports->clear();
+    for (const auto& [port, name] : read_pairs(arguments, option, "KEY=NAME")) {
+      if (!ports->emplace(port, name).second)
+        throw UsageError(option + (" names '" + port + "' twice"));
+    }
+  }
+  model.set_signature(key, std::move(signature));
+}
+
 }  // namespace
 
 std::vector<Option> model_options(const std::vector<Option>& more) {
@@ -72,18 +86,10 @@ Session open_session(const Arguments& arguments, ModelOptions options,
   // The ops are never destroyed, which would add a twentieth to the time of a small run.
   static const OpRegistry& ops = *new OpRegistry(standard_ops());
   Model model = load_model(arguments.one(positional), ops, options);
+  name_signature(model, arguments);
   if (!rules.empty()) place_by_rules(model.graph(), rules);
   return Session(std::move(model), {.signature = arguments.one_or("--signature", ""),
                                     .initialisers = arguments.all("--init")});
-}
-
-void say_how_to_start(const Graph& graph) {
-  const std::string node = tensorflow_initialiser(graph);
-  if (node.empty()) return;
-  say(
-      fmt::format("some variables stay variables, and carry their saved values. Sluice starts from "
-                  "those; in TensorFlow, run the node '{}' first.",
-                  node));
 }
 
 }  // namespace sluice::cli

@@ -18,7 +18,4 @@ std::vector<Option> model_options(const std::vector<Option>& more = {});
 Session open_session(const Arguments& arguments, ModelOptions options = {},
                      const std::string& positional = "GRAPH");
 
-/// Says which node TensorFlow must run first, if a graph that is to be written needs one.
-void say_how_to_start(const Graph& graph);
-
 }  // namespace sluice::cli

@@ -89,7 +89,8 @@ std::vector<OutputFile> read_outputs(Arguments& arguments) {
   };
   for (const auto& [option, content] : {std::pair("-o", content_of_main_output(arguments.verb())),
                                         std::pair("--trace", Content::trace)}) {
-    if (arguments.has(option)) arguments.set(option, {add(arguments.one(option), content)});
+    if (arguments.has(option) && !arguments.has("--saved-model"))
+      arguments.set(option, {add(arguments.one(option), content)});
   }
   std::vector<std::string> fetches = arguments.all("--fetch");
   for (std::string& word : fetches) {
@@ -105,6 +106,19 @@ std::vector<OutputFile> read_outputs(Arguments& arguments) {
   return outputs;
 }
 
+void check_model_folder(const Arguments& arguments) {
+  const fs::path folder = arguments.one("-o");
+  if (folder == "-") throw UsageError("a SavedModel is a folder, and cannot go to standard output");
+  const InputFiles inputs(arguments);
+  for (const char* part : {"saved_model.pb", "variables/variables.index"}) {
+    const auto input = inputs.find(folder / part);
+    if (!input) continue;
+    throw Error(
+        fmt::format("cannot write '{}': it is {}", (folder / part).string(), input->description))
+        .with_fix("name another folder");
+  }
+}
+
 bool is_standard_output(const OutputFile& output) {
   return output.path == standard_output || output.path == "/dev/fd/1";
 }
@@ -112,6 +126,7 @@ bool is_standard_output(const OutputFile& output) {
 }  // namespace
 
 void prepare_outputs(Arguments& arguments, Console& console) {
+  if (arguments.has("--saved-model") && arguments.has("-o")) check_model_folder(arguments);
   const std::vector<OutputFile> outputs = read_outputs(arguments);
   if (std::ranges::any_of(outputs, is_standard_output)) {
     console.print_to_standard_error();

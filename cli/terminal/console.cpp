@@ -115,12 +115,24 @@ Console::Console() : shared_(std::make_shared<Shared>()) {
 std::stop_token Console::stop_token() const { return shared_->stop.get_token(); }
 
 void Console::deliver(const std::string& text, const std::vector<FileToWrite>& files) {
+  if (!files.empty())
+    return deliver_by(text, [&](const std::stop_token& stop) { write_files(files, stop); });
+  if (shared_->stop.stop_requested()) throw Error("interrupted", Error::Kind::stopped);
+  print(text);
+}
+
+void Console::deliver_by(const std::string& text,
+                         const std::function<void(const std::stop_token&)>& write) {
   {
     const std::scoped_lock lock(shared_->writing);
     if (shared_->stop.stop_requested()) throw Error("interrupted", Error::Kind::stopped);
-    write_files(files, stop_token());
-    shared_->has_written = !files.empty();
+    write(stop_token());
+    shared_->has_written = true;
   }
+  print(text);
+}
+
+void Console::print(const std::string& text) {
   if (std::fwrite(text.data(), 1, text.size(), text_stream_) != text.size() ||
       std::fflush(text_stream_) != 0) {
     throw Error("cannot write to standard output: " + std::generic_category().message(errno));

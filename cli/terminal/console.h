@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdio>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -40,10 +41,15 @@ class Console {
   void print_to_standard_error() { text_stream_ = stderr; }
   /// Writes the files, all or none, and then prints `text`. It throws if a signal comes first.
   void deliver(const std::string& text, const std::vector<FileToWrite>& files = {});
+  /// Likewise, where write() does the writing, and heeds the token.
+  void deliver_by(const std::string& text,
+                  const std::function<void(const std::stop_token&)>& write);
   /// Ends the process, in the way that suits the signal that stopped it.
   [[noreturn]] void exit_as_interrupted();
 
  private:
+  void print(const std::string& text);
+
   struct Shared;
   std::shared_ptr<Shared> shared_;
   std::FILE* text_stream_ = stdout;

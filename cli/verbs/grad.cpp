@@ -8,6 +8,7 @@
 #include <sluice/summary.h>
 
 #include "options/model_options.h"
+#include "output/graph_output.h"
 #include "terminal/escaping.h"
 #include "verbs/verb.h"
 
@@ -55,29 +56,40 @@ DerivativeOptions read_derivative_options(const Arguments& arguments) {
   return options;
 }
 
-void grad(const Arguments& arguments, Console& console) {
-  arguments.require({"--of", "--wrt", "-o"});
-  const DerivativeOptions options = read_derivative_options(arguments);
-  try {
-    Session::name_derivatives(arguments.all("--wrt"), options.prefix);
-  } catch (const Error& clash) {
-    throw UsageError(clash.problem());  // Bad usage is reported before any file is read.
-  }
-  const Session session = open_session(arguments);
-  const std::string& of = arguments.one("--of");
-  const auto [graph, derivatives] = session.differentiate(of, arguments.all("--wrt"), options);
-  say_how_to_start(graph);
+/// Says what the loops keep, and which sources are not connected. Returns the names to print.
+std::string report(const Session& session, const std::string& of, const Graph& graph,
+                   const std::vector<Session::Derivative>& derivatives) {
   std::string names;
   for (const auto& [source, name, is_connected] : derivatives) {
     names += name + "\n";
     if (is_connected) continue;
     warn(fmt::format("no gradient leads from '{}' to '{}', so '{}' is {}.",
                      session.output(of).name(), session.input(source).name(), name,
-                     options.mode && !options.jacobian ? "not used" : "zeros"));
+                     graph.node(name).op() == "Placeholder" ? "not used" : "zeros"));
   }
   for (const LoopMemory& memory : loop_memory(graph))
     say(printable("the loop " + to_string(memory) + "."));
-  console.deliver(printable(names), {graph_to_write(graph, arguments.one("-o"))});
+  return printable(names);
+}
+
+void grad(const Arguments& arguments, Console& console) {
+  arguments.require({"--of", "--wrt", "-o"});
+  const DerivativeOptions options = read_derivative_options(arguments);
+  const std::vector<std::string>& wrt = arguments.all("--wrt");
+  try {
+    Session::name_derivatives(wrt, options.prefix);
+  } catch (const Error& clash) {
+    throw UsageError(clash.problem());  // It is a mistake in the command line itself.
+  }
+
+  const Session session = open_session(arguments);
+  const std::string& of = arguments.one("--of");
+  if (arguments.has("--saved-model")) {
+    const auto [model, derivatives] = session.differentiated_model(of, wrt, options);
+    return deliver(model, arguments, console, report(session, of, model.graph(), derivatives));
+  }
+  const auto [graph, derivatives] = session.differentiate(of, wrt, options);
+  deliver(graph, arguments, console, report(session, of, graph, derivatives));
 }
 
 }  // namespace
@@ -85,7 +97,7 @@ void grad(const Arguments& arguments, Console& console) {
 Verb grad_verb() {
   return {.name = "grad",
           .summary = "Add the derivatives of one value with respect to others",
-          .options = model_options(
+          .options = graph_writing_options(
               {{"--of", "Y", "The value to differentiate; summed if it is not a scalar"},
                {"--wrt", "X", "A float tensor or a variable; its gradient is named PREFIX/X",
                 Option::repeated},
@@ -96,8 +108,7 @@ Verb grad_verb() {
                {"--name", "PREFIX", "What the gradients' names start with; by default, grad"},
                {"--no-optionals", "", "Have If and Case save values as they are, for XLA"},
                {"--ignore-missing-gradients", "",
-                "Go without the custom gradients that the file lacks"},
-               {"-o", "OUT", "The GraphDef to write; text if it ends in .pbtxt"}}),
+                "Go without the custom gradients that the file lacks"}}),
           .examples = {"sluice grad model.pb --of loss --wrt weights --wrt bias -o slopes.pb",
                        "sluice grad slopes.pb --of grad/bias --wrt bias --name second -o curves.pb",
                        "sluice grad solver.pb --of error --wrt rate --snapshots 1000 -o slopes.pb"},

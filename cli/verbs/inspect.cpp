@@ -175,8 +175,9 @@ std::string summary_text(const std::string& path, const Model& model, const Summ
   }
   text += section("Variables", value_lines(summary.variables));
   text += section("Loops and branches", region_lines(summary));
-  std::vector<std::string> kept;
-  for (const LoopMemory& memory : loops) kept.push_back(to_string(memory));
+  std::vector<std::string> kept(loops.size());
+  std::ranges::transform(loops, kept.begin(),
+                         [](const LoopMemory& each) { return to_string(each); });
   text += section("What loops keep for gradients", kept);
   text += section("Ops", op_lines(summary.op_counts));
   text += section("Unsupported ops", op_lines(summary.unsupported_op_counts));

@@ -22,8 +22,9 @@ Function raised(Function function, Graph& owner, const IsNamed& is_named = {});
 
 // Stage 1.
 
-/// Makes resources of the reference variables that are used inside a loop or a branch.
-void rewrite_refs_as_resources(Graph& graph);
+/// Makes resources of reference variables: those that are used inside a loop or a branch, or all.
+enum class Refs { inside_control_flow, all };
+void rewrite_refs_as_resources(Graph& graph, Refs which = Refs::inside_control_flow);
 /// Has each loop take a predicate from outside by just one Enter, and folds the Switches on it that
 /// a branch around the loop has decided. TensorFlow's backward loops have those.
 void rewrite_outer_predicates(Graph& graph);

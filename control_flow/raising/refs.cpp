@@ -43,8 +43,8 @@ class RefRewrite {
  public:
   explicit RefRewrite(Graph& graph) : graph_(graph), data_(data_of(graph)), uses_(graph) {}
 
-  void run() {
-    find_members();
+  void run(Refs which) {
+    find_members(which);
     const std::vector<const Node*> originals(graph_.nodes().begin(), graph_.nodes().end());
     for (const Node* node : originals) spell_out_reads(*node);
     const std::vector<const Node*> order = topological_order(graph_);
@@ -64,12 +64,13 @@ class RefRewrite {
   /// Finds the nodes that give or take a ref that is used inside a loop or a branch, and those that
   /// share a ref or a variable with one of them. TensorFlow keeps refs and resources apart, even
   /// under one name.
-  void find_members() {
+  void find_members(Refs which) {
     const Structure structure(graph_);
     std::vector<const Node*> seeds;
     std::unordered_map<std::string, std::vector<const Node*>> namesakes;
     for (const Node* node : graph_.nodes()) {
       if (is_ref_variable(*node)) namesakes[variable_name(*node)].push_back(node);
+      if (is_ref_variable(*node) && which == Refs::all) seeds.push_back(node);
       const bool is_inside = structure.frames().frame_of(*node) != Frame::root ||
                              structure.firing_guard(*node) != Guard::always;
       for (int i = 0; i < std::ssize(node->inputs()); ++i) {
@@ -110,8 +111,8 @@ class RefRewrite {
     if (!is_variable(node) && !node.op().starts_with("Ref") &&
         graph_.ops().find(resource_op_for(node.op())) == nullptr) {
       throw error_at(node,
-                     "its reference variable is used in a loop or a branch, where it must "
-                     "become a resource, but Sluice has no {} for resources",
+                     "its reference variable must become a resource, to be used in a function or "
+                     "a SavedModel, but Sluice has no {} for resources",
                      node.op())
           .with_fix("leave this node out of those that are kept, or use resource variables");
     }
@@ -200,11 +201,11 @@ class RefRewrite {
 
 }  // namespace
 
-void rewrite_refs_as_resources(Graph& graph) {
+void rewrite_refs_as_resources(Graph& graph, Refs which) {
   const auto gives_ref = [](const Node* node) {
     return node->output_count() > 0 && is_ref(node->output());
   };
-  if (std::ranges::any_of(graph.nodes(), gives_ref)) RefRewrite(graph).run();
+  if (std::ranges::any_of(graph.nodes(), gives_ref)) RefRewrite(graph).run(which);
 }
 
 }  // namespace sluice

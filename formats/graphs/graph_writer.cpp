@@ -9,6 +9,7 @@
 #include "core/graph/function.h"
 #include "core/support/errors.h"
 #include "formats/graphs/graph_proto.h"
+#include "formats/graphs/handle_types.h"
 #include "formats/graphs/hints.h"
 #include "formats/graphs/initial_values.h"
 #include "formats/graphs/output_names.h"
@@ -73,6 +74,12 @@ bool is_needless_default(const Node& node, const Attrs::Entry& attr, const Prove
          !provenance.spelled_defaults.contains({node.op(), attr.name});
 }
 
+void add_attr(const Attrs::Entry& attr, proto::Node& message) {
+  proto::NamedAttr& entry = *message.add_attr();
+  entry.set_key(attr.name);
+  write_attr(attr.value, *entry.mutable_value());
+}
+
 template <class EdgeName>
 void write_node(const Node& node, const WrittenNames& names, EdgeName edge_name,
                 const Provenance& provenance, proto::Node& message) try {
@@ -83,9 +90,7 @@ void write_node(const Node& node, const WrittenNames& names, EdgeName edge_name,
   for (const Node* control : node.control_inputs()) message.add_input("^" + names.of(*control));
   for (const Attrs::Entry& attr : node.attrs()) {
     if (is_stale_hint(node, attr) || is_needless_default(node, attr, provenance)) continue;
-    proto::NamedAttr& entry = *message.add_attr();
-    entry.set_key(attr.name);
-    write_attr(attr.value, *entry.mutable_value());
+    add_attr(attr, message);
   }
 } catch (const Error& failure) {
   throw failure.at_node(node.name(), node.op());
@@ -124,11 +129,14 @@ class FunctionWriter {
         names_(function.body),
         port_names_(function.body.nodes().size()) {}
 
-  void write() {
+  /// `passed` has the types of the arguments as a caller knows them, if any does.
+  void write(const std::vector<ValueType>& passed) {
     signature_.set_name(function_.name);
     for (const Value arg : function_.args) {
       declare(*signature_.add_input_arg(), names_.of(arg.node()), arg);
     }
+    for (int i = 0; i < std::ssize(passed); ++i)
+      declare_held(*signature_.mutable_input_arg(i), passed[i]);
     for (const Node* node : function_.body.nodes()) {
       if (role_of(*node) == Role::argument) continue;
       if (op_of(*node).def().stateful) signature_.set_is_stateful(true);
@@ -151,6 +159,14 @@ class FunctionWriter {
     }
     arg.set_name(name);
     arg.set_type(type_number(value.dtype()));
+  }
+
+  static void declare_held(proto::Signature::Arg& arg, const ValueType& type) {
+    if (type.dtype != DType::resource || type.held_dtype == DType::unknown) return;
+    proto::Signature::Arg::Held& held = *arg.add_handle_data();
+    held.set_dtype(type_number(type.held_dtype));
+    // Another caller may pass a variable of another shape.
+    held.mutable_shape()->set_unknown_rank(true);
   }
 
   static void bind(proto::Function::Binding& binding, const std::string& key, std::string value) {
@@ -201,11 +217,12 @@ void find_library_gradients(const Graph& body, std::map<std::string, std::string
 void write_library(const Graph& graph, proto::Graph& message) {
   std::map<std::string, std::string> gradients;
   find_library_gradients(graph, gradients);
+  const auto passed = types_passed_to_functions(graph);
   for (const auto& [name, function] : functions_used_by(graph)) {
     try {
       FunctionWriter(*function, *data_of(graph).provenance(),
                      *message.mutable_library()->add_function())
-          .write();
+          .write(find_or(passed, name, {}));
       find_library_gradients(function->body, gradients);
     } catch (const Error& failure) {
       throw in_function(name, failure);
@@ -241,6 +258,16 @@ void write_graph(const Graph& graph, proto::Graph& message) {
   message.mutable_versions()->set_producer(producer > 0 ? producer
                                                         : version_with_scalar_placeholders);
   store_initial_values(graph, message);
+}
+
+std::string add_node_message(proto::Graph& message, const std::string& name, const std::string& op,
+                             const std::vector<std::string>& inputs, const Attrs& attrs) {
+  proto::Node& node = *message.add_node();
+  node.set_name(name);
+  node.set_op(op);
+  for (const std::string& input : inputs) node.add_input(input);
+  for (const Attrs::Entry& attr : attrs) add_attr(attr, node);
+  return name;
 }
 
 }  // namespace sluice

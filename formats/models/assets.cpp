@@ -38,7 +38,7 @@ std::filesystem::path path_within(const std::filesystem::path& folder,
 }  // namespace
 
 Assets load_assets(const proto::MetaGraph& message, const std::filesystem::path& folder,
-                   Graph& graph, const LoadOptions& options) {
+                   Graph& graph, const LoadOptions& options, AssetNodes& nodes) {
   std::size_t room = options.max_memory != 0 ? options.max_memory : default_memory_limit();
   Assets assets;
   for (const proto::Asset& asset : declared_assets(message)) {
@@ -63,6 +63,7 @@ Assets load_assets(const proto::MetaGraph& message, const std::filesystem::path&
     if (node == nullptr || node->output_count() != 1 || node->output().dtype() != DType::string ||
         node->output().type().is_ref)
       continue;
+    nodes[node->name()] = name;
     data_of(graph).replace(
         *node, "Const", {},
         {{"dtype", DType::string}, {"value", Tensor::of<std::string>({}, {name})}});

@@ -16,11 +16,6 @@ namespace {
 
 namespace pb = google::protobuf;
 
-void check_graph_size(std::size_t bytes) {
-  if (bytes > max_graph_bytes)
-    throw error("{} bytes are past a graph file's limit of 2 GiB", bytes);
-}
-
 /// Keeps the text parser's first complaint. Its warnings, of unknown fields, are dropped.
 void parse_text(std::string_view text, std::string_view what, pb::Message& message) {
   if (const auto fault = parse_proto_text(text, UnknownFields::skipped, message)) {
@@ -37,6 +32,11 @@ void parse_binary(std::string_view bytes, std::string_view what, pb::Message& me
 }
 
 }  // namespace
+
+void check_graph_size(std::size_t bytes) {
+  if (bytes > max_graph_bytes)
+    throw error("{} bytes are past a graph file's limit of 2 GiB", bytes);
+}
 
 GraphFile::GraphFile(std::string_view bytes)
     : recoded_(recode_as_utf8(bytes)),

@@ -15,6 +15,8 @@
 namespace sluice {
 
 inline constexpr std::size_t max_graph_bytes = INT_MAX;
+/// Throws Error past that limit.
+void check_graph_size(std::size_t bytes);
 
 /// The file that holds the graph at a path: that in a SavedModel's folder, or else the path itself.
 /// Throws Error, which names the path, for any other folder.

@@ -50,7 +50,7 @@ Initialiser split_initialiser(Graph& graph, const Node& root, const Assets& asse
            reads_other_file(node, assets);
   };
   const std::vector<bool> is_blocked = mark_descendants(graph, nodes_containing(graph, cannot_run));
-  if (!is_blocked[root.id()]) return {&root};
+  if (!is_blocked[root.id()]) return {&root, &root};
 
   const std::vector<const Node*> parts = unblocked_parts(root, is_blocked);
   const std::vector<bool> is_run = mark_ancestors(graph, parts);
@@ -59,7 +59,7 @@ Initialiser split_initialiser(Graph& graph, const Node& root, const Assets& asse
     const bool may_write = writes_through_handle(*node) || is_functional(role_of(*node));
     if (may_write && is_run[node->id()]) is_left[node->id()] = false;
   }
-  Initialiser initialiser{.unset_variables = variables_written_by(graph, is_left)};
+  Initialiser initialiser{.whole = &root, .unset_variables = variables_written_by(graph, is_left)};
   const auto is_table_that_is_run = [&](const Node* table) { return is_run[table->id()]; };
   if (variables_written_by(graph, is_run).empty() &&
       std::ranges::none_of(nodes_containing(graph, is_table), is_table_that_is_run)) {

@@ -12,6 +12,8 @@ namespace sluice {
 /// The part of a SavedModel's initialiser that needs no feed, no unsupported op and no file but its
 /// assets.
 struct Initialiser {
+  /// All of it, as TensorFlow runs it; null if the model has none.
+  const Node* whole = nullptr;
   /// The node that runs that part. Null if the rest is skipped and this part has no effect.
   const Node* runnable = nullptr;
   /// The variables that the skipped part would have written.

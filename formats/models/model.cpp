@@ -1,6 +1,7 @@
 /// A model's signatures, and its variables to and from checkpoints.
 
 #include "core/graph/table_nodes.h"
+#include "core/graph/variable_nodes.h"
 #include "core/objects/variable.h"
 #include "core/support/errors.h"
 #include "formats/checkpoints/whole_checkpoint.h"
@@ -134,6 +135,25 @@ const Model::Signature& Model::signature(std::string_view key) const {
       .with_fix("it has " + quoted_keys(signatures()));
 }
 
+void Model::set_signature(const std::string& key, Signature signature) {
+  for (const Ports* ports : {&signature.inputs, &signature.outputs}) {
+    for (const auto& [port, name] : *ports) graph().value(name);
+  }
+  data_->signatures[key] = std::move(signature);
+}
+
+std::vector<std::string> Model::trainable_variables() const {
+  std::set<std::string> names;
+  for (const Node* node : graph().nodes()) {
+    if (!is_variable(*node)) continue;
+    const std::string name = variable_name(*node);
+    const std::string key = find_or(data_->restored_from, name, {}).key;
+    if (data_->trainable.includes(*node, key).value_or(is_floating(node->attr<DType>("dtype"))))
+      names.insert(name);
+  }
+  return {names.begin(), names.end()};
+}
+
 Value Model::input(std::string_view name, std::string_view signature_key) const {
   const Signature& ports = signature(signature_key);
   return value_named(graph(), name, ports.inputs, ports.outputs);
@@ -176,6 +196,7 @@ void Model::restore(const Checkpoint& checkpoint) {
         "variables that it would set have no value: " +
         quoted_keys(withheld));
   }
+  data_->trainable.match(checkpoint);
   data_->variables = std::move(values);
   data_->withheld = std::move(withheld);
   data_->restored_from = std::move(restored_from);

@@ -11,30 +11,13 @@
 #include "formats/models/graph_file.h"
 #include "formats/models/meta_graph_gradients.h"
 #include "formats/models/model_data.h"
+#include "formats/models/signatures.h"
 #include "sluice_model.pb.h"
 
 namespace sluice {
 namespace {
 
 using detail::ModelData;
-
-/// A SavedModel of TensorFlow 2 names its initialiser in a signature of this key.
-constexpr std::string_view initialiser_key = "__saved_model_init_op";
-
-/// A sparse or other composite tensor gives a name to each of its components.
-void add_port(const std::string& key, const proto::Interface::Port& port,
-              std::map<std::string, std::string>& names) {
-  if (!port.name().empty()) names[key] = port.name();
-  if (port.has_coo_sparse()) {
-    names[key + "/values"] = port.coo_sparse().values_tensor_name();
-    names[key + "/indices"] = port.coo_sparse().indices_tensor_name();
-    names[key + "/dense_shape"] = port.coo_sparse().dense_shape_tensor_name();
-  }
-  const auto& components = port.composite_tensor().components();
-  for (int i = 0; i < components.size(); ++i) {
-    names[fmt::format("{}/{}", key, i)] = components[i].name();
-  }
-}
 
 const Node* node_named(const Graph& graph, std::string_view name) {
   return graph.find(name.substr(0, name.find(':')));
@@ -70,7 +53,8 @@ Model read_meta_graph(const proto::MetaGraph& message, const OpRegistry& ops,
   apply_declared_gradients(message, model.graph());
   ModelData& data = ModelData::of(model);
   data.restore = node_named(data.graph, message.saver_def().restore_op_name());
-  if (folder) data.assets = load_assets(message, *folder, data.graph, options);
+  if (folder) data.assets = load_assets(message, *folder, data.graph, options, data.asset_nodes);
+  data.trainable = Trainable(message);
   VariableTable::of(data.variables).set_assets(data.assets);
   std::vector<std::string> initialisers = initialisers_in_collections(message);
   for (const auto& entry : message.signature_def()) {
@@ -78,11 +62,8 @@ Model read_meta_graph(const proto::MetaGraph& message, const OpRegistry& ops,
       for (const auto& port : entry.value().outputs()) initialisers = {port.value().name()};
       continue;
     }
-    Model::Signature& signature = data.signatures[entry.key()];
-    for (const auto& in : entry.value().inputs()) add_port(in.key(), in.value(), signature.inputs);
-    for (const auto& out : entry.value().outputs()) {
-      add_port(out.key(), out.value(), signature.outputs);
-    }
+    data.signatures[entry.key()] = read_signature(entry.value());
+    data.signature_messages[entry.key()] = entry.value().SerializeAsString();
   }
   if (const Node* root = node_for_all(data.graph, initialisers)) {
     data.initialiser = split_initialiser(data.graph, *root, data.assets);

@@ -162,19 +162,26 @@ std::vector<SavedTable> find_saved_tables(const Graph& graph, const Node* restor
   return tables;
 }
 
-std::map<std::string, std::string> keys_by_variable_name(const Checkpoint& checkpoint) {
+std::vector<std::vector<SavedAttribute>> saved_objects(const Checkpoint& checkpoint) {
   const auto found = checkpoint.find("_CHECKPOINTABLE_OBJECT_GRAPH");
   proto::ObjectGraph objects;
   if (found == checkpoint.end() || found->second.dtype() != DType::string ||
       !objects.ParseFromString(found->second.item<std::string>())) {
     return {};
   }
+  return map_to_vector(objects.objects(), [](const auto& object) {
+    return map_to_vector(object.attributes(), [](const auto& attribute) {
+      return SavedAttribute{attribute.variable_name(), attribute.key()};
+    });
+  });
+}
+
+std::map<std::string, std::string> keys_by_variable_name(const Checkpoint& checkpoint) {
   std::map<std::string, std::string> keys;
   std::set<std::string> repeated;
-  for (const auto& object : objects.objects()) {
-    for (const auto& attribute : object.attributes()) {
-      const std::string& name = attribute.variable_name();
-      if (!keys.emplace(name, attribute.key()).second) repeated.insert(name);
+  for (const std::vector<SavedAttribute>& object : saved_objects(checkpoint)) {
+    for (const auto& [name, key] : object) {
+      if (!keys.emplace(name, key).second) repeated.insert(name);
     }
   }
   for (const std::string& name : repeated) keys.erase(name);

@@ -46,6 +46,12 @@ struct SavedTable {
 /// The tables that the graph restores, and any others that are mutable, outside its functions.
 std::vector<SavedTable> find_saved_tables(const Graph& graph, const Node* restore);
 
+struct SavedAttribute {
+  std::string variable_name, key;
+};
+/// What each Python object holds, by its number, in a checkpoint that TensorFlow 2 wrote.
+std::vector<std::vector<SavedAttribute>> saved_objects(const Checkpoint& checkpoint);
+
 /// The keys of a checkpoint that TensorFlow 2 wrote, by the names that their variables had. Names
 /// need not be unique there, and those that are not are left out.
 std::map<std::string, std::string> keys_by_variable_name(const Checkpoint& checkpoint);

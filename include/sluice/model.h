@@ -7,8 +7,10 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <sluice/checkpoint.h>
 #include <sluice/graph.h>
@@ -43,6 +45,8 @@ class Model {
   /// The signature of that key. Without a key it is "serving_default", or else the only one, or
   /// else an empty one.
   const Signature& signature(std::string_view key = {}) const;
+  /// Adds a signature, or replaces one. Throws Error if the graph lacks one of its values.
+  void set_signature(const std::string& key, Signature signature);
   /// Looks a name up in the signature, and then in the graph. If the signature has both an input
   /// and an output of that name, input() gives the input and output() the output.
   Value input(std::string_view name, std::string_view signature_key = {}) const;
@@ -56,6 +60,9 @@ class Model {
   /// The values and tables that have been restored, and the assets. Give a copy to each executor,
   /// or to each stream of runs.
   const State& variables() const;
+  /// The names, in order, of those that the file marks as trainable; if it does not say, as a
+  /// GraphDef does not, of all that hold floats.
+  std::vector<std::string> trainable_variables() const;
   /// Replaces variables() by the checkpoint's tensors; a variable that it lacks has no value.
   /// Throws Error, and changes nothing, if a tensor does not fit its variable, or if none is found.
   void restore(const Checkpoint& checkpoint);
@@ -86,6 +93,14 @@ Model load_model(const std::filesystem::path& path, const OpRegistry& ops,
 /// Likewise, from the bytes of such a file. Its variables are left for Model::restore(),
 /// and it has no assets.
 Model decode_model(std::string_view bytes, const OpRegistry& ops, const LoadOptions& options = {});
+
+/// Writes a SavedModel that TensorFlow 2 and TensorFlow Serving load, with the model's signatures,
+/// variables and assets. The variables must be resources; Session::converted_model() makes them so.
+///
+/// The folder is made if it is missing, and must otherwise be empty or hold a SavedModel. The files
+/// are written all or nothing, as by write_files().
+void save_model(const Model& model, const std::filesystem::path& folder,
+                const std::stop_token& stop = {});
 
 /// The part of a graph that the nodes in `keep` need, with a constant in place of each variable
 /// that has a value in `variables`. Nodes keep their names. Throws Error, naming the node, if one

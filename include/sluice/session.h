@@ -62,6 +62,10 @@ class Session {
     Graph graph;
     std::vector<Derivative> derivatives;
   };
+  struct DifferentiatedModel {
+    Model model;
+    std::vector<Derivative> derivatives;
+  };
 
   /// Throws Error if the model lacks the signature or an initialiser.
   explicit Session(Model model, const SessionOptions& options = {});
@@ -106,6 +110,19 @@ class Session {
   static std::vector<Derivative> name_derivatives(const std::vector<std::string>& wrt,
                                                   const std::string& prefix);
 
+  /// Like those three, but nothing is frozen, and the result is for save_model(). Its variables are
+  /// resources, and it has the model's initialiser and assets.
+  ///
+  /// Without `keep` it has the model's signatures. Otherwise it has one, whose outputs are `keep`
+  /// (or, if the model has none, default_outputs()) and whose inputs are what those need.
+  Model converted_model(Form form, const std::vector<std::string>& keep = {}) const;
+  Model extracted_model(const std::vector<std::string>& keep, ExtractOptions options = {}) const;
+  /// It gains a signature that gives `of` and the derivatives. Its key is the prefix, unless it is
+  /// the only one.
+  DifferentiatedModel differentiated_model(const std::string& of,
+                                           const std::vector<std::string>& wrt,
+                                           const DerivativeOptions& options = {}) const;
+
   /// A run for compare(), which starts as initialise() does. Add its feeds and fetches to it.
   RunSpec run_spec() const;
   /// The run on this model that matches `run` on the first. Values are paired by their names in the
@@ -113,6 +130,8 @@ class Session {
   RunSpec run_spec_matching(const Session& first, const RunSpec& run) const;
 
  private:
+  Model package(Graph graph, std::map<std::string, Model::Signature> signatures) const;
+
   Model model_;
   std::string signature_key_;
   std::vector<Name> initialisers_;
