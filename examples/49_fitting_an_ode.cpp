@@ -49,9 +49,7 @@ int main() {
   const Value slope = gradient(loss, rates, {.snapshots = 50});
   std::cout << to_string(loop_memory(graph).front()) << '\n';
   // With so few unknowns, Newton's method on the Jacobian is quicker than following the slope.
-  const Value step =
-      apply_op("MatrixSolve", {jacobian(end, rates), reshape(end - observed, {2, 1})});
-  const Value better = rates - reshape(step, {2});
+  const Value better = rates - matvec(inverse(jacobian(end, rates)), end - observed);
 
   const Executor executor(graph);
   const Tensor data = executor.run({{rates, Tensor::of({1.5, 0.8})}}, {end})[0];

@@ -93,6 +93,11 @@ std::vector<Tensor> PreparedRun::operator()(std::vector<Tensor> feeds,
   return execute(*data_->run, *data_->resources, std::move(feeds), options);
 }
 
+void PreparedRun::run_into(std::span<const Tensor> feeds, std::span<const OutputBuffer> results,
+                           const RunOptions& options) const {
+  execute_into(*data_->run, *data_->resources, feeds, results, options);
+}
+
 std::string PreparedRun::compiled_code() const { return data_->run->plan->listing(); }
 
 struct detail::ResumableRun::Data {
@@ -111,7 +116,7 @@ struct detail::ResumableRun::Data {
 
   /// Tells whether the plan has run to its end.
   bool begin() {
-    execution.emplace(*prepared->run, *prepared->resources, std::move(feeds), options);
+    execution.emplace(*prepared->run, *prepared->resources, std::span(feeds), options);
     execution->run().forbid_blocking();
     const Plan& plan = *prepared->run->plan;
     if (!plan.graph().is_asynchronous(Frame::root)) {
@@ -144,6 +149,7 @@ std::optional<std::vector<Tensor>> detail::ResumableRun::resume() try {
   if (!has_ended) return std::nullopt;
   return data_->execution->finish();
 } catch (...) {
+  if (data_->execution) data_->execution->roll_back();
   throw with_memory_advice(current_run_error(), *data_->prepared->run->plan);
 }
 

@@ -54,7 +54,7 @@ void CallGraph::check_limits() const {
   if (depths[0] > max_nesting) throw too_deeply_nested();
   if (sizes[0] > max_nodes) {
     throw Error("inlining the functions would give more than 10 million nodes")
-        .with_fix("run them as calls (--calls strict)");
+        .with_fix("run them as strict calls");
   }
 }
 

@@ -114,7 +114,7 @@ const Node& Graph::node(std::string_view name) const {
   NearestName nearest(name);
   for (const Node* other : nodes()) nearest.consider(other->name());
   throw error("the graph has no node named '{}'", name)
-      .with_fix(nearest.suggestion("list the nodes with `sluice inspect --nodes`"));
+      .with_fix(nearest.suggestion("list the graph's nodes"));
 }
 
 Value Graph::value(std::string_view name) const {

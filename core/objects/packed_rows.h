@@ -111,7 +111,7 @@ struct SequenceFacts {
 };
 
 /// A list or a TensorArray, as compiled code sees it. All but try_lock() need the lock.
-class Sequence : public Container {
+class Sequence : public Container, public Budgeted {
  public:
   struct Survey {
     SequenceFacts facts;

@@ -7,8 +7,8 @@ namespace sluice {
 TensorList& TensorList::edit(Tensor& list) {
   auto& original = object_of<TensorList>(list);
   if (list.is_writable()) return original;
-  Tensor result =
-      make_object<TensorList>(original.element_dtype_, original.element_shape_, original.capacity_);
+  Tensor result = make_object<TensorList>(original.home_, original.element_dtype_,
+                                          original.element_shape_, original.capacity_);
   auto& copy = object_of<TensorList>(result);
   copy.inherit(original);
   copy.size_ = original.size_;
@@ -134,11 +134,12 @@ void TensorList::add(Tensor addend, const TensorTrie::Combine& add, MemoryBudget
 std::optional<Sequence::Survey> TensorList::survey() const {
   std::optional<RowType> type = rows_.type();
   std::int64_t set_count = rows_.count_set();
-  elements_.for_each([&](std::int64_t index, const Tensor& element) {
+  const auto note = [&](std::int64_t index, const Tensor& element) {
     const std::optional<RowType> own = type ? RowType::of(element) : std::nullopt;
     type = own ? unify(*type, *own) : std::nullopt;
     if (index >= rows_.size() || !rows_.is_set(index)) ++set_count;
-  });
+  };
+  elements_.for_each(std::cref(note));  // A reference spares std::function an allocation.
   if (!type) return std::nullopt;
   const SequenceFacts facts{.element_dtype = element_dtype_, .is_full = set_count == size_};
   return Survey{facts, *type, element_shape_, size_, capacity_};

@@ -24,8 +24,10 @@ class TensorList final : public Sequence {
   static constexpr std::int64_t max_size = std::numeric_limits<std::int32_t>::max();
 
   /// An empty list, on which no more than `capacity` elements can be pushed.
-  TensorList(DType element_dtype, PartialShape element_shape, std::int64_t capacity = max_size)
-      : element_dtype_(element_dtype),
+  TensorList(MemoryBudget* home, DType element_dtype, PartialShape element_shape,
+             std::int64_t capacity = max_size)
+      : home_(home),
+        element_dtype_(element_dtype),
         element_shape_(std::move(element_shape)),
         capacity_(capacity) {}
 
@@ -73,6 +75,8 @@ class TensorList final : public Sequence {
   void unpack(MemoryBudget* budget);
   void truncate_rows() { rows_.set_size(std::min(rows_.size(), size_)); }
 
+  /// Where its own memory is from, and so that of its copies.
+  MemoryBudget* home_;
   DType element_dtype_;
   PartialShape element_shape_;
   std::int64_t capacity_;

@@ -13,8 +13,7 @@ Tensor VariableCell::read(DType wanted) const {
 void VariableCell::expect_initialised(const Tensor& value, DType wanted) const {
   if (!value.has_value()) {
     throw error("the variable '{}' has not been initialised", name_)
-        .with_fix(
-            "restore it (--checkpoint), run its initialiser first (--init), or give it a value");
+        .with_fix("restore it from a checkpoint, run its initialiser first, or give it a value");
   }
   if (value.dtype() != wanted) {
     throw error("the variable '{}' holds {}, not {}", name_, sluice::describe(value), wanted);
@@ -75,6 +74,29 @@ Tensor VariableTable::asset(std::string_view name) const {
 void VariableTable::set_assets(ByName assets) {
   const std::scoped_lock lock(mutex_);
   assets_ = std::move(assets);
+}
+
+void VariableTable::note_values(std::vector<NotedValue>& values) const {
+  const std::scoped_lock lock(mutex_);
+  for (const ByName* handles : {&handles_, &table_handles_}) {
+    for (const auto& [name, handle] : *handles) {
+      const auto& cell = object_of<VariableCell>(handle);
+      values.push_back({&cell, cell.peek()});
+    }
+  }
+}
+
+/// Handles are never removed, so those that were noted come in the same order.
+void VariableTable::roll_back(std::span<const NotedValue> values) {
+  const std::scoped_lock lock(mutex_);
+  auto next = values.begin();
+  for (const ByName* handles : {&handles_, &table_handles_}) {
+    for (const auto& [name, handle] : *handles) {
+      auto& cell = object_of<VariableCell>(handle);
+      const bool was_noted = next != values.end() && next->cell == &cell;
+      cell.update([&](Tensor& held) { held = was_noted ? next++->value : Tensor(); });
+    }
+  }
 }
 
 bool VariableTable::is_empty() const {

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -76,6 +77,15 @@ class VariableTable {
   /// The contents of one of a model's files, as a string; without a value if there is no such file.
   Tensor asset(std::string_view name) const;
   void set_assets(std::map<std::string, Tensor, std::less<>> assets);
+
+  struct NotedValue {
+    const VariableCell* cell;
+    Tensor value;
+  };
+  /// Appends the value of every variable and table. Nothing is copied.
+  void note_values(std::vector<NotedValue>& values) const;
+  /// Gives them those values again. Any that has been made since then loses its own.
+  void roll_back(std::span<const NotedValue> values);
 
   /// Tells whether it holds no variable's value, no table and no asset.
   bool is_empty() const;

@@ -118,6 +118,24 @@ Value matmul(Value a, Value b, MatMulOptions options) {
                   {{"transpose_a", options.transpose_a}, {"transpose_b", options.transpose_b}});
 }
 
+Value batch_matmul(Value a, Value b, MatMulOptions options) {
+  // The op's own attrs would conjugate too.
+  const auto plain = [](Value x, bool is_transposed) {
+    return is_transposed && is_complex(x.dtype()) ? apply_op("Conj", {x}) : x;
+  };
+  return apply_op("BatchMatMulV2", {plain(a, options.transpose_a), plain(b, options.transpose_b)},
+                  {{"adj_x", options.transpose_a}, {"adj_y", options.transpose_b}});
+}
+
+Value matvec(Value matrix, Value vector) {
+  return squeeze(batch_matmul(matrix, expand_dims(vector, -1)), -1);
+}
+
+Value linear_solve(Value a, Value b) { return apply_op("MatrixSolve", {a, b}); }
+Value inverse(Value a) { return apply_op("MatrixInverse", {a}); }
+Value determinant(Value a) { return apply_op("MatrixDeterminant", {a}); }
+Value cholesky(Value a) { return apply_op("Cholesky", {a}); }
+
 Value sum(Value x) { return apply_op("Sum", {x, all_axes(x)}); }
 Value sum(Value x, const std::vector<int>& axes, bool keep_dims) {
   return apply_op("Sum", {x, ints(x, axes)}, {{"keep_dims", keep_dims}});
@@ -126,12 +144,32 @@ Value mean(Value x) { return apply_op("Mean", {x, all_axes(x)}); }
 Value mean(Value x, const std::vector<int>& axes, bool keep_dims) {
   return apply_op("Mean", {x, ints(x, axes)}, {{"keep_dims", keep_dims}});
 }
+Value reduce_max(Value x) { return apply_op("Max", {x, all_axes(x)}); }
+Value reduce_max(Value x, const std::vector<int>& axes, bool keep_dims) {
+  return apply_op("Max", {x, ints(x, axes)}, {{"keep_dims", keep_dims}});
+}
+Value reduce_min(Value x) { return apply_op("Min", {x, all_axes(x)}); }
+Value reduce_min(Value x, const std::vector<int>& axes, bool keep_dims) {
+  return apply_op("Min", {x, ints(x, axes)}, {{"keep_dims", keep_dims}});
+}
+Value argmax(Value x, int axis) {
+  return apply_op("ArgMax", {x, x.graph().constant(axis)}, {{"output_type", DType::int32}});
+}
+Value argmin(Value x, int axis) {
+  return apply_op("ArgMin", {x, x.graph().constant(axis)}, {{"output_type", DType::int32}});
+}
 
 Value shape_of(Value x) { return apply_op("Shape", {x}); }
 Value zeros_like(Value x) { return apply_op("ZerosLike", {x}); }
 Value ones_like(Value x) { return apply_op("OnesLike", {x}); }
 Value reshape(Value x, const std::vector<int>& sizes) { return reshape(x, ints(x, sizes)); }
 Value reshape(Value x, Value sizes) { return apply_op("Reshape", {x, sizes}); }
+Value expand_dims(Value x, int axis) {
+  return apply_op("ExpandDims", {x, x.graph().constant(axis)});
+}
+Value squeeze(Value x, int axis) {
+  return apply_op("Squeeze", {x}, {{"squeeze_dims", std::vector<std::int64_t>{axis}}});
+}
 
 Value transpose(Value x, const std::vector<int>& permutation) {
   return apply_op("Transpose", {x, ints(x, permutation)});
@@ -153,6 +191,31 @@ Value stack(std::vector<Value> parts, int axis) {
 
 Value gather(Value x, const Operand& indices, int axis) {
   return apply_op("GatherV2", {x, indices.in(x.graph(), DType::int32), x.graph().constant(axis)});
+}
+
+Value slice(Value x, const SliceRange& range, int axis) {
+  constexpr int most_axes = 31;  // The masks have a bit for each.
+  if (axis < -most_axes || axis > most_axes - 1) throw error("the axis {} cannot be sliced", axis);
+  // x[:, :, range], or for a negative axis x[..., range, :, :].
+  const int position = axis < 0 ? 1 : axis;
+  const int count = axis < 0 ? 1 - axis : axis + 1;
+  const auto indices = [&](const std::optional<Operand>& own, int others) {
+    std::vector<int> numbers(count, others);
+    if (own && own->value()) {
+      numbers[position] = 1;
+      return ints(x, numbers) * own->value();
+    }
+    if (own) numbers[position] = own->number().converted(DType::int32).item<int>();
+    return ints(x, numbers);
+  };
+  const auto mask = [&](const std::optional<Operand>& own) {
+    return (std::int64_t{1} << count) - 1 - (own ? 1 << position : 0);
+  };
+  return apply_op("StridedSlice",
+                  {x, indices(range.begin, 0), indices(range.end, 0), indices(range.step, 1)},
+                  {{"begin_mask", mask(range.begin)},
+                   {"end_mask", mask(range.end)},
+                   {"ellipsis_mask", axis < 0 ? 1 : 0}});
 }
 
 Variable::Variable(Graph& graph, const std::string& name, const Tensor& initial) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include <sluice/state.h>
 
@@ -25,6 +26,12 @@ class RunContext {
   virtual void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) = 0;
   /// Tells whether to share a job that is so short that threads may not make it quicker.
   virtual bool shares_short_job(std::int64_t pieces, std::int64_t cost) = 0;
+
+  /// RunOptions::random_seed, and a number that no other run of the executor has.
+  struct RandomSeed {
+    std::uint64_t seed, run;
+  };
+  virtual std::optional<RandomSeed> random_seed() const { return std::nullopt; }
 
  private:
   State* state_;

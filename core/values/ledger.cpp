@@ -166,7 +166,7 @@ void Ledger::make_room(std::size_t bytes) {
   throw Error(fmt::format("{} more bytes, with {} in use, would pass the memory limit of {}", bytes,
                           used_, limit_),
               Error::Kind::out_of_memory)
-      .with_fix("check the sizes that lead here, or raise the limit (--max-memory)");
+      .with_fix("check the sizes that lead here, or raise the limit");
 }
 
 void Ledger::count(std::size_t bytes) {

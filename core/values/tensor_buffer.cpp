@@ -68,12 +68,11 @@ Tensor copy_of_elements(const Tensor& tensor, MemoryBudget* budget) {
 }
 
 void compact(Tensor& value, MemoryBudget* budget) {
-  if (TensorAccess::is_borrowed(value)) value = value.owned();
-  if (!is_small_view(value, budget)) return;
+  if (!TensorAccess::is_borrowed(value) && !is_small_view(value, budget)) return;
   try {
     value = copy_of_elements(value, budget);
   } catch (const Error&) {
-    return;  // There is no room for a copy, and the view needs none.
+    value = value.owned();  // There is no room. A view needs no copy, and a feed is not counted.
   }
 }
 

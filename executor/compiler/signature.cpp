@@ -44,8 +44,9 @@ bool has_ample_room(MemoryBudget* budget, std::int64_t bytes) try {
   return false;
 }
 
-Entry::Entry(std::span<Tensor> inputs, MemoryBudget* budget, Cost::Time& credit)
-    : inputs_(inputs), budget_(budget), credit_(credit) {}
+Entry::Entry(std::span<Tensor> inputs, MemoryBudget* budget, Cost::Time& credit,
+             std::vector<Seen>& scratch)
+    : inputs_(inputs), budget_(budget), credit_(credit), seen_(scratch) {}
 
 Signature Entry::observe(const std::vector<bool>& notes_value) {
   Signature signature;

@@ -67,10 +67,24 @@ constexpr std::int64_t grown(std::int64_t room) { return std::max<std::int64_t>(
 /// So that is paid from a `credit` that running earns, and is put off while there is too little.
 class Entry {
  public:
-  Entry(std::span<Tensor> inputs, MemoryBudget* budget, Cost::Time& credit);
+  /// What it has found out about an input.
+  struct Seen {
+    bool is_surveyed = false;
+    Sequence* locked = nullptr;
+    std::optional<Sequence::Survey> survey = {};
+    PackedRows* rows = nullptr;
+    Tensor variable_value = {};
+  };
+
+  /// `scratch` is empty before and after. It is the caller's so that its memory can be used again.
+  Entry(std::span<Tensor> inputs, MemoryBudget* budget, Cost::Time& credit,
+        std::vector<Seen>& scratch);
   Entry(const Entry&) = delete;
   Entry& operator=(const Entry&) = delete;
-  ~Entry() { unlock(); }
+  ~Entry() {
+    unlock();
+    seen_.clear();
+  }
 
   /// All that could be assumed. Values are noted for the small integers among those inputs.
   Signature observe(const std::vector<bool>& notes_value);
@@ -94,14 +108,6 @@ class Entry {
   void unlock();
 
  private:
-  struct Seen {
-    bool is_surveyed = false;
-    Sequence* locked = nullptr;
-    std::optional<Sequence::Survey> survey = {};
-    PackedRows* rows = nullptr;
-    Tensor variable_value = {};
-  };
-
   Assumption observe(int input, bool notes_value);
   bool has_type_of(const Assumption& assumed, int input, bool has_arrays);
   int original_of(int input) const;
@@ -113,7 +119,7 @@ class Entry {
   std::span<Tensor> inputs_;
   MemoryBudget* budget_;
   Cost::Time& credit_;
-  std::vector<Seen> seen_;
+  std::vector<Seen>& seen_;
   bool is_put_off_ = false;
 };
 

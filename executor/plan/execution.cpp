@@ -47,25 +47,26 @@ Error with_memory_advice(const Error& failure, const Plan& plan) {
   if (loop == nullptr) return failure;
   return failure.with_fix(fmt::format(
       "the loop '{}' keeps values of each trip for a gradient; have it keep snapshots instead, or "
-      "more of them (in a command, with grad --snapshots){}",
+      "more of them{}",
       loop->name, failure.fix().empty() ? "" : "; or " + failure.fix()));
 }
 
-Execution::Execution(const PlannedRun& planned, Resources& resources, std::vector<Tensor> feeds,
-                     const RunOptions& options)
+Execution::Execution(const PlannedRun& planned, Resources& resources, const RunOptions& options,
+                     std::unique_ptr<RunVectors> vectors)
     : planned_(planned),
-      feeds_(std::move(feeds)),
-      results_(planned.plan->function().results.size()),
+      resources_(resources),
+      vectors_(std::move(vectors)),
       shared_(resources, options),
       run_(shared_),
-      call_(run_, feeds_.data(), planned.plan->graph().input_slots(planned.feeds.size()),
-            results_) {
-  if (feeds_.size() != planned.feeds.size()) {
+      call_(run_, vectors_->feeds.data(), planned.plan->graph().input_slots(planned.feeds.size()),
+            sized_results()) {
+  std::vector<Tensor>& feeds = vectors_->feeds;
+  if (feeds.size() != planned.feeds.size()) {
     throw error("the run was prepared for {} feeds, but is given {}", planned.feeds.size(),
-                feeds_.size());
+                feeds.size());
   }
-  for (std::size_t i = 0; i < feeds_.size(); ++i) {
-    fit_feed(feeds_[i], planned.feeds[i], planned.feed_shapes[i]);
+  for (std::size_t i = 0; i < feeds.size(); ++i) {
+    fit_feed(feeds[i], planned.feeds[i], planned.feed_shapes[i]);
   }
   resources.variable_names.check(run_.state());
   run_.check();
@@ -76,29 +77,90 @@ Execution::Execution(const PlannedRun& planned, Resources& resources, std::vecto
   if (run_.is_observed()) {
     options.observer->run_began(planned.plan->function().body, planned.plan->function().results);
   }
+  must_roll_back_ = options.all_or_nothing;
+  if (must_roll_back_) VariableTable::of(run_.state()).note_values(vectors_->former_values);
+}
+
+Execution::~Execution() {
+  roll_back();
+  vectors_->feeds.clear();
+  vectors_->results.clear();
+  vectors_->former_values.clear();
+  resources_.vectors.give_back(std::move(vectors_));
+}
+
+std::span<Tensor> Execution::sized_results() {
+  vectors_->results.resize(planned_.plan->function().results.size());
+  return vectors_->results;
+}
+
+void Execution::roll_back() {
+  if (std::exchange(must_roll_back_, false))
+    VariableTable::of(run_.state()).roll_back(vectors_->former_values);
+}
+
+void Execution::check_results() const {
+  for (std::size_t i = 0; i < vectors_->results.size(); ++i) {
+    if (vectors_->results[i].has_value()) continue;
+    throw error_at(planned_.fetches[i].node(),
+                   "the fetch '{}' has no value: it is dead, or it starved",
+                   planned_.fetches[i].name())
+        .with_fix("fetch a value after the Merge, or feed what takes its branch");
+  }
+}
+
+void Execution::commit() {
+  if (exchange_) exchange_->finish(run_);
+  must_roll_back_ = false;
 }
 
 std::vector<Tensor> Execution::finish() {
-  for (std::size_t i = 0; i < results_.size(); ++i) {
-    if (!results_[i].has_value()) {
-      throw error_at(planned_.fetches[i].node(),
-                     "the fetch '{}' has no value: it is dead, or it starved",
-                     planned_.fetches[i].name())
-          .with_fix("fetch a value after the Merge, or feed what takes its branch");
+  check_results();
+  for (Tensor& result : vectors_->results) compact(result, run_.memory());
+  commit();
+  return std::move(vectors_->results);
+}
+
+void Execution::finish_into(std::span<const OutputBuffer> buffers) {
+  check_results();
+  std::vector<Tensor>& results = vectors_->results;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (results[i].dtype() != buffers[i].dtype() || results[i].size() != buffers[i].size()) {
+      throw error_at(planned_.fetches[i].node(), "it is {}, but its buffer holds {} of {}",
+                     describe(results[i]), buffers[i].size(), buffers[i].dtype());
     }
-    compact(results_[i], run_.memory());
+    // It may be a view of a feed whose memory is also a buffer.
+    if (TensorAccess::is_borrowed(results[i]))
+      results[i] = copy_of_elements(results[i], run_.memory());
   }
-  if (exchange_) exchange_->finish(run_);
-  return std::move(results_);
+  commit();
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    std::copy_n(static_cast<const char*>(results[i].data()),
+                results[i].size() * size_of(results[i].dtype()),
+                static_cast<char*>(buffers[i].data()));
+  }
 }
 
 std::vector<Tensor> execute(const PlannedRun& planned, Resources& resources,
                             std::vector<Tensor> feeds, const RunOptions& options) try {
-  Execution execution(planned, resources, std::move(feeds), options);
+  Execution execution(planned, resources, std::span(feeds), options);
   planned.plan->run(Frame::root, execution.call());
   return execution.finish();
 } catch (...) {
   // Observers and the allocator may throw outside any node.
+  throw with_memory_advice(current_run_error(), *planned.plan);
+}
+
+void execute_into(const PlannedRun& planned, Resources& resources, std::span<const Tensor> feeds,
+                  std::span<const OutputBuffer> results, const RunOptions& options) try {
+  if (results.size() != planned.fetches.size()) {
+    throw error("the run was prepared for {} fetches, but is given {} buffers",
+                planned.fetches.size(), results.size());
+  }
+  Execution execution(planned, resources, feeds, options);
+  planned.plan->run(Frame::root, execution.call());
+  execution.finish_into(results);
+} catch (...) {
   throw with_memory_advice(current_run_error(), *planned.plan);
 }
 

@@ -57,7 +57,7 @@ bool TieredRunner::run_compiled() {
   if (variants_.count() == 0 && !variants_.is_hot()) return false;
   if (variants_.is_eager()) credit_ = 1s;
   const std::int64_t first = baseline_.iteration();
-  ir::Entry entry(baseline_.inputs(), run_->memory(), credit_);
+  ir::Entry entry(baseline_.inputs(), run_->memory(), credit_, seen_);
   const Variant* const variant = variant_for(entry);
   if (variant == nullptr) return false;
   const ir::Activation::Setup setup{variant->compiled.lowered, variant->signature(), *variant->code,

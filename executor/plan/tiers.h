@@ -59,6 +59,7 @@ class TieredRunner {
   int known_count_ = 0;
   /// See ir::Entry.
   Cost::Time credit_{};
+  std::vector<ir::Entry::Seen> seen_;
   /// Stretches start short and grow, so that a change is seen soon and costs little if none comes.
   std::int64_t baseline_stretch_ = 1;
   Cost::Time compiled_stretch_;

@@ -39,6 +39,7 @@ Resources::Resources(const ExecutorOptions& options, const Graph& graph)
 
 Run::Shared::Shared(Resources& resources, const RunOptions& options)
     : resources_(resources), options_(options) {
+  if (options.random_seed) random_seed_ = {*options.random_seed, ++resources.seeded_runs};
   if (options.deadline) deadline_ = *options.deadline;
   if (options.timeout) {
     const Clock::time_point now = Clock::now();

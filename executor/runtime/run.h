@@ -8,6 +8,7 @@
 #include <sluice/observer.h>
 #include <sluice/registry.h>
 
+#include "core/objects/variable.h"
 #include "core/ops/run_context.h"
 #include "executor/runtime/pool.h"
 #include "executor/runtime/variable_names.h"
@@ -18,6 +19,12 @@ namespace sluice {
 class Exchange;  // A run only carries a pointer to it, for the dataflow scheduler.
 
 using Clock = std::chrono::steady_clock;
+
+/// The vectors that a run needs. They are handed on empty, so that the next need not allocate them.
+struct RunVectors {
+  std::vector<Tensor> feeds, results;
+  std::vector<VariableTable::NotedValue> former_values;
+};
 
 /// What all the runs of one executor share.
 struct Resources {
@@ -31,6 +38,9 @@ struct Resources {
   VariableNames variable_names;
   /// Each run in progress takes its own, so that no run waits for another's threads.
   Pool<Workers> workers;
+  Pool<RunVectors> vectors;
+  /// How many runs have had a RunOptions::random_seed.
+  std::atomic<std::uint64_t> seeded_runs = 0;
   Rendezvous* const rendezvous;
   /// Set when a run starts to use the rendezvous, and cleared only if that run succeeds.
   std::atomic<bool> is_rendezvous_taken = false;
@@ -57,6 +67,7 @@ class Run final : public RunContext {
     Resources& resources_;
     const RunOptions& options_;
     Clock::time_point deadline_ = Clock::time_point::max();
+    std::optional<RandomSeed> random_seed_;
     bool has_limits_ = false;
     bool may_block_ = true;
     Exchange* exchange_ = nullptr;
@@ -94,6 +105,7 @@ class Run final : public RunContext {
   Workers& workers();
   void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& piece) override;
   bool shares_short_job(std::int64_t pieces, std::int64_t cost) override;
+  std::optional<RandomSeed> random_seed() const override { return shared_.random_seed_; }
   /// See SharingChooser. The first must be called before the run has other threads.
   void set_shares_short_jobs(bool shares) { shared_.shares_short_jobs_ = shares; }
   std::int64_t short_work() const { return shared_.short_work_.load(std::memory_order_relaxed); }

@@ -36,8 +36,16 @@ bool RuleChooser::is_custom(const Node& node) const {
          (rules_.custom_.contains(node.op()) && !is_v1_primitive(role_of(node)));
 }
 
+const GradientRule* RuleChooser::find(const Node& node) const {
+  const std::string& name = rule_name(node);
+  const std::optional<GradientRule>& own = op_of(node).def().gradient;
+  // A program's op may have the name of a standard one, whose rule does not fit it.
+  const bool takes_own = own && name == node.op() && !rules_.custom_.contains(name);
+  return takes_own ? &*own : rules_.find(name);
+}
+
 bool RuleChooser::passes_gradients(const Node& node) const {
-  const GradientRule* rule = rules_.find(rule_name(node));
+  const GradientRule* rule = find(node);
   return has_pullback(node) || rule == nullptr || !rule->is_none();
 }
 
@@ -53,7 +61,7 @@ const GradientRule& RuleChooser::rule_for(const Node& node) const {
   }
   if (has_pullback(node)) return pullback_rule_;
   const std::string& name = rule_name(node);
-  const GradientRule* rule = rules_.find(name);
+  const GradientRule* rule = find(node);
   if (rule == nullptr && (name == node.op() || node.graph().ops().find(name) != nullptr)) {
     throw error("a gradient comes to it, but {} has no gradient rule", name)
         .with_fix("stop the gradient before it, or add a rule to the GradientRules");
@@ -62,7 +70,7 @@ const GradientRule& RuleChooser::rule_for(const Node& node) const {
     throw error("it declares the gradient '{}', which the file does not hold", name)
         .with_fix(
             "export a SavedModel with its custom gradients, add a rule of that name to the "
-            "GradientRules, or go without it by --ignore-missing-gradients");
+            "GradientRules, or have missing gradients ignored");
   }
   if (rules_.custom_.contains(name)) return *rule;
   if (name != node.op()) check_fits_op(node, name);

@@ -27,6 +27,7 @@ class RuleChooser {
   const GradientRule& rule_for(const Node& node) const;
 
  private:
+  const GradientRule* find(const Node& node) const;
   const std::string& rule_name(const Node& node) const;
 
   const GradientRules& rules_;

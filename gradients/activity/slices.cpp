@@ -9,8 +9,8 @@ namespace {
 Value add_at_tuples(Value sum, Value tuples, Value dy, const Attrs& attrs = {}) {
   if (tuples.dtype() != DType::int64) tuples = rules::cast_to(tuples, DType::int32);
   if (tuples.shape().rank() < 2) {  // TensorFlow's scatters take no lone tuple.
-    tuples = rules::expand_dims(tuples, 0);
-    dy = rules::expand_dims(dy, 0);
+    tuples = expand_dims(tuples, 0);
+    dy = expand_dims(dy, 0);
   }
   return apply_op("TensorScatterAdd", {sum, tuples, dy}, attrs);
 }
@@ -91,7 +91,7 @@ Value add_to_slice(const Node& reader, Value sum, Value dy) {
   if (reader.op() == "GatherNd") {
     return add_at_tuples(sum, where, dy, rules::attrs_of(reader, {"bad_indices_policy"}));
   }
-  return add_at_tuples(sum, rules::expand_dims(where, -1), dy);
+  return add_at_tuples(sum, expand_dims(where, -1), dy);
 }
 
 }  // namespace sluice

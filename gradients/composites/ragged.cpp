@@ -75,8 +75,8 @@ Value padded_rows(Value items, Value splits, Value fill) {
   Graph& graph = items.graph();
   const Value lengths = lengths_of_rows(splits);
   const Value columns = rules::range(0, maximum(apply_op("Max", {lengths, graph.constant(0)}), 0));
-  const Value is_kept = columns < rules::expand_dims(lengths, 1);
-  const Value positions = rules::expand_dims(row_starts(splits), 1) + columns;
+  const Value is_kept = columns < expand_dims(lengths, 1);
+  const Value positions = expand_dims(row_starts(splits), 1) + columns;
   const Value sizes = concat({rules::integers(items, {1}), rules::row_sizes(items)}, 0);
   const Value with_filler = concat({items, apply_op("Fill", {sizes, fill})}, 0);
   return gather(with_filler, where(is_kept, positions, count_items(splits)));

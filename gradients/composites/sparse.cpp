@@ -170,7 +170,7 @@ Value matmul(const Sparse& a, Value b) {
       "a sparse matrix of the shape {} cannot be multiplied by a matrix of the shape {}",
       {sizes, of_b});
   const Value rows_of_b = gather(b, gather(indices, 1, 1));
-  return apply_op("UnsortedSegmentSum", {rules::expand_dims(a.values(), 1) * rows_of_b,
+  return apply_op("UnsortedSegmentSum", {expand_dims(a.values(), 1) * rows_of_b,
                                          gather(indices, 0, 1), size_at(sizes, 0)});
 }
 

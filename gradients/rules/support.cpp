@@ -140,10 +140,6 @@ Value elements_from(Value vector, int first) {
   return apply_op("Slice", {vector, integers(vector, {first}), integers(vector, {-1})});
 }
 
-Value expand_dims(Value x, int axis) {
-  return apply_op("ExpandDims", {x, x.graph().constant(axis)});
-}
-
 Value reshape_like(Value g, Value x) {
   return x.shape().is_complete() && g.shape() == x.shape() ? g : reshape(g, sizes_of(x));
 }

@@ -54,7 +54,6 @@ Value positions_in(Value x);
 
 /// The elements of a vector from the given one on.
 Value elements_from(Value vector, int first);
-Value expand_dims(Value x, int axis);
 /// The elements of g in the shape of x.
 Value reshape_like(Value g, Value x);
 

@@ -2,8 +2,11 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -87,6 +90,12 @@ struct RunOptions {
   Observer* observer = nullptr;
   /// The run adds its timings to this. Two runs must not use one Profile at once.
   Profile* profile = nullptr;
+  /// If the run fails, its variables and tables get back the values that they had before it. No
+  /// other run may write that State meanwhile. A variable that is updated in place is copied first.
+  bool all_or_nothing = false;
+  /// Makes what the random ops give depend on this number alone, and not on earlier runs. No other
+  /// run of the executor may draw random numbers meanwhile.
+  std::optional<std::uint64_t> random_seed = {};
 };
 
 /// Names a value or a node, for a run or a conversion: "node", "node:port", a Value or a Node.
@@ -118,12 +127,41 @@ struct Feed {
   Tensor value;
 };
 
+/// Memory of the caller's, such as an array or a vector, to which a run copies one result.
+class OutputBuffer {
+ public:
+  template <std::ranges::contiguous_range Range>
+  requires PlainElement<std::ranges::range_value_t<Range>> && std::ranges::borrowed_range<Range>
+  OutputBuffer(Range&& elements)
+      : dtype_(dtype_of<std::ranges::range_value_t<Range>>),
+        data_(std::ranges::data(elements)),
+        size_(std::ranges::ssize(elements)) {}
+
+  DType dtype() const { return dtype_; }
+  void* data() const { return data_; }
+  std::int64_t size() const { return size_; }
+
+ private:
+  DType dtype_;
+  void* data_;
+  std::int64_t size_;
+};
+
 /// A run that has been planned, for calling many times. It may outlive its executor, and several
 /// threads may call it at once.
 class PreparedRun {
  public:
   /// Takes a tensor for each feed, and returns one for each fetch, in the order given to prepare().
   std::vector<Tensor> operator()(std::vector<Tensor> feeds, const RunOptions& options = {}) const;
+  /// Likewise, but copies each result to a buffer, which must have its type and its number of
+  /// elements. If the run fails, no buffer is written. For when this allocates, see
+  /// docs/embedding.md.
+  void run_into(std::span<const Tensor> feeds, std::span<const OutputBuffer> results,
+                const RunOptions& options = {}) const;
+  void run_into(std::initializer_list<Tensor> feeds, std::initializer_list<OutputBuffer> results,
+                const RunOptions& options = {}) const {
+    run_into(std::span(feeds), std::span(results), options);
+  }
 
   /// A listing of the frames that have been compiled so far, for people to read. It may change
   /// from one release to the next.

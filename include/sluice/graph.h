@@ -154,7 +154,8 @@ class Graph {
   /// Throws Error, and adds nothing, if the op is not registered or the inputs do not fit it.
   const Node& add(NodeSpec spec);
 
-  /// Adds a value that each run must be fed. By default it may have any shape.
+  /// Adds a value that each run must be fed. By default, as with `{}`, it may have any shape; a
+  /// scalar is PartialShape::scalar().
   Value placeholder(std::string name, DType dtype, PartialShape shape = {});
   template <Element T>
   Value placeholder(std::string name, PartialShape shape = {}) {

@@ -4,6 +4,7 @@
 /// loop body or branch is being built. Arithmetic broadcasts as in NumPy.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ class Operand {
 
   /// The Value that was given, if one was.
   Value value() const { return value_; }
+  /// The number or Tensor that was given, if one was.
+  const Tensor& number() const { return constant_; }
   /// The Value that was given, or else a new constant of that type.
   Value in(Graph& graph, DType dtype) const;
 
@@ -82,12 +85,30 @@ struct MatMulOptions {
   bool transpose_b = false;
 };
 Value matmul(Value a, Value b, MatMulOptions options = {});
+/// Of the matrices in the last two axes. The axes before those are broadcast.
+Value batch_matmul(Value a, Value b, MatMulOptions options = {});
+/// Likewise, of matrices and the vectors in the last axis.
+Value matvec(Value matrix, Value vector);
+
+/// Linear algebra, on the square matrices in the last two axes. linear_solve() gives x for a x = b,
+/// where b has matrices too, and cholesky() the lower factor.
+Value linear_solve(Value a, Value b);
+Value inverse(Value a);
+Value determinant(Value a);
+Value cholesky(Value a);
 
 /// Reductions over every axis, or over the given ones. Negative axes count from the last.
 Value sum(Value x);
 Value sum(Value x, const std::vector<int>& axes, bool keep_dims = false);
 Value mean(Value x);
 Value mean(Value x, const std::vector<int>& axes, bool keep_dims = false);
+Value reduce_max(Value x);
+Value reduce_max(Value x, const std::vector<int>& axes, bool keep_dims = false);
+Value reduce_min(Value x);
+Value reduce_min(Value x, const std::vector<int>& axes, bool keep_dims = false);
+/// The position of the first extreme along an axis, as int32.
+Value argmax(Value x, int axis = -1);
+Value argmin(Value x, int axis = -1);
 
 /// The sizes of the axes, as int32.
 Value shape_of(Value x);
@@ -96,6 +117,9 @@ Value ones_like(Value x);
 /// One size may be -1, and is then inferred from the number of elements.
 Value reshape(Value x, const std::vector<int>& sizes);
 Value reshape(Value x, Value sizes);
+/// Adds an axis of size 1, or takes one away.
+Value expand_dims(Value x, int axis);
+Value squeeze(Value x, int axis);
 Value transpose(Value x, const std::vector<int>& permutation);
 Value concat(std::vector<Value> parts, int axis);
 /// Cuts x into equal parts.
@@ -104,6 +128,14 @@ std::vector<Value> split(Value x, int parts, int axis);
 Value stack(std::vector<Value> parts, int axis = 0);
 /// The slices of x along an axis at the given indices; a scalar index drops that axis.
 Value gather(Value x, const Operand& indices, int axis = 0);
+
+struct SliceRange {
+  /// Negative ones count from the end. By default the range runs to the ends of the axis.
+  std::optional<Operand> begin = {}, end = {};
+  int step = 1;
+};
+/// As x[begin:end:step] in NumPy, along an axis: `slice(x, {1, -1}, 0)`.
+Value slice(Value x, const SliceRange& range, int axis = 0);
 
 /// A resource variable, whose value lives in a State from one run to the next.
 ///

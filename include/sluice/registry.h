@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include <sluice/gradient_rule.h>
 #include <sluice/graph.h>
 
 namespace sluice {
@@ -148,6 +150,8 @@ struct OpDef {
   /// Without one, nothing is known of the outputs' shapes.
   ShapeRule shape = {};
   KernelMaker kernel = {};
+  /// Its rule, unless the GradientRules in use have one of its name.
+  std::optional<GradientRule> gradient = {};
 };
 
 /// The ops that a graph may use. A copy is cheap, and independent of the original.

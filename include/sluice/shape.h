@@ -83,10 +83,13 @@ class PartialShape {
  public:
   static constexpr std::int64_t unknown_size = -1;
 
-  /// Nothing is known, not even the rank. A scalar is PartialShape(Shape{}).
+  /// Nothing is known, not even the rank. So `{}` is not a scalar: scalar() and any() cannot be
+  /// misread.
   PartialShape() = default;
   PartialShape(Shape sizes) : sizes_(std::move(sizes)), has_rank_(true) {}
   PartialShape(std::initializer_list<std::int64_t> sizes) : PartialShape(Shape(sizes)) {}
+  static PartialShape scalar() { return Shape{}; }
+  static PartialShape any() { return {}; }
   /// A shape of which only the rank is known.
   static PartialShape of_rank(int rank);
 

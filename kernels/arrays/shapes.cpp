@@ -133,7 +133,7 @@ PartialShape squeeze_shape(const Node& node) {
   return squeezed(input.sizes(), axes);
 }
 
-Tensor squeeze(KernelCall& call, const std::vector<std::int64_t>& axes) {
+Tensor squeeze_axes(KernelCall& call, const std::vector<std::int64_t>& axes) {
   Shape shape = squeezed(call.input(0).shape(), axes);
   return with_shape(call.take(0), std::move(shape));
 }
@@ -288,7 +288,7 @@ void add_shape_ops(OpRegistry& ops) {
            .outputs = {"output: T"},
            .defaults = {{"squeeze_dims", std::vector<std::int64_t>()}},
            .shape = squeeze_shape,
-           .kernel = described_with_attrs<squeeze, describe_squeeze>("squeeze_dims")});
+           .kernel = described_with_attrs<squeeze_axes, describe_squeeze>("squeeze_dims")});
   ops.add({.name = "Bitcast",
            .inputs = {"input: T"},
            .outputs = {"output: type"},

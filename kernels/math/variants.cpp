@@ -63,7 +63,8 @@ Tensor add_ragged(KernelCall& call, const Tensor& a, const Tensor& b) {
 }
 
 Tensor zeros_like_list(const KernelCall& call, const TensorList& list) {
-  Tensor result = make_object<TensorList>(list.element_dtype(), list.element_shape());
+  Tensor result =
+      make_object<TensorList>(call.context().memory(), list.element_dtype(), list.element_shape());
   TensorList& zeros = TensorList::edit(result);
   zeros.resize(list.size(), call.context().memory());
   const std::optional<Tensor> rows = list.stacked();

@@ -39,9 +39,9 @@ struct Filter {
   const Tensor& weights;
   FilterCache* cache = nullptr;
 
-  Tensor prepared(const KernelCall& call, FilterCache::Key key,
-                  const std::function<Tensor()>& prepare) const {
-    return cache != nullptr ? cache->get(call, weights, key, prepare) : prepare();
+  template <class F>
+  Tensor prepared(const KernelCall& call, FilterCache::Key key, const F& prepare) const {
+    return cache != nullptr ? cache->get(call, weights, key, std::cref(prepare)) : prepare();
   }
 };
 

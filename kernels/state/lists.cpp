@@ -76,18 +76,20 @@ bool takes_all_rows(const KernelCall& call, TensorList& list, int input) {
 
 Tensor make_empty_list(KernelCall& call, DType dtype) {
   const std::int64_t capacity = read_integer(call.input(1), "max_num_elements");
-  return make_object<TensorList>(dtype, read_element_shape(call.input(0)),
+  return make_object<TensorList>(call.context().memory(), dtype, read_element_shape(call.input(0)),
                                  capacity < 0 ? TensorList::max_size : capacity);
 }
 
-Tensor list_of_unset(DType dtype, const Tensor& element_shape, std::int64_t size) {
-  Tensor result = make_object<TensorList>(dtype, read_element_shape(element_shape));
+Tensor list_of_unset(const KernelCall& call, DType dtype, const Tensor& element_shape,
+                     std::int64_t size) {
+  Tensor result =
+      make_object<TensorList>(call.context().memory(), dtype, read_element_shape(element_shape));
   TensorList::edit(result).resize(size, nullptr);
   return result;
 }
 
 Tensor reserve_list(KernelCall& call, DType dtype) {
-  return list_of_unset(dtype, call.input(0), read_integer(call.input(1), "num_elements"));
+  return list_of_unset(call, dtype, call.input(0), read_integer(call.input(1), "num_elements"));
 }
 
 Tensor list_from_tensor(KernelCall& call, DType dtype) {
@@ -95,7 +97,7 @@ Tensor list_from_tensor(KernelCall& call, DType dtype) {
   Tensor source = call.input(0);
   compact(source, call.context().memory());
   const Shape row = subshape(source.shape(), 1);
-  Tensor result = list_of_unset(dtype, call.input(1), source.shape()[0]);
+  Tensor result = list_of_unset(call, dtype, call.input(1), source.shape()[0]);
   TensorList& list = TensorList::edit(result);
   if (!list.element_shape().is_compatible_with(row)) {
     throw error("the rows of {} do not have the shape {}", describe(source), list.element_shape());
@@ -111,7 +113,7 @@ Tensor list_from_tensor(KernelCall& call, DType dtype) {
 Tensor scatter_to_new_list(KernelCall& call, DType dtype) {
   const std::int64_t size =
       call.input_count() > 3 ? read_integer(call.input(3), "num_elements") : -1;
-  Tensor result = list_of_unset(dtype, call.input(2), size == -1 ? 0 : size);
+  Tensor result = list_of_unset(call, dtype, call.input(2), size == -1 ? 0 : size);
   TensorList& list = TensorList::edit(result);
   if ((size == -1 || size >= call.input(1).size()) && takes_all_rows(call, list, 0)) return result;
   scatter_rows(call, call.input(0), call.input(1), [&](std::int64_t index, Tensor row) {
@@ -122,7 +124,7 @@ Tensor scatter_to_new_list(KernelCall& call, DType dtype) {
 }
 
 Tensor split_to_list(KernelCall& call, DType dtype) {
-  Tensor result = list_of_unset(dtype, call.input(1), 0);
+  Tensor result = list_of_unset(call, dtype, call.input(1), 0);
   split_rows(call, call.input(0), call.input(2), [&](std::int64_t, Tensor part) {
     TensorList::edit(result).push(std::move(part), call.context().memory(), Compact::no);
   });

@@ -60,7 +60,7 @@ class TableSnapshot {
   const LookupTable& filled() const {
     if (operator->()->is_filled) return *operator->();
     throw error("the table '{}' has not been filled", cell_.name())
-        .with_fix("run its initialiser first (--init)");
+        .with_fix("run its initialiser first");
   }
 
  private:

@@ -118,7 +118,8 @@ Tensor TensorArray::gradient(const KernelCall& call, const std::string& source,
   unpack(call);
   options_.grows = false;
   Tensor handle =
-      make_object<TensorArray>(Options{.element_dtype = options_.element_dtype,
+      make_object<TensorArray>(call.context().memory(),
+                               Options{.element_dtype = options_.element_dtype,
                                        .element_shape = behind_leading(options_.element_shape),
                                        .has_identical_shapes = options_.has_identical_shapes,
                                        .is_gradient = true},

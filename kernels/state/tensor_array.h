@@ -31,7 +31,7 @@ class TensorArray final : public Sequence {
   };
 
   /// It takes room only up to the last element that is used.
-  TensorArray(Options options, std::int64_t size)
+  TensorArray(MemoryBudget* /*home*/, Options options, std::int64_t size)
       : Sequence(HandleKind::tensor_array), options_(std::move(options)), size_(size) {}
 
   std::string describe() const override;

@@ -29,7 +29,8 @@ Kernel make_new_array_kernel(const Node& node) {
       .clears_after_read = node.attr<bool>("clear_after_read"),
       .has_identical_shapes = node.attr<bool>("identical_element_shapes")};
   return [options](KernelCall& call) {
-    call.set_output(0, make_object<TensorArray>(options, read_count(call.input(0), "the size")));
+    call.set_output(0, make_object<TensorArray>(call.context().memory(), options,
+                                                read_count(call.input(0), "the size")));
     call.set_output(1, array_flow);
   };
 }

@@ -51,8 +51,7 @@ class FieldStream {
  private:
   static void expect(bool holds) {
     if (!holds)
-      throw Error("it is not a serialized tf.Example")
-          .with_fix("in a command, give it as JSON or text with --example");
+      throw Error("it is not a serialized tf.Example").with_fix("make it from JSON or text");
   }
 
   std::string_view message_;
