@@ -12,6 +12,7 @@
 #include <sluice/observer.h>
 #include <sluice/summary.h>
 
+#include "analysis/coverage.h"
 #include "core/graph/names.h"
 #include "core/graph/variable_nodes.h"
 #include "core/support/errors.h"
@@ -23,9 +24,12 @@ namespace {
 
 using Column = Comparison::Column;
 
-class TokenCounter : public Observer {
+/// What the names of the gradients' nodes start with.
+constexpr const char* gradient_prefix = "compared_gradient";
+
+class TokenCounter : public Coverage {
  public:
-  explicit TokenCounter(Column& column) : column_(column) {}
+  explicit TokenCounter(Column& column) : Coverage(gradient_prefix), column_(column) {}
 
   void iteration_began(const Tag& tag) override {
     ++column_.iterations;
@@ -39,6 +43,7 @@ class TokenCounter : public Observer {
   }
 
   void node_fired(const Firing& firing) override {
+    Coverage::node_fired(firing);
     ++(firing.is_dead ? column_.dead_tokens : column_.live_tokens);
     const std::string& op = firing.node.op();
     const bool stores =
@@ -129,8 +134,8 @@ Subject subject_of(const RunSpec& spec, Graph&& graph) {
   if (spec.of) {
     const std::vector<Value> sources =
         map_to_vector(spec.wrt, [&](const Name& source) { return value_named(graph, source); });
-    const Gradients found =
-        gradients({value_named(graph, *spec.of)}, sources, {.unconnected = Unconnected::zeros});
+    const Gradients found = gradients({value_named(graph, *spec.of)}, sources,
+                                      {.unconnected = Unconnected::zeros, .name = gradient_prefix});
     fetches.insert(fetches.end(), found.begin(), found.end());
   }
   return {spec, extract(graph, names_with(fetches, spec)), fetches};
@@ -169,6 +174,8 @@ struct RunResults {
   }
 };
 
+using Trials = std::vector<RunResults>;
+
 class Comparer {
  public:
   Comparer(const RunSpec& first, const CompareOptions& options) : options_(options) {
@@ -189,8 +196,10 @@ class Comparer {
       throw Error("there is nothing to compare: nothing is fetched, and no variable is changed")
           .with_fix("name a value to fetch");
     }
-    for (std::size_t i = 0; i < results_.size(); ++i)
-      judge(results_[i].tensors, result_.columns[i]);
+    for (std::size_t trial = 0; trial < results_[0].size(); ++trial) {
+      for (std::size_t i = 0; i < results_.size(); ++i)
+        judge(results_[i][trial].tensors, trial, result_.columns[i]);
+    }
     return std::move(result_);
   }
 
@@ -198,25 +207,31 @@ class Comparer {
   /// Adds a row for each variable that any run changed. A column that lacks it gets no value.
   void add_changed_variables() {
     std::set<std::string> changed;
-    for (const RunResults& run : results_) changed.insert(run.changed.begin(), run.changed.end());
+    for (const Trials& trials : results_) {
+      for (const RunResults& run : trials) changed.insert(run.changed.begin(), run.changed.end());
+    }
     for (const std::string& name : changed) {
       result_.tensors.push_back("variable " + name);
-      for (RunResults& run : results_) run.tensors.push_back(run.variables[name]);
+      for (Trials& trials : results_) {
+        for (RunResults& run : trials) run.tensors.push_back(run.variables[name]);
+      }
     }
   }
 
-  void judge(const std::vector<Tensor>& tensors, Column& column) {
+  void judge(const std::vector<Tensor>& tensors, std::size_t trial, Column& column) {
+    column.differences.resize(tensors.size());
     for (std::size_t i = 0; i < tensors.size(); ++i) {
       const Difference difference =
-          difference_between(tensors[i], results_[0].tensors[i], options_);
-      column.differences.push_back(difference.largest);
+          difference_between(tensors[i], results_[0][trial].tensors[i], options_);
+      column.differences[i] = std::max(column.differences[i], difference.largest);
       if (difference.fault.empty() || result_.disagreement) continue;
       result_.disagreement = fmt::format("'{}' differs in the column '{}': {}", result_.tensors[i],
                                          column.title, difference.fault);
+      if (results_[0].size() > 1) *result_.disagreement += fmt::format(", in trial {}", trial + 1);
     }
   }
 
-  RunResults measure(const Subject& subject, Calls calls, Column& column) const {
+  Trials measure(const Subject& subject, Calls calls, Column& column) const {
     using Seconds = std::chrono::duration<double>;
     ExecutorOptions settings = options_.executor;
     settings.calls = calls;
@@ -237,31 +252,42 @@ class Comparer {
     const PreparedRun prepared = executor.prepare(fed, subject.fetches, spec.targets);
     std::vector<double> times;
     State state;
-    const auto run = [&](Observer* observer) {
+    const auto run = [&](const std::vector<Tensor>& values, Observer* observer) {
       state = start;
       const auto began = std::chrono::steady_clock::now();
-      std::vector<Tensor> results = prepared(feeds, options_for(state, observer));
+      std::vector<Tensor> results = prepared(values, options_for(state, observer));
       times.push_back(Seconds(std::chrono::steady_clock::now() - began).count());
       return results;
     };
-    RunResults results{run(nullptr)};
-    results.note_variables(spec.graph, start, state);
+    Trials results;
+    const auto try_on = [&](const std::vector<Tensor>& values) {
+      results.push_back({run(values, nullptr)});
+      results.back().note_variables(spec.graph, start, state);
+    };
+    try_on(feeds);
     column.peak_memory = executor.peak_memory();
     // A short run is repeated, since the first warms the caches.
     constexpr double enough_seconds = 0.1;
     constexpr std::size_t enough_runs = 21;
     while (times.size() < enough_runs && std::reduce(times.begin(), times.end()) < enough_seconds) {
-      run(nullptr);
+      run(feeds, nullptr);
     }
     std::sort(times.begin(), times.end());
     column.seconds = times[(times.size() - 1) / 2];
     TokenCounter counter(column);
-    run(&counter);
+    run(feeds, &counter);
+    const Column first_trial = column;
+    for (const std::vector<Tensor>& values : spec.more_trials) {
+      try_on(values);
+      run(values, &counter);
+    }
+    column = first_trial;
+    column.never_entered = counter.never_entered();
     return results;
   }
 
   const CompareOptions& options_;
-  std::vector<RunResults> results_;
+  std::vector<Trials> results_;  // By column.
   Comparison result_;
 };
 
@@ -284,6 +310,8 @@ Comparison compare(const RunSpec& first, const RunSpec& second, const CompareOpt
   if (tensors_of(second).size() != tensors_of(first).size()) {
     throw Error("the two runs do not give the same number of tensors");
   }
+  if (second.more_trials.size() != first.more_trials.size())
+    throw Error("the two runs do not have the same number of trials");
   for (const auto& [title, run] : {std::pair("first", &first), std::pair("second", &second)}) {
     const Subject subject = subject_of(*run, Graph(run->graph));
     comparer.add_column(title, subject, subject.graph, options.executor.calls);

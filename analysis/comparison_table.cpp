@@ -42,11 +42,27 @@ std::vector<Row> rows_of(const Comparison& comparison) {
   return rows;
 }
 
+std::string worst_difference_in(const Comparison& comparison) {
+  double worst = 0;
+  std::size_t tensor = 0;
+  for (const Comparison::Column& column : comparison.columns) {
+    const auto largest = std::ranges::max_element(column.differences);
+    if (largest == column.differences.end() || *largest <= worst) continue;
+    worst = *largest;
+    tensor = largest - column.differences.begin();
+  }
+  if (worst == 0) return comparison.disagreement ? "" : " There is no difference at all.";
+  return fmt::format(" The worst difference is {:.2g}, in '{}'.", worst,
+                     comparison.tensors[tensor]);
+}
+
 std::string verdict_of(const Comparison& comparison) {
-  if (comparison.disagreement)
-    return fmt::format("The columns disagree: {}.", *comparison.disagreement);
   const std::size_t count = comparison.tensors.size();
-  return fmt::format("The columns agree on {} tensor{}.", count, count == 1 ? "" : "s");
+  const std::string verdict =
+      comparison.disagreement
+          ? fmt::format("The columns disagree: {}.", *comparison.disagreement)
+          : fmt::format("The columns agree on {} tensor{}.", count, count == 1 ? "" : "s");
+  return verdict + worst_difference_in(comparison);
 }
 
 }  // namespace
@@ -63,6 +79,10 @@ std::string to_string(const Comparison& comparison) {
     for (std::size_t i = 1; i < row.size(); ++i)
       text += fmt::format("   {:>{}}", row[i], widths[i]);
     text += '\n';
+  }
+  if (!comparison.columns.empty()) {
+    for (const std::string& side : comparison.columns[0].never_entered)
+      text += "No trial entered " + side + ".\n";
   }
   return text + verdict_of(comparison) + '\n';
 }

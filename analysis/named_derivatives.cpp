@@ -11,8 +11,7 @@ namespace {
 
 void expect_unused(const Graph& graph, const std::string& name) {
   if (graph.find(name) == nullptr) return;
-  throw error("the graph already has a node named '{}'", name)
-      .with_fix("choose another prefix (in a command, with --name)");
+  throw error("the graph already has a node named '{}'", name).with_fix("choose another prefix");
 }
 
 void add_tangent(Value target, const Values& sources, GradientOptions settings,

@@ -36,7 +36,7 @@ void gather_variables(Graph& graph, State& state) {
       data_of(graph).replace(*node, "Identity", {first->second}, {});
       continue;
     }
-    const Tensor* carried = attr_if<Tensor>(*node, initial_value_attr);
+    const auto* carried = attr_if<Tensor>(*node, initial_value_attr);
     if (carried != nullptr && !state.contains(name))
       VariableTable::of(state).assign(name, *carried);
     if (!state.contains(name)) continue;

@@ -9,6 +9,7 @@
 #include "analysis/packaging.h"
 #include "analysis/symbolic_gradients.h"
 #include "analysis/training_ops.h"
+#include "core/graph/variable_nodes.h"
 #include "core/objects/variable.h"
 #include "core/support/errors.h"
 
@@ -42,7 +43,7 @@ void warn_of_dropped_training(const Graph& original, const Graph& frozen) {
   const std::size_t named = std::min(dropped.size(), most_named);
   warn(fmt::format(
       "the outputs need no training op, so these are dropped: '{}'{}. To keep one, list it and "
-      "the outputs (in a command, with --keep).",
+      "the outputs as what to keep.",
       joined(std::span(dropped).first(named), "', '"),
       dropped.size() > named ? fmt::format(" and {} more", dropped.size() - named) : ""));
 }
@@ -132,11 +133,22 @@ std::vector<Session::Output> Session::default_outputs() const {
   if (!outputs.empty()) return outputs;
   if (signature_key_.empty() && model_.signatures().size() > 1) {
     throw Error("the model has several signatures, and none is the default")
-        .with_fix("choose one (in a command, with --signature); `sluice inspect` lists them");
+        .with_fix("choose a signature");
   }
   for (const Value sink : summarize(graph()).outputs) outputs.push_back({sink.name(), sink});
   if (outputs.empty()) throw Error("the graph has no outputs").with_fix("name what you want of it");
   return outputs;
+}
+
+std::vector<Value> Session::trainable_variables() const {
+  const std::vector<std::string> names = model_.trainable_variables();
+  std::vector<Value> variables;
+  for (const Node* node : graph().nodes()) {
+    if (is_variable(*node) && is_floating(declared_type(node->output()).dtype) &&
+        std::ranges::binary_search(names, variable_name(*node)))
+      variables.push_back(node->output());
+  }
+  return variables;
 }
 
 void Session::initialise(const Executor& executor, const RunOptions& options) const {
@@ -265,8 +277,9 @@ RunSpec Session::run_spec_matching(const Session& first, const RunSpec& run) con
     }
   };
   const State* state = run_spec().state;
-  RunSpec same{graph(),       run.feeds, run.fetches, run.targets,
-               initialisers_, run.of,    run.wrt,     state != nullptr ? state : run.state};
+  RunSpec same{graph(),        run.feeds, run.fetches, run.targets,
+               initialisers_,  run.of,    run.wrt,     state != nullptr ? state : run.state,
+               run.more_trials};
   for (Feed& feed : same.feeds) translate(feed.name, first.signature().inputs, own.inputs);
   for (Name& name : same.wrt) translate(name, first.signature().inputs, own.inputs);
   for (Name& name : same.fetches) translate(name, first.signature().outputs, own.outputs);

@@ -15,7 +15,7 @@ target_compile_definitions(sluice_command PRIVATE
   SLUICE_VERSION="${PROJECT_VERSION}" SLUICE_MODULE_FOLDER="${module_folder}")
 
 # Loading these as shared libraries would take a tenth of a small run.
-foreach(name IN ITEMS protobuf z re2 farmhash utf8proc)
+foreach(name IN ITEMS protobuf minizip z re2 farmhash utf8proc)
   find_library(SLUICE_${name}_ARCHIVE lib${name}.a)
   list(APPEND archives ${SLUICE_${name}_ARCHIVE})
 endforeach()

@@ -4,6 +4,7 @@
 #include <sluice/error.h>
 
 #include "output/output_files.h"
+#include "terminal/advice.h"
 #include "terminal/escaping.h"
 #include "verbs/verb.h"
 
@@ -16,9 +17,9 @@ int complain(const std::string& message, int status) {
 }
 
 int perform_command(int argc, const char* const* argv, Console& console) {
-  const std::vector<Verb> verbs = {run_verb(),     inspect_verb(), grad_verb(),
-                                   convert_verb(), extract_verb(), compare_verb(),
-                                   bench_verb(),   draw_verb(),    view_verb()};
+  const std::vector<Verb> verbs = {run_verb(),     inspect_verb(), grad_verb(),    train_verb(),
+                                   convert_verb(), extract_verb(), compare_verb(), bench_verb(),
+                                   draw_verb(),    view_verb()};
   try {
     if (auto invocation = parse_command_line(argc, argv, verbs)) {
       prepare_outputs(invocation->arguments, console);
@@ -33,7 +34,7 @@ int perform_command(int argc, const char* const* argv, Console& console) {
     return complain(std::string(failure.what()) + ".\n  See `" + help + "`.", exit_usage);
   } catch (const Error& failure) {
     if (failure.kind() == Error::Kind::stopped) console.exit_as_interrupted();
-    throw;
+    throw with_options_named(failure);
   }
 }
 

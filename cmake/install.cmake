@@ -35,6 +35,6 @@ if(PROJECT_IS_TOP_LEVEL AND NOT SLUICE_NATIVE)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   # Only programs that link the library need these.
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-      "libfarmhash-dev, libfmt-dev, libprotobuf-dev, libre2-dev, libsnappy-dev, libtbb-dev, libutf8proc-dev")
+      "libfarmhash-dev, libfmt-dev, libminizip-dev, libprotobuf-dev, libre2-dev, libsnappy-dev, libtbb-dev, libutf8proc-dev")
   include(CPack)
 endif()

@@ -1,8 +1,9 @@
 find_package(Protobuf REQUIRED)
 find_package(Snappy REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
+find_library(SLUICE_minizip_LIBRARY minizip REQUIRED)  # Debian ships no CMake package for it.
 
-sluice_add_folder(formats USES sluice_core protobuf::libprotobuf Snappy::snappy
+sluice_add_folder(formats USES sluice_core protobuf::libprotobuf Snappy::snappy ${SLUICE_minizip_LIBRARY}
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 protobuf_generate_cpp(generated_sources generated_headers

@@ -45,7 +45,7 @@ install_build_packages() {
   [[ -d /usr/include/boost || " $* " == *" libboost$boost-dev "* ]] || set -- "libboost$boost-dev" "$@"
   install_packages g++ cmake ninja-build ccache libtbb-dev libeigen3-dev libhwy-dev libfmt-dev \
     libprotobuf-dev protobuf-compiler libsnappy-dev libcli11-dev nlohmann-json3-dev libasmjit-dev \
-    libfarmhash-dev libre2-dev libutf8proc-dev "$@"
+    libfarmhash-dev libre2-dev libutf8proc-dev libminizip-dev "$@"
 }
 
 # What the tests need besides.

@@ -11,11 +11,6 @@
 namespace sluice::cli {
 namespace {
 
-[[noreturn]] void reject_word(std::string_view option, std::string_view word,
-                              std::string_view wanted) {
-  throw UsageError(fmt::format("{} takes {}, not '{}'", option, wanted, word));
-}
-
 /// Reads a number from the front of `text`, and tells whether there was one.
 template <class T>
 bool take_number(std::string_view& text, T& number) {
@@ -25,6 +20,10 @@ bool take_number(std::string_view& text, T& number) {
 }
 
 }  // namespace
+
+void reject_word(std::string_view option, std::string_view word, std::string_view wanted) {
+  throw UsageError(fmt::format("{} takes {}, not '{}'", option, wanted, word));
+}
 
 std::int64_t read_integer(std::string_view option, std::string_view word, std::int64_t least,
                           std::int64_t most) {

@@ -66,6 +66,9 @@ class Arguments {
   std::map<std::string, std::vector<std::string>> values_;
 };
 
+[[noreturn]] void reject_word(std::string_view option, std::string_view word,
+                              std::string_view wanted);
+
 std::int64_t read_integer(std::string_view option, std::string_view word, std::int64_t least,
                           std::int64_t most);
 /// A positive number.

@@ -88,8 +88,11 @@ Session open_session(const Arguments& arguments, ModelOptions options,
   Model model = load_model(arguments.one(positional), ops, options);
   name_signature(model, arguments);
   if (!rules.empty()) place_by_rules(model.graph(), rules);
-  return Session(std::move(model), {.signature = arguments.one_or("--signature", ""),
-                                    .initialisers = arguments.all("--init")});
+  std::vector<std::string> initialisers = arguments.all("--init");
+  // A second model may have been converted, and have values in place of the nodes that gave them.
+  if (positional != "GRAPH" && !model.variables().names().empty())
+    std::erase_if(initialisers, [&](const std::string& name) { return !model.graph().find(name); });
+  return Session(std::move(model), {arguments.one_or("--signature", ""), std::move(initialisers)});
 }
 
 }  // namespace sluice::cli

@@ -15,7 +15,7 @@
 namespace sluice::cli {
 
 /// What a file holds. name_of(), in output_files.cpp, lists these in the same order.
-enum class Content { graph_def, other_model, checkpoint, array, page, trace, drawing };
+enum class Content { graph_def, other_model, checkpoint, array, arrays, page, trace, drawing };
 
 class InputFiles {
  public:

@@ -169,6 +169,7 @@ std::string comparison_json(const Comparison& comparison) {
                        {"stored_values", column.stored_values},
                        {"peak_memory", column.peak_memory},
                        {"seconds", column.seconds},
+                       {"never_entered", column.never_entered},
                        {"differences", std::move(differences)}});
   }
   const auto& disagreement = comparison.disagreement;
@@ -197,6 +198,7 @@ std::string summary_json(const Model& model, const Summary& summary,
                {"signatures", std::move(signatures)},
                {"inputs", json_of_values_named(summary.inputs)},
                {"outputs", json_of_values_named(summary.outputs)},
+               {"likely_outputs", json_of_values_named(likely_outputs(model.graph()))},
                {"variables", json_of_values_named(summary.variables)},
                {"regions", std::move(regions)},
                {"loop_memory", json_of_loops(loops)},

@@ -25,8 +25,8 @@ struct OutputFile {
 };
 
 std::string_view name_of(Content content) {
-  constexpr std::array names = {"a GraphDef", "a model",      "a checkpoint", "a .npy array",
-                                "a web page", "a JSON trace", "a drawing"};
+  constexpr std::array names = {"a GraphDef",     "a model",    "a checkpoint", "a .npy array",
+                                "a .npz archive", "a web page", "a JSON trace", "a drawing"};
   return names.at(static_cast<std::size_t>(content));
 }
 
@@ -126,6 +126,7 @@ bool is_standard_output(const OutputFile& output) {
 }  // namespace
 
 void prepare_outputs(Arguments& arguments, Console& console) {
+  if (arguments.verb() == "train") return;  // The library looks after its folder.
   if (arguments.has("--saved-model") && arguments.has("-o")) check_model_folder(arguments);
   const std::vector<OutputFile> outputs = read_outputs(arguments);
   if (std::ranges::any_of(outputs, is_standard_output)) {

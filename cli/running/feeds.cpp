@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <random>
 
 #include <fmt/core.h>
 
@@ -12,10 +11,31 @@
 #include <sluice/summary.h>
 
 #include "running/memory_quota.h"
-#include "terminal/escaping.h"
 
 namespace sluice::cli {
 namespace {
+
+bool is_npz(const std::string& word) { return word.ends_with(".npz") || word.ends_with(".NPZ"); }
+
+/// The array of that name, or else the only one.
+Tensor array_in(const std::string& file, const std::string& name) {
+  const Arrays arrays = load_npz(file);
+  if (arrays.contains(name)) return arrays.at(name);
+  if (arrays.size() == 1) return arrays.begin()->second;
+  std::string names;
+  for (const auto& [key, array] : arrays)
+    names += fmt::format("{}'{}'", names.empty() ? "" : ", ", key);
+  throw Error(fmt::format("'{}' has no array '{}', but only {}", file, name, names))
+      .with_fix("save the array under that name");
+}
+
+/// A word that is just FILE.npz gives a name without a value.
+Assignment read_file_or_assignment(const std::string& option, const std::string& word,
+                                   const char* form) {
+  Assignment assignment = read_assignment(option, word);
+  if (!assignment.value && !is_npz(word)) reject_word(option, word, form);
+  return assignment;
+}
 
 /// Reads a literal or a .npy file. A word that is not a valid literal is taken for a file if it
 /// has a slash, or if such a file exists.
@@ -35,47 +55,11 @@ Tensor read_value(const std::string& word, DType dtype) {
   return load_npy(word);
 }
 
-/// Floats lie in [0, 1), and other types are 0 or 1, so that they are valid as probabilities,
-/// indices and lengths.
-Tensor random_tensor(Value value, const Shape& shape, std::uint32_t seed) {
-  // The name is part of the seed, so that one input does not change when another is fed.
-  const std::string name = value.name();
-  std::vector<std::uint32_t> words = {seed};
-  for (const unsigned char letter : name) words.push_back(letter);
-  std::seed_seq sequence(words.begin(), words.end());
-  std::mt19937 bits(sequence);
-
-  // The standard distributions differ between libraries, so the bits are scaled here.
-  Tensor tensor = Tensor::zeros(is_floating(value.dtype()) ? DType::float32 : DType::uint8, shape);
-  if (is_floating(value.dtype())) {
-    for (float& x : tensor.mutable_values<float>()) x = static_cast<float>(bits() >> 9) * 0x1p-23F;
-  } else {
-    for (std::uint8_t& x : tensor.mutable_values<std::uint8_t>()) x = bits() >> 31;
-  }
-  return tensor.converted(value.dtype());
-}
-
 /// Every example has a brace, so a word without one names a file.
 Feed example_feed(Value value, const std::string& word) try {
   const Tensor batch =
       word.find('{') != std::string::npos ? parse_examples(word) : load_examples(word);
   return {value, value.shape().rank() == 0 && batch.size() == 1 ? batch.reshaped({}) : batch};
-} catch (const Error& failure) {
-  throw blame(value, failure);
-}
-
-Feed random_feed(Value value, const PartialShape& shape, std::uint32_t seed,
-                 MemoryQuota& memory) try {
-  if (!is_plain(value.dtype()) || is_complex(value.dtype())) {
-    throw Error(fmt::format("there are no random values of type {}", to_string(value.dtype())))
-        .with_fix(fmt::format("feed it: --feed {}", shell_quoted(value.name() + "=VALUE")));
-  }
-  if (!shape.is_complete()) {
-    throw Error(fmt::format("a random value needs every size of {}", to_string(shape)))
-        .with_fix(fmt::format("give them: --shape {}", shell_quoted(value.name() + "=DIMS")));
-  }
-  memory.take("a random value", value.dtype(), shape.sizes());
-  return {value, random_tensor(value, shape.sizes(), seed)};
 } catch (const Error& failure) {
   throw blame(value, failure);
 }
@@ -86,28 +70,40 @@ Error blame(Value value, const Error& failure) {
   return failure.at_node(value.node().name(), value.node().op());
 }
 
-Feed read_feed(Value value, const std::string& word) try {
-  return {value, read_value(word, value.dtype())};
+Feed read_feed(Value value, const std::string& name, const std::string& word) try {
+  return {value, is_npz(word) ? array_in(word, name) : read_value(word, value.dtype())};
 } catch (const Error& failure) {
   throw blame(value, failure);
 }
 
+Arrays read_arrays(const Arguments& arguments, const std::string& option) {
+  Arrays all;
+  for (const std::string& word : arguments.all(option)) {
+    const auto [name, file] = read_file_or_assignment(option, word, "FILE.npz or NAME=FILE");
+    Arrays arrays = file ? Arrays{{name, is_npz(*file) ? array_in(*file, name) : load_npy(*file)}}
+                         : load_npz(name);
+    all.merge(arrays);
+    if (!arrays.empty()) throw UsageError(option + " gives '" + arrays.begin()->first + "' twice");
+  }
+  return all;
+}
+
 FeedRequest::FeedRequest(const Arguments& arguments)
-    : given_(read_pairs(arguments, "--feed", "NAME=VALUE")),
-      examples_(read_pairs(arguments, "--example", "NAME=TEXT")) {
-  for (const auto& [name, sizes] : read_pairs(arguments, "--shape", "NAME=DIMS")) {
-    shapes_.emplace_back(name, read_sizes("--shape", sizes));
-  }
-  if (arguments.has("--random-feeds")) {
-    seed_ = read_integer("--random-feeds", arguments.one("--random-feeds"), 0, UINT32_MAX);
-  } else if (!shapes_.empty()) {
-    throw UsageError("--shape sizes a random value, so it needs --random-feeds SEED");
-  }
+    : examples_(read_pairs(arguments, "--example", "NAME=TEXT")),
+      random_(RandomFeeds::asked_by(arguments)) {
+  for (const std::string& word : arguments.all("--feed"))
+    given_.push_back(read_file_or_assignment("--feed", word, "NAME=VALUE"));
 }
 
 std::vector<Feed> FeedRequest::given_feeds(const Session& session) const {
   std::vector<Feed> feeds;
-  for (const auto& [name, word] : given_) feeds.push_back(read_feed(session.input(name), word));
+  for (const auto& [name, word] : given_) {
+    if (word) {
+      feeds.push_back(read_feed(session.input(name), name, *word));
+      continue;
+    }
+    for (const auto& [key, array] : load_npz(name)) feeds.push_back({session.input(key), array});
+  }
   for (const auto& [name, word] : examples_)
     feeds.push_back(example_feed(session.input(name), word));
   return feeds;
@@ -115,24 +111,28 @@ std::vector<Feed> FeedRequest::given_feeds(const Session& session) const {
 
 void FeedRequest::add_random_feeds(const Session& session, const std::vector<Fetch>& fetches,
                                    const Dependencies& targets, std::size_t max_memory,
-                                   std::vector<Feed>& feeds) const {
-  if (!seed_) return;
+                                   std::uint32_t trial, std::vector<Feed>& feeds) const {
+  if (!random_) return;
   const Graph& graph = session.graph();
   MemoryQuota memory(max_memory);
   std::vector<Value> fed;
   fed.reserve(feeds.size());
   for (const Feed& feed : feeds) fed.push_back(graph.value(feed.name.text()));
-  for (const auto& [name, shape] : shapes_) {
-    const Value value = session.input(name);
-    if (std::ranges::find(fed, value) != fed.end()) continue;
-    feeds.push_back(random_feed(fed.emplace_back(value), shape, *seed_, memory));
+  const auto add = [&](Value value) {
+    try {
+      feeds.push_back({fed.emplace_back(value), random_->draw(session, value, trial, memory)});
+    } catch (const Error& failure) {
+      throw blame(value, failure);
+    }
+  };
+  for (const Value value : random_->named_values(session)) {
+    if (std::ranges::find(fed, value) == fed.end()) add(value);
   }
   std::vector<Value> fetched(fetches.size());
   std::ranges::transform(fetches, fetched.begin(), &Fetch::value);
   for (const Value value : missing_feeds(graph, fed, fetched, targets)) {
     // A random value in place of an unsupported op would hide the fact that the op did not run.
-    if (graph.ops().find(value.node().op()) == nullptr) continue;
-    feeds.push_back(random_feed(value, value.shape(), *seed_, memory));
+    if (graph.ops().find(value.node().op()) != nullptr) add(value);
   }
 }
 

@@ -14,6 +14,70 @@
 namespace sluice::cli {
 namespace {
 
+RunOptions read_run_options(const Arguments& arguments, const Console& console) {
+  RunOptions options{.stop = console.stop_token()};
+  if (arguments.has("--timeout")) {
+    options.timeout.emplace(read_seconds("--timeout", arguments.one("--timeout")));
+  }
+  return options;
+}
+
+std::vector<Fetch> read_fetches(const Arguments& arguments) {
+  std::vector<Fetch> fetches;
+  for (const std::string& word : arguments.all("--fetch")) fetches.push_back(read_fetch(word));
+  return fetches;
+}
+
+/// The options that must be the same on every rank, since they decide which runs it makes. Paths,
+/// limits and the number of threads may differ from one machine to the next.
+std::vector<Setting> shared_settings(const Arguments& arguments, std::int64_t steps) {
+  std::vector<Setting> settings = {
+      {"the verb", arguments.verb()},
+      {"the number of steps (--steps, --stream)", std::to_string(steps)}};
+  const auto add = [&](const char* option, const std::vector<std::string>& words) {
+    std::string value;
+    for (const std::string& word : words) value += (value.empty() ? "" : " ") + shell_quoted(word);
+    settings.push_back({option, words.empty() ? "not given" : value});
+  };
+  for (const char* option : {"--init", "--target", "--place", "--signature", "--random-feeds",
+                             "--shape", "--size", "--range"}) {
+    add(option, arguments.all(option));
+  }
+  for (const char* option : {"--fetch", "--feed", "--example", "--stream"}) {
+    std::vector<std::string> names = arguments.all(option);
+    for (std::string& name : names) name = read_assignment(option, name).name;
+    std::ranges::sort(names);
+    add(option, names);
+  }
+  for (const char* option : {"--save", "--checkpoint", "--profile"}) {
+    settings.push_back({option, arguments.has(option) ? "given" : "not given"});
+  }
+  settings.push_back({"--calls", arguments.one_or("--calls", "inline")});
+  return settings;
+}
+
+std::vector<Tensor> values_of(const std::vector<Feed>& feeds) {
+  std::vector<Tensor> values(feeds.size());
+  std::ranges::transform(feeds, values.begin(), &Feed::value);
+  return values;
+}
+
+Error in_step(std::int64_t step, const Error& failure) {
+  return failure.with_problem(fmt::format("in step {}: {}", step + 1, failure.problem()));
+}
+
+/// The ranks send each other their variables, but not their tables.
+void expect_no_mutable_table(const Graph& graph) {
+  for (const auto& [op, count] : summarize(graph).op_counts) {
+    if (!op.starts_with("Mutable")) continue;
+    throw Error("the graph has a " + op +
+                ", and a mutable table cannot be saved from several ranks")
+        .with_fix("use --partition in place of --mpi");
+  }
+}
+
+}  // namespace
+
 ExecutorOptions read_executor_options(const Arguments& arguments) {
   constexpr int most_threads = 1024;
   ExecutorOptions options;
@@ -43,67 +107,10 @@ ExecutorOptions read_executor_options(const Arguments& arguments) {
   return options;
 }
 
-RunOptions read_run_options(const Arguments& arguments, const Console& console) {
-  RunOptions options{.stop = console.stop_token()};
-  if (arguments.has("--timeout")) {
-    options.timeout.emplace(read_seconds("--timeout", arguments.one("--timeout")));
-  }
-  return options;
-}
-
-std::vector<Fetch> read_fetches(const Arguments& arguments) {
-  std::vector<Fetch> fetches;
-  for (const std::string& word : arguments.all("--fetch")) fetches.push_back(read_fetch(word));
-  return fetches;
-}
-
-/// The options that must be the same on every rank, since they decide which runs it makes. Paths,
-/// limits and the number of threads may differ from one machine to the next.
-std::vector<Setting> shared_settings(const Arguments& arguments, std::int64_t steps) {
-  std::vector<Setting> settings = {
-      {"the verb", arguments.verb()},
-      {"the number of steps (--steps, --stream)", std::to_string(steps)}};
-  const auto add = [&](const char* option, const std::vector<std::string>& words) {
-    std::string value;
-    for (const std::string& word : words) value += (value.empty() ? "" : " ") + shell_quoted(word);
-    settings.push_back({option, words.empty() ? "not given" : value});
-  };
-  for (const char* option :
-       {"--init", "--target", "--place", "--signature", "--random-feeds", "--shape"}) {
-    add(option, arguments.all(option));
-  }
-  for (const char* option : {"--fetch", "--feed", "--example", "--stream"}) {
-    std::vector<std::string> names = arguments.all(option);
-    for (std::string& name : names) name = read_assignment(option, name).name;
-    std::ranges::sort(names);
-    add(option, names);
-  }
-  for (const char* option : {"--save", "--checkpoint", "--profile"}) {
-    settings.push_back({option, arguments.has(option) ? "given" : "not given"});
-  }
-  settings.push_back({"--calls", arguments.one_or("--calls", "inline")});
-  return settings;
-}
-
-Error in_step(std::int64_t step, const Error& failure) {
-  return failure.with_problem(fmt::format("in step {}: {}", step + 1, failure.problem()));
-}
-
-/// The ranks send each other their variables, but not their tables.
-void expect_no_mutable_table(const Graph& graph) {
-  for (const auto& [op, count] : summarize(graph).op_counts) {
-    if (!op.starts_with("Mutable")) continue;
-    throw Error("the graph has a " + op +
-                ", and a mutable table cannot be saved from several ranks")
-        .with_fix("use --partition in place of --mpi");
-  }
-}
-
-}  // namespace
-
 std::vector<Option> runner_options() {
   return model_options({
-      {"--feed", "NAME=VALUE", "Give NAME a .npy file, or a literal: 3, true, [[1, 2.5]]",
+      {"--feed", "NAME=VALUE",
+       "Give NAME a .npy or .npz file, or a literal: 3, [[1, 2.5]]; or a whole FILE.npz",
        Option::repeated},
       {"--example", "NAME=TEXT", R"(Give NAME tf.Examples, from a file or as JSON: {"age": 41})",
        Option::repeated},
@@ -113,6 +120,9 @@ std::vector<Option> runner_options() {
       {"--init", "NODE", "Run NODE first, without feeds", Option::repeated},
       {"--random-feeds", "SEED", "Fill the inputs that are not fed with random values"},
       {"--shape", "NAME=DIMS", "The sizes of NAME's random value: x=1,28,28", Option::repeated},
+      {"--size", "N[..M]", "The size of all other unknown axes, or a range to draw it from"},
+      {"--range", "NAME=LOW..HIGH", "The range of NAME's random values: words=0..999",
+       Option::repeated},
       {"--steps", "N", "Repeat the run N times, on the same variables"},
       {"--stream", "NAME=FILE.npy", "Feed NAME a row at each step, and stack the fetches",
        Option::repeated},
@@ -152,15 +162,19 @@ Runner::Runner(const Arguments& arguments, const Console& console)
   feeds_ = steps_.open_streams(session_);
   ranks_.expect_same(shared_settings(arguments, steps_.count()));
   for (Feed& feed : request_.given_feeds(session_)) feeds_.push_back(std::move(feed));
-  request_.add_random_feeds(session_, fetches_, targets_, executor_options_.max_memory, feeds_);
+  given_count_ = feeds_.size();
+  request_.add_random_feeds(session_, fetches_, targets_, executor_options_.max_memory, 0, feeds_);
 }
 
-std::vector<Tensor> Runner::feed_values() const {
-  std::vector<Tensor> values;
-  values.reserve(feeds_.size());
-  for (const Feed& feed : feeds_) values.push_back(feed.value);
-  return values;
+std::vector<Tensor> Runner::feed_values_of_trial(std::uint32_t trial) const {
+  std::vector<Feed> feeds = feeds_;
+  feeds.erase(feeds.begin() + static_cast<std::ptrdiff_t>(given_count_), feeds.end());
+  request_.add_random_feeds(session_, fetches_, targets_, executor_options_.max_memory, trial,
+                            feeds);
+  return values_of(feeds);
 }
+
+std::vector<Tensor> Runner::feed_values() const { return values_of(feeds_); }
 
 PreparedRun Runner::prepare(const Executor& executor) const {
   std::vector<Name> fed;

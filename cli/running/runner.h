@@ -18,6 +18,7 @@ namespace sluice::cli {
 
 /// The model, and the options that say what to run and how.
 std::vector<Option> runner_options();
+ExecutorOptions read_executor_options(const Arguments& arguments);
 
 /// Loads the model, and makes the run that the command line describes.
 class Runner {
@@ -31,6 +32,8 @@ class Runner {
   /// The feeds of the first step, in the order that prepare()'s result takes them.
   const std::vector<Feed>& feeds() const { return feeds_; }
   std::vector<Tensor> feed_values() const;
+  /// Likewise, with the random ones drawn again. Trial 0 is feed_values().
+  std::vector<Tensor> feed_values_of_trial(std::uint32_t trial) const;
   const Dependencies& targets() const { return targets_; }
   const ExecutorOptions& executor_options() const { return executor_options_; }
   const RunOptions& run_options() const { return run_options_; }
@@ -61,7 +64,9 @@ class Runner {
   Session session_;
   double load_seconds_ = loading_.seconds();
   Dependencies targets_;
+  /// The random ones come last.
   std::vector<Feed> feeds_;
+  std::size_t given_count_ = 0;
 };
 
 }  // namespace sluice::cli

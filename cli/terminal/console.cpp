@@ -71,10 +71,13 @@ struct Console::Shared {
   std::mutex writing;
   bool has_written = false;
 
-  void handle(int number) {
+  std::atomic<bool> waits_for_work = false;
+
+  void handle(int number, const sigset_t& signals) {
     using namespace std::chrono_literals;
     received = number;
     stop.request_stop();
+    if (waits_for_work) sigwait(&signals, &number);
     std::this_thread::sleep_for(100ms);
     if (const std::scoped_lock lock(writing); !has_written) exit_unwritten();
     // The command is all but done, unless nothing reads what it prints.
@@ -108,7 +111,7 @@ Console::Console() : shared_(std::make_shared<Shared>()) {
   std::thread([signals, shared = shared_] {
     int received = 0;
     sigwait(&signals, &received);
-    shared->handle(received);
+    shared->handle(received, signals);
   }).detach();
 }
 
@@ -138,6 +141,8 @@ void Console::print(const std::string& text) {
     throw Error("cannot write to standard output: " + std::generic_category().message(errno));
   }
 }
+
+void Console::wait_for_work_on_signal() { shared_->waits_for_work = true; }
 
 void Console::exit_as_interrupted() {
   const std::scoped_lock lock(shared_->writing);

@@ -44,12 +44,14 @@ class Console {
   /// Likewise, where write() does the writing, and heeds the token.
   void deliver_by(const std::string& text,
                   const std::function<void(const std::stop_token&)>& write);
+  void print(const std::string& text);
+  /// From now on the first signal only requests a stop, and the work must heed that and then call
+  /// exit_as_interrupted(). A second one ends the process.
+  void wait_for_work_on_signal();
   /// Ends the process, in the way that suits the signal that stopped it.
   [[noreturn]] void exit_as_interrupted();
 
  private:
-  void print(const std::string& text);
-
   struct Shared;
   std::shared_ptr<Shared> shared_;
   std::FILE* text_stream_ = stdout;

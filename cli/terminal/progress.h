@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <string>
 
 #include "terminal/stopwatch.h"
 
@@ -14,7 +16,10 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
-  void show(std::int64_t done);
+  /// `more` gives words to put at its end, and is called only if it is drawn.
+  void show(std::int64_t done, const std::function<std::string()>& more = {});
+  /// Makes way for a line of text.
+  void erase() const;
 
  private:
   std::int64_t steps_;

@@ -10,7 +10,26 @@
 namespace sluice::cli {
 namespace {
 
-Comparison comparison_of(const Runner& runner, Arguments arguments, const CompareOptions& options) {
+/// The floats that are fed, and the trainable variables.
+std::vector<Name> usual_sources(const Session& session, const std::vector<Feed>& feeds) {
+  std::vector<Name> sources;
+  for (const Feed& feed : feeds) {
+    if (is_floating(session.graph().value(feed.name.text()).dtype())) sources.push_back(feed.name);
+  }
+  for (const Value variable : session.trainable_variables()) sources.emplace_back(variable);
+  return sources;
+}
+
+std::uint32_t read_trials(const Arguments& arguments) {
+  constexpr int most_trials = 10'000;
+  if (!arguments.has("--trials")) return 1;
+  arguments.require({"--random-feeds"});
+  return static_cast<std::uint32_t>(
+      read_integer("--trials", arguments.one("--trials"), 1, most_trials));
+}
+
+Comparison comparison_of(const Runner& runner, Arguments arguments, std::uint32_t trials,
+                         const CompareOptions& options) {
   const Session& session = runner.session();
   RunSpec run = session.run_spec();
   run.feeds = runner.feeds();
@@ -18,18 +37,25 @@ Comparison comparison_of(const Runner& runner, Arguments arguments, const Compar
   for (const Dependency& target : runner.targets()) run.targets.emplace_back(target.node());
   if (arguments.has("--of")) run.of = session.output(arguments.one("--of"));
   for (const std::string& name : arguments.all("--wrt")) run.wrt.emplace_back(session.input(name));
+  if (run.of && run.wrt.empty()) run.wrt = usual_sources(session, run.feeds);
+  for (std::uint32_t trial = 1; trial < trials; ++trial)
+    run.more_trials.push_back(runner.feed_values_of_trial(trial));
   if (!arguments.has("OTHER")) return compare(run, options);
 
   // These two are for GRAPH alone, since OTHER may be a frozen graph.
-  arguments.set("--checkpoint", {});
-  arguments.set("--signature", {});
+  arguments.set("--checkpoint", arguments.all("--other-checkpoint"));
+  arguments.set("--signature", arguments.all("--other-signature"));
   const Session other =
       open_session(arguments, {.max_memory = options.executor.max_memory}, "OTHER");
   return compare(run, other.run_spec_matching(session, run), options);
 }
 
 void compare_runs(const Arguments& arguments, Console& console) {
-  if (arguments.has("--of") || arguments.has("--wrt")) arguments.require({"--of", "--wrt"});
+  if (arguments.has("--wrt")) arguments.require({"--of"});
+  for (const char* option : {"--other-checkpoint", "--other-signature"}) {
+    if (arguments.has(option)) arguments.require({"OTHER"});
+  }
+  const std::uint32_t trials = read_trials(arguments);
   for (const std::string& word : arguments.all("--fetch")) {
     if (read_assignment("--fetch", word).value) throw UsageError("compare writes no files");
   }
@@ -40,7 +66,7 @@ void compare_runs(const Arguments& arguments, Console& console) {
   const Runner runner(arguments, console);
   options.executor = runner.executor_options();
   options.run = runner.run_options();
-  Comparison comparison = comparison_of(runner, arguments, options);
+  Comparison comparison = comparison_of(runner, arguments, trials, options);
   for (std::size_t i = 0; i < runner.fetches().size(); ++i)
     comparison.tensors[i] = runner.fetches()[i].name;
   console.deliver(arguments.has("--json") ? comparison_json(comparison)
@@ -62,8 +88,12 @@ std::vector<Option> compare_options() {
   options.insert(
       options.end(),
       {{"OTHER", "FILE", "A second model; by default, GRAPH in its other form", Option::optional},
+       {"--other-checkpoint", "PREFIX", "As --checkpoint, for OTHER"},
+       {"--other-signature", "KEY", "As --signature, for OTHER"},
+       {"--trials", "N", "Draw the random feeds N times"},
        {"--of", "Y", "Compare the gradients of Y too"},
-       {"--wrt", "X", "A float tensor or a variable to differentiate Y by", Option::repeated},
+       {"--wrt", "X", "By X; by default, by the fed floats and the trainable variables",
+        Option::repeated},
        {"--rtol", "R", "Floats may differ by A + R times their size; by default R is 1e-4"},
        {"--atol", "A", "By default 1e-6"}});
   return options;

@@ -13,7 +13,7 @@ void extract_part(const Arguments& arguments, Console& console) {
   const std::vector<std::string>& inputs = arguments.all("--input");
   ExtractOptions options{.inputs = {inputs.begin(), inputs.end()}};
   for (const auto& [name, word] : settings) {
-    options.constants.push_back({name, read_feed(session.input(name), word).value});
+    options.constants.push_back({name, read_feed(session.input(name), name, word).value});
   }
   const std::vector<std::string>& keep = arguments.all("--keep");
   if (arguments.has("--saved-model"))

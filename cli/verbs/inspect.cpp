@@ -87,12 +87,16 @@ std::string sample_command(const Arguments& arguments, const Session& session,
   if (checkpoint.empty()) {
     for (const Node* node : summary.initialisers) command += " --init " + node->name();
   }
-  for (const Value input : summary.sample_feeds) inputs.emplace_back(input.name(), input);
-  command += feed_options(inputs);
-  if (summary.sample_fetches == summary.outputs && summary.outputs.size() > 3) return command;
-  for (const Value output : summary.sample_fetches) {
-    command += " --fetch " + shell_quoted(output.name());
+  std::vector<Value> feeds = summary.sample_feeds;
+  std::vector<Value> fetches = summary.sample_fetches;
+  if (summary.unsupported_op_counts.empty() && !summary.fault) {
+    fetches = likely_outputs(session.graph());
+    feeds = missing_feeds(session.graph(), {}, fetches);
   }
+  for (const Value input : feeds) inputs.emplace_back(input.name(), input);
+  command += feed_options(inputs);
+  if (fetches.size() > 3 && std::ranges::is_permutation(fetches, summary.outputs)) return command;
+  for (const Value output : fetches) command += " --fetch " + shell_quoted(output.name());
   return command;
 }
 
@@ -117,6 +121,17 @@ std::string value_text(Value value) {
 std::vector<std::string> value_lines(const std::vector<Value>& values) {
   std::vector<std::string> lines(values.size());
   std::ranges::transform(values, lines.begin(), value_text);
+  return lines;
+}
+
+std::vector<std::string> output_lines(const Graph& graph, const Summary& summary) {
+  const std::vector<Value> likely = likely_outputs(graph);
+  std::vector<std::string> lines = value_lines(likely);
+  const auto others = std::ranges::count_if(
+      summary.outputs, [&](Value sink) { return std::ranges::count(likely, sink) == 0; });
+  if (others > 0)
+    lines.push_back(fmt::format("and {} that nothing uses, which --json lists",
+                                counted(others, "other value")));
   return lines;
 }
 
@@ -171,7 +186,7 @@ std::string summary_text(const std::string& path, const Model& model, const Summ
   text += "\n" + signature_sections(model);
   if (model.signatures().empty()) {
     text += section("Inputs", value_lines(summary.inputs));
-    text += section("Outputs", value_lines(summary.outputs));
+    text += section("Outputs", output_lines(model.graph(), summary));
   }
   text += section("Variables", value_lines(summary.variables));
   text += section("Loops and branches", region_lines(summary));
@@ -205,9 +220,10 @@ void show_plan(const Arguments& arguments, Console& console) {
 
 /// The options of `run` that say what is to be planned.
 std::vector<Option> plan_options() {
-  constexpr std::array names = {"--feed",  "--example",      "--fetch",   "--target",
-                                "--init",  "--random-feeds", "--shape",   "--threads",
-                                "--calls", "--without",      "--timeout", "--max-memory"};
+  constexpr std::array names = {"--feed",    "--example",      "--fetch", "--target",
+                                "--init",    "--random-feeds", "--shape", "--size",
+                                "--range",   "--threads",      "--calls", "--without",
+                                "--timeout", "--max-memory"};
   std::vector<Option> options = runner_options();
   std::erase_if(options,
                 [&](const Option& option) { return std::ranges::count(names, option.name) == 0; });

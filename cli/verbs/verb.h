@@ -25,6 +25,7 @@ struct Verb {
 Verb run_verb();
 Verb inspect_verb();
 Verb grad_verb();
+Verb train_verb();
 Verb convert_verb();
 Verb extract_verb();
 Verb compare_verb();

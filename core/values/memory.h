@@ -3,10 +3,9 @@
 #include <cstddef>
 #include <memory>
 
-namespace sluice {
+#include <sluice/memory.h>
 
-/// 80% of the memory that this process may use, by the machine, its cgroups and its rlimit.
-std::size_t default_memory_limit();
+namespace sluice {
 
 /// Counts the bytes that an executor's tensors hold, and refuses those past a limit.
 ///

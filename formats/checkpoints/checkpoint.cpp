@@ -10,6 +10,7 @@
 #include "core/support/errors.h"
 #include "core/values/storage.h"
 #include "formats/checkpoints/checksum.h"
+#include "formats/checkpoints/latest_checkpoint.h"
 #include "formats/checkpoints/parts.h"
 #include "formats/checkpoints/table.h"
 #include "formats/checkpoints/whole_checkpoint.h"
@@ -280,6 +281,7 @@ fs::path prefix_meant_by(const fs::path& path) {
             "of Keras, and must be saved again by TensorFlow");
   }
   if (fs::is_directory(path, absent)) {
+    if (fs::path latest = latest_checkpoint(path); !latest.empty()) return latest;
     throw error("cannot read '{}': it is a folder", path.string())
         .with_fix("name the .index file of a checkpoint in it");
   }

@@ -30,6 +30,10 @@ Error no_such_file(const fs::path& path) {
 
 }  // namespace
 
+Error failure_to_open(const fs::path& path) {
+  return errno == ENOENT ? no_such_file(path) : system_failure();
+}
+
 std::string read_file(const fs::path& path, std::size_t limit) {
   const auto check_size = [&](std::uintmax_t size) {
     if (size > limit) throw error("it is larger than the limit of {} bytes", limit);
@@ -37,7 +41,7 @@ std::string read_file(const fs::path& path, std::size_t limit) {
   std::error_code unsized;
   if (fs::is_directory(path, unsized)) throw Error("it is a folder").with_fix("name a file in it");
   const Stream stream(std::fopen(path.c_str(), "rb"));
-  if (!stream) throw errno == ENOENT ? no_such_file(path) : system_failure();
+  if (!stream) throw failure_to_open(path);
 
   std::string bytes;
   if (const std::uintmax_t size = fs::file_size(path, unsized); !unsized) {

@@ -13,6 +13,9 @@ namespace sluice {
 /// The whole of a file or a pipe. Throws Error if it holds more than `limit` bytes.
 std::string read_file(const std::filesystem::path& path, std::size_t limit);
 
+/// Why a file could not be opened, from errno. If there is none, it suggests a similar name.
+Error failure_to_open(const std::filesystem::path& path);
+
 /// The system's own words for an errno.
 Error system_failure(int code = errno);
 

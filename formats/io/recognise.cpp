@@ -128,7 +128,7 @@ Description description_of(FileKind kind) {
     case FileKind::saved_model:
       return {"a SavedModel", as_model};
     case FileKind::npy:
-      return {"a NumPy array", "give it as a feed: --feed NAME=FILE.npy"};
+      return {"a NumPy array", "give it as a feed"};
     case FileKind::empty:
       return {"empty", "copy or download it again"};
     case FileKind::lfs_pointer:
@@ -161,7 +161,7 @@ Description description_of(FileKind kind) {
       return {"a Python pickle", check_path};
     case FileKind::checkpoint_index:
       return {"a checkpoint's index, which holds only variables",
-              "give the graph, such as the .meta beside it, and this as its --checkpoint"};
+              "give the graph, such as the .meta beside it, and this as its checkpoint"};
   }
   return {"of an unknown kind", check_path};
 }

@@ -16,9 +16,10 @@ namespace sluice {
 /// Tensors by key. Model::restore() matches the keys to a graph's variables.
 using Checkpoint = std::map<std::string, Tensor>;
 
-/// Reads a checkpoint, given its prefix or any of its files, and verifies its checksums. A
-/// partitioned tensor is joined into one. A tensor of an unsupported type, such as variant, is left
-/// out with a warning; load_model() keeps those, so that they can be saved again.
+/// Reads a checkpoint, given its prefix, any of its files, or a folder whose file "checkpoint"
+/// names it, and verifies its checksums. A partitioned tensor is joined into one. A tensor of an
+/// unsupported type, such as variant, is left out with a warning; load_model() keeps those, so that
+/// they can be saved again.
 Checkpoint load_checkpoint(const std::filesystem::path& path, const LoadOptions& options = {});
 /// Likewise, without the warning, from the bytes of the index and of each shard in order.
 Checkpoint decode_checkpoint(std::string_view index, const std::vector<std::string_view>& shards,

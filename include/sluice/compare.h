@@ -27,6 +27,8 @@ struct RunSpec {
   std::vector<Name> wrt = {};
   /// The variables with which every run starts. They are not changed.
   const State* state = nullptr;
+  /// Further trials, each with a tensor for every one of `feeds`, and each from that same state.
+  std::vector<std::vector<Tensor>> more_trials = {};
 };
 
 struct CompareOptions {
@@ -61,9 +63,12 @@ struct Comparison {
     std::size_t peak_memory = 0;
     /// The median time of a run, once it has been planned.
     double seconds = 0;
-    /// For each tensor, the largest absolute difference from the first column. It is infinite if
-    /// the types or shapes differ, or if only one of the two columns has the variable.
+    /// For each tensor, the largest absolute difference from the first column, in any trial. It is
+    /// infinite if the types or shapes differ, or if only one of the two columns has the variable.
     std::vector<double> differences = {};
+    /// The sides of branches and the bodies of loops that no trial entered, and so that were not
+    /// compared: "the false side of 'Less'". Branches that run as strict calls are not watched.
+    std::vector<std::string> never_entered = {};
   };
 
   /// The fetches; the gradients, as in "d loss / d x"; and then the variables that any column's run

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <map>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -50,6 +51,10 @@ std::string list_nodes(const Graph& graph, std::int64_t limit = 16);
 /// Reads a .npy file of any version, byte order and memory order. float16 becomes float32.
 Tensor load_npy(const std::filesystem::path& path);
 Tensor decode_npy(std::string_view bytes);
+/// Tensors by name.
+using Arrays = std::map<std::string, Tensor>;
+/// Reads the arrays of a .npz file, compressed or not.
+Arrays load_npz(const std::filesystem::path& path);
 /// A NumPy array of version 1.0, little-endian and in row order. bfloat16 becomes float32, and a
 /// quantised type its integer.
 std::string encode_npy(const Tensor& tensor);

@@ -16,6 +16,8 @@
 
 namespace sluice {
 
+class SignatureCall;
+
 struct SessionOptions {
   /// The key of the signature whose names are used; by default, as for Model::signature().
   std::string signature = {};
@@ -86,9 +88,15 @@ class Session {
   /// Throws Error if there are none, or if the model has several signatures and no default.
   std::vector<Output> default_outputs() const;
 
+  /// The handles or references of Model::trainable_variables().
+  std::vector<Value> trainable_variables() const;
+
   /// Resets the variables to the model's restored values, and then runs the initialisers. It uses
   /// `options.state`, or else the executor's own. The executor must have been made from graph().
   void initialise(const Executor& executor, const RunOptions& options = {}) const;
+
+  /// Makes an executor, initialises it, and plans the signature.
+  SignatureCall prepare(const ExecutorOptions& options = {}) const;
 
   /// A graph that needs no checkpoint: just what `keep` needs, with the values that initialise()
   /// gives the variables. A variable that is only read becomes a constant. One that may be written
@@ -135,6 +143,31 @@ class Session {
   Model model_;
   std::string signature_key_;
   std::vector<Name> initialisers_;
+};
+
+/// A session's signature, planned and initialised, to be called by its own names. Without one, it
+/// has the graph's sinks and the placeholders that they need. It may outlive the session, and
+/// several threads may call it at once.
+class SignatureCall {
+ public:
+  explicit SignatureCall(const Session& session, const ExecutorOptions& options = {});
+
+  /// An input that has a default may be left out.
+  Arrays operator()(const Arrays& inputs, const RunOptions& options = {}) const;
+
+  /// The same call, with its inputs and outputs in the order of these names, which is alphabetical.
+  const PreparedRun& by_position() const { return by_position_; }
+  const std::vector<std::string>& inputs() const { return inputs_; }
+  const std::vector<std::string>& outputs() const { return outputs_; }
+
+  /// The variables of the calls whose RunOptions name none. Copy it for each further stream.
+  State& state() const { return executor_.state(); }
+
+ private:
+  Model::Signature signature_;
+  std::vector<std::string> inputs_, outputs_;
+  Executor executor_;
+  PreparedRun by_position_;
 };
 
 }  // namespace sluice

@@ -22,6 +22,7 @@
 #include <sluice/model.h>
 #include <sluice/observer.h>
 #include <sluice/ops.h>
+#include <sluice/optimizer.h>
 #include <sluice/profile.h>
 #include <sluice/ragged.h>
 #include <sluice/registry.h>
@@ -31,5 +32,6 @@
 #include <sluice/structured.h>
 #include <sluice/summary.h>
 #include <sluice/tensor.h>
+#include <sluice/training.h>
 #include <sluice/v1.h>
 #include <sluice/viewer.h>

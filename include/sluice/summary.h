@@ -59,6 +59,10 @@ struct Summary {
 
 Summary summarize(const Graph& graph);
 
+/// What a user most likely wants of a graph that has no signature, deepest first: the last values
+/// that it computes from its inputs, even if gradients or summaries go on from them.
+std::vector<Value> likely_outputs(const Graph& graph);
+
 /// What one loop keeps for a later one, as the forward loop of a gradient does.
 struct LoopMemory {
   /// The name of its frame. A While's is that of the node, after those of the ops around it, as in

@@ -34,6 +34,7 @@ ORDER = {
     "control_flow": "analysis build rewrites lowering raising partition",
     "executor": "runtime baseline compiler interpreter jit transport dataflow plan",
     "gradients": "rules tape snapshots activity v1 sweep functional forward composites",
+    "analysis": "training",
     "formats": "io tensors checkpoints graphs listings models",
     "cli": "mpi terminal options output running verbs",
 }

@@ -176,14 +176,14 @@ BOOST_AUTO_TEST_CASE(compare_looks_at_the_variables_that_a_run_changes) {
   const std::string compare = "sluice compare g.txt --init set --feed x=2 --target bump ";
   const std::string table = output_of(compare);
   BOOST_TEST(table.find("difference in variable v") != std::string::npos);
-  BOOST_TEST(table.ends_with("The columns agree on 1 tensor.\n"));
+  BOOST_TEST(table.ends_with("The columns agree on 1 tensor. There is no difference at all.\n"));
 
   output_of("sed s/AssignAdd/AssignSub/ g.txt >less.txt");
   const Outcome outcome = type(compare + "less.txt");
   BOOST_TEST(outcome.status == 1);
-  BOOST_TEST(
-      outcome.out.ends_with("The columns disagree: 'variable v' differs in the column 'second': "
-                            "element 0 is -1, not 3.\n"));
+  BOOST_TEST(outcome.out.ends_with(
+      "The columns disagree: 'variable v' differs in the column 'second': "
+      "element 0 is -1, not 3. The worst difference is 4, in 'variable v'.\n"));
   BOOST_TEST(refuses("sluice compare g.txt --feed x=2 --target y", 1, "nothing to compare"));
 }
 

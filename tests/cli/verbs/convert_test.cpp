@@ -104,7 +104,7 @@ BOOST_AUTO_TEST_CASE(compare_names_the_first_tensor_in_which_two_files_differ) {
   output_of(command + " --feed training=false --rtol 0.25");
   output_of(command + " --feed training=false --rtol 0 --atol 2");
   BOOST_TEST(refuses(command + " --rtol -1", 2, "--rtol"));
-  BOOST_TEST(refuses(command + " --of y", 2, "--wrt is required"));
+  BOOST_TEST(refuses(command + " --wrt x", 2, "--of is required"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

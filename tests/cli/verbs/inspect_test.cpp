@@ -98,7 +98,8 @@ BOOST_AUTO_TEST_CASE(the_sessions_in_the_docs_print_what_they_show) {
   const std::filesystem::path root = SLUICE_SOURCE_FOLDER;
   write("power.v1.pb", content_of(root / "tests/conformance/cases/programs/power.v1.pb"));
   std::filesystem::copy(root / "tests/formats/models", path());
-  for (const char* page : {"docs/command-line.md", "docs/files.md"}) {
+  for (const char* page :
+       {"docs/command-line.md", "docs/files.md", "docs/migrating.md", "docs/fine-tuning.md"}) {
     std::vector<std::pair<std::string, std::string>> sessions;
     std::istringstream lines(content_of(root / page));
     bool is_in_session = false;

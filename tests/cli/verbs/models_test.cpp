@@ -134,7 +134,7 @@ BOOST_AUTO_TEST_CASE(convert_names_the_training_ops_that_it_drops) {
   const Outcome outcome = type(start);
   BOOST_TEST(outcome.status == 0);
   BOOST_TEST(outcome.err.find("dropped: 'train'. ") != std::string::npos, outcome.err);
-  BOOST_TEST(outcome.err.find("--keep") != std::string::npos);
+  BOOST_TEST(outcome.err.find("what to keep") != std::string::npos);
   output_of(start + " --keep loss");
   output_of("sluice convert tf2 --to v1 -o out.pb");
 

@@ -142,6 +142,33 @@ def checkpoint_of_other_types(prefix: Path) -> None:
         saver.save(session, str(prefix), write_state=False, write_meta_graph=False)
 
 
+def recurrent_model_and_examples(prefix: Path) -> None:
+    """The model of the guides, as TensorFlow 1 would save it. It is to give the mean of the values
+    of its words. One file of examples is compressed."""
+    rng = np.random.RandomState(0)
+    v1.disable_control_flow_v2()
+    with tf.Graph().as_default(), v1.Session() as session:
+        words = v1.placeholder(tf.int32, [None, None], name="words")
+        shapes = {"table": (10, 4), "mix": (4, 4), "read_out": (4, 1)}
+        table, mix, read_out = (
+            v1.Variable(0.3 * rng.randn(*shape), name=name, use_resource=False)
+            for name, shape in shapes.items()
+        )
+        steps = tf.transpose(tf.gather(table, words), [1, 0, 2])
+        last = tf.foldl(lambda h, x: tf.tanh(h @ mix + x), steps, tf.zeros_like(steps[0]))
+        is_long = tf.greater(tf.shape(words)[1], 20, name="is_long")
+        score = tf.cond(is_long, lambda: last / 2, lambda: last) @ read_out
+        score = tf.squeeze(score, 1, name="score")
+        error = score - v1.placeholder(tf.float64, [None], name="goal")
+        v1.summary.scalar("error", tf.reduce_mean(tf.square(error), name="loss"))
+        session.run(v1.global_variables_initializer())
+        v1.train.Saver().save(session, str(prefix), write_state=False)
+    v1.enable_control_flow_v2()
+    for name, save, count in (("train", np.savez_compressed, 200), ("test", np.savez, 40)):
+        words = rng.randint(0, 10, (count, 5), np.int8)
+        save(prefix.parent / f"{name}.npz", words=words, goal=words.mean(1) / 10)
+
+
 def fuzzing_seeds() -> None:
     for kind in ("checkpoint", "npy"):
         (SEEDS / kind).mkdir(parents=True, exist_ok=True)
@@ -164,6 +191,7 @@ def main() -> None:
     loop_without_back_prop(HERE / "no_back_prop.meta")
     sharded_checkpoint(HERE / "sharded")
     checkpoint_of_other_types(HERE / "other_types")
+    recurrent_model_and_examples(HERE / "words")
     fuzzing_seeds()
 
 
