@@ -230,6 +230,11 @@ Checkpoint Model::checkpoint(const State& state) const {
       throw in_context(fmt::format("cannot save '{}'", key), failure);
     }
   }
+  Checkpoint former;
+  for (const auto& [name, place] : data_->restored_from) {
+    if (!place.box && variables().contains(name)) former[place.key] = variables().get(name);
+  }
+  update_keras_copies(checkpoint, former);
   return checkpoint;
 }
 

@@ -7,6 +7,8 @@
 #include "core/graph/table_nodes.h"
 #include "core/graph/traversal.h"
 #include "core/graph/variable_nodes.h"
+#include "core/support/containers.h"
+#include "core/support/errors.h"
 #include "sluice_model.pb.h"
 
 namespace sluice {
@@ -174,6 +176,34 @@ std::vector<std::vector<SavedAttribute>> saved_objects(const Checkpoint& checkpo
       return SavedAttribute{attribute.variable_name(), attribute.key()};
     });
   });
+}
+
+void update_keras_copies(Checkpoint& checkpoint, const Checkpoint& former) {
+  std::vector<SavedAttribute> used;
+  std::map<std::string, std::vector<std::string>> others;
+  for (const std::vector<SavedAttribute>& object : saved_objects(checkpoint)) {
+    for (const auto& [name, key] : object) {
+      if (!former.contains(key) || !checkpoint.contains(key)) continue;
+      if (key.starts_with("_all_variables/")) {
+        used.push_back({name, key});
+      } else {
+        others[name].push_back(key);
+      }
+    }
+  }
+  for (const SavedAttribute& own : used) {
+    if (identical(checkpoint.at(own.key), former.at(own.key))) continue;
+    const std::vector<std::string> copies = filter_to_vector(
+        others[own.variable_name],
+        [&](const std::string& key) { return identical(former.at(key), former.at(own.key)); });
+    if (copies.size() == 1) checkpoint[copies[0]] = checkpoint.at(own.key);
+    if (copies.size() > 1) {
+      warn(
+          fmt::format("several weights are named '{}', so tf.saved_model.load will not see that "
+                      "one has changed. Convert the model with this checkpoint.",
+                      own.variable_name));
+    }
+  }
 }
 
 std::map<std::string, std::string> keys_by_variable_name(const Checkpoint& checkpoint) {

@@ -52,6 +52,11 @@ struct SavedAttribute {
 /// What each Python object holds, by its number, in a checkpoint that TensorFlow 2 wrote.
 std::vector<std::vector<SavedAttribute>> saved_objects(const Checkpoint& checkpoint);
 
+/// Keras 3 saves each weight twice. The graph uses the copy under "_all_variables", and
+/// tf.saved_model.load the other, which has the same name and, in `former`, the same value. This
+/// gives the second whatever the first has become.
+void update_keras_copies(Checkpoint& checkpoint, const Checkpoint& former);
+
 /// The keys of a checkpoint that TensorFlow 2 wrote, by the names that their variables had. Names
 /// need not be unique there, and those that are not are left out.
 std::map<std::string, std::string> keys_by_variable_name(const Checkpoint& checkpoint);

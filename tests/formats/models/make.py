@@ -64,6 +64,13 @@ def saved_model_of_tensorflow_2(folder: Path, later: Path) -> None:
     tf.train.Checkpoint(model=module).write(later)
 
 
+def keras_export(folder: Path) -> None:
+    """y = x w + b, as Keras 3 exports it: with each weight twice."""
+    flags.config().saved_model_fingerprinting.reset(False)
+    layer = tf.keras.layers.Dense(1, kernel_initializer="ones")
+    tf.keras.Sequential([tf.keras.Input([2], name="x"), layer]).export(str(folder))
+
+
 class Custom(tf.Module):
     def __init__(self) -> None:
         self.gain = tf.Variable(5.0, trainable=False)
@@ -183,11 +190,12 @@ def fuzzing_seeds() -> None:
 
 
 def main() -> None:
-    for name in ("tf1", "tf2", "custom"):
+    for name in ("tf1", "tf2", "custom", "keras"):
         shutil.rmtree(HERE / name, ignore_errors=True)
     saved_model_of_tensorflow_1(HERE / "tf1")
     saved_model_of_tensorflow_2(HERE / "tf2", HERE / "later")
     saved_model_with_custom_gradient(HERE / "custom")
+    keras_export(HERE / "keras")
     loop_without_back_prop(HERE / "no_back_prop.meta")
     sharded_checkpoint(HERE / "sharded")
     checkpoint_of_other_types(HERE / "other_types")
