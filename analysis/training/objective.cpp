@@ -7,6 +7,8 @@
 #include <sluice/ops.h>
 #include <sluice/summary.h>
 
+#include "analysis/training/batches.h"
+#include "analysis/training/labels.h"
 #include "core/graph/variable_nodes.h"
 #include "core/support/containers.h"
 #include "core/support/errors.h"
@@ -14,70 +16,56 @@
 namespace sluice {
 namespace {
 
-constexpr const char* labels_name = "labels";
-
-Values variables_like(const Graph& graph, const std::string& pattern) {
-  const auto matches = [&](const std::string& name) {
-    return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-  };
+/// A wildcard stands only for trainable variables, and so not for batch norm's averages. Any
+/// variable of floats can be named in full.
+Values variables_like(const Session& session, const std::string& pattern) {
+  const Values trainable = session.trainable_variables();
   Values found;
-  for (const Node* node : graph.nodes()) {
-    if (is_variable(*node) && is_floating(declared_type(node->output()).dtype) &&
-        (matches(node->name()) || matches(variable_name(*node))))
-      found.push_back(node->output());
+  for (const Node* node : session.graph().nodes()) {
+    if (!is_variable(*node) || !is_floating(declared_type(node->output()).dtype)) continue;
+    const auto matches = [&](const std::string& name) {
+      return name == pattern || (fnmatch(pattern.c_str(), name.c_str(), 0) == 0 &&
+                                 std::ranges::count(trainable, node->output()) > 0);
+    };
+    if (matches(node->name()) || matches(variable_name(*node))) found.push_back(node->output());
   }
-  if (found.empty()) throw error("no variable of floats has a name like '{}'", pattern);
+  if (found.empty()) throw error("no trainable variable has a name like '{}'", pattern);
   return found;
 }
 
 Values variables_to_train(const Graph& graph, const Session& session,
                           const std::vector<std::string>& patterns) {
-  Values chosen;
+  Values chosen = patterns.empty() ? session.trainable_variables() : Values();
   for (const std::string& pattern : patterns) {
-    for (const Value variable : variables_like(graph, pattern)) {
+    for (const Value variable : variables_like(session, pattern)) {
       if (std::ranges::count(chosen, variable) == 0) chosen.push_back(variable);
     }
   }
-  if (patterns.empty())
-    chosen = map_to_vector(session.trainable_variables(),
-                           [&](Value own) { return graph.value(own.name()); });
   if (chosen.empty()) {
     throw Error("the model has no trainable variables")
         .with_fix("use one that is not frozen, or name the variables to train");
   }
-  return chosen;
+  return map_to_vector(chosen, [&](Value own) { return graph.value(own.name()); });
 }
 
-/// Reshaping refuses labels that would otherwise be broadcast against the wrong axis.
-Value shaped_like(Value labels, Value output) {
-  return reshape(cast(labels, output.dtype()), shape_of(output));
-}
-
-Value cross_entropy(Value log_probabilities, Value labels) {
-  if (!is_integer(labels.dtype()))
-    return -sum(shaped_like(labels, log_probabilities) * log_probabilities, {-1});
-  const Value classes =
-      gather(shape_of(log_probabilities), apply_op("Rank", {log_probabilities}) - 1);
-  const Value rows = reshape(log_probabilities, stack({labels.graph().constant(-1), classes}));
-  // Unlike OneHot, this refuses a class that does not exist.
-  const Value indices = reshape(cast(labels, DType::int32), std::vector{-1});
-  return -apply_op("GatherV2", {rows, indices, labels.graph().constant(1)}, {{"batch_dims", 1}});
-}
-
-Value loss_against(Loss kind, Value output, Value labels) {
-  constexpr double least_probability = 1e-7;  // As in Keras.
-  if (kind == Loss::squared_error) return square(output - shaped_like(labels, output));
-  if (output.shape()[output.shape().rank() - 1] != 1) {
-    return cross_entropy(kind == Loss::cross_entropy ? log(maximum(output, least_probability))
-                                                     : apply_op("LogSoftmax", {output}),
-                         labels);
+/// The shape of the output for one example. A graph seldom declares it, so this runs a batch.
+Shape shape_for_an_example(const Session& session, Examples examples,
+                           const TrainingOptions& options) {
+  examples.rows.erase(labels_name);
+  Batches batches(
+      examples, [&](const std::string& name) { return session.input(name); }, options.batch_size,
+      std::nullopt);
+  const Executor executor(session.graph(), options.executor);
+  session.initialise(executor);
+  const Value output = session.output(options.output);
+  const std::vector<Tensor> feeds = batches.feeds_for(0);
+  const Tensor result = executor.prepare(batches.inputs(), {output})(feeds)[0];
+  const Shape& shape = result.shape();
+  if (shape.rank() == 0 || shape[0] != feeds[0].shape()[0]) {
+    throw error_at(output.node(), "it is {}, which has no row for each of a batch's {} examples",
+                   describe(result), feeds[0].shape()[0]);
   }
-  // A lone output is for one class of two.
-  const Value is_true = shaped_like(labels, output);
-  if (kind == Loss::cross_entropy_of_logits)
-    return apply_op("Softplus", {output}) - is_true * output;
-  return -(is_true * log(maximum(output, least_probability)) +
-           (1 - is_true) * log(maximum(1 - output, least_probability)));
+  return Shape(std::span(shape.begin() + 1, shape.end()));
 }
 
 }  // namespace
@@ -96,10 +84,12 @@ Value Objective::add_loss(const Examples& examples, const TrainingOptions& optio
     throw error_at(output.node(), "it is {}, and a loss needs floats", output.dtype());
   if (options.loss != Loss::own) {
     const auto labels = examples.rows.find(labels_name);
-    if (labels == examples.rows.end())
+    if (labels == examples.rows.end() || labels->second.size() == 0)
       throw error("the loss needs an array named '{}'", labels_name);
-    labels_ = graph_.placeholder(labels_name, labels->second.dtype());
-    output = loss_against(options.loss, output, labels_);
+    const LabelledLoss added = add_loss_against(
+        options.loss, output, shape_for_an_example(session_, examples, options), labels->second);
+    labels_ = added.labels;
+    output = added.losses;
   }
   return cast(mean(output), DType::float64);
 }

@@ -7,7 +7,7 @@ namespace sluice {
 /// A copy of a session's graph, with a loss and a step that lowers it.
 class Objective {
  public:
-  /// The type and rank of the labels, if the loss needs any, are taken from the examples.
+  /// Throws Error if the loss needs labels, and those of the examples do not fit the output.
   Objective(const Session& session, const Examples& examples, const TrainingOptions& options);
 
   const Graph& graph() const { return graph_; }

@@ -18,6 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* log_name = "loss.csv";
+constexpr std::string_view log_header = "step,epoch,loss,validation_loss\n";
 constexpr std::string_view checkpoint_stem = "model-";
 
 /// Tells whether a file is "model-STEP.index" or one of that checkpoint's shards.
@@ -31,24 +32,33 @@ bool is_of_a_checkpoint(const fs::path& file) {
 
 }  // namespace
 
-TrainingFolder::TrainingFolder(fs::path folder)
-    : folder_(std::move(folder)), log_("step,epoch,loss,validation_loss\n") {
+TrainingFolder::TrainingFolder(fs::path folder) : folder_(std::move(folder)), log_(log_header) {
   std::error_code failure;
   fs::create_directories(folder_, failure);
   if (failure) throw error("cannot make the folder '{}': {}", folder_.string(), failure.message());
   check_writable({folder_ / log_name, latest_checkpoint_file(folder_, "").path});
   current_ = latest_checkpoint(folder_);
-  // Saving would remove them. One that a kill left before the first save came with a log.
-  if (!current_.empty() || fs::exists(folder_ / log_name, failure)) return;
-  for (const fs::path& file : fs::directory_iterator(folder_, failure)) {
-    if (is_of_a_checkpoint(file))
-      throw error("'{}' is not of this training", file.string()).with_fix("name a new folder");
+  if (!earlier_log().starts_with(log_header)) {
+    throw error("'{}' is not the log of a training run", (folder_ / log_name).string())
+        .with_fix("name a new folder");
+  }
+  if (!current_.empty()) return;
+  // A kill may have come before the first checkpoint was named. Another's is refused on resuming.
+  for (fs::path file : fs::directory_iterator(folder_, failure)) {
+    if (is_of_a_checkpoint(file) && file.extension() == ".index")
+      current_ = file.replace_extension();
   }
 }
 
-void TrainingFolder::resume_log(std::int64_t step) {
-  if (std::error_code absent; !fs::exists(folder_ / log_name, absent)) return;
-  std::istringstream lines(read_file(folder_ / log_name, default_memory_limit()));
+std::string TrainingFolder::earlier_log() const {
+  if (std::error_code absent; !fs::exists(folder_ / log_name, absent))
+    return std::string(log_header);
+  return read_file(folder_ / log_name, default_memory_limit());
+}
+
+void TrainingFolder::resume(std::int64_t step) {
+  write_files({latest_checkpoint_file(folder_, current_.filename())});
+  std::istringstream lines(earlier_log());
   for (std::string line; std::getline(lines, line);) {
     std::int64_t logged = 0;
     if (std::istringstream(line) >> logged && logged <= step) log_ += line + '\n';

@@ -23,8 +23,8 @@ class TrainingFolder {
 
   /// The prefix of the current checkpoint; empty if there is none.
   const std::filesystem::path& current() const { return current_; }
-  /// Takes up the log of an earlier run, as far as that step.
-  void resume_log(std::int64_t step);
+  /// Accepts the current checkpoint as that of this run, and takes up its log as far as that step.
+  void resume(std::int64_t step);
 
   void log(const TrainingProgress& progress);
   void save_log() const;
@@ -32,6 +32,7 @@ class TrainingFolder {
   void save(const Checkpoint& checkpoint, std::int64_t step);
 
  private:
+  std::string earlier_log() const;
   void remove_all_but_current() const;
 
   std::filesystem::path folder_, current_;

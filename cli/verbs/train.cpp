@@ -74,9 +74,12 @@ class Reporter {
   void operator()(const TrainingProgress& progress) {
     if (!bar_) {
       first_step_ = progress.step;
-      if (first_step_ > 0)
+      if (first_step_ >= progress.steps) {
+        say(fmt::format("step {} has been reached already.", first_step_));
+      } else if (first_step_ > 0) {
         say(fmt::format("going on from step {} of {}.", first_step_, progress.steps));
-      bar_.emplace(progress.steps - first_step_);
+      }
+      bar_.emplace(std::max<std::int64_t>(progress.steps - first_step_, 0));
       return;
     }
     if (progress.validation_loss) {

@@ -15,6 +15,7 @@ Session noisy_layer(double limit = 1e9) {
   const Value noise = apply_op("RandomUniform", {shape_of(x)}, {{"dtype", DType::float64}});
   const Value logits = identity(matmul(x + 0.01 * noise, w.read()), "logits");
   identity(softmax(logits), "chances");
+  identity(gather(logits, 1, 1) - gather(logits, 0, 1), "log_odds");
   identity(where(reduce_max(w.read()) > limit, INFINITY, -mean(logits)), "fall");
   return Session(Model(std::move(graph)), {.initialisers = {"w/init"}});
 }
@@ -98,11 +99,50 @@ BOOST_AUTO_TEST_CASE(logits_and_probabilities_give_one_loss_for_either_kind_of_l
   const double expected = first_loss("logits", Loss::cross_entropy_of_logits);
   BOOST_TEST(close(expected, 0.778, 1e-3));
   BOOST_TEST(close(first_loss("chances", Loss::cross_entropy), expected));
-  points.rows["labels"] = parse_tensor("[[0.0, 1], [1, 0], [0, 1], [1, 0], [0, 1]]");
+  for (const char* labels : {"[1.0, 0, 1, 0, 1]", "[[1], [0], [1], [0], [1]]"}) {
+    points.rows["labels"] = parse_tensor(labels);
+    BOOST_TEST(close(first_loss("logits", Loss::cross_entropy_of_logits), expected));
+    BOOST_TEST(close(first_loss("log_odds", Loss::cross_entropy_of_logits), expected));
+  }
+  points.rows["labels"] = parse_tensor("[[0, 1], [1, 0], [0, 1], [1, 0], [0, 1]]");
   BOOST_TEST(close(first_loss("logits", Loss::cross_entropy_of_logits), expected));
   BOOST_TEST(close(first_loss("logits", Loss::squared_error), 0.516, 1e-3));
   points.rows["labels"] = parse_tensor("[1, 0, 2, 0, 1]");
-  BOOST_CHECK_THROW(first_loss("chances", Loss::cross_entropy), Error);
+  BOOST_TEST(
+      fails_with("2, which is not a class", [&] { first_loss("chances", Loss::cross_entropy); }));
+  BOOST_TEST(fails_with("not a probability", [&] { first_loss("log_odds", Loss::cross_entropy); }));
+  BOOST_TEST(fails_with("has the shape [2]", [&] { first_loss("logits", Loss::squared_error); }));
+}
+
+BOOST_AUTO_TEST_CASE(both_copies_of_a_keras_weight_are_saved) {
+  const Session keras(saved("keras"), standard_ops());
+  const Trained trained =
+      train(keras, points,
+            {.output = "output_0", .loss = Loss::cross_entropy_of_logits, .folder = path()});
+  const Checkpoint tuned = load_checkpoint(trained.checkpoint);
+  const auto weight = [&](const std::string& key) {
+    return tuned.at(key + "/.ATTRIBUTES/VARIABLE_VALUE");
+  };
+  BOOST_TEST(weight("variables/0").values<float>()[0] > 1);
+  BOOST_TEST((identical(weight("variables/0"), weight("_all_variables/0")) ||
+              identical(weight("variables/0"), weight("_all_variables/1"))));
+}
+
+BOOST_AUTO_TEST_CASE(a_folder_is_resumed_only_by_the_run_that_it_holds) {
+  TrainingOptions options{.output = "loss", .steps = 1, .folder = path()};
+  const std::filesystem::path first = train(words, sentences, options).checkpoint;
+  options.steps = 2;
+  const auto is_refused = [&](const char* part, const Session& session, const Examples& examples) {
+    return fails_with(part, [&] { train(session, examples, options); });
+  };
+  BOOST_TEST(is_refused("same examples", words, {load_npz(saved("test.npz"))}));
+  const Session from_first(saved("words.meta"), standard_ops(), {}, {.checkpoint = first});
+  // As if a kill had come before the checkpoint was named.
+  std::filesystem::remove(path("checkpoint"));
+  BOOST_TEST(train(from_first, sentences, options).progress.step == 2);
+  BOOST_TEST(is_refused("same starting point", from_first, sentences));
+  write("loss.csv", "my own notes");
+  BOOST_TEST(is_refused("is not the log", words, sentences));
 }
 
 BOOST_AUTO_TEST_CASE(only_the_variables_that_match_a_pattern_change) {
