@@ -8,7 +8,9 @@
 
 #include "control_flow/analysis/regions.h"
 #include "core/graph/aliases.h"
+#include "core/graph/graph_data.h"
 #include "core/graph/traversal.h"
+#include "core/support/containers.h"
 
 namespace sluice {
 namespace {
@@ -32,21 +34,38 @@ bool only_measures(const Node& node) {
          node.op() == "Rank";
 }
 
-/// For each node of the model itself, its distance from the elements of an input; 0 for any other.
-std::vector<int> depths_in_model(const Graph& graph) {
+/// Marks the nodes whose values depend on the elements of an input, and not only on its shape.
+std::vector<bool> mark_computed_from_inputs(const Graph& graph, const Uses& uses) {
+  std::vector<bool> marked(graph.nodes().size());
+  std::vector<const Node*> pending =
+      filter_to_vector(graph.nodes(), [](const Node* node) { return is_input(*node); });
+  while (!pending.empty()) {
+    const Node& node = *pending.back();
+    pending.pop_back();
+    if (marked[node.id()] || node.output_count() == 0 || only_measures(node)) continue;
+    marked[node.id()] = true;
+    for (const Use use : uses.of(node)) {
+      if (use.input != Use::control) pending.push_back(use.node);
+    }
+  }
+  return marked;
+}
+
+/// For each node of the model itself, its distance from an input; 0 for any other.
+std::vector<int> depths_in_model(const Graph& graph, const Uses& uses) {
+  const std::vector<bool> is_computed = mark_computed_from_inputs(graph, uses);
   std::vector<int> depths(graph.nodes().size());
   std::vector<bool> is_training(depths.size());
   for (const Node* node : topological_order(graph)) {
-    int depth = is_input(*node) ? 1 : 0;
+    int depth = is_input(*node) ? 1 : 2;
     bool trains = is_for_training(*node);
     for (const Value input : node->inputs()) {
-      if (const int before = depths[input.node().id()]) depth = std::max(depth, before + 1);
+      depth = std::max(depth, depths[input.node().id()] + 1);
       trains = trains || is_training[input.node().id()];
     }
     for (const Node* before : node->control_inputs()) trains = trains || is_training[before->id()];
     is_training[node->id()] = trains;
-    const bool gives_nothing = node->output_count() == 0 || only_measures(*node);
-    depths[node->id()] = trains || gives_nothing ? 0 : depth;
+    depths[node->id()] = is_computed[node->id()] && !trains ? depth : 0;
   }
   return depths;
 }
@@ -54,17 +73,21 @@ std::vector<int> depths_in_model(const Graph& graph) {
 }  // namespace
 
 std::vector<Value> likely_outputs(const Graph& graph) {
-  const std::vector<int> depths = depths_in_model(graph);
-  const std::vector<bool> is_outermost = find_regions(graph).is_outermost;
   const Uses uses(graph);
+  const std::vector<int> depths = depths_in_model(graph, uses);
+  const std::vector<bool> is_outermost = find_regions(graph).is_outermost;
   const auto goes_on = [&](Use use) {
     return use.input != Use::control && depths[use.node->id()] > 0;
+  };
+  const auto is_only_measured = [&](const Node& node) {
+    return !uses.of(node).empty() &&
+           std::ranges::all_of(uses.of(node), [](Use use) { return only_measures(*use.node); });
   };
   std::vector<Value> outputs;
   for (const Node* node : graph.nodes()) {
     const Role role = role_of(*node);
     if (depths[node->id()] < 2 || !is_outermost[node->id()] || role == Role::switch_ ||
-        std::ranges::any_of(uses.of(*node), goes_on))
+        std::ranges::any_of(uses.of(*node), goes_on) || is_only_measured(*node))
       continue;
     for (const Value output : node->outputs()) {
       const bool is_index = role == Role::merge && output.port() > 0;

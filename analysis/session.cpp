@@ -71,7 +71,11 @@ Signatures signatures_for(const Session& session, const std::vector<std::string>
     if (session.node(name).output_count() > 0)
       signature.outputs[name] = session.output(name).name();
   }
-  if (keep.empty()) {
+  if (keep.empty() && !training_ops(session.graph()).empty()) {
+    for (const Value value : likely_outputs(session.graph()))
+      signature.outputs[value.name()] = value.name();
+    warn("the model has training ops and no signature, so its outputs are a guess. Name them.");
+  } else if (keep.empty()) {
     for (const auto& [name, value] : session.default_outputs())
       signature.outputs[name] = value.name();
   }
@@ -83,6 +87,16 @@ std::vector<Name> names_with(const Session& session, const std::vector<std::stri
   std::vector<Name> names = graph_names(session, keep);
   for (Name& name : names_to_keep(session.model(), signatures)) names.push_back(std::move(name));
   return names;
+}
+
+/// TensorFlow 2 cannot differentiate a call in a SavedModel that has no Python objects, nor a While
+/// without its counter. Lowering inlines the calls, and raising gives each loop a counter.
+Graph raised_afresh(const Graph& graph, const std::vector<Name>& keep) {
+  try {
+    return to_functional(to_v1(graph, keep), keep);
+  } catch (const Error&) {
+    return to_functional(graph, keep);  // A recursive call, for one, cannot be inlined.
+  }
 }
 
 ExtractOptions resolved(const Session& session, ExtractOptions options) {
@@ -133,7 +147,10 @@ std::vector<Session::Output> Session::default_outputs() const {
   if (!outputs.empty()) return outputs;
   if (signature_key_.empty() && model_.signatures().size() > 1) {
     throw Error("the model has several signatures, and none is the default")
-        .with_fix("choose a signature");
+        .with_fix(fmt::format("choose a signature: '{}'",
+                              joined(map_to_vector(model_.signatures(),
+                                                   [](const auto& entry) { return entry.first; }),
+                                     "', '")));
   }
   for (const Value sink : summarize(graph()).outputs) outputs.push_back({sink.name(), sink});
   if (outputs.empty()) throw Error("the graph has no outputs").with_fix("name what you want of it");
@@ -221,7 +238,7 @@ Model Session::package(Graph graph, Signatures signatures) const {
 Model Session::converted_model(Form form, const std::vector<std::string>& keep) const {
   const Signatures signatures = signatures_for(*this, keep);
   const std::vector<Name> names = names_with(*this, keep, signatures);
-  return package(form == Form::v1 ? to_v1(graph(), names) : to_functional(graph(), names),
+  return package(form == Form::v1 ? to_v1(graph(), names) : raised_afresh(graph(), names),
                  signatures);
 }
 

@@ -95,7 +95,8 @@ Shape RandomFeeds::shape_for(const Session& session, Value value, std::uint32_t 
   if (const std::optional<Shape> given = setting_for(shapes_, session, value)) return *given;
   if (!declared.is_complete() && !(declared.has_rank() && size_)) {
     throw Error(fmt::format("a random value needs every size of {}", to_string(declared)))
-        .with_fix(fmt::format("give them: --shape {}", shell_quoted(value.name() + "=DIMS")));
+        .with_fix(fmt::format("give them: --shape {}{}", shell_quoted(value.name() + "=DIMS"),
+                              declared.has_rank() ? ", or --size N" : ""));
   }
   Shape shape = declared.sizes();
   for (int axis = 0; axis < shape.rank(); ++axis) {

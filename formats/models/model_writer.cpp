@@ -95,9 +95,9 @@ class ModelWriter {
     if (const std::string fills = tensorflow_initialiser(model_.graph()); !fills.empty())
       parts.push_back("^" + fills);
     if (parts.empty()) return;
-    proto::Interface::NamedPort& port = *add_signature(initialiser_key).add_outputs();
-    port.set_key(std::string(initialiser_key));
-    port.mutable_value()->set_name(
+    proto::MetaGraph::NamedCollection& collection = *meta_.add_collection_def();
+    collection.set_key("saved_model_main_op");
+    collection.mutable_value()->mutable_node_list()->add_value(
         add_node_message(*meta_.mutable_graph_def(), scope + "/initialise", "NoOp", parts));
   }
 

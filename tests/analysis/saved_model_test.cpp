@@ -51,6 +51,12 @@ BOOST_AUTO_TEST_CASE(every_signature_survives_with_its_initialiser_and_its_state
   BOOST_TEST(same(compute({{"x", 1.0F}, {"n", 3}}).at("y"), 8.5F));
 }
 
+BOOST_AUTO_TEST_CASE(calls_are_inlined_since_tensorflow_2_could_not_differentiate_them) {
+  const Model model = Session(saved("tf2"), standard_ops()).converted_model(Form::functional);
+  for (const auto& [op, count] : summarize(model.graph()).op_counts)
+    BOOST_TEST(!op.ends_with("PartitionedCall"));
+}
+
 BOOST_AUTO_TEST_CASE(a_variable_that_was_not_trainable_is_still_not) {
   const Session custom(saved("custom"), standard_ops());
   BOOST_TEST(custom.model().trainable_variables().empty());
@@ -123,6 +129,15 @@ BOOST_AUTO_TEST_CASE(the_likely_outputs_leave_out_summaries_savers_and_gradients
   BOOST_TEST(names_of(likely_outputs(old.graph())) == Names{"loss"});
   const Model sharded = load_model(saved("sharded.meta"), standard_ops());
   BOOST_TEST(names_of(likely_outputs(sharded.graph())) == Names{"loss"});
+}
+
+BOOST_AUTO_TEST_CASE(a_likely_output_may_depend_on_an_input_only_by_a_back_edge) {
+  Graph graph(standard_ops());
+  const Value x = graph.placeholder<double>("x");
+  const Value zeros = apply_op("Fill", {shape_of(-x), graph.constant(0.0)});
+  const auto goes_on = [](Value total) { return sum(total) < 9.0; };
+  const Value y = identity(while_loop(zeros, goes_on, [&](Value total) { return total + x; }));
+  BOOST_TEST((likely_outputs(graph) == Values{y}));
 }
 
 BOOST_AUTO_TEST_CASE(the_library_does_not_advise_options_of_the_command) {
