@@ -15,7 +15,6 @@ class Batches {
   Batches(const Examples& examples, const std::function<Value(const std::string&)>& input,
           std::int64_t batch_size, std::optional<std::uint32_t> shuffling_seed);
 
-  std::int64_t example_count() const { return example_count_; }
   std::int64_t batch_size() const { return batch_size_; }
   std::int64_t per_epoch() const { return per_epoch_; }
   const std::vector<Name>& inputs() const { return inputs_; }

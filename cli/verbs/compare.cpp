@@ -49,7 +49,7 @@ Comparison comparison_of(const Runner& runner, Arguments arguments, std::uint32_
     run.more_trials.push_back(runner.feed_values_of_trial(trial));
   if (!arguments.has("OTHER")) return compare(run, options);
 
-  // These two are for GRAPH alone, since OTHER may be a frozen graph.
+  // OTHER has options of its own for these two, since it may be a frozen graph.
   arguments.set("--checkpoint", arguments.all("--other-checkpoint"));
   arguments.set("--signature", arguments.all("--other-signature"));
   const Session other =

@@ -16,7 +16,6 @@ namespace {
 
 namespace pb = google::protobuf;
 
-/// Keeps the text parser's first complaint. Its warnings, of unknown fields, are dropped.
 void parse_text(std::string_view text, std::string_view what, pb::Message& message) {
   if (const auto fault = parse_proto_text(text, UnknownFields::skipped, message)) {
     throw error("it is not a valid text {}: {}", what, *fault)

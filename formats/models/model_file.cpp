@@ -19,6 +19,9 @@ namespace {
 
 using detail::ModelData;
 
+/// A SavedModel of TensorFlow 2 names its initialiser in a signature of this key.
+constexpr std::string_view initialiser_key = "__saved_model_init_op";
+
 const Node* node_named(const Graph& graph, std::string_view name) {
   return graph.find(name.substr(0, name.find(':')));
 }

@@ -74,15 +74,11 @@ class ModelWriter {
     return meta_.graph_def().node(node.id()).name();
   }
 
-  proto::Interface& add_signature(std::string_view key) {
-    proto::MetaGraph::NamedInterface& entry = *meta_.add_signature_def();
-    entry.set_key(std::string(key));
-    return *entry.mutable_value();
-  }
-
   void write_signatures() {
     for (const auto& [key, signature] : model_.signatures()) {
-      proto::Interface& message = add_signature(key);
+      proto::MetaGraph::NamedInterface& entry = *meta_.add_signature_def();
+      entry.set_key(key);
+      proto::Interface& message = *entry.mutable_value();
       message.ParseFromString(find_or(data_.signature_messages, key, ""));
       write_signature(signature, model_.graph(), meta_.graph_def(), message);
     }

@@ -14,9 +14,6 @@ class Graph;
 class Interface;
 }  // namespace proto
 
-/// A SavedModel names its initialiser in a signature of this key.
-inline constexpr std::string_view initialiser_key = "__saved_model_init_op";
-
 /// A sparse or other composite tensor gives a name to each of its components.
 Model::Signature read_signature(const proto::Interface& message);
 
