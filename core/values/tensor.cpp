@@ -64,14 +64,15 @@ Tensor Tensor::zeros(DType dtype, Shape shape) {
   return tensor;
 }
 
-Tensor Tensor::borrow_bytes(DType dtype, Shape shape, const void* data, std::size_t count) {
+Tensor Tensor::borrow(DType dtype, Shape shape, const void* data, std::size_t count) {
+  if (!is_plain(dtype)) throw error("elements of type {} cannot be borrowed", dtype);
   if (shape.element_count() != static_cast<std::int64_t>(count)) {
     throw error("{} elements cannot have the shape {}", count, shape);
   }
   Tensor tensor;
   tensor.shape_ = std::move(shape);
   tensor.dtype_ = dtype;
-  tensor.is_local_ = count * size_of(dtype) <= local_bytes;
+  tensor.is_local_ = fits_word(dtype) && count * size_of(dtype) <= local_bytes;
   if (!tensor.is_local_) {
     tensor.storage_.remote = const_cast<void*>(data);  // Without an owner it is never writable.
   } else if (count > 0) {
@@ -100,7 +101,7 @@ Tensor Tensor::view(std::int64_t first, Shape shape) const {
   }
   const std::byte* start = static_cast<const std::byte*>(data()) + first * element_bytes(dtype_);
   if (fits_word(dtype_) && count * size_of(dtype_) <= local_bytes) {
-    return borrow_bytes(dtype_, std::move(shape), start, count);
+    return borrow(dtype_, std::move(shape), start, count);
   }
   Tensor result;
   result.shape_ = std::move(shape);

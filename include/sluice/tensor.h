@@ -78,8 +78,10 @@ class Tensor {
   /// writes that memory, and keeps no view of it once a run has returned.
   template <PlainElement T>
   static Tensor borrow(Shape shape, std::span<const T> elements) {
-    return borrow_bytes(dtype_of<T>, std::move(shape), elements.data(), elements.size());
+    return borrow(dtype_of<T>, std::move(shape), elements.data(), elements.size());
   }
+  /// Likewise, for `count` aligned elements of any type that is_plain().
+  static Tensor borrow(DType dtype, Shape shape, const void* data, std::size_t count);
 
   Tensor(const Tensor& other)
       : shape_(other.shape_),
@@ -154,7 +156,6 @@ class Tensor {
   friend struct detail::TensorAccess;
   static constexpr std::size_t local_bytes = 16;
 
-  static Tensor borrow_bytes(DType dtype, Shape shape, const void* data, std::size_t count);
   [[noreturn]] void reject_type(DType wanted) const;
   void expect_size(std::size_t count) const;
   void unshare();

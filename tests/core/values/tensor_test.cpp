@@ -25,6 +25,15 @@ BOOST_AUTO_TEST_CASE(borrowed_memory_is_read_in_place_and_never_written) {
   BOOST_TEST(memory[0] == 1.0F);
 }
 
+BOOST_AUTO_TEST_CASE(elements_without_a_cpp_type_can_be_borrowed_but_strings_cannot) {
+  const std::vector<std::uint16_t> ones(12, 0x3c00);
+  const Tensor halves = Tensor::borrow(DType::float16, {12}, ones.data(), ones.size());
+  BOOST_TEST(halves.data() == ones.data());
+  BOOST_TEST(halves.converted(DType::float32).values<float>()[11] == 1.0F);
+  BOOST_TEST(fails_with("cannot be borrowed",
+                        [&] { return Tensor::borrow(DType::string, {}, ones.data(), 1); }));
+}
+
 BOOST_AUTO_TEST_CASE(a_view_shares_its_elements_and_stays_in_bounds) {
   std::vector<int> numbers(12);
   std::iota(numbers.begin(), numbers.end(), 0);
