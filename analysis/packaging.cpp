@@ -5,8 +5,11 @@
 #include "analysis/freezing.h"
 #include "control_flow/raising/raising.h"
 #include "control_flow/rewrites/refs.h"
+#include "core/graph/table_nodes.h"
+#include "core/graph/traversal.h"
 #include "core/graph/variable_nodes.h"
 #include "core/objects/variable.h"
+#include "core/support/errors.h"
 #include "formats/models/model_data.h"
 
 namespace sluice {
@@ -67,6 +70,28 @@ Trainable trainable_nodes(const Graph& graph, const std::vector<std::string>& va
   return Trainable(std::move(names));
 }
 
+/// The immutable tables that a model's own initialiser fills.
+std::set<std::string> tables_of_initialiser(const Model& model) {
+  if (model.initialiser() == nullptr) return {};
+  const Graph& graph = model.graph();
+  const std::vector<bool> is_run = mark_ancestors(graph, {model.initialiser()});
+  const std::vector<const Node*> run =
+      filter_to_vector(graph.nodes(), [&](const Node* node) { return is_run[node->id()]; });
+  std::set<std::string> names;
+  for (const Node* node : with_called_nodes(graph, run)) {
+    if (is_table(*node) && !node->op().starts_with("Mutable")) names.insert(table_name(*node));
+  }
+  return names;
+}
+
+void expect_some_value(const Model& model) {
+  if (!model.variables().names().empty() || model.initialiser() != nullptr ||
+      summarize(model.graph()).variables.empty())
+    return;
+  throw Error("no variable has a value to save")
+      .with_fix("restore it from a checkpoint, or run its initialiser first");
+}
+
 }  // namespace
 
 std::vector<Name> names_to_keep(const Model& model, const Signatures& signatures) {
@@ -115,6 +140,25 @@ Model packaged(const Model& original, Graph graph, Signatures signatures, State 
   if (const Node* initialiser = former.initialiser.whole)
     data.initialiser =
         split_initialiser(data.graph, data.graph.node(initialiser->name()), data.assets);
+  expect_some_value(model);
+  return model;
+}
+
+Model with_state(const Model& original, const State& state) {
+  Model model{Graph(original.graph().ops())};
+  ModelData& data = ModelData::of(model);
+  data = ModelData::of(original);
+  for (const Node** node : {&data.initialiser.whole, &data.initialiser.runnable, &data.restore}) {
+    if (*node != nullptr) *node = &data.graph.node((*node)->name());
+  }
+  data.variables = State();
+  take_values(data, ModelData::of(original), state);
+  VariableTable& table = VariableTable::of(data.variables);
+  const std::set<std::string> filled_later = tables_of_initialiser(model);
+  for (const auto& [name, entries] : VariableTable::of(state).tables()) {
+    if (!filled_later.contains(name)) table.assign_table(name, entries);
+  }
+  table.set_assets(data.assets);
   return model;
 }
 

@@ -23,4 +23,8 @@ Model::Signature signature_for(const Graph& graph, const Model::Signature& known
 /// `state` has the values of the variables, and the tables that the initialiser does not fill.
 Model packaged(const Model& original, Graph graph, Signatures signatures, State state);
 
+/// A copy of a model whose variables are those of `state` that its graph has. It has the state's
+/// tables too, but for those that its own initialiser fills.
+Model with_state(const Model& original, const State& state);
+
 }  // namespace sluice

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 #include <map>
 
 #include <sluice/session.h>
@@ -9,6 +10,7 @@
 #include "analysis/packaging.h"
 #include "analysis/symbolic_gradients.h"
 #include "analysis/training_ops.h"
+#include "core/graph/function.h"
 #include "core/graph/variable_nodes.h"
 #include "core/objects/variable.h"
 #include "core/support/errors.h"
@@ -168,9 +170,23 @@ std::vector<Value> Session::trainable_variables() const {
   return variables;
 }
 
+ValueType Session::variable_type(std::string_view name) const {
+  NearestName nearest(name);
+  for (const Node* node : with_called_nodes(graph(), graph().nodes())) {
+    if (!is_variable(*node)) continue;
+    if (variable_name(*node) == name) return declared_type(node->output());
+    nearest.consider(variable_name(*node));
+  }
+  throw error("the model has no variable '{}'", name).with_fix(nearest.suggestion(""));
+}
+
 void Session::initialise(const Executor& executor, const RunOptions& options) const {
   (options.state != nullptr ? *options.state : executor.state()) = model_.variables();
   for (const Name& initialiser : initialisers_) executor.run({}, {}, {initialiser}, options);
+}
+
+Session Session::with_variables(const State& state) const {
+  return Session(with_state(model_, state), {.signature = signature_key_});
 }
 
 Graph Session::freeze(const std::vector<std::string>& keep) const {
@@ -227,6 +243,21 @@ Session::Differentiated Session::differentiate(const std::string& of,
   return {std::move(frozen), std::move(derivatives)};
 }
 
+Session Session::with_graph(Graph graph, const std::vector<std::string>& outputs) const {
+  Model::Signature known = signature();
+  if (!outputs.empty()) known.outputs.clear();
+  for (const std::string& name : outputs) {
+    const bool is_new = graph.find(name) != nullptr && !signature().outputs.contains(name) &&
+                        this->graph().find(name) == nullptr;
+    if (is_new || node(name).output_count() > 0)
+      known.outputs[name] = is_new ? name : output(name).name();
+  }
+  Model model(std::move(graph));
+  if (!known.outputs.empty())
+    model.set_signature(default_signature, signature_for(model.graph(), known));
+  return Session(std::move(model));
+}
+
 Model Session::package(Graph graph, Signatures signatures) const {
   for (auto& [key, each] : signatures) each = signature_for(graph, each);
   // What the model's own initialiser does is left to it.
@@ -276,6 +307,20 @@ RunSpec Session::run_spec() const {
   return {.graph = graph(),
           .initialisers = initialisers_,
           .state = VariableTable::of(restored).is_empty() ? nullptr : &restored};
+}
+
+std::vector<Name> Session::default_sources(const RunSpec& run) const {
+  if (!run.of) return {};
+  Values sources;
+  for (const Feed& feed : run.feeds) {
+    const Value fed = graph().value(feed.name.text());
+    if (is_floating(fed.dtype())) sources.push_back(fed);
+  }
+  std::ranges::copy(trainable_variables(), std::back_inserter(sources));
+  // A conversion drops the others.
+  const Graph needed = sluice::extract(graph(), {*run.of});
+  std::erase_if(sources, [&](Value source) { return !needed.find(source.node().name()); });
+  return {sources.begin(), sources.end()};
 }
 
 RunSpec Session::run_spec_matching(const Session& first, const RunSpec& run) const {

@@ -19,22 +19,21 @@ std::vector<std::string> keys_of(const Ports& ports) {
   return map_to_vector(ports, [](const auto& port) { return port.first; });
 }
 
-/// A model without a signature is called by the names of its sinks and their placeholders.
-Model::Signature signature_to_call(const Session& session) {
-  if (!session.signature().outputs.empty()) return session.signature();
-  Model::Signature signature;
-  std::vector<Value> outputs;
-  for (const auto& [name, value] : session.default_outputs())
-    signature.outputs[name] = outputs.emplace_back(value).name();
-  for (const Value input : missing_feeds(session.graph(), {}, outputs))
-    signature.inputs[input.name()] = input.name();
-  return signature;
-}
-
 }  // namespace
 
+Model::Signature Session::signature_to_call() const {
+  if (!signature().outputs.empty()) return signature();
+  Model::Signature found;
+  std::vector<Value> outputs;
+  for (const auto& [name, value] : default_outputs())
+    found.outputs[name] = outputs.emplace_back(value).name();
+  for (const Value input : missing_feeds(graph(), {}, outputs))
+    found.inputs[input.name()] = input.name();
+  return found;
+}
+
 SignatureCall::SignatureCall(const Session& session, const ExecutorOptions& options)
-    : signature_(signature_to_call(session)),
+    : signature_(session.signature_to_call()),
       inputs_(keys_of(signature_.inputs)),
       outputs_(keys_of(signature_.outputs)),
       executor_(session.graph(), options),

@@ -102,6 +102,10 @@ struct Fetch {
 };
 /// The argument of --fetch, and that of --save.
 Fetch read_fetch(const std::string& word);
+/// Tells whether a word names an archive of arrays.
+inline bool is_npz(std::string_view word) {
+  return word.ends_with(".npz") || word.ends_with(".NPZ");
+}
 std::string read_save_prefix(const std::string& word);
 
 }  // namespace sluice::cli

@@ -1,11 +1,6 @@
 #include "output/graph_output.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
-
-#include <sluice/error.h>
-#include <sluice/summary.h>
 
 #include "options/model_options.h"
 
@@ -35,10 +30,6 @@ void deliver(const Graph& graph, const Arguments& arguments, Console& console,
 
 void deliver(const Model& model, const Arguments& arguments, Console& console,
              const std::string& text) {
-  if (model.variables().names().empty() && model.initialiser() == nullptr &&
-      !summarize(model.graph()).variables.empty()) {
-    throw Error("no variable has a value to save").with_fix("use --checkpoint or --init");
-  }
   console.deliver_by(
       text, [&](const std::stop_token& stop) { save_model(model, arguments.one("-o"), stop); });
 }

@@ -43,7 +43,7 @@ InputFiles::InputFiles(const Arguments& arguments) {
   for (const char* option : {"--feed", "--stream", "--set"}) {
     for (const std::string& word : arguments.all(option)) {
       const std::string file = read_assignment(option, word).value.value_or(word);
-      add(file, {file.ends_with(".npz") ? Content::arrays : Content::array,
+      add(file, {is_npz(file) ? Content::arrays : Content::array,
                  fmt::format("the array of {} {}", option, word)});
     }
   }

@@ -15,8 +15,6 @@
 namespace sluice::cli {
 namespace {
 
-bool is_npz(const std::string& word) { return word.ends_with(".npz") || word.ends_with(".NPZ"); }
-
 /// The array of that name, or else the only one.
 Tensor array_in(const std::string& file, const std::string& name) {
   const Arrays arrays = load_npz(file);

@@ -1,5 +1,4 @@
 #include <sluice/compare.h>
-#include <sluice/convert.h>
 #include <sluice/error.h>
 
 #include "options/model_options.h"
@@ -10,22 +9,6 @@
 
 namespace sluice::cli {
 namespace {
-
-/// The floats that are fed and the trainable variables, as far as `of` needs them. A conversion
-/// drops the others.
-std::vector<Name> usual_sources(const Session& session, const std::vector<Feed>& feeds,
-                                const Name& of) {
-  std::vector<Name> sources;
-  for (const Feed& feed : feeds) {
-    if (is_floating(session.graph().value(feed.name.text()).dtype())) sources.push_back(feed.name);
-  }
-  for (const Value variable : session.trainable_variables()) sources.emplace_back(variable);
-  const Graph needed = extract(session.graph(), {of});
-  std::erase_if(sources, [&](const Name& source) {
-    return needed.find(session.graph().value(source.text()).node().name()) == nullptr;
-  });
-  return sources;
-}
 
 std::uint32_t read_trials(const Arguments& arguments) {
   constexpr int most_trials = 10'000;
@@ -44,7 +27,7 @@ Comparison comparison_of(const Runner& runner, Arguments arguments, std::uint32_
   for (const Dependency& target : runner.targets()) run.targets.emplace_back(target.node());
   if (arguments.has("--of")) run.of = session.output(arguments.one("--of"));
   for (const std::string& name : arguments.all("--wrt")) run.wrt.emplace_back(session.input(name));
-  if (run.of && run.wrt.empty()) run.wrt = usual_sources(session, run.feeds, *run.of);
+  if (run.wrt.empty()) run.wrt = session.default_sources(run);
   for (std::uint32_t trial = 1; trial < trials; ++trial)
     run.more_trials.push_back(runner.feed_values_of_trial(trial));
   if (!arguments.has("OTHER")) return compare(run, options);

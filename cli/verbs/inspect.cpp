@@ -55,16 +55,9 @@ std::string path_word(const std::string& path) {
 
 /// The checkpoint that was given, or else the one that lies beside a MetaGraph; or nothing.
 std::string checkpoint_option(const Arguments& arguments) {
-  if (arguments.has("--checkpoint")) {
-    return " --checkpoint " + path_word(arguments.one("--checkpoint"));
-  }
-  std::filesystem::path index = arguments.one("GRAPH");
-  std::error_code absent;
-  if (index.extension() != ".meta" ||
-      !std::filesystem::exists(index.replace_extension(".index"), absent)) {
-    return "";
-  }
-  return " --checkpoint " + path_word(index.replace_extension());
+  const std::string prefix =
+      arguments.one_or("--checkpoint", checkpoint_beside(arguments.one("GRAPH")));
+  return prefix.empty() ? "" : " --checkpoint " + path_word(prefix);
 }
 
 /// A command that runs a signature, or else as much of the graph as can be; empty if none can.

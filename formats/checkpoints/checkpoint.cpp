@@ -335,6 +335,14 @@ Checkpoint load_whole_checkpoint(const fs::path& path, const LoadOptions& option
   return read_checkpoint_files(path, options, OtherTypes::opaque);
 }
 
+fs::path checkpoint_beside(const fs::path& meta_graph) {
+  fs::path index = meta_graph;
+  index.replace_extension(".index");
+  std::error_code absent;
+  const bool is_there = meta_graph.extension() == ".meta" && fs::exists(index, absent);
+  return is_there ? index.replace_extension() : fs::path();
+}
+
 bool is_opaque_entry(const Tensor& entry) { return object_if<OpaqueEntry>(entry) != nullptr; }
 
 std::vector<FileToWrite> encode_checkpoint(const Checkpoint& checkpoint, const fs::path& prefix) {

@@ -1,5 +1,5 @@
 /// Writes a SavedModel as TensorFlow 1 lays one out: a graph with a saver, and no Python objects.
-/// TensorFlow 2 and TensorFlow Serving both load that.
+/// TensorFlow 2 loads that.
 
 #include <algorithm>
 

@@ -25,6 +25,10 @@ Checkpoint load_checkpoint(const std::filesystem::path& path, const LoadOptions&
 Checkpoint decode_checkpoint(std::string_view index, const std::vector<std::string_view>& shards,
                              const LoadOptions& options = {});
 
+/// The prefix of the checkpoint that was saved with a MetaGraph: "net" for "net.meta", if there is
+/// a "net.index". Otherwise it is empty.
+std::filesystem::path checkpoint_beside(const std::filesystem::path& meta_graph);
+
 /// The two files of a checkpoint that TensorFlow can restore: the index, and then one shard.
 std::vector<FileToWrite> encode_checkpoint(const Checkpoint& checkpoint,
                                            const std::filesystem::path& prefix);

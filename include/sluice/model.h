@@ -94,8 +94,8 @@ Model load_model(const std::filesystem::path& path, const OpRegistry& ops,
 /// and it has no assets.
 Model decode_model(std::string_view bytes, const OpRegistry& ops, const LoadOptions& options = {});
 
-/// Writes a SavedModel that TensorFlow 2 and TensorFlow Serving load, with the model's signatures,
-/// variables and assets. The variables must be resources; Session::converted_model() makes them so.
+/// Writes a SavedModel that TensorFlow 2 loads, with the model's signatures, variables and assets.
+/// The variables must be resources; Session::converted_model() makes them so.
 ///
 /// The folder is made if it is missing, and must otherwise be empty or hold a SavedModel. The files
 /// are written all or nothing, as by write_files().

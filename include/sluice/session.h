@@ -87,6 +87,8 @@ class Session {
   /// What to fetch if the user names nothing: the signature's outputs, or else Summary::outputs.
   /// Throws Error if there are none, or if the model has several signatures and no default.
   std::vector<Output> default_outputs() const;
+  /// signature(); or if that has no outputs, default_outputs() and the placeholders that they need.
+  Model::Signature signature_to_call() const;
 
   /// The handles or references of Model::trainable_variables().
   std::vector<Value> trainable_variables() const;
@@ -94,6 +96,13 @@ class Session {
   /// Resets the variables to the model's restored values, and then runs the initialisers. It uses
   /// `options.state`, or else the executor's own. The executor must have been made from graph().
   void initialise(const Executor& executor, const RunOptions& options = {}) const;
+
+  /// What the graph declares of the variable that has this name in a State.
+  ValueType variable_type(std::string_view name) const;
+
+  /// A copy that starts from `state`, such as training leaves, in place of what the checkpoint and
+  /// SessionOptions::initialisers give. Variables that the graph lacks are left out.
+  Session with_variables(const State& state) const;
 
   /// Makes an executor, initialises it, and plans the signature.
   SignatureCall prepare(const ExecutorOptions& options = {}) const;
@@ -118,8 +127,14 @@ class Session {
   static std::vector<Derivative> name_derivatives(const std::vector<std::string>& wrt,
                                                   const std::string& prefix);
 
-  /// Like those three, but nothing is frozen, and the result is for save_model(). Its variables are
-  /// resources, and it has the model's initialiser and assets.
+  /// A session for a graph that one of those gave, in which the signature's inputs keep their
+  /// names. Its outputs are `outputs`, by this session's names or else the new graph's; by default,
+  /// those of the signature.
+  Session with_graph(Graph graph, const std::vector<std::string>& outputs = {}) const;
+
+  /// Like convert(), extract() and differentiate(), but nothing is frozen, and the result is for
+  /// save_model(). Its variables are resources, and it has the model's initialiser and assets.
+  /// Throws Error if it would have variables, and nothing to give any of them a value.
   ///
   /// Without `keep` it has the model's signatures. Otherwise it has one, whose outputs are `keep`
   /// (or, if the model has none, default_outputs()) and whose inputs are what those need.
@@ -133,6 +148,9 @@ class Session {
 
   /// A run for compare(), which starts as initialise() does. Add its feeds and fetches to it.
   RunSpec run_spec() const;
+  /// What to differentiate `run.of` by if the user names nothing: the floats that are fed and the
+  /// trainable variables, as far as it needs them.
+  std::vector<Name> default_sources(const RunSpec& run) const;
   /// The run on this model that matches `run` on the first. Values are paired by their names in the
   /// two signatures, or else in the graphs. A model without restored variables uses those of `run`.
   RunSpec run_spec_matching(const Session& first, const RunSpec& run) const;

@@ -40,6 +40,40 @@ BOOST_AUTO_TEST_CASE(a_name_is_looked_up_in_the_chosen_signature_and_then_in_the
   BOOST_TEST(fails_with("did you mean 'features'", [&] { session.node("feature"); }));
 }
 
+BOOST_AUTO_TEST_CASE(a_copy_with_other_variables_starts_from_those_and_runs_no_initialiser) {
+  const Session original = session_of(scaled_input, {.initialisers = {"init"}});
+  State state;
+  state.set("w", 5.0F);
+  state.set("slot", 1.0F);
+  const Session copy = original.with_variables(state);
+  BOOST_TEST(copy.model().variables().names() == std::vector<std::string>{"w"});
+  BOOST_TEST(same(value_in(copy.freeze({"y"}), "y", {{"x", 2.0F}}), 10.0F));
+  BOOST_TEST(same(value_in(original.freeze({"y"}), "y", {{"x", 2.0F}}), 6.0F));
+}
+
+BOOST_AUTO_TEST_CASE(a_derived_graph_is_still_called_by_the_names_of_the_signature) {
+  const Session original(saved("tf1"), standard_ops(), {.signature = "shift"});
+  const Session frozen = original.with_graph(original.freeze());
+  BOOST_TEST(frozen.signature().inputs == original.signature().inputs);
+  BOOST_TEST(frozen.signature().outputs == original.signature().outputs);
+
+  const Session slopes = original.with_graph(original.differentiate("x", {"x"}).graph, {"grad/x"});
+  BOOST_TEST(slopes.input("x").name() == "features");
+  BOOST_TEST(slopes.default_outputs().at(0).name == "grad/x");
+}
+
+BOOST_AUTO_TEST_CASE(a_variable_has_the_type_that_its_node_declares) {
+  const Session session = session_of(scaled_input);
+  BOOST_TEST(session.variable_type("w").dtype == DType::float32);
+  BOOST_TEST(session.variable_type("w").shape == PartialShape::scalar());
+  BOOST_TEST(fails_with("no variable 'x'", [&] { session.variable_type("x"); }));
+}
+
+BOOST_AUTO_TEST_CASE(a_model_whose_variables_have_no_values_is_not_packaged) {
+  BOOST_TEST(fails_with("no variable has a value",
+                        [] { session_of(scaled_input).converted_model(Form::v1, {"y"}); }));
+}
+
 BOOST_AUTO_TEST_CASE(a_missing_signature_or_initialiser_is_refused_at_once) {
   BOOST_TEST(fails_with("no signature 'sub'", [] { session_of(scaled_input, {"sub"}); }));
   BOOST_TEST(fails_with("'init'", [] { session_of(scaled_input, {.initialisers = {"inti"}}); }));
