@@ -12,6 +12,7 @@
 #include <sluice/observer.h>
 #include <sluice/summary.h>
 
+#include "analysis/comparing.h"
 #include "analysis/coverage.h"
 #include "core/graph/names.h"
 #include "core/graph/variable_nodes.h"
@@ -68,11 +69,18 @@ std::vector<double> numbers_in(const Tensor& tensor) {
   return {wide.values<double>().begin(), wide.values<double>().end()};
 }
 
-struct Difference {
-  double largest = 0;
-  /// How the tensor fails to agree; empty if it does agree.
-  std::string fault = {};
-};
+/// Two different numbers never read the same, as they might if both were rounded.
+std::string element_fault(std::size_t index, double found, double expected) {
+  std::string a = fmt::format("{:.9g}", found);
+  std::string b = fmt::format("{:.9g}", expected);
+  if (a == b) {
+    a = fmt::format("{}", found);
+    b = fmt::format("{}", expected);
+  }
+  return fmt::format("element {} is {}, not {}", index, a, b);
+}
+
+}  // namespace
 
 Difference difference_between(const Tensor& found, const Tensor& expected,
                               const CompareOptions& options) {
@@ -104,14 +112,12 @@ Difference difference_between(const Tensor& found, const Tensor& expected,
     difference.largest = std::max(difference.largest, gap);
     if (difference.fault.empty() &&
         (!is_finite || gap > options.atol + options.rtol * std::abs(ys[i]))) {
-      difference.fault = fmt::format("element {} is {:.9g}, not {:.9g}",
-                                     is_complex(dtype) ? i / 2 : i, xs[i], ys[i]);
+      difference.fault = element_fault(is_complex(dtype) ? i / 2 : i, xs[i], ys[i]);
     }
   }
   return difference;
 }
 
-/// These names, and all that a run uses besides its fetches.
 std::vector<Name> names_with(std::vector<Name> names, const RunSpec& spec) {
   for (const Feed& feed : spec.feeds) names.push_back(feed.name);
   for (const std::vector<Name>* more : {&spec.targets, &spec.initialisers, &spec.wrt}) {
@@ -121,14 +127,6 @@ std::vector<Name> names_with(std::vector<Name> names, const RunSpec& spec) {
   return names;
 }
 
-/// What one column runs: a graph with the gradients added, pruned to what the run needs.
-struct Subject {
-  const RunSpec& spec;
-  Graph graph;
-  std::vector<Name> fetches;
-};
-
-/// Adds the gradients to the graph.
 Subject subject_of(const RunSpec& spec, Graph&& graph) {
   std::vector<Name> fetches = spec.fetches;
   if (spec.of) {
@@ -140,6 +138,16 @@ Subject subject_of(const RunSpec& spec, Graph&& graph) {
   }
   return {spec, extract(graph, names_with(fetches, spec)), fetches};
 }
+
+State state_before_trials(const RunSpec& spec, const Executor& executor, RunOptions options) {
+  State state = spec.state != nullptr ? *spec.state : State();
+  options.state = &state;
+  options.observer = nullptr;
+  for (const Name& node : spec.initialisers) executor.run({}, {}, {node}, options);
+  return state;
+}
+
+namespace {
 
 std::vector<std::string> tensors_of(const RunSpec& spec) {
   if (spec.of.has_value() == spec.wrt.empty()) {
@@ -227,6 +235,7 @@ class Comparer {
       if (difference.fault.empty() || result_.disagreement) continue;
       result_.disagreement = fmt::format("'{}' differs in the column '{}': {}", result_.tensors[i],
                                          column.title, difference.fault);
+      result_.differing_trial = trial;
       if (results_[0].size() > 1) *result_.disagreement += fmt::format(", in trial {}", trial + 1);
     }
   }
@@ -237,15 +246,13 @@ class Comparer {
     settings.calls = calls;
     const Executor executor(subject.graph, settings);
     const RunSpec& spec = subject.spec;
-    State start = spec.state != nullptr ? *spec.state : State();
+    const State start = state_before_trials(spec, executor, options_.run);
     const auto options_for = [&](State& state, Observer* observer) {
       RunOptions options = options_.run;
       options.state = &state;
       options.observer = observer;
       return options;
     };
-    for (const Name& node : spec.initialisers)
-      executor.run({}, {}, {node}, options_for(start, nullptr));
 
     const std::vector<Name> fed = map_to_vector(spec.feeds, &Feed::name);
     const std::vector<Tensor> feeds = map_to_vector(spec.feeds, &Feed::value);

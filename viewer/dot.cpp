@@ -8,8 +8,8 @@
 #include "control_flow/partition/partition.h"
 #include "core/graph/function.h"
 #include "core/support/errors.h"
-#include "viewer/scene.h"
-#include "viewer/text.h"
+#include "viewer/scene/scene.h"
+#include "viewer/scene/text.h"
 
 namespace sluice {
 namespace {

@@ -17,7 +17,7 @@
 #include <sluice/viewer.h>
 
 #include "core/support/errors.h"
-#include "viewer/text.h"
+#include "viewer/scene/text.h"
 
 namespace sluice {
 namespace {

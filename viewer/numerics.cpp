@@ -7,7 +7,7 @@
 #include "core/support/errors.h"
 #include "core/values/dispatch.h"
 #include "core/values/storage.h"
-#include "viewer/text.h"
+#include "viewer/scene/text.h"
 
 namespace sluice {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "core/graph/graph_data.h"
 #include "core/support/errors.h"
-#include "viewer/recorder.h"
-#include "viewer/text.h"
+#include "viewer/recording/recorder.h"
+#include "viewer/scene/text.h"
 
 namespace sluice {
 namespace {

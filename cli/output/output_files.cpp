@@ -87,8 +87,9 @@ std::vector<OutputFile> read_outputs(Arguments& arguments) {
     outputs.push_back({path, content});
     return path;
   };
-  for (const auto& [option, content] : {std::pair("-o", content_of_main_output(arguments.verb())),
-                                        std::pair("--trace", Content::trace)}) {
+  for (const auto& [option, content] :
+       {std::pair("-o", content_of_main_output(arguments.verb())),
+        std::pair("--trace", Content::trace), std::pair("--view", Content::page)}) {
     if (arguments.has(option) && !arguments.has("--saved-model"))
       arguments.set(option, {add(arguments.one(option), content)});
   }

@@ -10,7 +10,7 @@ namespace sluice::cli {
 /// What `-` is replaced by, where an option names a file to write.
 inline constexpr const char* standard_output = "/dev/stdout";
 
-/// Looks at -o, --fetch NAME=FILE, --trace and --save, for whichever verb has them.
+/// Looks at -o, --fetch NAME=FILE, --trace, --view and --save, for whichever verb has them.
 ///
 /// Throws Error if a file cannot be written, is named twice, or would replace an input of another
 /// kind. Warns if its extension names another format. Replaces `-` by standard_output, and then

@@ -1,7 +1,9 @@
 #include "running/observed_runner.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdio>
+#include <filesystem>
 
 #include <fmt/core.h>
 
@@ -103,11 +105,6 @@ std::vector<Watch> read_watches(const Arguments& arguments, std::FILE* stream) {
   return watches;
 }
 
-/// A recording may be shared, so its title is the graph's file name, without the private path.
-std::string title_for(const std::filesystem::path& graph) {
-  return (graph.has_filename() ? graph : graph.parent_path()).filename();
-}
-
 std::string results_text(const std::vector<Fetch>& fetches, const std::vector<Tensor>& results) {
   std::string text;
   for (std::size_t i = 0; i < fetches.size(); ++i) {
@@ -120,14 +117,41 @@ std::string results_text(const std::vector<Fetch>& fetches, const std::vector<Te
 
 }  // namespace
 
+Option max_events_option() {
+  return {"--max-events", "N", "Cut a recording after N firings; by default, 50000"};
+}
+
+Option from_option() {
+  return {"--from", "[FRAME=]N", "Start the page at iteration N; repeat it for loops in loops",
+          Option::repeated};
+}
+
+RecordOptions read_record_options(const Arguments& arguments) {
+  constexpr std::int64_t most_events = 2'000'000;  // More would not fit a browser's memory.
+  // A recording may be shared, so its title is the graph's file name, without the private path.
+  const std::filesystem::path graph = arguments.one("GRAPH");
+  RecordOptions options{.title = (graph.has_filename() ? graph : graph.parent_path()).filename(),
+                        .back_from_failure = arguments.has("--back-from-failure"),
+                        .check_numerics = arguments.has("--check-numerics"),
+                        .predict = arguments.has("--predict")};
+  if (arguments.has("--max-events"))
+    options.max_events =
+        read_integer("--max-events", arguments.one("--max-events"), 1, most_events);
+  for (const std::string& word : arguments.all("--from")) {
+    const std::size_t equals = word.rfind('=');
+    options.from.push_back({equals == std::string::npos ? "" : word.substr(0, equals),
+                            read_integer("--from", word.substr(equals + 1), 0, INT64_MAX)});
+  }
+  return options;
+}
+
 std::vector<Option> observed_runner_options(const std::vector<Option>& more) {
   std::vector<Option> options = runner_options();
-  options.insert(
-      options.end(),
-      {{"--watch", "NAME", "Print NAME at every iteration of its loop", Option::repeated},
-       {"--check-numerics", "", "Stop at the first NaN or infinity"},
-       {"--trace", "FILE.json", "Write a timeline for Perfetto"},
-       {"--max-events", "N", "Cut a recording after N firings; by default, 50000"}});
+  options.insert(options.end(), {{"--watch", "NAME", "Print NAME at every iteration of its loop",
+                                  Option::repeated},
+                                 {"--check-numerics", "", "Stop at the first NaN or infinity"},
+                                 {"--trace", "FILE.json", "Write a timeline for Perfetto"},
+                                 max_events_option()});
   options.insert(options.end(), more.begin(), more.end());
   return options;
 }
@@ -135,32 +159,28 @@ std::vector<Option> observed_runner_options(const std::vector<Option>& more) {
 ObservedRunner::ObservedRunner(const Arguments& arguments, const Console& console)
     : arguments_(arguments),
       watch_stream_(arguments.has("--json") ? stderr : console.text_stream()),
-      record_options_{.title = title_for(arguments.one("GRAPH"))} {
-  constexpr std::int64_t most_events = 2'000'000;  // More would not fit a browser's memory.
+      record_options_(read_record_options(arguments)) {
   read_watches(arguments, watch_stream_);  // So that bad usage is found before any file is read.
   if (arguments.has("--mpi") && (arguments.has("--watch") || arguments.has("--trace"))) {
     throw UsageError("--watch and --trace need every task here: use --partition for --mpi");
   }
-  if (arguments.has("--max-events")) {
-    record_options_.max_events =
-        read_integer("--max-events", arguments.one("--max-events"), 1, most_events);
-  }
 }
 
-Outcome ObservedRunner::run(const Runner& runner, Observer* observer) const {
+Outcome ObservedRunner::run(const Runner& runner, Observer* page) const {
   const Executor executor = runner.make_executor();
   const PreparedRun prepared = runner.prepare(executor);
   runner.initialise(executor);
   std::vector<Watch> watches = read_watches(arguments_, watch_stream_);
   NumericsCheck numerics;
   Outcome outcome;
-  // The recorders come first, so that they have the firing at which a check fails.
+  // The check comes last, so that the others have the firing at which it fails. The recorder of a
+  // page makes it by itself.
   const auto run_steps = [&](Observer* tracer) {
     ObserverList observers;
-    observers.add(observer);
     observers.add(tracer);
     for (Watch& watch : watches) observers.add(&watch);
-    if (arguments_.has("--check-numerics")) observers.add(&numerics);
+    observers.add(page);
+    if (page == nullptr && record_options_.check_numerics) observers.add(&numerics);
     const std::vector<Tensor> results = runner.run_steps(prepared, observers.unless_empty());
     outcome.files = runner.files_for(results, executor);
     if (!runner.ranks().is_first()) return;

@@ -14,6 +14,12 @@
 
 namespace sluice::cli {
 
+Option max_events_option();
+Option from_option();
+/// From those two, and from whichever other options for a recording the verb has. Throws
+/// UsageError.
+RecordOptions read_record_options(const Arguments& arguments);
+
 /// Those of runner_options(), then these, and then the verb's own.
 std::vector<Option> observed_runner_options(const std::vector<Option>& more = {});
 
@@ -32,8 +38,9 @@ class ObservedRunner {
   ObservedRunner(const Arguments& arguments, const Console& console);
 
   const RecordOptions& record_options() const { return record_options_; }
-  /// The steps are observed only if an option asks for it or `observer` is not null.
-  Outcome run(const Runner& runner, Observer* observer = nullptr) const;
+  /// The steps are observed only if an option asks for it or `page` is not null. That is the
+  /// observer of a record_page() that was given record_options().
+  Outcome run(const Runner& runner, Observer* page = nullptr) const;
 
  private:
   const Arguments& arguments_;

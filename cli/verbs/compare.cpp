@@ -1,8 +1,10 @@
 #include <sluice/compare.h>
 #include <sluice/error.h>
+#include <sluice/viewer.h>
 
 #include "options/model_options.h"
 #include "output/json.h"
+#include "running/observed_runner.h"
 #include "running/runner.h"
 #include "terminal/escaping.h"
 #include "verbs/verb.h"
@@ -18,8 +20,14 @@ std::uint32_t read_trials(const Arguments& arguments) {
       read_integer("--trials", arguments.one("--trials"), 1, most_trials));
 }
 
-Comparison comparison_of(const Runner& runner, Arguments arguments, std::uint32_t trials,
-                         const CompareOptions& options) {
+/// The page is empty unless --view asks for it.
+RecordedComparison comparison_of(const Runner& runner, Arguments arguments, std::uint32_t trials,
+                                 const CompareOptions& options,
+                                 const RecordOptions& record_options) {
+  const auto compare_these = [&](const auto&... runs) {
+    return arguments.has("--view") ? record_comparison(runs..., options, record_options)
+                                   : RecordedComparison{compare(runs..., options), {}};
+  };
   const Session& session = runner.session();
   RunSpec run = session.run_spec();
   run.feeds = runner.feeds();
@@ -30,14 +38,14 @@ Comparison comparison_of(const Runner& runner, Arguments arguments, std::uint32_
   if (run.wrt.empty()) run.wrt = session.default_sources(run);
   for (std::uint32_t trial = 1; trial < trials; ++trial)
     run.more_trials.push_back(runner.feed_values_of_trial(trial));
-  if (!arguments.has("OTHER")) return compare(run, options);
+  if (!arguments.has("OTHER")) return compare_these(run);
 
   // OTHER has options of its own for these two, since it may be a frozen graph.
   arguments.set("--checkpoint", arguments.all("--other-checkpoint"));
   arguments.set("--signature", arguments.all("--other-signature"));
   const Session other =
       open_session(arguments, {.max_memory = options.executor.max_memory}, "OTHER");
-  return compare(run, other.run_spec_matching(session, run), options);
+  return compare_these(run, other.run_spec_matching(session, run));
 }
 
 void compare_runs(const Arguments& arguments, Console& console) {
@@ -45,6 +53,9 @@ void compare_runs(const Arguments& arguments, Console& console) {
   for (const char* option : {"--other-checkpoint", "--other-signature"}) {
     if (arguments.has(option)) arguments.require({"OTHER"});
   }
+  if (arguments.has("--max-events") || arguments.has("--from")) arguments.require({"--view"});
+  RecordOptions record_options = read_record_options(arguments);
+  record_options.stop_when_cut = true;  // The results come from runs that are not recorded.
   const std::uint32_t trials = read_trials(arguments);
   for (const std::string& word : arguments.all("--fetch")) {
     if (read_assignment("--fetch", word).value) throw UsageError("compare writes no files");
@@ -56,11 +67,16 @@ void compare_runs(const Arguments& arguments, Console& console) {
   const Runner runner(arguments, console);
   options.executor = runner.executor_options();
   options.run = runner.run_options();
-  Comparison comparison = comparison_of(runner, arguments, trials, options);
+  auto [comparison, page] = comparison_of(runner, arguments, trials, options, record_options);
   for (std::size_t i = 0; i < runner.fetches().size(); ++i)
     comparison.tensors[i] = runner.fetches()[i].name;
-  console.deliver(arguments.has("--json") ? comparison_json(comparison)
-                                          : printable(to_string(comparison)));
+  std::vector<FileToWrite> files;
+  if (arguments.has("--view")) files.push_back({arguments.one("--view"), std::move(page.text)});
+  console.deliver(
+      arguments.has("--json") ? comparison_json(comparison) : printable(to_string(comparison)),
+      files);
+  if (page.is_cut) warn_of_cut(arguments.one("--view"), record_options);
+  if (page.failure) throw failure_shown_in(arguments.one("--view"), *page.failure);
   if (comparison.disagreement) throw Error(*comparison.disagreement);
 }
 
@@ -85,7 +101,10 @@ std::vector<Option> compare_options() {
        {"--wrt", "X", "By X; by default, by the fed floats and the trainable variables",
         Option::repeated},
        {"--rtol", "R", "Floats may differ by A + R times their size; by default R is 1e-4"},
-       {"--atol", "A", "By default 1e-6"}});
+       {"--atol", "A", "By default 1e-6"},
+       {"--view", "OUT.html", "Write a page on which the two runs step side by side"},
+       max_events_option(),
+       from_option()});
   return options;
 }
 
@@ -98,6 +117,7 @@ Verb compare_verb() {
       .options = compare_options(),
       .examples = {"sluice compare model.pb --random-feeds 0",
                    "sluice compare loop.pb --feed x=3 --fetch y --of y --wrt x",
+                   "sluice compare loop.pb --feed x=3 --view both.html",
                    "sluice compare old.pb new.pb --feed x=image.npy --fetch scores --rtol 1e-6"},
       .perform = compare_runs};
 }

@@ -22,6 +22,7 @@ void view(const Arguments& given, Console& console) {
   const Runner runner(arguments, console);
   RecordOptions options = observed.record_options();
   options.stop_when_cut = !needs_whole_run(arguments, runner);
+  options.back_from_failure = options.back_from_failure || !options.stop_when_cut;
   Outcome outcome;
   const auto observed_run = [&](Observer& recorder) {
     outcome = observed.run(runner, &recorder);
@@ -32,12 +33,17 @@ void view(const Arguments& given, Console& console) {
   const std::string& out = arguments.one("-o");
   outcome.files.push_back({out, std::move(page.text)});
   console.deliver(outcome.text, outcome.files);
-  if (page.is_cut) warn_of_cut(out, options);
   if (page.failure) throw failure_shown_in(out, *page.failure);
+  if (page.is_cut) warn_of_cut(out, options);
 }
 
 std::vector<Option> view_options() {
-  std::vector<Option> options = observed_runner_options({{"-o", "OUT.html", "The page to write"}});
+  std::vector<Option> options = observed_runner_options(
+      {{"-o", "OUT.html", "The page to write"},
+       from_option(),
+       {"--back-from-failure", "",
+        "Run on past the cut, and if the run fails, keep its last firings"},
+       {"--predict", "", "Ask the reader which outputs will be live, before showing them"}});
   std::erase_if(options, [](const Option& option) { return option.name == "--mpi"; });
   return options;
 }
@@ -49,7 +55,8 @@ Verb view_verb() {
           .summary = "Run a graph, and write a web page that replays it token by token",
           .options = view_options(),
           .examples = {"sluice view loop.pb --feed n=3 --fetch total -o loop.html",
-                       "sluice view model.pb --random-feeds 0 --check-numerics -o nan.html"},
+                       "sluice view model.pb --random-feeds 0 --check-numerics -o nan.html",
+                       "sluice view rnn.pb --random-feeds 0 --from rnn/while=900 -o late.html"},
           .perform = view};
 }
 

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "gradients/activity/construction.h"
 #include "gradients/activity/slices.h"
 #include "gradients/snapshots/choice.h"
 #include "gradients/tape/layout.h"
@@ -37,6 +38,7 @@ struct Differentiation {
   std::vector<std::string> lost_gradients = {};
   /// Those whose custom gradients forward mode found not to be linear. See transposition.h.
   std::vector<std::string> nonlinear_rules = {};
+  ConstructionLog log = {};
 };
 
 /// The gradients that one sweep over a graph or function is to find. All of these values are

@@ -45,6 +45,7 @@ class Sweep {
       const Guard guard = structure_.guard_of(target);
       if (!adjoints_.is_active(target) || guard == Guard::never) continue;
       adjoints_.add(target, {root.backward().tied(request_.seeds[i], guard), guard});
+      context_.log.note({ConstructionStep::Kind::seed, &target.node()});
     }
     const std::span<const Node* const> order = frames_.order();
     std::for_each(order.rbegin(), order.rend(), [&](const Node* node) { visit(*node); });
@@ -70,16 +71,25 @@ class Sweep {
     const Role role = role_of(node);
     const DeviceScope device(node.graph(), node.device());
     if (role == Role::exit) loops_.visit_exit(node);
-    const bool is_custom = context_.rules.is_custom(node);
-    if (role == Role::exit && !is_custom) return;
+    if (role == Role::exit && !context_.rules.is_custom(node)) return;
     const Values outputs = node.outputs();
     const auto is_active = [&](Value value) { return adjoints_.is_active(value); };
     if (std::ranges::none_of(outputs, is_active) || std::ranges::none_of(node.inputs(), is_active))
       return;
     Gradients incoming = map_to_vector(outputs, [&](Value y) { return adjoints_.incoming(y); });
     if (incoming == Gradients(incoming.size())) return;
+    context_.log.note({ConstructionStep::Kind::sum, &node});
+    pass_back(node, incoming);
+    context_.log.note(
+        {role == Role::merge ? ConstructionStep::Kind::branch : ConstructionStep::Kind::rule,
+         &node});
+  } catch (const Error& failure) {
+    throw failure.at_node(node.name(), node.op());
+  }
 
-    if (is_custom) return visit_op(node, incoming);
+  void pass_back(const Node& node, const Gradients& incoming) {
+    const Role role = role_of(node);
+    if (context_.rules.is_custom(node)) return visit_op(node, incoming);
     if (is_header_merge(node)) return loops_.visit_header(node, incoming[0]);
     if (role == Role::enter) return loops_.visit_constant_enter(node, incoming[0]);
     if (role == Role::merge) return visit_merge(node, incoming[0]);
@@ -87,8 +97,6 @@ class Sweep {
       return visit_copy(node, incoming);
     }
     visit_op(node, incoming);
-  } catch (const Error& failure) {
-    throw failure.at_node(node.name(), node.op());
   }
 
   /// The gradient of a Switch is a Merge. Adjoints::total() adds it, on finding terms whose guards

@@ -11,6 +11,8 @@
 namespace sluice {
 namespace {
 
+using Piece = ConstructionStep::Kind;
+
 Value header_input(const Node& header, Role role) {
   return header.input(role_of(header.input(0)) == role ? 0 : 1).node().input(0);
 }
@@ -55,6 +57,7 @@ void GradientStateManager::visit_exit(const Node& exit) {
     if (!adjoints_.is_active(each->input(0))) continue;
     if (const Value gradient = adjoints_.incoming(each->output()))
       gradients.emplace_back(each, gradient);
+    context_.log.note({Piece::sum, each});
   }
   if (gradients.empty()) return;
   if (!root_.structure().loop(index)) {
@@ -64,7 +67,7 @@ void GradientStateManager::visit_exit(const Node& exit) {
   }
   const int snapshots = context_.snapshots.for_loop(context_.path + frame.name);
   loops_[index] =
-      std::make_unique<LoopState>(tape(frame.parent), index, adjoints_, context_.prefix, snapshots);
+      std::make_unique<LoopState>(tape(frame.parent), index, adjoints_, context_, snapshots);
   loops_[index]->start_backward_loop(gradients);
 }
 
@@ -74,6 +77,7 @@ void GradientStateManager::visit_header(const Node& header, Value gradient) {
 
 void GradientStateManager::visit_constant_enter(const Node& enter, Value gradient) {
   loops_[frames_.output_frame_of(enter)]->accumulate(enter, gradient);
+  context_.log.note({Piece::b_acc, &enter});
 }
 
 void GradientStateManager::post_process() {
@@ -85,14 +89,16 @@ void GradientStateManager::post_process() {
 
 // 2. The forward and backward counters.
 
-LoopState::LoopState(Tape& outer, int frame, Adjoints& adjoints, const std::string& prefix,
+LoopState::LoopState(Tape& outer, int frame, Adjoints& adjoints, Differentiation& context,
                      int snapshots)
     : NestedTape(outer, outer.structure(), frame, Runs::repeatedly),
       adjoints_(adjoints),
+      log_(context.log),
       frame_(structure().frames()[frame]),
       loop_(structure().loop(frame).value()),
       body_(structure().guards().with(Guard::always, loop_.goes_on)),
-      name_(data_of(outer.backward().graph()).unique_scope_name(prefix + "/" + frame_.name)),
+      name_(
+          data_of(outer.backward().graph()).unique_scope_name(context.prefix + "/" + frame_.name)),
       forward_(FrameBuilder::of_frame(structure(), frame, outer.forward(), name_ + "/forward")),
       // A backward branch tests the predicate as it was in the matching forward iteration.
       backward_(GuardedBuilder(
@@ -123,7 +129,9 @@ Value LoopState::build_forward_counter() {
   forward_.set_pivot(Guard::always, f_count.header());
   trip_ = make_pivot(forward_, f_count, name);
   f_count.close(step_by_one(forward_, trip_, "AddV2", name, "/up"));
-  return f_count.exit();
+  const Value trips = f_count.exit();
+  log_.note({Piece::forward_counter, frame_.exits.front(), &f_count.header()});
+  return trips;
 }
 
 /// Starts a loop as `for (count = first; count > 0;)`. Returns the count, and its value in the
@@ -147,6 +155,7 @@ void LoopState::build_backward_counter(Value trips) {
   const auto [b_count, in_body] = count_down(backward_, trips, name);
   b_count.close(step_by_one(backward_, in_body, "Sub", name, "/down"));
   b_count_ = b_count;
+  log_.note({Piece::backward_counter, frame_.exits.front(), &b_count.header()});
 }
 
 // 3. The b_switch merges and the switch map.
@@ -205,6 +214,7 @@ void LoopState::open_b_switch(const Node& header, const Values& exit_gradients) 
     adjoints_.add(next, in_body);
   }
   adjoints_.add(first_value_of(header), {at_exit, loop_.guard});
+  log_.note({Piece::b_switch, &switch_of(header), &b_switch.header()});
 }
 
 Value LoopState::exit_of(const LoopVariable& variable) {
@@ -269,6 +279,7 @@ Value LoopState::trip_being_undone() { return next_value_of(b_count_->header());
 /// If the value is in a branch, update() pushes and pops only in the iterations that take that
 /// branch.
 Value LoopState::save(Value value) {
+  const std::size_t first_new = value.graph().nodes().size();
   const Guard guard = backward_.local(guard_of(value));
   const std::string b_name = name_ + "/b_history";
   const Value history = snapshot_count_ > 0
@@ -282,6 +293,7 @@ Value LoopState::save(Value value) {
     return popped.rest;
   };
   b_history.close(backward_.update({b_history.in_body(), body_}, guard, b_name, pop));
+  log_.note({Piece::history, &value.node(), &b_history.header()}, first_new);
   return popped.value;
 }
 
@@ -303,7 +315,9 @@ Value LoopState::history_of(Value value, Guard guard) {
 /// gradient at the start of this trip is that of its next value in the trip before, which the
 /// backward loop does next.
 void LoopState::close_b_switch(const Node& header, Value gradient) {
-  switch_map_.at(&switch_of(header)).close(gradient);
+  const LoopVariable& b_switch = switch_map_.at(&switch_of(header));
+  b_switch.close(gradient);
+  log_.note({Piece::back_edge, &header, &b_switch.header()});
 }
 
 // 6. The b_acc accumulators.
@@ -352,6 +366,7 @@ void LoopState::start_running_sum(const Node& enter) {
     const Value total = through_loop(zeros_for_b_acc(enter, GradientLayout::dense));
     adjoints_.add(enter.input(0), {total, loop_.guard});
   }
+  log_.note({Piece::running_sum, &enter, &b_accs_.at(&enter).header()});
 }
 
 // 7. Post-processing.
@@ -366,6 +381,7 @@ void LoopState::post_process() {
     const DeviceScope device(variable.graph(), variable.node().device());
     const GradientLayout layout = layout_of(b_switch.in_condition(), variable);
     b_switch.close(zeros_for(*this, variable, layout, body_, b_switch.header().name() + "/zeros"));
+    log_.note({Piece::zeros, &variable.node(), &b_switch.header()});
   }
   settle();
   if (!unfilled_.empty()) use_snapshots();

@@ -84,7 +84,7 @@ class LoopState final : public NestedTape {
 
   /// The frame must be a Loop, and `outer` the tape of the frame around it. Builds the counters.
   /// With 0 snapshots, the loop keeps every trip.
-  LoopState(Tape& outer, int frame, Adjoints& adjoints, const std::string& prefix, int snapshots);
+  LoopState(Tape& outer, int frame, Adjoints& adjoints, Differentiation& context, int snapshots);
 
   /// The builders that add nodes to the forward loop and to the backward one.
   GuardedBuilder& forward() override { return forward_; }
@@ -134,6 +134,7 @@ class LoopState final : public NestedTape {
   };
 
   Adjoints& adjoints_;
+  ConstructionLog& log_;
   const Frame& frame_;
   /// loop_.guard says when the loop runs, in the frame around it; body_, when its body does.
   Loop loop_;

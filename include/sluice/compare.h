@@ -77,6 +77,8 @@ struct Comparison {
   std::vector<Column> columns;
   /// Describes the first tensor that differs, if any does.
   std::optional<std::string> disagreement;
+  /// The trial in which it does: 0 for `feeds`, and from 1 for `more_trials`.
+  std::size_t differing_trial = 0;
 
   explicit operator bool() const { return !disagreement; }
 };

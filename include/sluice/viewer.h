@@ -6,7 +6,9 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include <sluice/compare.h>
 #include <sluice/observer.h>
 
 namespace sluice {
@@ -18,6 +20,17 @@ std::string draw_dot(const Graph& graph);
 /// that is missing, fails or takes over a minute. A large graph gets a quicker, rougher layout.
 std::string draw_svg(const Graph& graph);
 
+/// The graph as a self-contained web page, in which it can be searched and folded. An If, Case,
+/// While or call is a box around its functions. Throws Error past 20,000 nodes, where a function
+/// counts once for each call.
+std::string draw_page(const Graph& graph, const std::string& title = "Sluice");
+
+/// A page that steps through the building of the gradients of `of` with respect to each of `wrt`,
+/// as gradients() does it for the graph's v1 form. The graph is not changed. Throws Error as
+/// to_v1(), gradients() and draw_page() do.
+std::string draw_gradient_page(const Graph& graph, const Name& of, const std::vector<Name>& wrt,
+                               const std::string& title = "Sluice");
+
 /// A function that runs a graph, passing the given observer in its RunOptions.
 using ObservedRun = std::function<void(Observer&)>;
 
@@ -27,6 +40,21 @@ struct RecordOptions {
   std::int64_t max_events = 50'000;
   /// Whether the run is ended there too, which is not then a failure.
   bool stop_when_cut = false;
+
+  // The rest apply to pages, and not to traces.
+
+  /// The iteration at which the recording starts, if not at the start of the run. Outer loops may
+  /// be left out, and a frame with no name stands for any. It is an Error if the run never gets
+  /// there.
+  Tag from = {};
+  /// Whether a run goes on past the cut, in spite of `stop_when_cut`, to see if it fails. If it
+  /// does, the page has the last `max_events` firings in place of the first.
+  bool back_from_failure = false;
+  /// Whether the run fails at its first NaN or infinity. This implies `back_from_failure`.
+  bool check_numerics = false;
+  /// Whether the page starts out asking its reader which outputs will be live, before it shows
+  /// them.
+  bool predict = false;
 };
 
 struct Recording {
@@ -41,6 +69,21 @@ struct Recording {
 /// several runs, the last is kept. If none starts, as when the graph cannot be planned, this throws
 /// the Error.
 Recording record_page(const ObservedRun& run, const RecordOptions& options = {});
+
+struct RecordedComparison {
+  Comparison comparison;
+  Recording page;
+};
+
+/// As compare(), and also records a page on which the v1 form and the functional form step side by
+/// side. If their results differ, the page is of the trial in which they do, and opens at the first
+/// firing that differs. Throws Error as compare() and record_page() do.
+RecordedComparison record_comparison(const RunSpec& run, const CompareOptions& options = {},
+                                     const RecordOptions& record_options = {});
+/// Likewise for two graphs, each in the form that it has.
+RecordedComparison record_comparison(const RunSpec& first, const RunSpec& second,
+                                     const CompareOptions& options = {},
+                                     const RecordOptions& record_options = {});
 
 /// Records runs as Chrome's trace events, in JSON, for Perfetto: a track for each thread, a flow
 /// for each live token, and a counter of each loop's open iterations. Throws as record_page() does.

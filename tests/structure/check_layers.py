@@ -22,7 +22,7 @@ USES = {
     "gradients": ["core", "control_flow"],
     "formats": ["core"],
     "analysis": ["core", "control_flow", "executor", "gradients", "formats"],
-    "viewer": ["core", "control_flow"],
+    "viewer": ["core", "control_flow", "gradients", "analysis"],
     "cli": [],
 }
 
@@ -36,6 +36,7 @@ ORDER = {
     "gradients": "rules tape snapshots activity v1 sweep functional forward composites",
     "analysis": "training",
     "formats": "io tensors checkpoints graphs listings models",
+    "viewer": "scene recording forms",
     "cli": "mpi terminal options output running verbs",
 }
 

@@ -1,7 +1,6 @@
-// The buttons, the keys and the search.
+// The buttons and the keys.
 
-import { elided } from "./data.js";
-import { byId, html, inputById } from "./dom.js";
+import { byId, inputById } from "./picture/dom.js";
 
 /** @import { Viewer } from "./viewer.js" */
 
@@ -41,58 +40,66 @@ class Player {
 
   #tick() {
     this.stepForward();
-    if (this.#viewer.step === this.#viewer.replay.last) this.pause();
+    const { step, replay, quiz } = this.#viewer;
+    if (step === replay.last || quiz.asked) this.pause();
     else this.#timer = window.setTimeout(() => this.#tick(), this.#period);
   }
 }
 
-function switchTheme() {
-  const { dataset } = document.documentElement;
-  const isDark = dataset.theme
-    ? dataset.theme === "dark"
-    : matchMedia("(prefers-color-scheme: dark)").matches;
-  dataset.theme = isDark ? "light" : "dark";
+/** @param {Viewer} viewer */
+function switchTheme(viewer) {
+  const usual = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  viewer.setTheme((viewer.theme ?? usual) === "dark" ? "light" : "dark");
 }
 
 /**
  * What each key does. A button names its key in `data-key`.
  * @param {Viewer} viewer
  * @param {Player} player
- * @returns {Map<string, () => void>}
  */
 function actionsFor(viewer, player) {
   const paused = (/** @type {() => void} */ move) => () => {
     player.pause();
     move();
   };
-  return new Map([
+  const zoomBy = (/** @type {number} */ factor) => () =>
+    viewer.panes.forEach(({ camera }) => camera.zoom(factor));
+  /** @type {Map<string, () => unknown>} */
+  const actions = new Map([
     ["ArrowRight", paused(() => player.stepForward())],
     ["ArrowLeft", paused(() => viewer.advance(-1))],
     ["ArrowDown", paused(() => viewer.skipIteration(1))],
     ["ArrowUp", paused(() => viewer.skipIteration(-1))],
     ["Home", paused(() => viewer.goTo(0))],
-    ["End", paused(() => viewer.goTo(Infinity))],
+    ["End", paused(() => viewer.jumpTo(Infinity))],
     [" ", () => player.toggle()],
-    ["+", () => viewer.camera.zoom(1.25)],
-    ["=", () => viewer.camera.zoom(1.25)],
-    ["-", () => viewer.camera.zoom(0.8)],
-    ["f", () => viewer.camera.fit()],
+    ["+", zoomBy(1.25)],
+    ["=", zoomBy(1.25)],
+    ["-", zoomBy(0.8)],
+    ["f", () => viewer.panes.forEach(({ camera }) => camera.fit())],
     ["c", () => viewer.toggle()],
-    ["t", switchTheme],
+    ["[", () => viewer.setAllFolded(true)],
+    ["]", () => viewer.setAllFolded(false)],
+    ["p", () => viewer.setPredicting(!viewer.quiz.isOn)],
+    ["t", () => switchTheme(viewer)],
     ["/", () => byId("search").focus()],
     ["?", () => byId("help").toggleAttribute("hidden")],
-    ["Escape", () => viewer.select(null)],
+    ["Escape", () => (byId("help").hidden ? viewer.select(null) : (byId("help").hidden = true))],
   ]);
+  for (let key = 1; key <= 9; ++key) actions.set(`${key}`, () => viewer.guess(key - 1));
+  return actions;
 }
 
 /**
- * Tells whether a key has a meaning of its own to the element that has the focus.
+ * Tells whether a key has a meaning of its own to the element that has the focus. The arrows step
+ * through the run from anywhere but a field that holds text.
  * @param {KeyboardEvent} event
  */
 function isForFocus({ target, key }) {
-  if (!(target instanceof Element)) return false;
-  const typesText = target.matches("input:not([type=range]), select");
-  return typesText || (key === " " && target.matches("button"));
+  if (target instanceof HTMLInputElement && target.type !== "range") {
+    return target.value !== "" || key.length === 1;
+  }
+  return key === " " && target instanceof Element && target.matches("button, select");
 }
 
 /** @param {Viewer} viewer */
@@ -100,7 +107,7 @@ export function connectControls(viewer) {
   const player = new Player(viewer);
   const actions = actionsFor(viewer, player);
   document.addEventListener("keydown", (event) => {
-    const action = actions.get(event.key);
+    const action = actions.get(event.key.length === 1 ? event.key.toLowerCase() : event.key);
     if (!action || event.ctrlKey || event.metaKey || event.altKey || isForFocus(event)) return;
     event.preventDefault();
     action();
@@ -110,58 +117,19 @@ export function connectControls(viewer) {
   }
   // A button that is clicked takes no focus, so that the space bar goes on playing and pausing.
   document.addEventListener("mousedown", (event) => {
-    if (event.target instanceof Element && event.target.closest("button")) event.preventDefault();
+    if (!(event.target instanceof Element && event.target.closest("button"))) return;
+    event.preventDefault();
+    // The keys must still come here, and not go to a field or to a notebook around the page.
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+    window.focus();
   });
+  byId("speed").addEventListener("change", () => byId("speed").blur());
+  for (const pane of viewer.panes) {
+    const lead = () => viewer.jumpTo(pane.step.number, pane);
+    pane.element.querySelector(".caption")?.addEventListener("click", lead);
+  }
   byId("scrubber").addEventListener("input", () => {
     player.pause();
     viewer.goTo(inputById("scrubber").valueAsNumber);
   });
-  connectSearch(viewer);
-}
-
-/** @param {Viewer} viewer */
-function connectSearch(viewer) {
-  const MOST_MATCHES = 10;
-  const [field, list] = [inputById("search"), byId("matches")];
-  const close = () => {
-    field.value = "";
-    field.blur();
-    list.replaceChildren();
-  };
-  field.addEventListener("input", () => {
-    const found = field.value ? matchesFor(viewer, field.value.toLowerCase()) : [];
-    const buttons = found.slice(0, MOST_MATCHES).map((node) => {
-      const click = () => {
-        close();
-        viewer.select(node);
-      };
-      return html(
-        "button",
-        { click },
-        elided(node.name, 34),
-        html("span", { class: "quiet" }, node.op),
-      );
-    });
-    const note =
-      found.length > MOST_MATCHES ? `and ${found.length - MOST_MATCHES} more` : "No node matches";
-    const needsNote = field.value && (found.length === 0 || found.length > MOST_MATCHES);
-    list.replaceChildren(...buttons, ...(needsNote ? [html("p", { class: "quiet" }, note)] : []));
-  });
-  field.addEventListener("keydown", ({ key }) => {
-    if (key === "Enter") list.querySelector("button")?.click();
-    if (key === "Escape") close();
-  });
-}
-
-/**
- * The nodes whose names or ops hold the text, those with the shortest names first.
- * @param {Viewer} viewer
- * @param {string} text
- */
-function matchesFor({ graph }, text) {
-  return graph.nodes
-    .filter(
-      ({ name, op, rule }) => rule !== "fetch" && `${name} ${op}`.toLowerCase().includes(text),
-    )
-    .sort((a, b) => a.name.length - b.name.length);
 }
