@@ -101,7 +101,8 @@ class Session {
   ValueType variable_type(std::string_view name) const;
 
   /// A copy that starts from `state`, such as training leaves, in place of what the checkpoint and
-  /// SessionOptions::initialisers give. Variables that the graph lacks are left out.
+  /// SessionOptions::initialisers give. Variables that the graph lacks are left out. The model's
+  /// own initialiser still runs afterwards.
   Session with_variables(const State& state) const;
 
   /// Makes an executor, initialises it, and plans the signature.
