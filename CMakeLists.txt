@@ -4,6 +4,7 @@ project(Sluice VERSION 0.1.0 LANGUAGES CXX)
 option(SLUICE_BUILD_COMMAND "Build the sluice command" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_INSTALL "Have `cmake --install` install Sluice" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_BUILD_FUZZERS "Build the fuzzers, and instrument the library for them; needs Clang" OFF)
+option(SLUICE_BUILD_PYTHON "Build the Python package; needs nanobind and NumPy" OFF)
 option(SLUICE_BUILD_TESTS "Build the tests and examples" OFF)
 option(SLUICE_TEST_IN_BROWSER "Test the viewer's page too; needs Chromium and `npm ci`" OFF)
 option(SLUICE_MPI "Build the module that the command loads for --mpi, if MPI is found" ON)
@@ -14,6 +15,11 @@ set(SLUICE_SANITIZERS "" CACHE STRING "What to pass to -fsanitize=, such as addr
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+if(SKBUILD)
+  # A conda environment with TensorFlow has a protoc on PATH that does not fit the system's headers.
+  set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)
 endif()
 
 find_package(Boost 1.74 REQUIRED)
@@ -42,6 +48,10 @@ if(SLUICE_BUILD_COMMAND OR SLUICE_BUILD_TESTS)
   if(NOT CMAKE_UNITY_BUILD)
     include(tests/structure/headers.cmake)
   endif()
+endif()
+
+if(SLUICE_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(SLUICE_BUILD_TESTS)

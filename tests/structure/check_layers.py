@@ -24,6 +24,7 @@ USES = {
     "analysis": ["core", "control_flow", "executor", "gradients", "formats"],
     "viewer": ["core", "control_flow", "gradients", "analysis"],
     "cli": [],
+    "python": [],
 }
 
 # A subfolder may include only those before it. Files directly in a folder come after them all.
@@ -38,6 +39,7 @@ ORDER = {
     "formats": "io tensors checkpoints graphs listings models",
     "viewer": "scene recording forms",
     "cli": "mpi terminal options output running verbs",
+    "python": "support bindings",
 }
 
 
