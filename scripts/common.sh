@@ -1,7 +1,8 @@
-# What the scripts share. Source it; it sets `root`, and leaves the working directory alone.
+# What the scripts share. Source it; it sets `root` and `cache`, and stays in the working directory.
 # shellcheck shell=bash
 
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/sluice
 
 # Installs those of the named Debian or Ubuntu packages that are missing, and asks first if there is
 # a terminal. On any other system it does nothing, and CMake names what it cannot find.
@@ -59,6 +60,24 @@ install_node_tools() {
   command -v npm >/dev/null || install_packages nodejs npm
   [[ $page/node_modules/.package-lock.json -nt $page/package-lock.json ]] ||
     npm ci --prefix "$page" --ignore-scripts --no-audit --no-fund --loglevel error >&2
+}
+
+# Sets `python` to an interpreter that has the tools which build, lint and test the Python package:
+# the path in $PYTHON if that is set, and otherwise one that micromamba installs from conda-forge.
+install_python_tools() {
+  local prefix=$cache/python tools=(python=3.12 auditwheel ipykernel mypy nanobind nbclient numpy
+    'patchelf>=0.18' pip pytest ruff scikit-build-core wheel)
+  # shellcheck disable=SC2034 # The scripts that source this file use it.
+  python=${PYTHON:-$prefix/bin/python}
+  if [[ -n ${PYTHON-} ]] || grep -qsxF "${tools[*]}" "$prefix/tools"; then return; fi
+  if ! command -v micromamba >/dev/null; then
+    echo "Put micromamba on PATH, or set PYTHON to an interpreter that has: ${tools[*]}" >&2
+    return 1
+  fi
+  echo "Installing these with micromamba in $prefix: ${tools[*]}" >&2
+  rm -rf "$prefix"
+  micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "${tools[@]}" >&2
+  echo "${tools[*]}" >"$prefix/tools"
 }
 
 # Configures a preset, with any further arguments for CMake. Prints only warnings and errors.
