@@ -144,10 +144,11 @@ Model packaged(const Model& original, Graph graph, Signatures signatures, State 
   return model;
 }
 
-Model with_state(const Model& original, const State& state) {
+Model with_state(const Model& original, const State& state, OwnInitialiser own) {
   Model model{Graph(original.graph().ops())};
   ModelData& data = ModelData::of(model);
   data = ModelData::of(original);
+  if (own == OwnInitialiser::dropped) data.initialiser = {};
   for (const Node** node : {&data.initialiser.whole, &data.initialiser.runnable, &data.restore}) {
     if (*node != nullptr) *node = &data.graph.node((*node)->name());
   }

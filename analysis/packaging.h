@@ -23,8 +23,10 @@ Model::Signature signature_for(const Graph& graph, const Model::Signature& known
 /// `state` has the values of the variables, and the tables that the initialiser does not fill.
 Model packaged(const Model& original, Graph graph, Signatures signatures, State state);
 
+enum class OwnInitialiser { kept, dropped };
+
 /// A copy of a model whose variables are those of `state` that its graph has. It has the state's
-/// tables too, but for those that its own initialiser fills.
-Model with_state(const Model& original, const State& state);
+/// tables too, but for those that its own initialiser is left to fill.
+Model with_state(const Model& original, const State& state, OwnInitialiser own);
 
 }  // namespace sluice

@@ -35,6 +35,16 @@ State initial_state(const Session& session) {
   return state;
 }
 
+/// Tells whether the restored variables are as they were once the initialisers have run.
+bool keeps_its_values(const Session& session) {
+  const State& before = session.model().variables();
+  const std::vector<std::string> names = before.names();
+  if (names.empty()) return true;
+  const State after = initial_state(session);
+  return std::ranges::all_of(
+      names, [&](const std::string& name) { return identical(before.get(name), after.get(name)); });
+}
+
 void warn_of_dropped_training(const Graph& original, const Graph& frozen) {
   constexpr std::size_t most_named = 5;
   std::vector<std::string> dropped;
@@ -185,8 +195,11 @@ void Session::initialise(const Executor& executor, const RunOptions& options) co
   for (const Name& initialiser : initialisers_) executor.run({}, {}, {initialiser}, options);
 }
 
-Session Session::with_variables(const State& state) const {
-  return Session(with_state(model_, state), {.signature = signature_key_});
+Session Session::with_variables(const State& state, std::vector<std::string> initialisers) const {
+  const SessionOptions options{signature_key_, std::move(initialisers)};
+  Session copy(with_state(model_, state, OwnInitialiser::kept), options);
+  if (model_.initialiser() == nullptr || keeps_its_values(copy)) return copy;
+  return Session(with_state(model_, state, OwnInitialiser::dropped), options);
 }
 
 Graph Session::freeze(const std::vector<std::string>& keep) const {

@@ -22,14 +22,19 @@ std::vector<std::string> keys_of(const Ports& ports) {
 }  // namespace
 
 Model::Signature Session::signature_to_call() const {
-  if (!signature().outputs.empty()) return signature();
-  Model::Signature found;
+  Model::Signature whole = signature();
+  const bool is_declared = !whole.outputs.empty();
   std::vector<Value> outputs;
   for (const auto& [name, value] : default_outputs())
-    found.outputs[name] = outputs.emplace_back(value).name();
-  for (const Value input : missing_feeds(graph(), {}, outputs))
-    found.inputs[input.name()] = input.name();
-  return found;
+    whole.outputs.emplace(name, outputs.emplace_back(value).name());
+  const std::vector<Value> fed =
+      map_to_vector(whole.inputs, [&](const auto& port) { return graph().value(port.second); });
+  for (const Value input : missing_feeds(graph(), fed, outputs)) {
+    // If a declared signature needs an unsupported op, planning says so.
+    if (!is_declared || input.node().op() == "Placeholder")
+      whole.inputs.emplace(input.name(), input.name());
+  }
+  return whole;
 }
 
 SignatureCall::SignatureCall(const Session& session, const ExecutorOptions& options)

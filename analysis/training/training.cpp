@@ -167,7 +167,9 @@ class Trainer {
   double loss_of(const PreparedRun& run, std::vector<Tensor> feeds, State& state,
                  std::int64_t number) const {
     const std::uint64_t seed = (static_cast<std::uint64_t>(number) << 32) + options_.seed;
-    return run(std::move(feeds), {.state = &state, .random_seed = seed})[0].item<double>();
+    return run(std::move(feeds),
+               {.state = &state, .stop = options_.abandon, .random_seed = seed})[0]
+        .item<double>();
   }
 
   static void expect_finite(double loss) {

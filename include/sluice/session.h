@@ -77,6 +77,8 @@ class Session {
 
   const Model& model() const { return model_; }
   const Graph& graph() const { return model_.graph(); }
+  /// As the options gave it.
+  const std::string& signature_key() const { return signature_key_; }
   const Model::Signature& signature() const { return model_.signature(signature_key_); }
 
   /// The value to feed, and the value to fetch, for a name. See Model::input().
@@ -87,7 +89,7 @@ class Session {
   /// What to fetch if the user names nothing: the signature's outputs, or else Summary::outputs.
   /// Throws Error if there are none, or if the model has several signatures and no default.
   std::vector<Output> default_outputs() const;
-  /// signature(); or if that has no outputs, default_outputs() and the placeholders that they need.
+  /// signature(), with default_outputs() if it has none, and with whatever else those must be fed.
   Model::Signature signature_to_call() const;
 
   /// The handles or references of Model::trainable_variables().
@@ -100,10 +102,10 @@ class Session {
   /// What the graph declares of the variable that has this name in a State.
   ValueType variable_type(std::string_view name) const;
 
-  /// A copy that starts from `state`, such as training leaves, in place of what the checkpoint and
-  /// SessionOptions::initialisers give. Variables that the graph lacks are left out. The model's
-  /// own initialiser still runs afterwards.
-  Session with_variables(const State& state) const;
+  /// A copy that starts from `state`, such as training leaves, and then runs `initialisers`, in
+  /// place of its own checkpoint and SessionOptions. Variables that the graph lacks are left out.
+  /// The model's own initialiser is dropped if it would change one of those values.
+  Session with_variables(const State& state, std::vector<std::string> initialisers = {}) const;
 
   /// Makes an executor, initialises it, and plans the signature.
   SignatureCall prepare(const ExecutorOptions& options = {}) const;

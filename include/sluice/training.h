@@ -69,6 +69,8 @@ struct TrainingOptions {
   std::stop_token stop = {};
   /// Called before the first step, and after each.
   std::function<void(const TrainingProgress&)> on_progress = {};
+  /// Fails the step under way, as RunOptions::stop does. The folder keeps its last checkpoint.
+  std::stop_token abandon = {};
 };
 
 struct Trained {

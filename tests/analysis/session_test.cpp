@@ -51,6 +51,16 @@ BOOST_AUTO_TEST_CASE(a_copy_with_other_variables_starts_from_those_and_runs_no_i
   BOOST_TEST(same(value_in(original.freeze({"y"}), "y", {{"x", 2.0F}}), 6.0F));
 }
 
+BOOST_AUTO_TEST_CASE(a_models_own_initialiser_does_not_undo_the_variables_that_it_is_given) {
+  const Session original(saved("tf1"), standard_ops(), {.signature = "shift"});
+  State state = original.prepare().state();
+  BOOST_TEST(original.with_variables(state).model().initialiser() != nullptr);
+  state.set("offset", 1.0F);
+  const Tensor zeros = Tensor::zeros(DType::float32, {1, 2});
+  BOOST_TEST(to_string(original.with_variables(state).prepare()({{"x", zeros}}).at("x")) ==
+             "[[1, 1]]");
+}
+
 BOOST_AUTO_TEST_CASE(a_derived_graph_is_still_called_by_the_names_of_the_signature) {
   const Session original(saved("tf1"), standard_ops(), {.signature = "shift"});
   const Session frozen = original.with_graph(original.freeze());
