@@ -82,7 +82,8 @@ void bind_comparisons(nb::module_& module) {
       .def("__bool__", [](const Comparison& self) { return static_cast<bool>(self); })
       .def("__repr__", [](const Comparison& self) { return to_text(to_string(self)); });
   nb::class_<CompareOptions>(module, "CompareOptions")
-      .def(nb::init<double, double, ExecutorOptions>(), "rtol"_a, "atol"_a, "executor"_a);
+      .def(nb::init<double, double, ExecutorOptions>(), "rtol"_a = CompareOptions().rtol,
+           "atol"_a = CompareOptions().atol, nb::kw_only(), "executor"_a);
   nb::class_<Trials>(module, "Trials")
       .def(nb::init<SessionPointer, const std::optional<SessionPointer>&,
                     const std::vector<FeedPairs>&, const References&, const References&,

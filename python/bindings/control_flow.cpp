@@ -6,16 +6,17 @@
 
 #include "bindings/bindings.h"
 #include "support/handles.h"
+#include "support/released_gil.h"
 
 namespace sluice::python {
 namespace {
 
 using ValueLikes = std::vector<ValueLike>;
-using Step = std::function<ValueLikes(ValueHandles)>;
-using Branch = std::function<ValueLikes()>;
-using ScanStep = std::function<std::pair<ValueLikes, ValueLikes>(ValueHandles, ValueHandles)>;
-using Pullback = std::function<std::vector<std::optional<ValueHandle>>(ValueHandles, ValueHandles,
-                                                                       ValueHandles)>;
+using Step = Callback<ValueLikes(ValueHandles)>;
+using Branch = Callback<ValueLikes()>;
+using ScanResults = std::pair<ValueLikes, ValueLikes>;
+using ScanStep = Callback<ScanResults(ValueHandles, ValueHandles)>;
+using Pullback = Callback<ValueLikes(ValueHandles, ValueHandles, ValueHandles)>;
 
 /// A number among them takes the type of the value in its place in `like`, if there is one.
 Values as_values_like(GraphHandle& graph, const ValueLikes& given, const Values& like = {}) {
@@ -31,11 +32,11 @@ ValueHandles build_while(const Step& condition, const Step& body, const ValueLik
   if (!maximum_iterations.is_none()) options.maximum_iterations = graph.operand(maximum_iterations);
   const auto test = [&](const Values& now) {
     const GraphHandle::Body scope(graph);
-    return graph.value(condition(graph.wrap(now)).at(0));
+    return graph.value(call_back<ValueLikes>(condition, graph.wrap(now)).at(0));
   };
   const auto step = [&](const Values& now) {
     const GraphHandle::Body scope(graph);
-    return as_values_like(graph, body(graph.wrap(now)), now);
+    return as_values_like(graph, call_back<ValueLikes>(body, graph.wrap(now)), now);
   };
   return graph.wrap(while_loop(as_values_like(graph, start), test, step, options));
 }
@@ -43,10 +44,11 @@ ValueHandles build_while(const Step& condition, const Step& body, const ValueLik
 std::vector<std::function<Values()>> in_bodies(GraphHandle& graph,
                                                const std::vector<Branch>& branches) {
   std::vector<std::function<Values()>> blocks;
+  blocks.reserve(branches.size());
   for (const Branch& branch : branches) {
     blocks.emplace_back([&] {
       const GraphHandle::Body scope(graph);
-      return as_values_like(graph, branch());
+      return as_values_like(graph, call_back<ValueLikes>(branch));
     });
   }
   return blocks;
@@ -73,13 +75,18 @@ std::pair<ValueHandles, ValueHandles> build_scan(const ScanStep& step, const Val
   GraphHandle& graph = graph_among(all);
   const auto flat_step = [&](const Values& state, const Values& row) {
     const GraphHandle::Body scope(graph);
-    const auto [next, ys] = step(graph.wrap(state), graph.wrap(row));
+    const auto [next, ys] = call_back<ScanResults>(step, graph.wrap(state), graph.wrap(row));
     Values next_state = as_values_like(graph, next, state);
     return std::pair(std::move(next_state), as_values_like(graph, ys));
   };
   const Values first = as_values_like(graph, start);
   const auto [last, stacked] = scan(first, as_values_like(graph, sequences), flat_step, options);
   return {graph.wrap(last), graph.wrap(stacked)};
+}
+
+/// A number stands for a gradient that has it in every element.
+Value gradient_for(Value x, const Operand& dx) {
+  return dx.value() ? dx.value() : zeros_like(x) + dx;
 }
 
 ValueHandles attach_pullback(const ValueHandles& x, const ValueHandles& y, const Pullback& pullback,
@@ -89,8 +96,10 @@ ValueHandles attach_pullback(const ValueHandles& x, const ValueHandles& y, const
   const auto flat_pullback = [&](const Values& xs, const Values& ys, const Values& dys) {
     const GraphHandle::Body scope(graph);
     Values dxs;
-    for (const auto& dx : pullback(graph.wrap(xs), graph.wrap(ys), graph.wrap(dys)))
-      dxs.push_back(dx ? graph.unwrap(*dx) : Value());
+    for (const nb::handle dx :
+         call_back<ValueLikes>(pullback, graph.wrap(xs), graph.wrap(ys), graph.wrap(dys))) {
+      dxs.push_back(dx.is_none() ? Value() : gradient_for(xs.at(dxs.size()), graph.operand(dx)));
+    }
     return dxs;
   };
   const auto forward = [&](const Values&) { return graph.unwrap(y); };

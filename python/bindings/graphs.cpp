@@ -38,6 +38,10 @@ void add_node_methods(nb::class_<NodeHandle>& nodes) {
                    [](const NodeHandle& node) { return values_beside(node, node.get().inputs()); })
       .def_prop_ro("outputs",
                    [](const NodeHandle& node) { return values_beside(node, node.get().outputs()); })
+      .def(
+          "__eq__", [](const NodeHandle& a, const NodeHandle& b) { return a.is(b); },
+          nb::is_operator())
+      .def("__hash__", [](const NodeHandle& node) { return std::hash<std::string>()(node.name()); })
       .def("__repr__",
            [](const NodeHandle& node) { return to_text("<Node '" + node.name() + "'>"); });
 }
@@ -212,6 +216,11 @@ of the other operand.)");
   add_building_methods(graphs);
   add_reading_methods(graphs);
   bind_variables(module);
+  // So that a Variable will do for its handle.
+  values.def("__init__", [](ValueHandle* self, const VariableHandle& variable) {
+    new (self) ValueHandle(variable.handle);
+  });
+  nb::implicitly_convertible<VariableHandle, ValueHandle>();
 }
 
 }  // namespace sluice::python

@@ -1,5 +1,8 @@
 #include "bindings/operators.h"
 
+#include <algorithm>
+#include <limits>
+
 #include <fmt/core.h>
 
 #include <sluice/error.h>
@@ -28,17 +31,45 @@ Value floor_divide(const Operand& x, const Operand& y) {
   return apply_op("FloorDiv", as_values(x, y));
 }
 
-/// As in NumPy. A value whose rank is not known is taken for a matrix, or a batch of them.
+/// For a value whose rank only a run can tell: int32[1], which is 1 if it is a vector, and else 0.
+Value one_if_vector(Value x) { return cast(equal(shape_of(shape_of(x)), 1), DType::int32); }
+
+/// Gives x an axis of size 1, before or after its own, if it is a vector.
+Value as_matrix(Value x, bool is_row) {
+  if (x.shape().has_rank()) return x.shape().rank() == 1 ? expand_dims(x, is_row ? 0 : 1) : x;
+  const Value added = apply_op("Fill", {one_if_vector(x), x.graph().constant(1)});
+  return reshape(x, is_row ? concat({added, shape_of(x)}, 0) : concat({shape_of(x), added}, 0));
+}
+
+/// Takes from a product the axis, -2 or -1, that as_matrix() gave to one of its factors.
+Value without_added_axis(Value product, Value factor, int axis) {
+  if (factor.shape().has_rank())
+    return factor.shape().rank() == 1 ? squeeze(product, axis) : product;
+  const Value sizes = shape_of(product);
+  const Value from_axis = slice(sizes, {.begin = axis});
+  const Value kept = slice(from_axis, {.begin = squeeze(one_if_vector(factor), 0)});
+  return reshape(product, concat({slice(sizes, {.end = axis}), kept}, 0));
+}
+
+/// As in NumPy.
 Value matrix_product(const Operand& x, const Operand& y) {
   const std::vector<Value> both = as_values(x, y);
-  const int left_rank = both[0].shape().rank();
-  const int right_rank = both[1].shape().rank();
-  if (left_rank == 2 && right_rank == 2) return matmul(both[0], both[1]);
-  const Value left = left_rank == 1 ? expand_dims(both[0], 0) : both[0];
-  const Value right = right_rank == 1 ? expand_dims(both[1], -1) : both[1];
-  Value product = batch_matmul(left, right);
-  if (left_rank == 1) product = squeeze(product, -2);
-  return right_rank == 1 ? squeeze(product, -1) : product;
+  if (both[0].shape().rank() == 2 && both[1].shape().rank() == 2) return matmul(both[0], both[1]);
+  const Value left = as_matrix(both[0], true);
+  const Value product = batch_matmul(left, as_matrix(both[1], false));
+  return without_added_axis(without_added_axis(product, both[0], -2), both[1], -1);
+}
+
+/// A bound of a slice as int32. One that does not fit is past the end of any axis.
+Operand as_bound(const Operand& bound) {
+  constexpr int most = std::numeric_limits<int>::max();
+  const Value value = bound.value();
+  if (!value) {
+    const auto number = bound.number().converted(DType::int64).item<std::int64_t>();
+    return static_cast<int>(std::clamp<std::int64_t>(number, -most, most));
+  }
+  if (value.dtype() == DType::int32 || !is_integer(value.dtype())) return value;
+  return cast(maximum(minimum(cast(value, DType::int64), most), -most), DType::int32);
 }
 
 /// Applies the parts of a subscript one at a time. Those before an ellipsis count their axes from
@@ -81,7 +112,7 @@ class Subscript {
   SliceRange range_of(nb::handle part) const {
     const auto bound = [&](const char* name) -> std::optional<Operand> {
       const nb::object given = part.attr(name);
-      return given.is_none() ? std::nullopt : std::optional(graph_.operand(given));
+      return given.is_none() ? std::nullopt : std::optional(as_bound(graph_.operand(given)));
     };
     const std::optional<Operand> step = bound("step");
     if (step && step->value()) throw Error("the step of a slice must be a number, not a Value");
@@ -96,6 +127,10 @@ class Subscript {
     if (!is_integer(dtype)) throw Error(fmt::format("an index is of type {}", to_string(dtype)));
     if (rank > 0 && !is_alone)
       throw Error("an array of indices must be the whole subscript").with_fix("use gather()");
+    if (rank < 0 && !is_alone) {
+      const Value scalar = apply_op("EnsureShape", {value}, {{"shape", PartialShape::scalar()}});
+      return gather(x_, scalar, axis);
+    }
     if (value || rank > 0) return gather(x_, index, axis);
     const int place = index.number().converted(DType::int32).item<int>();
     return place >= 0 ? gather(x_, place, axis)
@@ -117,9 +152,10 @@ ValueHandle subscript(const ValueHandle& x, nb::handle index) {
 }
 
 void add_binary(nb::class_<ValueHandle>& values, const char* name, BinaryOp op, bool is_swapped) {
-  values.def(name, [=](const ValueHandle& self, const ValueLike& other) {
-    const Operand operand = self.graph().operand(other);
-    return self.graph().wrap(is_swapped ? op(operand, self.get()) : op(self.get(), operand));
+  values.def(name, [=](nb::pointer_and_handle<ValueHandle> self, const ValueLike& other) {
+    GraphHandle& graph = self.p->graph();
+    const auto [own, others] = graph.operands(self.h, other);
+    return graph.wrap(is_swapped ? op(others, own) : op(own, others));
   });
 }
 

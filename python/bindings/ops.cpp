@@ -12,7 +12,8 @@ using Axes = std::optional<std::variant<int, std::vector<int>>>;
 auto lifted_binary(Value (*op)(const Operand&, const Operand&)) {
   return [op](const ValueLike& x, const ValueLike& y) {
     GraphHandle& graph = graph_among({x, y});
-    return graph.wrap(op(graph.operand(x), graph.operand(y)));
+    const auto [left, right] = graph.operands(x, y);
+    return graph.wrap(op(left, right));
   };
 }
 
@@ -22,6 +23,28 @@ auto lifted_join(Value (*op)(std::vector<Value>, int)) {
     GraphHandle& graph = graph_among(parts);
     return graph.wrap(op(graph.values_of_one_type(parts), axis));
   };
+}
+
+/// Adapts argmax or argmin. Without an axis, it is over all the elements, as in NumPy.
+auto lifted_search(Value (*op)(Value, int)) {
+  return [op](const ValueHandle& x, std::optional<int> axis) {
+    return x.graph().wrap(axis ? op(x.get(), *axis) : op(reshape(x.get(), {-1}), 0));
+  };
+}
+
+/// The mean of integers is not rounded.
+Value as_floats(Value x) { return is_integer(x.dtype()) ? cast(x, DType::float64) : x; }
+Value mean_of_all(Value x) { return mean(as_floats(x)); }
+Value mean_along(Value x, const std::vector<int>& axes, bool keep_dims) {
+  return mean(as_floats(x), axes, keep_dims);
+}
+
+ValueHandle add_transpose(const ValueHandle& handle, const std::optional<std::vector<int>>& axes) {
+  const Value x = handle.get();
+  if (axes) return handle.graph().wrap(transpose(x, *axes));
+  const Value last = x.graph().constant(-1);
+  const Value reversed = apply_op("Range", {apply_op("Rank", {x}) - 1, last, last});
+  return handle.graph().wrap(apply_op("Transpose", {x, reversed}));
 }
 
 void bind_elementwise(nb::module_& module) {
@@ -77,7 +100,7 @@ void bind_reductions(nb::module_& module) {
   };
   for (const Reduction& reduction : std::initializer_list<Reduction>{
            {"sum", sum, sum, "The sum over the given axes, or over all."},
-           {"mean", mean, mean, "The mean over the given axes, or over all."},
+           {"mean", mean_of_all, mean_along, "The mean over the given axes, or over all."},
            {"max", reduce_max, reduce_max, "The greatest along the given axes, or of all."},
            {"min", reduce_min, reduce_min, "The least along the given axes, or of all."}}) {
     const auto reduce = [reduction](const ValueHandle& x, const Axes& axis, bool keepdims) {
@@ -91,10 +114,10 @@ void bind_reductions(nb::module_& module) {
                reduction.doc);
   }
   module
-      .def("argmax", lifted(argmax), "x"_a, "axis"_a = -1,
-           "The position of the first greatest element along an axis, as int32.")
-      .def("argmin", lifted(argmin), "x"_a, "axis"_a = -1,
-           "The position of the first least element along an axis, as int32.");
+      .def("argmax", lifted_search(argmax), "x"_a, "axis"_a = nb::none(),
+           "The position of the first greatest element, along an axis or of all, as int32.")
+      .def("argmin", lifted_search(argmin), "x"_a, "axis"_a = nb::none(),
+           "The position of the first least element, along an axis or of all, as int32.");
 }
 
 void bind_layout(nb::module_& module) {
@@ -107,7 +130,8 @@ void bind_layout(nb::module_& module) {
           "x"_a, "shape"_a, "The same elements in another shape. One size may be -1.")
       .def("expand_dims", lifted(expand_dims), "x"_a, "axis"_a, "Adds an axis of size 1.")
       .def("squeeze", lifted(squeeze), "x"_a, "axis"_a, "Removes an axis of size 1.")
-      .def("transpose", lifted(transpose), "x"_a, "axes"_a, "Puts the axes in the given order.")
+      .def("transpose", &add_transpose, "x"_a, "axes"_a = nb::none(),
+           "Puts the axes in the given order, or reverses them.")
       .def("concat", lifted_join(concat), "parts"_a, "axis"_a = 0, "Joins values along an axis.")
       .def("stack", lifted_join(stack), "parts"_a, "axis"_a = 0, "Joins values along a new axis.")
       .def("split", lifted(split), "x"_a, "parts"_a, "axis"_a = 0, "Cuts x into equal parts.")

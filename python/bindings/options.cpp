@@ -1,5 +1,10 @@
 /// The enums and the structs of options. The package's Python code fills the structs in.
 
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
 #include <sluice/session.h>
 #include <sluice/training.h>
 
@@ -24,10 +29,13 @@ void bind_enums(nb::module_& module) {
       .value("logits", Loss::cross_entropy_of_logits);
 }
 
+/// In the order of Optimizer::Method.
+constexpr std::array method_names = {"sgd", "momentum", "adam"};
+
 Optimizer::Method method_named(const std::string& name) {
-  if (name == "sgd") return Optimizer::Method::sgd;
-  if (name == "momentum") return Optimizer::Method::momentum;
-  if (name == "adam") return Optimizer::Method::adam;
+  const auto* found = std::ranges::find(method_names, name);
+  if (found != method_names.end())
+    return static_cast<Optimizer::Method>(found - method_names.begin());
   throw nb::value_error(("method must be 'sgd', 'momentum' or 'adam', not '" + name + "'").c_str());
 }
 
@@ -46,7 +54,12 @@ gradients are scaled down together, so that their norm is at most that.)")
           },
           "method"_a = "adam", "learning_rate"_a = usual.learning_rate, nb::kw_only(),
           "momentum"_a = usual.momentum, "beta1"_a = usual.beta1, "beta2"_a = usual.beta2,
-          "epsilon"_a = usual.epsilon, "clip_norm"_a = usual.clip_norm);
+          "epsilon"_a = usual.epsilon, "clip_norm"_a = usual.clip_norm)
+      .def_rw("learning_rate", &Optimizer::learning_rate)
+      .def("__repr__", [](const Optimizer& self) {
+        return fmt::format("<Optimizer '{}', learning_rate={}>",
+                           method_names.at(static_cast<int>(self.method)), self.learning_rate);
+      });
 }
 
 }  // namespace

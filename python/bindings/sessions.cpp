@@ -65,9 +65,9 @@ Session open_graph(GraphHandle& graph, const NamedValues& inputs, const NamedVal
     for (const auto& [key, value] : *values) names[key] = graph.unwrap(value).name();
     return names;
   };
-  return open_model(Model(graph.finished()), {.initialisers = graph.initialisers,
-                                              .inputs = names_of(inputs),
-                                              .outputs = names_of(outputs)});
+  return open_model(Model(graph.finished()),
+                    {.inputs = names_of(inputs), .outputs = names_of(outputs)})
+      .with_variables(graph.variables, graph.initialisers);
 }
 
 std::pair<Ports, Ports> ports_of(const Session& session, const Model::Signature& signature) {
@@ -80,16 +80,26 @@ std::pair<Ports, Ports> ports_of(const Session& session, const Model::Signature&
   return {typed(signature.inputs), typed(signature.outputs)};
 }
 
-/// The name by which a Session knows something. A string is that already.
+/// A string by which the session finds the same thing.
 std::string name_for(const Session& session, const Reference& reference) {
   if (const auto* text = std::get_if<std::string>(&reference)) return *text;
-  return std::holds_alternative<NodeHandle>(reference) ? find_node(session, reference).name()
-                                                       : find_input(session, reference).name();
+  const Node& node = find_node(session, reference);
+  if (node.output_count() == 0) return node.name();
+  const Value value = find_input(session, reference);
+  const bool is_shadowed =
+      session.input(value.name()) != value || session.output(value.name()) != value;
+  return is_shadowed ? fmt::format("{}:{}", node.name(), value.port()) : value.name();
+}
+
+/// A session with the signature of that key, if the model has one.
+Session preferring(const std::string& key, Model model) {
+  const SessionOptions options{.signature = model.signatures().contains(key) ? key : ""};
+  return Session(std::move(model), options);
 }
 
 Session converted(const Session& session, Form form, const Strings& keep, bool freeze) {
   return freeze ? session.with_graph(session.convert(form, keep), keep)
-                : Session(session.converted_model(form, keep));
+                : preferring(session.signature_key(), session.converted_model(form, keep));
 }
 
 Session extracted(const Session& session, const Strings& keep, const Strings& inputs,
@@ -102,7 +112,7 @@ Session extracted(const Session& session, const Strings& keep, const Strings& in
   }
   const ReleasedGil gil;
   return freeze ? session.with_graph(session.extract(keep, options), keep)
-                : Session(session.extracted_model(keep, options));
+                : preferring(session.signature_key(), session.extracted_model(keep, options));
 }
 
 std::pair<Session, std::vector<Session::Derivative>> differentiated(
@@ -110,8 +120,7 @@ std::pair<Session, std::vector<Session::Derivative>> differentiated(
     const DerivativeOptions& options, bool freeze) {
   if (!freeze) {
     auto [model, derivatives] = session.differentiated_model(of, wrt, options);
-    const std::string key = model.signatures().contains(options.prefix) ? options.prefix : "";
-    return {Session(std::move(model), {key}), std::move(derivatives)};
+    return {preferring(options.prefix, std::move(model)), std::move(derivatives)};
   }
   auto [graph, derivatives] = session.differentiate(of, wrt, options);
   Strings outputs = {of};
@@ -165,7 +174,13 @@ void bind_plain_types(nb::module_& module) {
 
 void add_descriptions(nb::class_<Session>& sessions) {
   sessions
-      .def("graph", [](const Session& self) { return std::make_shared<GraphHandle>(self.graph()); })
+      .def("graph",
+           [](const Session& self, const State& variables) {
+             auto graph = std::make_shared<GraphHandle>(self.graph());
+             graph->variables = variables;
+             return graph;
+           })
+      .def("node_count", [](const Session& self) { return self.graph().nodes().size(); })
       .def("name_for", &name_for)
       .def("default_outputs",
            [](const Session& self) {
@@ -199,7 +214,10 @@ void bind_sessions(nb::module_& module) {
       .def_static("from_bytes", &open_bytes)
       .def_static("from_graph", &open_graph, "graph"_a, "inputs"_a.none(), "outputs"_a.none())
       .def("assign", &assign_variable)
-      .def("with_variables", &Session::with_variables, Released())
+      .def(
+          "with_variables",
+          [](const Session& self, const State& state) { return self.with_variables(state); },
+          Released())
       .def("convert", &converted, Released())
       .def("extract", &extracted)
       .def("differentiate", &differentiated, Released())

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <sluice/error.h>
 #include <sluice/training.h>
 
@@ -11,7 +13,7 @@ namespace {
 using NamedArrays = std::map<std::string, ArrayLike>;
 /// The arrays that have a row for each example, and those that are fed whole.
 using ExampleArrays = std::pair<NamedArrays, NamedArrays>;
-using Reporter = std::function<void(TrainingProgress)>;
+using Reporter = Callback<void(TrainingProgress)>;
 
 Arrays borrow_arrays(const NamedArrays& given, Borrower& borrow) {
   Arrays arrays;
@@ -43,19 +45,26 @@ std::pair<Session, std::filesystem::path> train_session(const Session& session,
   options.validation = borrow_examples(validation, borrow);
   std::stop_source stop;
   options.stop = stop.get_token();
+  const CtrlC ctrl_c;
+  if (options.folder.empty()) options.abandon = ctrl_c.token();  // There is nothing to save.
   std::exception_ptr raised;
   const Trained trained = [&] {
     const ReleasedGil gil;
     options.on_progress = [&](const TrainingProgress& progress) {
       const ReleasedGil::Pause pause(gil);
       try {
-        report(progress);
+        call_back<nb::object>(report, progress);
       } catch (const nb::python_error&) {
         raised = std::current_exception();
         stop.request_stop();
       }
     };
-    return train(session, examples, options);
+    try {
+      return train(session, examples, options);
+    } catch (const Error&) {
+      if (!raised) throw;
+      return Trained();  // The same Ctrl-C has also failed a run.
+    }
   }();
   if (raised) std::rethrow_exception(raised);
   return {session.with_variables(trained.state), trained.checkpoint};
@@ -71,7 +80,11 @@ void bind_training(nb::module_& module) {
       .def_ro("epoch", &TrainingProgress::epoch, "From 1.")
       .def_ro("loss", &TrainingProgress::loss, "That of the step's batch, before the step.")
       .def_ro("validation_loss", &TrainingProgress::validation_loss,
-              "None, but after each epoch and the last step.");
+              "None, but after each epoch and the last step.")
+      .def("__repr__", [](const TrainingProgress& self) {
+        return fmt::format("<Progress: step {} of {}, loss {:.6g}>", self.step, self.steps,
+                           self.loss);
+      });
   nb::class_<TrainingOptions>(module, "TrainingOptions")
       .def(nb::init<>())
       .def_rw("output", &TrainingOptions::output)

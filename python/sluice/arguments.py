@@ -21,7 +21,13 @@ Choice = TypeVar("Choice", bound=enum.Enum)
 
 def listed(names: Names) -> tuple[Name, ...]:
     """Takes one name for a list of one, so that a string is not read as its letters."""
+    if isinstance(names, dict):
+        raise TypeError("expected a name or a list of names, but found a dict; feeds come first")
     return (names,) if isinstance(names, Name) else tuple(names)
+
+
+def strings(given: str | Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
 
 
 def choice(argument: str, given: str, kind: type[Choice]) -> Choice:

@@ -170,9 +170,10 @@ def custom_gradient(
     """
     y = function(x)
 
-    def flat_pullback(
-        xs: Sequence[Value], ys: Sequence[Value], dys: Sequence[Value]
-    ) -> list[Value | None]:
-        return flatten(pullback(unflatten(x, xs), unflatten(y, ys), unflatten(y, dys)))
+    def flat_pullback(xs: Sequence[Value], ys: Sequence[Value], dys: Sequence[Value]) -> list[Any]:
+        dx = pullback(unflatten(x, xs), unflatten(y, ys), unflatten(y, dys))
+        leaves = flatten(dx)
+        flatten_like(x, unflatten(dx, [0] * len(leaves)), f"the pullback of {name!r}", "x is")
+        return leaves
 
     return unflatten(y, _core.custom_gradient(flatten(x), flatten(y), flat_pullback, name))

@@ -17,7 +17,6 @@ class Error(Exception):
     def __init__(
         self,
         message: str,
-        *,
         problem: str = "",
         fix: str = "",
         node: str = "",

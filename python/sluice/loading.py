@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Literal, Protocol, runtime_checkable
 
 from sluice import _core
-from sluice.arguments import Path, executor_options
+from sluice.arguments import Path, executor_options, strings
 from sluice.model import Model
 from sluice.stream import Stream
 
@@ -43,9 +43,8 @@ def load(
     The rest are as for Model().
     """
     options = executor_options(threads, schedule, calls, max_memory)
-    initialisers = [init] if isinstance(init, str) else list(init)
     opening = _core.Opening(
-        checkpoint, restore, max_memory, signature, initialisers, inputs, outputs
+        checkpoint, restore, max_memory, signature, strings(init), inputs, outputs
     )
     if isinstance(source, str | os.PathLike):
         title = os.path.basename(os.path.abspath(source))

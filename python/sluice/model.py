@@ -19,6 +19,7 @@ from sluice.arguments import (
     choice,
     executor_options,
     listed,
+    strings,
 )
 from sluice.display import Page, draw_in_cell, recorded_page
 from sluice.errors import Error
@@ -60,6 +61,8 @@ class Model:
         calls: whether If, Case, While and calls are lowered to v1, or run as calls.
         max_memory: the most bytes for the tensors of runs; by default, 80% of what there is.
         """
+        if not isinstance(graph, Graph):
+            raise TypeError(f"Model() takes a Graph, not a {type(graph).__name__}; see load()")
         options = executor_options(threads, schedule, calls, max_memory)
         self._start(Stream(_core.Session.from_graph(graph, inputs, outputs), options))
 
@@ -227,7 +230,7 @@ class Model:
     def _differentiate(
         self, of: Name, wrt: Names, options: _core.DerivativeOptions, freeze: bool
     ) -> Model:
-        [target] = self._texts(of)
+        target = self._text(of)
         session, derivatives = self._stream.snapshot().differentiate(
             target, self._texts(wrt), options, freeze
         )
@@ -240,9 +243,10 @@ class Model:
     def convert(self, form: Form, keep: Names = (), *, freeze: bool = True) -> Model:
         """The model with its loops and branches in that form.
 
-        keep: just what these need is kept; by default, all that can be.
-        freeze: whether the variables that are only read become constants. Give False for a
-            SavedModel that can still be trained.
+        keep: just what these need is kept. By default that is the whole graph or, if there are
+            variables, the outputs.
+        freeze: whether the variables that are only read become constants, and only the chosen
+            signature is kept. Give False for a SavedModel that can still be trained.
         """
         kind = choice("form", form, _core.Form)
         converted = self._stream.snapshot().convert(kind, self._texts(keep), freeze)
@@ -268,7 +272,15 @@ class Model:
         return self._derived(part, freeze)
 
     def _texts(self, names: Names) -> list[str]:
-        return [self._stream.session.name_for(name) for name in listed(names)]
+        return [self._text(name) for name in listed(names)]
+
+    def _text(self, name: Name) -> str:
+        if not isinstance(name, Name):
+            raise TypeError(f"expected one name, but found {name!r}")
+        return self._stream.session.name_for(name)
+
+    def _by_text(self, feeds: Feeds | None) -> dict[str, ArrayLike]:
+        return {self._text(name): value for name, value in (feeds or {}).items()}
 
     def _derived(self, session: _core.Session, freeze: bool) -> Model:
         is_frozen = self._is_frozen or (freeze and bool(self.variables))
@@ -297,7 +309,7 @@ class Model:
         rtol, atol: floats may differ by atol + rtol times their size.
         """
         trials = self._trials(feeds, fetches, targets, other, of, wrt)
-        return trials.compare(_core.CompareOptions(rtol, atol, self._stream.options))
+        return trials.compare(_core.CompareOptions(rtol, atol, executor=self._stream.options))
 
     def _trials(
         self,
@@ -318,16 +330,16 @@ class Model:
 
     def train(
         self,
-        data: Mapping[str, ArrayLike],
+        data: Feeds,
         loss: Name,
         *,
         against: Literal["values", "probabilities", "logits"] | None = None,
-        feeds: Mapping[str, ArrayLike] | None = None,
-        validation: Mapping[str, ArrayLike] | None = None,
-        validation_feeds: Mapping[str, ArrayLike] | None = None,
+        feeds: Feeds | None = None,
+        validation: Feeds | None = None,
+        validation_feeds: Feeds | None = None,
         variables: str | Iterable[str] = (),
         targets: Names = (),
-        optimizer: Optimizer | None = None,
+        optimizer: Optimizer | str = "adam",
         batch_size: int = 0,
         epochs: int = 1,
         steps: int = 0,
@@ -335,7 +347,7 @@ class Model:
         seed: int = 0,
         snapshots: int = 0,
         ignore_missing_gradients: bool = False,
-        folder: Path = "",
+        folder: Path | None = None,
         on_step: Callable[[Progress], object] | None = None,
     ) -> Trained:
         """Fine-tunes a copy of the model, as `sluice train` does.
@@ -347,22 +359,23 @@ class Model:
         validation, validation_feeds: examples whose loss is found after each epoch.
         variables: patterns of their names, as in a shell; by default, the trainable ones.
         targets: nodes to run with each step.
-        optimizer: Adam by default.
+        optimizer: an Optimizer, or the name of its method.
         batch_size: by default what the inputs require, or else 32.
         steps: the number in all, in place of `epochs`.
         snapshots, ignore_missing_gradients: see grad().
-        folder: for checkpoints and a log. Ctrl-C saves there, and the same call then goes on.
+        folder: for checkpoints and a log. Ctrl-C then finishes the step and saves it, and the same
+            call goes on from there.
         on_step: called after each step.
         """
         options = _core.TrainingOptions()
-        [options.output] = self._texts(loss)
+        options.output = self._text(loss)
         if against is not None:
             options.loss = choice("against", against, _core.Against)
-        options.variables = [variables] if isinstance(variables, str) else list(variables)
+        options.variables = strings(variables)
         options.targets = self._texts(targets)
-        options.optimizer = optimizer or Optimizer()
+        options.optimizer = Optimizer(optimizer) if isinstance(optimizer, str) else optimizer
         options.batch_size, options.epochs, options.steps = batch_size, epochs, steps
-        options.shuffles, options.seed, options.folder = shuffle, seed, folder
+        options.shuffles, options.seed, options.folder = shuffle, seed, folder or ""
         options.executor = self._stream.options
         options.set_gradient(snapshots, ignore_missing_gradients)
 
@@ -373,10 +386,10 @@ class Model:
             if on_step is not None and len(reports) > 1:  # The first comes before any step.
                 on_step(progress)
 
-        fixed = dict(feeds or {})
-        held_out = (dict(validation or {}), fixed | dict(validation_feeds or {}))
+        fixed = self._by_text(feeds)
+        held_out = (self._by_text(validation), fixed | self._by_text(validation_feeds))
         session, checkpoint = _core.train(
-            self._stream.snapshot(), (dict(data), fixed), held_out, options, report
+            self._stream.snapshot(), (self._by_text(data), fixed), held_out, options, report
         )
         return Trained(
             self._derived(session, freeze=False),
@@ -392,9 +405,14 @@ class Model:
 
         Files are written all or nothing. With `keep`, just what those need is written.
         """
-        if os.fspath(path).lower().endswith((".pb", ".pbtxt")):
+        suffix = os.path.splitext(path)[1]
+        if suffix in (".pb", ".pbtxt"):
             self._stream.snapshot().save_graph(path, self._texts(keep))
             return
+        if suffix[1:].isalpha():
+            raise ValueError(
+                f"no format has the suffix {suffix!r}: give .pb or .pbtxt, or end a folder with /"
+            )
         if self._is_frozen:
             warnings.warn(
                 "the model's variables were frozen, so the SavedModel cannot be trained; "
@@ -415,8 +433,8 @@ class Model:
 
     @property
     def graph(self) -> Graph:
-        """A copy of the graph, to read or to build on."""
-        return self._stream.session.graph()
+        """A new copy of the graph, to read or to build on. A Model of it has these variables."""
+        return self._stream.session.graph(self._stream.state)
 
     @property
     def unsupported_ops(self) -> dict[str, int]:
@@ -458,7 +476,7 @@ class Model:
     ) -> Page:
         """A page on which both forms of the model step together, or the model and another."""
         trials = self._trials(feeds, fetches, (), other)
-        options = _core.CompareOptions(1e-4, 1e-6, self._stream.options)
+        options = _core.CompareOptions(executor=self._stream.options)
         return recorded_page(trials.record(options, _core.RecordOptions(self._title)))
 
     def view_gradient(self, of: Name, wrt: Names) -> Page:
@@ -469,7 +487,7 @@ class Model:
         return draw_in_cell(self.graph)
 
     def __repr__(self) -> str:
-        return f"<Model {self._title!r} of {len(self.graph.nodes)} nodes>"
+        return f"<Model {self._title!r} of {self._stream.session.node_count()} nodes>"
 
 
 class Trained(NamedTuple):

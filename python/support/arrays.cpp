@@ -2,14 +2,19 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <memory>
+#include <span>
 #include <string>
+#include <utility>
 
 #include <fmt/core.h>
 #include <numpy/arrayobject.h>
 
 #include <sluice/error.h>
+
+#include "support/released_gil.h"
 
 namespace sluice::python {
 namespace {
@@ -62,7 +67,8 @@ PyArrayObject* inside(nb::handle array) { return reinterpret_cast<PyArrayObject*
 nb::object contiguous(nb::handle value, int type = NPY_NOTYPE) {
   PyArray_Descr* wanted = type == NPY_NOTYPE ? nullptr : PyArray_DescrFromType(type);
   constexpr int layout = NPY_ARRAY_IN_ARRAY | NPY_ARRAY_NOTSWAPPED;
-  return checked(PyArray_CheckFromAny(value.ptr(), wanted, 0, 0, layout, nullptr));
+  return checked(surviving_shutdown(
+      [&] { return PyArray_CheckFromAny(value.ptr(), wanted, 0, 0, layout, nullptr); }));
 }
 
 Error unfit_type(nb::handle type) {
@@ -107,11 +113,11 @@ Shape shape_of_array(PyArrayObject* array) {
 
 std::string bytes_in(nb::handle item) {
   if (nb::isinstance<nb::str>(item)) return bytes_in(checked(PyUnicode_AsUTF8String(item.ptr())));
+  if (PyNumber_Check(item.ptr()) != 0)
+    throw Error("a number has more than 64 bits, or is among strings");
   if (!nb::isinstance<nb::bytes>(item)) {
-    throw Error(fmt::format("found an object of type {} where a string, or a number of at most 64 "
-                            "bits, should be",
-                            nb::inst_name(item).c_str()))
-        .with_fix("give numbers alone, or strings alone");
+    throw Error(fmt::format("expected numbers or strings, but found an object of type {}",
+                            nb::inst_name(item).c_str()));
   }
   const auto bytes = nb::borrow<nb::bytes>(item);
   return {bytes.c_str(), bytes.size()};
@@ -122,7 +128,7 @@ std::string bytes_in(nb::handle item) {
 Tensor string_tensor(nb::handle value) {
   const nb::object objects = contiguous(value, NPY_OBJECT);
   Tensor tensor = Tensor::zeros(DType::string, shape_of_array(inside(objects)));
-  PyObject** next = static_cast<PyObject**>(PyArray_DATA(inside(objects)));
+  auto* next = static_cast<PyObject**>(PyArray_DATA(inside(objects)));
   for (std::string& element : tensor.mutable_values<std::string>()) element = bytes_in(*next++);
   return tensor;
 }
@@ -139,6 +145,15 @@ Tensor scalar_if_plain(nb::handle value) {
 
 bool is_numpys(nb::handle value) {
   return PyArray_Check(value.ptr()) || PyArray_IsScalar(value.ptr(), Generic);
+}
+
+/// NumPy makes floats of a list such as [2**63 + 1, 1], or [2**60 + 1, 1.0].
+bool may_have_rounded(nb::handle value, const nb::object& array) {
+  if (PyArray_TYPE(inside(array)) != NPY_FLOAT64 || is_numpys(value)) return false;
+  const std::span<const double> floats(static_cast<const double*>(PyArray_DATA(inside(array))),
+                                       PyArray_SIZE(inside(array)));
+  return std::ranges::all_of(floats, [](double x) { return x == std::trunc(x); }) &&
+         std::ranges::any_of(floats, [](double x) { return std::abs(x) >= 0x1p53; });
 }
 
 bool fits_int32(const Tensor& tensor) {
@@ -158,7 +173,7 @@ Array new_array(const Shape& shape, int type, void* data = nullptr) {
 
 Array array_of_bytes(const Tensor& tensor) {
   Array array = new_array(tensor.shape(), NPY_OBJECT);
-  PyObject** next = static_cast<PyObject**>(PyArray_DATA(inside(array)));
+  auto* next = static_cast<PyObject**>(PyArray_DATA(inside(array)));
   for (const std::string& text : tensor.values<std::string>())
     Py_XDECREF(std::exchange(*next++, nb::bytes(text.data(), text.size()).release().ptr()));
   return array;
@@ -186,19 +201,22 @@ void import_numpy() {
   if (_import_array() < 0) throw nb::python_error();
 }
 
-Tensor Borrower::operator()(nb::handle value, DType if_empty) try {
+Tensor Borrower::operator()(nb::handle value, DType wanted) try {
   if (Tensor scalar = scalar_if_plain(value); scalar.has_value()) return scalar;
   nb::object array = read_array(value);
+  if (is_integer(wanted) && may_have_rounded(value, array))
+    array = contiguous(value, *numpy_number(wanted));
   const DType dtype = dtype_in(*PyArray_DESCR(inside(array)));
   Shape shape = shape_of_array(inside(array));
   const std::int64_t count = shape.element_count();
-  if (count == 0 && if_empty == DType::string) return Tensor::zeros(if_empty, std::move(shape));
+  if (count == 0 && wanted == DType::string) return Tensor::zeros(wanted, std::move(shape));
   if (dtype == DType::string) return string_tensor(value);
   const void* data = PyArray_DATA(inside(arrays_.emplace_back(std::move(array))));
   return Tensor::borrow(dtype, std::move(shape), data, count);
 } catch (const nb::python_error& failure) {
-  if (!failure.matches(PyExc_ValueError)) throw;
-  throw Error(fmt::format("the value is no array: {}", nb::str(failure.value()).c_str()));
+  if (!failure.matches(PyExc_ValueError) && !failure.matches(PyExc_OverflowError)) throw;
+  throw Error(
+      fmt::format("the value is no array of that type: {}", nb::str(failure.value()).c_str()));
 }
 
 Tensor to_constant(nb::handle value, DType dtype) {

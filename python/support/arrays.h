@@ -36,8 +36,9 @@ void import_numpy();
 class Borrower {
  public:
   /// Copies the elements only if they are strings, or are not aligned, contiguous and native.
-  /// An empty list takes the type `if_empty`. Throws Error for what is not an array of one type.
-  Tensor operator()(nb::handle value, DType if_empty = DType::unknown);
+  /// `wanted` decides the type only where NumPy's guess would lose something. Throws Error for
+  /// what is not an array of one type.
+  Tensor operator()(nb::handle value, DType wanted = DType::unknown);
 
  private:
   std::vector<nb::object> arrays_;

@@ -13,6 +13,12 @@ bool is_type(nb::handle value) {
   return value.is_type() || nb::isinstance(value, nb::module_::import_("numpy").attr("dtype"));
 }
 
+/// TensorFlow names its attrs so, and only the name tells a type from any other string.
+bool names_a_type(const std::string& name) {
+  return name.starts_with('T') || name.ends_with('T') || name.ends_with("dtype") ||
+         name == "out_type" || name == "output_type" || name == "out_idx";
+}
+
 bool is_list(nb::handle value) {
   return nb::isinstance<nb::list>(value) || nb::isinstance<nb::tuple>(value);
 }
@@ -47,7 +53,8 @@ Attr to_attr(const std::string& name, nb::handle value) {
     if (!nb::try_cast(value, sizes)) throw Error("it is no shape").with_fix("give a list of sizes");
     return to_shape(sizes);
   }
-  if (is_type(value)) return to_dtype(value);
+  if (is_type(value) || (names_a_type(name) && nb::isinstance<nb::str>(value)))
+    return to_dtype(value);
   if (is_list(value) && nb::len(value) > 0 && is_type(value[0])) return list_of_types(value);
   const nb::object ndarray = nb::module_::import_("numpy").attr("ndarray");
   return nb::isinstance(value, ndarray) ? Attr(to_constant(value)) : plain_attr(value);

@@ -2,6 +2,8 @@
 
 #include "support/errors.h"
 
+#include "support/released_gil.h"
+
 namespace sluice::python {
 namespace {
 
@@ -38,15 +40,15 @@ nb::object to_exception(const Error& failure) {
   nb::list tag;
   for (const auto& [frame, iteration] : failure.tag())
     tag.append(nb::make_tuple(to_text(frame), iteration));
-  return nb::module_::import_("sluice.errors")
-      .attr(class_for(failure.kind()))(
-          to_text(failure.what()), "problem"_a = to_text(failure.problem()),
-          "fix"_a = to_text(failure.fix()), "node"_a = to_text(failure.node()),
-          "op"_a = to_text(failure.op()), "tag"_a = tag);
+  const nb::object kind = nb::module_::import_("sluice.errors").attr(class_for(failure.kind()));
+  return call_back<nb::object>(nb::borrow<nb::callable>(kind), to_text(failure.what()),
+                               to_text(failure.problem()), to_text(failure.fix()),
+                               to_text(failure.node()), to_text(failure.op()), tag);
 }
 
 nb::str to_text(std::string_view bytes) {
-  PyObject* text = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "backslashreplace");
+  PyObject* text =
+      PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "backslashreplace");
   if (text == nullptr) throw nb::python_error();
   return nb::steal<nb::str>(text);
 }

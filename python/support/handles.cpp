@@ -10,11 +10,14 @@
 namespace sluice::python {
 namespace {
 
-const ValueHandle* first_value(const std::vector<ValueLike>& values) {
-  for (const nb::handle value : values) {
-    if (nb::isinstance<ValueHandle>(value)) return &nb::cast<const ValueHandle&>(value);
+/// Tells whether it is a Value, or a list or a tuple that has one as an item.
+bool holds_value(nb::handle given) {
+  if (!nb::isinstance<nb::list>(given) && !nb::isinstance<nb::tuple>(given))
+    return nb::isinstance<ValueHandle>(given);
+  for (const nb::handle item : given) {
+    if (nb::isinstance<ValueHandle>(item)) return true;
   }
-  return nullptr;
+  return false;
 }
 
 }  // namespace
@@ -53,7 +56,7 @@ ValueHandles GraphHandle::wrap(const std::vector<Value>& values) {
 const Node& GraphHandle::unwrap(const NodeHandle& node) const {
   if (&node.graph() == this) return node.get();
   throw Error(fmt::format("'{}' belongs to another graph", node.name()))
-      .with_fix("make all the values of one computation in one Graph");
+      .with_fix("use one Graph for all; each use of model.graph makes another");
 }
 
 std::vector<Value> GraphHandle::unwrap(const ValueHandles& values) const {
@@ -65,29 +68,45 @@ std::vector<Value> GraphHandle::unwrap(const ValueHandles& values) const {
 Dependencies GraphHandle::unwrap(const DependencyHandles& dependencies) const {
   Dependencies own;
   for (const auto& dependency : dependencies)
-    std::visit([&](const auto& handle) { own.emplace_back(unwrap(handle)); }, dependency);
+    std::visit([&](const auto& handle) { own.emplace_back(this->unwrap(handle)); }, dependency);
   return own;
 }
 
-Operand GraphHandle::operand(nb::handle value) const {
-  if (nb::isinstance<ValueHandle>(value)) return unwrap(nb::cast<const ValueHandle&>(value));
-  return to_constant(value);
+Operand GraphHandle::operand(nb::handle value) {
+  return holds_value(value) ? Operand(this->value(value)) : Operand(to_constant(value));
+}
+
+std::pair<Operand, Operand> GraphHandle::operands(nb::handle x, nb::handle y) {
+  const auto promoted = [](const Operand& one, const Operand& other) -> Operand {
+    const bool is_whole = one.value() && is_integer(one.value().dtype());
+    return is_whole && is_floating(other.number().dtype()) ? cast(one.value(), DType::float64)
+                                                           : one;
+  };
+  const Operand left = operand(x);
+  const Operand right = operand(y);
+  return {promoted(left, right), promoted(right, left)};
 }
 
 Value GraphHandle::value(nb::handle value, DType dtype) {
   if (nb::isinstance<ValueHandle>(value)) return unwrap(nb::cast<const ValueHandle&>(value));
+  if (holds_value(value)) return stack(values_of_one_type(nb::cast<std::vector<ValueLike>>(value)));
   const Tensor constant = to_constant(value, dtype);
   return get().constant(constant);
 }
 
 std::vector<Value> GraphHandle::values_of_one_type(const std::vector<ValueLike>& values) {
-  const ValueHandle* first = first_value(values);
-  DType dtype = first != nullptr ? unwrap(*first).dtype() : DType::unknown;
-  std::vector<Value> own;
-  for (const nb::handle each : values) {
-    own.push_back(value(each, dtype));
-    if (dtype == DType::unknown) dtype = own.back().dtype();
+  std::vector<Operand> given;
+  given.reserve(values.size());
+  for (const nb::handle each : values) given.push_back(operand(each));
+  DType dtype = DType::unknown;
+  for (const Operand& each : given) {
+    const DType own = each.value() ? each.value().dtype() : each.number().dtype();
+    if (dtype == DType::unknown || each.value() || is_floating(own)) dtype = own;
+    if (each.value()) break;
   }
+  std::vector<Value> own;
+  own.reserve(given.size());
+  for (const Operand& each : given) own.push_back(each.in(get(), dtype));
   return own;
 }
 
@@ -101,7 +120,9 @@ bool GraphHandle::is_open(BodyId body) const {
 }
 
 GraphHandle& graph_among(const std::vector<ValueLike>& values) {
-  if (const ValueHandle* first = first_value(values)) return first->graph();
+  for (const nb::handle value : values) {
+    if (nb::isinstance<ValueHandle>(value)) return nb::cast<const ValueHandle&>(value).graph();
+  }
   throw Error("none of the arguments is a Value, so there is no graph to add to")
       .with_fix("make one of them with graph.constant()");
 }

@@ -9,10 +9,12 @@
 #include <memory>
 #include <string>
 #include <thread>
+#include <utility>
 #include <variant>
 #include <vector>
 
 #include <sluice/ops.h>
+#include <sluice/state.h>
 
 #include "support/arrays.h"
 
@@ -33,6 +35,9 @@ class NodeHandle {
   GraphHandle& graph() const { return *graph_; }
   const std::string& name() const { return name_; }
   bool is_usable() const;
+  bool is(const NodeHandle& other) const {
+    return graph_ == other.graph_ && node_ == other.node_ && name_ == other.name_;
+  }
   /// A handle on a node that lives as long as this one, such as one of its inputs.
   NodeHandle neighbour(const Node& node) const { return {graph_, node, body_}; }
 
@@ -83,10 +88,13 @@ class GraphHandle : public std::enable_shared_from_this<GraphHandle> {
   std::vector<Value> unwrap(const ValueHandles& values) const;
   Dependencies unwrap(const DependencyHandles& dependencies) const;
   /// A Value, or else a constant of whatever type the other operand has.
-  Operand operand(nb::handle value) const;
-  /// A Value, or else a new constant; see to_constant().
+  Operand operand(nb::handle value);
+  /// Those of a binary op. An integer Value beside a float constant becomes float64, as in NumPy.
+  std::pair<Operand, Operand> operands(nb::handle x, nb::handle y);
+  /// A Value; a list that holds Values, stacked; or else a new constant, as by to_constant().
   Value value(nb::handle value, DType dtype = DType::unknown);
-  /// Likewise, where each constant takes the type of the first Value, or else the first constant.
+  /// Likewise, where each constant takes the type of the first Value. Without one, they are floats
+  /// if any is.
   std::vector<Value> values_of_one_type(const std::vector<ValueLike>& values);
 
   /// Marks the time for which a Python function builds a loop body, a branch or a pullback.
@@ -102,7 +110,8 @@ class GraphHandle : public std::enable_shared_from_this<GraphHandle> {
   };
   bool is_open(BodyId body) const;
 
-  /// The nodes that a model of this graph runs first.
+  /// What a model of this graph starts with, and the nodes that it then runs.
+  State variables;
   std::vector<std::string> initialisers;
 
  private:
@@ -115,7 +124,9 @@ class GraphHandle : public std::enable_shared_from_this<GraphHandle> {
 /// Adapts a function of one Value and any plain arguments.
 template <class Result, class... Rest>
 auto lifted(Result (*op)(Value, Rest...)) {
-  return [op](const ValueHandle& x, Rest... rest) { return x.graph().wrap(op(x.get(), rest...)); };
+  return [op](const ValueHandle& x, Rest... rest) {
+    return x.graph().wrap(op(x.get(), std::forward<Rest>(rest)...));
+  };
 }
 
 /// The graph of the first of these that is a Value. Throws Error if none is.

@@ -33,7 +33,14 @@ const Node& find_node(const Session& session, const Reference& reference) {
 
 std::vector<Name> find_outputs(const Session& session, const References& references) {
   std::vector<Name> names;
-  for (const Reference& each : references) names.emplace_back(find_output(session, each));
+  for (const Reference& each : references) {
+    if (const Node& node = find_node(session, each); node.output_count() == 0) {
+      throw Error("it has no value to fetch")
+          .at_node(node.name(), node.op())
+          .with_fix("give it as one of the targets");
+    }
+    names.emplace_back(find_output(session, each));
+  }
   return names;
 }
 

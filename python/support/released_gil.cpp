@@ -33,7 +33,8 @@ void on_sigint(int number, siginfo_t* info, void* context) {
 }
 
 bool is_main_thread() {
-  thread_local const bool is_main = gettid() == getpid();
+  thread_local bool is_main = false;
+  is_main = is_main || gettid() == getpid();  // A thread becomes the main one by forking.
   return is_main;
 }
 
@@ -49,9 +50,7 @@ void install_handler() {
 
 }  // namespace
 
-void ReleasedGil::take_back() const try { PyEval_RestoreThread(thread_); } catch (...) {
-  // Before 3.14, Python ends such a thread by unwinding it, which no destructor survives. Later
-  // versions park it, as this does.
+void park_thread() {
   while (true) pause();
 }
 

@@ -4,12 +4,35 @@
 
 #include <stop_token>
 
+#include <cxxabi.h>
+
 #include "support/casters.h"
 
 namespace sluice::python {
 
-/// Releases the GIL for as long as it lives. Unlike nb::gil_scoped_release, it does not abort the
-/// process if a daemon thread comes back while the interpreter is shutting down.
+[[noreturn]] void park_thread();
+
+/// Calls work(), which may wait for the GIL, as any Python code may.
+///
+/// Before 3.14, Python ends a daemon thread that does so at shutdown by unwinding it, which no
+/// destructor of a Python object survives. Later versions park it instead, as this does.
+template <class Work>
+auto surviving_shutdown(Work work) try {
+  return work();
+} catch (const abi::__forced_unwind&) {
+  park_thread();
+}
+
+/// A Python function, with the types that the stubs give it.
+template <class Signature>
+using Callback = nb::typed<nb::callable, Signature>;
+
+template <class Result, class... Arguments>
+Result call_back(const nb::callable& function, const Arguments&... arguments) {
+  return nb::cast<Result>(surviving_shutdown([&] { return function(arguments...); }));
+}
+
+/// Releases the GIL for as long as it lives. Unlike nb::gil_scoped_release, it survives shutdown.
 class ReleasedGil {
  public:
   ReleasedGil() : thread_(PyEval_SaveThread()) {}
@@ -27,7 +50,9 @@ class ReleasedGil {
   };
 
  private:
-  void take_back() const;
+  void take_back() const {
+    surviving_shutdown([this] { PyEval_RestoreThread(thread_); });
+  }
 
   PyThreadState* thread_;
 };

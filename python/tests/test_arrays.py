@@ -98,6 +98,8 @@ def test_a_number_is_converted_if_it_keeps_its_value() -> None:
     assert through(3, "float32").dtype == np.float32
     assert through(2.0, "int8") == 2
     assert through(2**64 - 1, "uint64") == 2**64 - 1
+    assert through([2**63 + 1, 1], "uint64")[0] == 2**63 + 1
+    assert through([2**60 + 1, 1.0], "int64")[0] == 2**60 + 1
     assert through(np.float32(0.5), "float64") == 0.5
 
 
@@ -115,7 +117,7 @@ def test_types_that_numpy_lacks_come_back_as_the_nearest() -> None:
         (1j, "float32", "cannot be converted"),
         ("3", "int32", "cannot be converted"),
         (3, "string", "cannot be converted"),
-        (["a", 1], "string", "strings alone"),
+        (["a", 1], "string", "among strings"),
         ("\ud800", "string", "surrogate"),
         (None, "float32", "NoneType"),
         ({"a": 1}, "float32", "dict"),

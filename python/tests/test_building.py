@@ -46,6 +46,33 @@ def test_the_matrix_product_agrees_with_numpy(left: tuple, right: tuple) -> None
     a, b = (np.random.default_rng(0).random(shape) for shape in (left, right))
     assert_same(computed(operator.matmul, a, b), a @ b)
     assert_same(computed(lambda y: a @ y, b), a @ b)
+    graph = sluice.Graph()
+    x, y = graph.placeholder("x", "float64"), graph.placeholder("y", "float64")
+    of_unknown_ranks = [x @ y, a @ y, x @ b]
+    for found in sluice.Model(graph).run({x: a, y: b}, of_unknown_ranks):
+        assert_same(found, a @ b)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda m, i: m.mean(i) + m.mean(i, 0),
+        lambda m, i: m.maximum(i, 1.5) + i * 2.0,
+        lambda m, i: m.where(i > 2, 1, 0.5),
+        lambda m, i: m.reshape(m.transpose(i), (i[0, 0], -1))[:, i[0, 1] : 2**63 - 1],
+    ],
+)
+def test_integers_are_used_as_numpy_uses_them(formula: Callable[..., Value]) -> None:
+    integers = np.array([[1, 2], [100, 120]])
+    assert_same(computed(lambda i: formula(sluice, i), integers), formula(np, integers))
+
+
+def test_an_index_of_unknown_rank_is_checked_when_the_graph_runs() -> None:
+    graph = sluice.Graph()
+    picked = graph.constant(CUBE)[graph.placeholder("i", "int32"), 0, 0]
+    assert sluice.Model(graph).run({"i": 1}, picked) == CUBE[1, 0, 0]
+    with pytest.raises(sluice.Error, match="EnsureShape"):
+        sluice.Model(graph).run({"i": [0, 1]}, picked)
 
 
 def test_random_subscripts_agree_with_numpy() -> None:
@@ -68,7 +95,7 @@ def test_random_subscripts_agree_with_numpy() -> None:
         lambda m, x: m.stack([m.tanh(x), m.log(x), m.cos(x), m.square(x)], 1),
         lambda m, x: m.transpose(m.reshape(x, (4, -1)), (1, 0))[[2, 0]],
         lambda m, x: m.squeeze(m.expand_dims(m.split(x, 2, 2)[1], 0), 0),
-        lambda m, x: x[:, m.argmax(x[0, :, 0], 0) : 9] * m.ones_like(x) + m.zeros_like(x),
+        lambda m, x: x[:, m.argmax(x) - 21 : 9] * m.ones_like(x) + m.zeros_like(x),
     ],
 )
 def test_functions_agree_with_numpys_of_the_same_name(formula: Callable[..., Value]) -> None:
@@ -82,8 +109,8 @@ def test_constants_take_a_neighbours_type_and_are_never_truncated() -> None:
     assert sluice.concat([[[1, 2]], single]).dtype == np.float32
     constants = [graph.constant(value).dtype for value in (1, 2**40, 1.0, np.int64(1), "a")]
     assert constants == [np.int32, np.int64, np.float64, np.int64, "string"]
-    with pytest.raises(sluice.Error, match=r"0\.5 cannot be held in int32"):
-        graph.constant(1) * 0.5
+    with pytest.raises(sluice.Error, match="300 cannot be held in uint8"):
+        graph.constant(1, "uint8") * 300
 
 
 def test_any_op_can_be_added_with_its_attrs() -> None:
@@ -93,7 +120,8 @@ def test_any_op_can_be_added_with_its_attrs() -> None:
         "MaxPool", image.outputs, ksize=(1, 2, 2, 1), strides=[1] * 4, padding="VALID"
     )
     leaky = graph.add("LeakyRelu", pooled.outputs, alpha=0.5, name="leaky")
-    assert (leaky.op, leaky.inputs[0].node.name) == ("LeakyRelu", "MaxPool")
+    assert (leaky.op, leaky.inputs[0].node) == ("LeakyRelu", pooled)
+    assert graph.add("Cast", pooled.outputs, DstT="int8").outputs[0].dtype == np.int8
     assert sluice.Model(graph).run({"image": -CUBE[:1, :2, :2, None]}, "leaky").item() == -0.5
     with pytest.raises(sluice.Error, match="the attr 'alpha'"):
         graph.add("LeakyRelu", pooled.outputs, alpha=object())
@@ -166,11 +194,28 @@ def test_a_custom_gradient_survives_saving() -> None:
     assert saved.grad("y", "x").run({"x": 3}, ["y", "grad/x"]) == [9, 12]
 
 
+def test_a_signature_is_completed_from_what_is_given_of_it() -> None:
+    graph = sluice.Graph()
+    x = graph.placeholder("x", "float64", ())
+    y = sluice.identity(x * 2, "y")
+    assert sluice.Model(graph, outputs={"twice": y})(x=1) == {"twice": 2}
+    assert sluice.Model(graph, inputs={"a": x})(a=1) == {"y": 2}
+
+
+def test_a_value_is_not_mistaken_for_the_signatures_output_of_its_name() -> None:
+    graph = sluice.Graph()
+    x = graph.placeholder("x", "float64", ())
+    y = sluice.identity(x * 2, "y")
+    model = sluice.Model(graph, outputs={"y": y * 100})
+    assert model.grad(y, x).run({x: 1}, "grad/x") == 2
+    assert model.extract(y).run({x: 1}) == [2]
+
+
 def test_variables_start_initialised_and_can_be_fitted() -> None:
     graph = sluice.Graph()
     weight = sluice.Variable(graph, "weight", 0, "float64")
     loss = sluice.square(weight.read() - 3)
-    step = sluice.minimize(loss, [weight.handle], sluice.Optimizer("momentum", 0.25, momentum=0))
+    step = sluice.minimize(loss, [weight], sluice.Optimizer("momentum", 0.25, momentum=0))
     model = sluice.Model(graph, outputs={"loss": loss})
     assert [model.run({}, loss, step) for _ in range(3)] == [9, 2.25, 0.5625]
     assert model.variables["weight"] == 2.625
@@ -181,7 +226,6 @@ def test_a_loaded_graph_can_be_built_on() -> None:
     graph = original.graph
     doubled = graph["score"] * 2
     extended = sluice.Model(graph)
-    extended.variables.update(original.variables)
     feeds = {"words": [[1, 2]]}
     assert extended.run(feeds, doubled) == 2 * original.run(feeds, "score")
     assert doubled.name not in original.graph

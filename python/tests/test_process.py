@@ -21,6 +21,14 @@ def soon(delay=0.2):
     threading.Timer(delay, os.kill, [os.getpid(), signal.SIGINT]).start()
 """
 
+HANGING = """
+other = sluice.Graph()
+start = other.placeholder('x', 'float64', [None])[0] * sluice.Variable(other, 'w', 1.0).read()
+count = sluice.while_loop(lambda v: v >= 0, lambda v: v + 1, sluice.stop_gradient(start))
+sluice.identity(start + count, 'loss')
+hanging = sluice.Model(other)
+"""
+
 
 @pytest.mark.parametrize(
     "call",
@@ -29,6 +37,7 @@ def soon(delay=0.2):
         "sluice.Model(graph, schedule='dataflow').run({'x': 0}, ['y'])",
         "endless(x=0)",
         "endless.compare({'x': 0})",
+        "hanging.train({'x': [0]}, 'loss')",
         "endless.view({'x': 0}, check_numerics=True, max_events=100)",
         "sluice.load('tests/formats/models/words.meta').train({'words': [[1]], 'goal': [0]}, 'loss', steps=10**9)",  # noqa: E501
     ],
@@ -42,7 +51,7 @@ def test_ctrl_c_stops_it_every_time_and_the_model_still_works(call: str) -> None
             except KeyboardInterrupt:
                 print(endless.run({{'x': -1}}, 'y'))
         """
-    assert printed_by(CTRL_C_SOON, ENDLESS, script).split() == ["-1.0", "-1.0"]
+    assert printed_by(CTRL_C_SOON, ENDLESS, HANGING, script).split() == ["-1.0", "-1.0"]
 
 
 def test_the_programs_own_handling_of_sigint_is_kept() -> None:
@@ -102,12 +111,21 @@ def test_threads_can_share_a_model_and_each_have_a_stream() -> None:
         assert list(pool.map(count, range(4))) == [100, 600, 1100, 1600]
 
 
-def test_the_process_exits_cleanly_with_daemon_threads_in_runs() -> None:
+def test_the_process_exits_cleanly_with_daemon_threads_at_work() -> None:
     script = """
         def run_again_and_again():
             while True:
                 endless.run({'x': -1}, ['y'])
-        threading.Thread(target=run_again_and_again, daemon=True).start()
+        def build_again_and_again():
+            while True:
+                start = sluice.Graph().constant(0)
+                sluice.while_loop(lambda v: v < 1, lambda v: time.sleep(1e-4) or v, start)
+        def train():
+            model = sluice.load('tests/formats/models/words.meta')
+            data = {'words': [[1]], 'goal': [0]}
+            model.train(data, 'loss', steps=10**9, on_step=lambda _: time.sleep(1e-4))
+        for work in (run_again_and_again, build_again_and_again, train):
+            threading.Thread(target=work, daemon=True).start()
         threading.Thread(target=endless.run, args=({'x': 0}, ['y']), daemon=True).start()
         time.sleep(0.1)
         """

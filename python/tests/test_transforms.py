@@ -76,6 +76,17 @@ def test_a_new_model_keeps_the_signatures_names_and_the_present_variables(freeze
     assert ("table" in model.convert("v1", freeze=freeze).variables) != freeze
 
 
+@pytest.mark.parametrize("freeze", [True, False])
+def test_a_new_model_keeps_the_chosen_signature_and_what_an_initialiser_would_reset(
+    freeze: bool, tmp_path: Path
+) -> None:
+    model = sluice.load(MODELS / "tf1", signature="shift")
+    model.variables["offset"] = 1
+    assert model.convert("v1", freeze=freeze)(x=[[1, 2]])["x"].tolist() == [[2, 3]]
+    model.save(tmp_path / "saved")
+    assert sluice.load(tmp_path / "saved").variables["offset"] == 1
+
+
 def test_a_source_that_is_not_connected_gets_zeros_and_a_warning() -> None:
     model = sluice.load(b"a: float32 = Placeholder()\nb: float32 = Placeholder()\ny = Neg(a)\n")
     with pytest.warns(UserWarning, match="no gradient leads from 'y' to 'b'"):
