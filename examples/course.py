@@ -1,7 +1,7 @@
 """Runs the lessons of the course: the listings in this folder, which end with commands to try.
 
   course.py check SLUICE          each command prints what its lesson, or its page of the docs, says
-  course.py gallery SLUICE FOLDER writes the lessons' pages, and an index of them
+  course.py gallery SLUICE FOLDER writes a static site: the lessons' pages, and an index
 
 SLUICE is the built command.
 """
@@ -22,16 +22,30 @@ PAGES = [EXAMPLES.parent / "docs" / name for name in ("tutorial.md", "viewer.md"
 INDEX = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
 <title>The Sluice course</title>
 <style>
   :root { color-scheme: light dark; }
-  body { max-width: 46rem; margin: 3rem auto; padding: 0 1rem; font: 16px/1.5 sans-serif; }
+  body { max-width: 46rem; margin: 2rem auto; padding: 0 1rem; font: 16px/1.5 sans-serif; }
   h2 { margin: 2rem 0 0; font-size: 1.1rem; }
   p { margin: 0.4rem 0; }
-  a { margin-right: 1rem; }
+  nav { display: flex; flex-wrap: wrap; gap: 0.5rem; }
+  nav a { padding: 0.5rem 0.8rem; border: 1px solid #8886; border-radius: 0.4rem; }
 </style>
 <h1>The Sluice course</h1>
+<p>Each page replays a dataflow graph, token by token. Step with → and ←, or with its buttons.</p>
 """
+
+# What a link to a page says, by the first of these that the command that writes it holds.
+LINK_TEXTS = {
+    "--predict": "Predict, then step",
+    "mistaken": "Find the first difference",
+    "--view": "Both forms side by side",
+    "--of": "Build the gradient",
+    "--calls strict": "Step through, as one node",
+    "sluice draw": "The drawing",
+    "sluice view": "Step through",
+}
 
 
 def lessons() -> list[Path]:
@@ -67,21 +81,41 @@ def check_page(page: Path, sluice: Path, folder: Path) -> Iterator[str]:
             yield f"{page}: no lesson holds this listing:\n{block}"
 
 
+def links_of(lesson: Path) -> dict[str, str]:
+    """The files that the site has for a lesson, with the text of the link to each."""
+    commands = re.findall(r"(?m)^# \$ (.* (\S+\.(?:html|svg)).*)", lesson.read_text())
+    links = {
+        file: next(text for sign, text in LINK_TEXTS.items() if sign in command)
+        for command, file in commands
+    }
+    return {**links, lesson.name: "The listing"}
+
+
 def index_entry(lesson: Path) -> str:
     """The comment that a lesson starts with, and links to its pages and its listing."""
-    text = lesson.read_text()
-    title, _, about = re.sub(r"(?m)^# ?", "", text.partition("\n\n")[0]).partition("\n\n")
-    files = [*re.findall(r"-o (\S+\.(?:html|svg))", text), lesson.name]
-    links = "".join(f'<a href="{html.escape(file)}">{html.escape(file)}</a>' for file in files)
+    comment = re.sub(r"(?m)^# ?", "", lesson.read_text().partition("\n\n")[0])
+    title, _, about = comment.partition("\n\n")
+    links = "".join(
+        f'<a href="{html.escape(file)}">{text}</a>' for file, text in links_of(lesson).items()
+    )
     heading = f"{int(lesson.name.partition('_')[0])}. {html.escape(title)}"
-    return f"<h2>{heading}</h2>\n<p>{html.escape(about)}</p>\n<p>{links}</p>\n"
+    return f"<h2>{heading}</h2>\n<p>{html.escape(about)}</p>\n<nav>{links}</nav>\n"
 
 
-def gallery(sluice: Path, folder: Path) -> list[str]:
-    folder.mkdir(parents=True, exist_ok=True)
-    faults = [fault for lesson in lessons() for fault in run_lesson(lesson, sluice, folder)]
-    (folder / "index.html").write_text(INDEX + "".join(map(index_entry, lessons())))
-    return faults
+def gallery(sluice: Path, site: Path) -> list[str]:
+    """The lessons run elsewhere, so that the site gets only the files that its index links to."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        faults = [fault for lesson in lessons() for fault in run_lesson(lesson, sluice, folder)]
+        if faults:
+            return faults
+        site.mkdir(parents=True, exist_ok=True)
+        for lesson in lessons():
+            for file in links_of(lesson):
+                shutil.copy(folder / file, site)
+    index = INDEX + "".join(map(index_entry, lessons()))
+    (site / "index.html").write_text(index, encoding="utf-8")
+    return []
 
 
 def check(sluice: Path, folder: Path) -> list[str]:

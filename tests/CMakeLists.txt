@@ -104,8 +104,19 @@ target_compile_definitions(cli_tests PRIVATE
 
 sluice_add_tests(viewer nlohmann_json::nlohmann_json)
 if(SLUICE_TEST_IN_BROWSER)
-  add_test(NAME viewer_page
-    COMMAND node ${PROJECT_SOURCE_DIR}/viewer/page/tests/page_test.js $<TARGET_FILE:sluice_command>)
+  add_executable(write_pages viewer/write_pages.cxx)
+  sluice_configure(write_pages)
+  target_compile_options(write_pages PRIVATE -O0)
+  target_include_directories(write_pages PRIVATE .)
+  target_link_libraries(write_pages PRIVATE sluice_random_programs Sluice::sluice)
+
+  set(page_tests ${PROJECT_SOURCE_DIR}/viewer/page/tests)
+  add_test(NAME viewer_page COMMAND node ${page_tests}/page_test.js $<TARGET_FILE:sluice_command>)
+  add_test(NAME viewer_narration
+    COMMAND node ${page_tests}/narration_test.js $<TARGET_FILE:write_pages>)
+  add_test(NAME viewer_firefox
+    COMMAND node ${page_tests}/firefox_test.js $<TARGET_FILE:sluice_command>)
+  set_tests_properties(viewer_firefox PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 
 # scripts/check-install builds these files elsewhere. This target only shows them to the linters.

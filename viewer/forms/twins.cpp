@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "control_flow/analysis/structure.h"
+#include "control_flow/raising/raising.h"
 #include "viewer/forms/call_tree.h"
 #include "viewer/forms/namesakes.h"
 
@@ -24,6 +25,9 @@ bool is_plumbing(const Node& node) {
          role == Role::identity;
 }
 
+/// Tells whether a node has a name such as "Mul_1", which a conversion may give to another Mul.
+bool is_named_for_op(const Node& node) { return base_name_of(node.name()).starts_with(node.op()); }
+
 /// Walks back along the edges of both graphs at once. Where one has v1 control flow and the other
 /// does not, `v1` is the index of the former, and the names `x` and `y` are for its value and the
 /// other's.
@@ -35,14 +39,18 @@ class TwinFinder {
                          const std::vector<Value>& second_ends) && {
     const auto namesakes = find_namesakes(trees_[0].nodes(), trees_[1].nodes());
     for (const auto& [a, b] : namesakes) {
-      if (!is_plumbing(*a) && !is_plumbing(*b)) named_.insert({a, b});
-    }
-    for (const auto& [a, b] : namesakes) {
-      if (named_.contains(a) && named_.contains(b)) pair_ops(*a, *b);
-      if (a->name() == b->name() && a->op() == b->op()) pair(0, *a, *b);
+      if (is_plumbing(*a) || is_plumbing(*b) || is_named_for_op(*a)) continue;
+      named_.insert({a, b});
+      pair_ops(*a, *b);
     }
     for (std::size_t i = 0; i < first_ends.size(); ++i) expect(0, first_ends[i], second_ends.at(i));
-    for (; !pending_.empty(); pending_.pop_front()) match(pending_.front());
+    follow_edges();
+    // The other names serve only where the edges have led to no pair.
+    for (const auto& [a, b] : namesakes) {
+      if (paired_.contains(a) || paired_.contains(b) || a->op() != b->op()) continue;
+      pair_ops(*a, *b);
+      follow_edges();
+    }
     for (const int v1 : {0, 1}) pair_leftovers(v1);
     return std::move(twins_);
   }
@@ -69,6 +77,10 @@ class TwinFinder {
     pair(0, a, b);
     if (a.op() != b.op() || a.inputs().size() != b.inputs().size()) return;
     for (std::size_t i = 0; i < a.inputs().size(); ++i) expect(0, a.inputs()[i], b.inputs()[i]);
+  }
+
+  void follow_edges() {
+    for (; !pending_.empty(); pending_.pop_front()) match(pending_.front());
   }
 
   void match(ValuePair values) {
@@ -160,34 +172,29 @@ class TwinFinder {
   void match_merge(int v1, const Node& merge, const Crossing& crossing) {
     pair(v1, merge, *crossing.op);
     const std::vector<const Function*>& sides = trees_[1 - v1].callees(*crossing.op);
-    const Structure& structure = structure_of(merge);
-    const Guards& guards = structure.guards();
     for (const Value input : merge.inputs()) {
-      const Guard guard = structure.guard_of(input);
-      if (guard == Guard::never) continue;
-      for (const Condition condition : guards.conditions(guard)) {
-        const bool is_decided_here =
-            !guards.side_of(structure.firing_guard(merge), condition.predicate);
-        if (!is_decided_here || condition.side >= std::ssize(sides)) continue;
-        const Value result = sides[condition.side]->results[crossing.position];
-        pair(v1, merge, result.node());
-        owners_.try_emplace({&merge.graph(), Role::if_, condition.predicate}, crossing.op);
-        expect(v1, input, result);
-        expect(v1, guards.predicate(condition.predicate).value, crossing.op->input(0));
-      }
+      const std::optional<Condition> condition = condition_of(merge, input);
+      if (!condition || condition->side >= std::ssize(sides)) continue;
+      const Value result = sides[condition->side]->results[crossing.position];
+      const Predicate& predicate = structure_of(merge).guards().predicate(condition->predicate);
+      pair(v1, merge, result.node());
+      expect(v1, input, result);
+      expect(v1, predicate.value, crossing.op->input(0));
     }
+    owners_.try_emplace(part_of(merge), crossing.op);
   }
 
   /// A pivot, a LoopCond or a variable that nothing reads is on no path that was walked, but is
   /// still a part of its If or While.
   void pair_leftovers(int v1) {
     for (const Node* node : trees_[v1].nodes()) {
-      if (paired_.contains(node) || (role_of(*node) != Role::switch_ && !is_loop_part(*node)))
+      const Role role = role_of(*node);
+      if (paired_.contains(node) || !is_v1_primitive(role) || role == Role::control_trigger)
         continue;
       const Node* owner = find_or(owners_, part_of(*node), nullptr);
       if (owner == nullptr) continue;
-      const bool is_test = role_of(*node) == Role::loop_cond;
-      if (is_test) pair(v1, *node, trees_[1 - v1].callees(*owner)[0]->results[0].node());
+      if (role == Role::loop_cond)
+        pair(v1, *node, trees_[1 - v1].callees(*owner)[0]->results[0].node());
       pair(v1, *node, *owner);
     }
   }
@@ -199,10 +206,27 @@ class TwinFinder {
 
   Construct part_of(const Node& node) {
     const Structure& structure = structure_of(node);
-    if (!is_loop_part(node)) return {&node.graph(), Role::if_, structure.predicate_of(node)};
+    if (!is_loop_part(node)) {
+      if (role_of(node) == Role::switch_)
+        return {&node.graph(), Role::if_, structure.predicate_of(node)};
+      const Condition none{.predicate = -1};
+      return {&node.graph(), Role::if_, condition_of(node, node.input(0)).value_or(none).predicate};
+    }
     const Frames& frames = structure.frames();
     return {&node.graph(), Role::while_,
             role_of(node) == Role::enter ? frames.output_frame_of(node) : frames.frame_of(node)};
+  }
+
+  /// The side of a predicate that an input of a branch's Merge comes from, if it is ever live.
+  std::optional<Condition> condition_of(const Node& merge, Value input) {
+    const Structure& structure = structure_of(merge);
+    const Guard guard = structure.guard_of(input);
+    if (guard == Guard::never) return std::nullopt;
+    for (const Condition condition : structure.guards().conditions(guard)) {
+      if (!structure.guards().side_of(structure.firing_guard(merge), condition.predicate))
+        return condition;
+    }
+    return std::nullopt;
   }
 
   bool is_loop_part(const Node& node) {
@@ -224,7 +248,8 @@ class TwinFinder {
   std::deque<ValuePair> pending_;
   std::set<std::tuple<const Node*, int, const Node*, int>> seen_;
   std::set<std::pair<const Node*, const Node*>> pairs_;
-  /// The ordinary nodes that have a namesake, and so take no other twin; and all that have a twin.
+  /// The ordinary nodes that are paired by name, and so take no other twin; and all that have a
+  /// twin.
   std::unordered_set<const Node*> named_, paired_;
   std::vector<Twins> twins_;
 };

@@ -13,8 +13,11 @@ import { Picture } from "./picture/picture.js";
 /** @import { Box, Data, GraphNode } from "./model/data.js" */
 /** @import { Clicks, Marks } from "./picture/picture.js" */
 
-/** A graph with more nodes than this opens as an overview. */
+/** A graph opens as an overview if it has more nodes than this, or would fill several screens. */
 const MOST_NODES_UNFOLDED = 100;
+const MOST_UNFOLDED = { width: 2000, height: 1500 };
+/** An overview with fewer things in it than this says too little, even if it is all in view. */
+const FEWEST_IN_OVERVIEW = 4;
 /** How many layouts are tried in search of the fullest overview that can be read. */
 const MOST_OVERVIEW_TRIES = 8;
 
@@ -43,8 +46,7 @@ export class Pane {
     this.histories = this.replay.hasRun ? findHistories(this.graph) : [];
     this.step = this.replay.steps[0];
     this.#shaper = new Shaper(this.replay);
-    const isLarge = this.graph.boxes[0].nodes.length > MOST_NODES_UNFOLDED;
-    this.#layout = isLarge ? this.#layOutOverview() : this.#layOutWhole();
+    this.#layout = this.#layOutIfSmall() ?? this.#layOutOverview();
     this.#picture = this.#draw();
   }
 
@@ -68,6 +70,10 @@ export class Pane {
    */
   show(marks, glide) {
     this.#picture.show(this.step, marks, glide);
+    const marked = Object.values(marks).flatMap((nodes) =>
+      nodes.map((n) => this.#layout.standIn(n)),
+    );
+    this.camera.keepClear(marked.map((thing) => this.#layout.placeOf(thing)));
   }
 
   /**
@@ -111,26 +117,32 @@ export class Pane {
   }
 
   /** Puts captions under titles if the graph can then be shown much larger. */
-  #layOutWhole() {
+  #layOutIfSmall() {
+    if (this.graph.boxes[0].nodes.length > MOST_NODES_UNFOLDED) return undefined;
     const [stacked, flat] = [true, false].map((isStacked) => {
       this.#shaper.isStacked = isStacked;
       return this.#layOut();
     });
     const [ofStacked, ofFlat] = [stacked, flat].map(({ whole }) => this.camera.scaleToFit(whole));
     this.#shaper.isStacked = ofFlat < 1 && ofStacked > 1.1 * ofFlat;
+    const isModest = (/** @type {Layout} */ { whole }) =>
+      whole.width <= MOST_UNFOLDED.width && whole.height <= MOST_UNFOLDED.height;
+    if (![stacked, flat].some(isModest)) return undefined;
     return this.#shaper.isStacked ? stacked : flat;
   }
 
   /** Folds every box, and then opens the largest ones for as long as the whole can be read. */
   #layOutOverview() {
     addScopes(this.graph);
+    this.#shaper.isStacked = true;
     this.#folded = new Set(this.graph.boxes.filter(isFoldable));
     let layout = this.#layOut();
     const isLegible = (/** @type {Layout} */ { whole }) =>
       this.camera.scaleToFit(whole) >= LEGIBLE_SCALE;
     /** @type {Set<Thing>} */
     const tried = new Set();
-    while (tried.size < MOST_OVERVIEW_TRIES && isLegible(layout)) {
+    const isSparse = () => layout.places.size <= FEWEST_IN_OVERVIEW;
+    while (tried.size < MOST_OVERVIEW_TRIES && (isLegible(layout) || isSparse())) {
       const [largest] = [...this.#folded]
         .filter((box) => layout.places.has(box) && !tried.has(box))
         .sort((a, b) => b.nodes.length - a.nodes.length);
@@ -138,7 +150,7 @@ export class Pane {
       tried.add(largest);
       this.#folded.delete(largest);
       const fuller = this.#layOut();
-      if (isLegible(fuller)) layout = fuller;
+      if (isLegible(fuller) || isSparse()) layout = fuller;
       else this.#folded.add(largest);
     }
     return layout;

@@ -225,13 +225,18 @@ export class Layout {
 }
 
 /**
+ * The arguments of a function come from its op. Those of a While's body are drawn from the result
+ * of its condition, which decides on that call.
  * @param {GraphNode} node
  * @returns {Edge[]}
  */
 function callEdgeTo(node) {
-  return node.rule === "argument" && node.caller
-    ? [{ from: node.caller, port: CALL, to: node }]
-    : [];
+  const { rule, caller } = node;
+  if (rule !== "argument" || !caller) return [];
+  const isTest = (/** @type {GraphNode} */ other) =>
+    other.caller === caller && other.rule === "result" && other.box.label === "cond";
+  const test = node.box.label === "body" ? node.box.parent?.nodes.find(isTest) : undefined;
+  return [{ from: test ?? caller, port: CALL, to: node }];
 }
 
 /** The lanes that cross the top or the bottom of a box: one for each output that is passed. */

@@ -140,8 +140,8 @@ export class Shaper {
     );
     const cell = newCell({
       kind: "thing",
-      width: this.label(titleOf(box)) + note + 48,
-      height: 30,
+      width: Math.max(this.label(titleOf(box)), note) + 40,
+      height: 40,
     });
     return this.#withPorts(cell, inputs, outputs, true);
   }

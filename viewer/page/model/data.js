@@ -81,7 +81,7 @@
  * @property {Rule} rule
  * @property {NodeData["phase"]} phase
  * @property {Box} box
- * @property {GraphNode | null} host
+ * @property {GraphNode | null} host What stands for it, if it is not drawn.
  * @property {GraphNode | null} tie Each of a b_switch and its forward Switch has the other.
  * @property {GraphNode | null} caller
  * @property {number} born The step that adds it, if the page is of a gradient being built.
@@ -95,7 +95,7 @@
  */
 
 export const CONTROL = -1;
-/** The port of the edge that is drawn from an op to each argument of its functions. */
+/** The port of the edges that are drawn to the arguments of a function, from what calls it. */
 export const CALL = -2;
 
 /**
@@ -127,10 +127,33 @@ export function readGraph(data) {
     if (tie >= 0) [to.tie, nodes[tie].tie] = [nodes[tie], to];
     to.inputs = inputs.map(([from, port]) => ({ from: nodes[from], port, to }));
     for (const edge of to.inputs) edge.from.outputs.push(edge);
-    if (!to.host) for (const box of boxesAround(to.box)) box.nodes.push(to);
+  }
+  hideIdleArguments(nodes);
+  for (const node of nodes.filter(({ host }) => !host)) {
+    for (const box of boxesAround(node.box)) box.nodes.push(node);
   }
   shortenLabels(nodes);
   return { boxes, nodes };
+}
+
+/**
+ * The functions of an op all take the same arguments, and each reads just a few. The others are not
+ * drawn, and nor is a loop variable that a body only gives back.
+ * @param {GraphNode[]} nodes
+ */
+function hideIdleArguments(nodes) {
+  for (const own of groupBy(nodes, (node) => node.caller && node.box).values()) {
+    const results = own.filter(({ rule }) => rule === "result");
+    own
+      .filter(({ rule }) => rule === "argument")
+      .forEach((argument, position) => {
+        const users = argument.outputs.map(({ to }) => to);
+        const isIdle = users.every(
+          (user) => user.box.label === "body" && user === results[position],
+        );
+        if (isIdle) for (const node of [argument, ...users]) node.host = argument.caller;
+      });
+  }
 }
 
 /**
@@ -216,7 +239,7 @@ export function frameAround(box) {
  * @param {Box} box
  */
 export function isFoldable({ kind }) {
-  return kind === "frame" || kind === "branch" || kind === "call" || kind === "scope";
+  return kind !== "whole" && kind !== "function";
 }
 
 /**

@@ -8,26 +8,50 @@ import { boxesAround, elided, groupBy, isFoldable } from "./data.js";
 
 /** A box with no more members than this is left as it is. */
 const ROOMY = 12;
-/** One with more than this, in spite of their scopes, is cut into a few runs. */
-const CROWDED = 20;
-const RUNS = 7;
+/**
+ * Runs mean nothing in themselves, so a box that a reader has to open is let be fuller without them;
+ * and a loop much fuller, since they would hide its cycles.
+ * @type {Partial<Record<Box["kind"], number>>}
+ */
+const MOST_WITHOUT_RUNS = { scope: 20, branch: 20, function: 40, frame: 80 };
+/** How many runs a long row of small members is cut into. */
+const RUNS = 6;
 
 /** @param {Graph} graph */
 export function addScopes(graph) {
-  const ranks = ranksOf(graph.nodes);
+  dissolveScatteredBranches(graph);
+  const scoper = new Scoper(graph, ranksOf(graph.nodes));
   const members = [...graph.nodes.filter((node) => !node.host), ...graph.boxes.filter(isFoldable)];
   for (const [box, own] of groupBy(members, containerOf)) {
     if (!box) continue;
     // The inputs and outputs are what a reader looks for first, so they stay out if they are few.
-    const ends = own.filter(
-      (member) => "rule" in member && /^(input|fetch|call)$/.test(member.rule),
-    );
+    const ends = own.filter((member) => "rule" in member && isEnd(member));
     const rest = own.filter((member) => ends.length > ROOMY || !ends.includes(member));
-    const scoper = new Scoper(graph, ranks);
     scoper.groupInRuns(box, scoper.groupByScope(box, rest, 0));
   }
   const depths = new Map(graph.boxes.map((box) => [box, boxesAround(box).length]));
   graph.boxes.sort((a, b) => (depths.get(a) ?? 0) - (depths.get(b) ?? 0));
+}
+
+/** @param {GraphNode} node */
+function isEnd({ rule, box }) {
+  return rule === "input" || rule === "fetch" || (rule === "call" && box.op !== "");
+}
+
+/**
+ * One predicate may have branches all over a model, as one for training has in every layer. A box
+ * around them all would pull those layers apart.
+ * @param {Graph} graph
+ */
+function dissolveScatteredBranches(graph) {
+  const isScattered = (/** @type {Box} */ { kind, nodes }) =>
+    kind === "branch" && new Set(nodes.flatMap((node) => scopePathOf(node).slice(0, 1))).size > 1;
+  const scattered = new Set(graph.boxes.filter(isScattered));
+  const kept = (/** @type {Box} */ box) =>
+    boxesAround(box).findLast((b) => !scattered.has(b)) ?? box;
+  for (const node of graph.nodes) node.box = kept(node.box);
+  graph.boxes = graph.boxes.filter((box) => !scattered.has(box));
+  for (const box of graph.boxes) box.parent &&= kept(box.parent);
 }
 
 class Scoper {
@@ -63,21 +87,35 @@ class Scoper {
   }
 
   /**
+   * Leaves loops and other large members where they can be seen, and boxes up what lies between
+   * them. If they are none, or too many, it cuts all the members into a few runs of equal length.
    * @param {Box} box
    * @param {Member[]} members
    */
   groupInRuns(box, members) {
-    if (members.length <= CROWDED) return;
-    const rankOf = (/** @type {Member} */ member) =>
-      nodesOf(member).reduce((last, { id }) => Math.max(last, this.#ranks[id]), 0);
-    const ranks = new Map(members.map((member) => [member, rankOf(member)]));
-    const ordered = [...members].sort((a, b) => (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0));
-    const runs = groupBy(ordered.entries(), ([i]) => Math.floor((i * RUNS) / ordered.length));
-    for (const entries of runs.values()) {
-      const run = entries.map(([, member]) => member);
-      const label = [run[0], run[run.length - 1]].map((end) => elided(end.label, 16)).join(" to ");
+    if (members.length <= (MOST_WITHOUT_RUNS[box.kind] ?? ROOMY)) return;
+    const ordered = this.#inOrder(members);
+    const total = members.reduce((sum, member) => sum + nodesOf(member).length, 0);
+    const isLarge = (/** @type {Member} */ member) =>
+      !("rule" in member) && (member.kind === "frame" || member.nodes.length > total / RUNS);
+    const count = ordered.filter(isLarge).length;
+    let passed = 0;
+    const runs =
+      count > 0 && count <= RUNS
+        ? groupBy(ordered, (member) => (isLarge(member) ? -++passed : passed))
+        : groupBy(ordered, () => Math.floor((passed++ * RUNS) / ordered.length));
+    for (const run of [...runs.values()].filter(({ length }) => length > 1)) {
+      const label = `up to ${elided(run[run.length - 1].label, 24)}`;
       this.groupInRuns(this.#enclose(box, run, label), run);
     }
+  }
+
+  /** @param {Member[]} members */
+  #inOrder(members) {
+    const rankOf = (/** @type {Member} */ member) =>
+      nodesOf(member).reduce((last, { id }) => Math.max(last, this.#ranks[id]), 0);
+    const ranked = members.map((member) => ({ member, rank: rankOf(member) }));
+    return ranked.sort((a, b) => a.rank - b.rank).map(({ member }) => member);
   }
 
   /**

@@ -19,6 +19,7 @@ export class Twins {
   constructor({ twins, difference, disagreement }, sides) {
     for (const ids of twins) {
       const [a, b] = ids.map((id, side) => sides[side].graph.nodes[id]);
+      if ([a, b].some(({ caller, host }) => caller && host)) continue;
       entry(this.#nodes, a, () => []).push(b);
       entry(this.#nodes, b, () => []).push(a);
     }
@@ -68,7 +69,11 @@ export class Twins {
     if (step === own.last && step.number > 0) return this.firingFor(step, other) ?? other.last;
     const before = own.steps.slice(0, step.number + 1).reverse();
     const after = own.steps.slice(step.number + 1, step.iteration.gone + 1);
-    const isNear = (/** @type {Step} */ near) => near.iteration === step.iteration;
+    const moment = nestOf(step.iteration)
+      .map(({ number }) => number)
+      .join();
+    const isNear = (/** @type {Step} */ near) =>
+      near === step || (near.iteration === step.iteration && momentOf(near) === moment);
     const nearest = step.iteration.parent ? [...before, ...after].filter(isNear) : [];
     for (const candidate of [...nearest, ...before]) {
       const twin = this.firingFor(candidate, other);

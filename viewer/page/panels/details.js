@@ -110,7 +110,14 @@ function inputList(viewer, node, tokens) {
  * @param {GraphNode} node
  */
 function firingList(viewer, pane, node) {
-  if (node.host) return [html("p", {}, "It is drawn inside its consumer.")];
+  if (node.host)
+    return [
+      html(
+        "p",
+        {},
+        node.caller ? "Its function makes no use of it." : "It is drawn inside its consumer.",
+      ),
+    ];
   const { replay, step } = pane;
   const all = replay.firingsOf(node).filter(({ number }) => number > 0);
   const done = all.filter(({ number }) => number <= step.number);

@@ -7,8 +7,14 @@ import { Minimap } from "./minimap.js";
 /** @import { Layout, Point, Rectangle } from "../layout/layout.js" */
 
 const MARGIN = 7;
+const AXES = /** @type {const} */ ([
+  ["x", "width"],
+  ["y", "height"],
+]);
 /** Text is hard to read below this scale, so of a graph that needs less only a part is in view. */
 export const LEGIBLE_SCALE = 0.72;
+/** On a monitor, which has a wide stage and a reader near it, seeing all is worth smaller text. */
+const MONITOR = { width: 900, scale: 0.62 };
 /** The scale for a part that no box around it can be fitted to. */
 const READING_SCALE = 0.9;
 
@@ -22,6 +28,8 @@ export class Camera {
   #scale = 1;
   /** @type {Rectangle[]} What is followed, after the boxes around it. */
   #nest = [this.#whole];
+  /** @type {Rectangle[]} */
+  #marked = [];
   /** Whether the reader has zoomed or panned. */
   #isManual = false;
 
@@ -48,6 +56,12 @@ export class Camera {
     this.#isManual = false;
   }
 
+  /** @param {Rectangle[]} places What the map must not cover. */
+  keepClear(places) {
+    this.#marked = places;
+    this.#apply();
+  }
+
   /** @param {Rectangle} place */
   scaleToFit({ width, height }) {
     const [across, down] = [this.#stage.clientWidth, this.#stage.clientHeight];
@@ -58,7 +72,7 @@ export class Camera {
   /** Shows the whole; or, if the reader has just asked for that, goes back to following. */
   fit() {
     const scale = this.scaleToFit(this.#whole);
-    this.#isManual = scale < LEGIBLE_SCALE && scale !== this.#scale;
+    this.#isManual = !this.#isLegible(this.#whole) && scale !== this.#scale;
     if (this.#isManual) this.#fitTo(this.#whole);
     else this.follow(this.#nest);
   }
@@ -72,7 +86,7 @@ export class Camera {
     this.#nest = nest;
     const thing = nest[nest.length - 1];
     if (this.#isManual) return this.#reveal(thing);
-    const legible = nest.slice(0, -1).find((box) => this.scaleToFit(box) >= LEGIBLE_SCALE);
+    const legible = nest.slice(0, -1).find((box) => this.#isLegible(box));
     if (legible || thing === this.#whole) return this.#fitTo(legible ?? thing);
     const across = this.scaleToFit({ ...this.#whole, height: 1 });
     this.#scale = across >= LEGIBLE_SCALE ? Math.min(across, READING_SCALE) : READING_SCALE;
@@ -80,19 +94,27 @@ export class Camera {
   }
 
   /**
-   * As follow(), but a reader who has zoomed out is brought near enough to read the thing.
+   * As follow(), but always near enough to read the thing with ease.
    * @param {Rectangle[]} nest
    */
   approach(nest) {
-    if (this.#isManual) this.#scale = Math.max(this.#scale, READING_SCALE);
     this.follow(nest);
+    if (this.#scale >= (this.#isManual ? READING_SCALE : LEGIBLE_SCALE)) return;
+    this.#scale = READING_SCALE;
+    this.#reveal(nest[nest.length - 1]);
+  }
+
+  /** @param {Rectangle} place */
+  #isLegible(place) {
+    const isAllOnMonitor = place === this.#whole && this.#stage.clientWidth >= MONITOR.width;
+    return this.scaleToFit(place) >= (isAllOnMonitor ? MONITOR.scale : LEGIBLE_SCALE);
   }
 
   /** @param {Rectangle} place */
   #fitTo(place) {
     const most = place === this.#whole ? Infinity : READING_SCALE;
     this.#scale = Math.min(this.scaleToFit(place), most);
-    this.#moveTo({ x: place.x + place.width / 2, y: place.y + place.height / 2 });
+    this.#moveTo(this.#withLeastBlank(middleOf(place)));
   }
 
   /**
@@ -108,20 +130,36 @@ export class Camera {
   }
 
   /**
-   * Brings a place to the middle, unless it is well in view, but leaves no more blank than it must.
+   * Brings a place to the middle, along each axis on which it is not well in view.
    * @param {Rectangle} place
    */
   #reveal(place) {
+    const [view, wanted] = [this.#view(), middleOf(place)];
+    const [keepsX, keepsY] = AXES.map(
+      ([axis, size]) =>
+        Math.abs(wanted[axis] - this.#middle[axis]) + place[size] / 2 < 0.4 * view[size],
+    );
+    const { x, y } = this.#middle;
+    const tidy = this.#withLeastBlank({ x: keepsX ? x : wanted.x, y: keepsY ? y : wanted.y });
+    this.#moveTo({
+      x: keepsX && this.#isManual ? x : tidy.x,
+      y: keepsY && this.#isManual ? y : tidy.y,
+    });
+  }
+
+  /**
+   * The nearest middle from which the view reaches no further past the picture than it must.
+   * @param {Point} middle
+   */
+  #withLeastBlank(middle) {
     const view = this.#view();
-    const along = (/** @type {"x" | "y"} */ axis, /** @type {"width" | "height"} */ size) => {
-      const [wanted, half] = [place[axis] + place[size] / 2, view[size] / 2];
-      const isInView = Math.abs(wanted - this.#middle[axis]) + place[size] / 2 < 0.8 * half;
-      if (isInView && this.#isManual) return this.#middle[axis];
-      if (this.#whole[size] < view[size]) return this.#whole[size] / 2;
-      const middle = isInView ? this.#middle[axis] : wanted;
-      return Math.min(Math.max(middle, half - MARGIN), this.#whole[size] - half + MARGIN);
-    };
-    this.#moveTo({ x: along("x", "width"), y: along("y", "height") });
+    const [x, y] = AXES.map(([axis, size]) => {
+      const [whole, reach] = [this.#whole[size], view[size] / 2 - MARGIN];
+      return whole < view[size]
+        ? whole / 2
+        : Math.min(Math.max(middle[axis], reach), whole - reach);
+    });
+    return { x, y };
   }
 
   /** @param {Point} middle */
@@ -145,6 +183,11 @@ export class Camera {
   #apply() {
     const view = this.#view();
     filled(this.#stage, { viewBox: `${view.x} ${view.y} ${view.width} ${view.height}` });
-    this.#map.show(view, this.#scale, this.#nest[this.#nest.length - 1]);
+    this.#map.show(view, this.#scale, this.#marked);
   }
+}
+
+/** @param {Rectangle} place */
+function middleOf({ x, y, width, height }) {
+  return { x: x + width / 2, y: y + height / 2 };
 }

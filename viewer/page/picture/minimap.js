@@ -1,5 +1,5 @@
-// The map of a picture that is not all in view. It keeps to a corner where it hides nothing that
-// the reader is following.
+// The map of a picture that is not all in view. It keeps to a corner where it hides no node that
+// is marked.
 
 import { isBox } from "../layout/layout.js";
 import { filled, svg } from "./dom.js";
@@ -8,7 +8,7 @@ import { filled, svg } from "./dom.js";
 
 /** From the edge of the stage to the far side of the map's border, as style.css has it. */
 const MAP_INSET = 22;
-/** What is kept clear around the node that is followed, for its tokens. */
+/** What is kept clear around a node that is marked, for its tokens. */
 const CLEARANCE = 30;
 const CORNERS = ["bottom right", "bottom left", "top right", "top left"];
 
@@ -52,9 +52,9 @@ export class Minimap {
   /**
    * @param {Rectangle} view
    * @param {number} scale
-   * @param {Rectangle} followed
+   * @param {Rectangle[]} marked
    */
-  show(view, scale, followed) {
+  show(view, scale, marked) {
     filled(this.#window, view);
     if (this.#isHeld) return; // It must not move from under the reader's finger.
     const { width, height } = this.#whole;
@@ -67,7 +67,7 @@ export class Minimap {
       );
       const x = corner.includes("left") ? view.x : view.x + view.width - across;
       const y = corner.includes("top") ? view.y : view.y + view.height - down;
-      return !intersect({ x, y, width: across, height: down }, followed);
+      return !marked.some((place) => intersect({ x, y, width: across, height: down }, place));
     };
     const corner = [this.#corner, ...CORNERS].find(isClear);
     this.#corner = corner ?? this.#corner;

@@ -136,10 +136,10 @@ export class Picture {
     const { x, y, width, height } = this.#layout.placeOf(box);
     const indent = this.#layout.indents.get(box);
     const isFolded = indent === undefined;
-    const baseline = isFolded ? height / 2 : TITLE_HEIGHT / 2 + 2;
+    const baseline = isFolded ? height / 2 - 8 : TITLE_HEIGHT / 2 + 2;
     const transform = `translate(${indent ?? 12} ${baseline})`;
     const title = svg("g", { class: "title", transform }, svg("title", {}, box.label));
-    const note = svg("tspan", { class: "counter", dx: 8 });
+    const note = svg("tspan", { class: "counter", ...(isFolded ? { x: 16, y: 16 } : { dx: 8 }) });
     this.#notes.set(box, note);
     title.append(svg("text", { x: isFoldable(box) ? 16 : 0 }, titleOf(box), note));
     const attributes = {
@@ -250,7 +250,7 @@ export class Picture {
  * @param {number} height
  */
 function cornerOf({ rule, phase }, height) {
-  if (rule === "input" || rule === "fetch") return height / 2;
+  if (["input", "fetch", "argument", "result"].includes(rule)) return height / 2;
   return phase === "backward" ? 1 : 6;
 }
 

@@ -6,7 +6,7 @@ import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
-import { launchChromium, SCREEN } from "./browser.js";
+import { launchChromium, SCREENS } from "./browser.js";
 import { Reader } from "./reader.js";
 
 /** A picture's name, its page, and the firing that it shows. */
@@ -27,7 +27,7 @@ const FOLDER = fileURLToPath(new URL("../../../docs/pictures", import.meta.url))
 const gallery = process.argv[2];
 if (!gallery) throw new Error("Usage: node viewer/page/tests/pictures.js GALLERY");
 const browser = await launchChromium();
-const reader = new Reader(await browser.newPage(SCREEN));
+const reader = new Reader(await browser.newPage(SCREENS.desktop));
 for (const [picture, page, node, where] of PICTURES) {
   await reader.page.goto(pathToFileURL(join(gallery, `${page}.html`)).href);
   await reader.goTo(node, where);

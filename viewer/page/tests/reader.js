@@ -6,9 +6,64 @@ import * as sight from "./sight.js";
 /** @import { Sight } from "./sight.js" */
 
 export class Reader {
-  /** @param {Page} page */
-  constructor(page) {
+  /**
+   * @param {Page} page
+   * @param {boolean} hasTouch Whether the reader uses fingers in place of a mouse.
+   */
+  constructor(page, hasTouch = false) {
     this.page = page;
+    this.hasTouch = hasTouch;
+  }
+
+  /** @param {string} selector */
+  async touch(selector) {
+    const target = this.page.locator(selector).first();
+    await (this.hasTouch ? target.tap() : target.click());
+  }
+
+  /** @param {string} text */
+  async search(text) {
+    await this.touch("#search");
+    await this.page.keyboard.type(text);
+    await this.touch("#matches button");
+  }
+
+  /**
+   * Moves the mouse, or each of some fingers, along a line. Only fingers can pinch.
+   * @param {[x: number, y: number, toX: number, toY: number][]} strokes
+   */
+  async drag(...strokes) {
+    const { mouse } = this.page;
+    if (!this.hasTouch) {
+      await mouse.move(strokes[0][0], strokes[0][1]);
+      await mouse.down();
+      await mouse.move(strokes[0][2], strokes[0][3], { steps: 4 });
+      return mouse.up();
+    }
+    const session = await this.page.context().newCDPSession(this.page);
+    for (const share of [0, 0.25, 0.5, 0.75, 1]) {
+      const touchPoints = strokes.map(([x, y, toX, toY], id) => {
+        return { id, x: x + share * (toX - x), y: y + share * (toY - y) };
+      });
+      const type = share === 0 ? "touchStart" : "touchMove";
+      await session.send("Input.dispatchTouchEvent", { type, touchPoints });
+    }
+    await session.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+    await session.detach();
+  }
+
+  /**
+   * @param {string} selector
+   * @returns {Promise<string[]>} What keeps the node or box that it picks from being read.
+   */
+  obstacles(selector) {
+    return this.#evaluate(`findObstacles(${JSON.stringify(selector)})`);
+  }
+
+  /** @returns {Promise<string[]>} The same for the current node, and any clash of panels, from here on. */
+  obstaclesOnWalk() {
+    const look = `() => [...findObstacles("#stage .current"), ...findClashes()]`;
+    return this.#evaluate(`[...new Set(walk(${look}).flat())]`);
   }
 
   /** @param {string[]} keys */

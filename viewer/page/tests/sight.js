@@ -17,7 +17,13 @@ export function look() {
     return `${token.getAttribute("data-from")}>${token.getAttribute("data-to")} ${texts.join(":")}`;
   });
   return {
-    current: textOf(".node.current > title"),
+    current: textOf("#stage .node.current > title"),
+    beside: textOf("#stage2 .node.current > title"),
+    besideSentence: textOf("#beside"),
+    counters: ["#stage", "#stage2"].map((stage) => textOf(`${stage} .frame .counter`)),
+    switchMap: textOf("#switch-map .link"),
+    built: document.querySelectorAll("#stage .node:not(.unbuilt)").length,
+    openEdges: document.querySelectorAll("#stage .edge.open").length,
     where: textOf("#where"),
     sentence: textOf("#sentence"),
     remarks: textOf("#remarks"),
@@ -29,9 +35,6 @@ export function look() {
 
 /** Says which labels overlap, which are larger than their nodes, and which are out of view. */
 export function findFlaws() {
-  const overlap = (/** @type {DOMRect} */ a, /** @type {DOMRect} */ b) =>
-    Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1 &&
-    Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1;
   const holds = (/** @type {DOMRect | undefined} */ a, /** @type {DOMRect | undefined} */ b) =>
     !b || (a && a.left <= b.left && b.right <= a.right && a.top <= b.top && b.bottom <= a.bottom);
 
@@ -48,6 +51,63 @@ export function findFlaws() {
       .filter((other, j) => j < i && overlap(box, other.box))
       .map((other) => `${name} overlaps ${other.name}`),
   ]);
+}
+
+/**
+ * Says what keeps a node or a box from being read: it is missing, tiny, out of view or covered.
+ * @param {string} selector
+ */
+export function findObstacles(selector) {
+  const thing = document.querySelector(selector);
+  const words = thing?.querySelector("text")?.getBoundingClientRect();
+  const stage = thing?.closest("svg");
+  if (!thing || !words || !stage) return [`there is no ${selector}`];
+  const name = thing.querySelector("title")?.textContent;
+  const fontSize = 13 * (stage.getScreenCTM()?.a ?? 0);
+  const isAtDesk = innerWidth > 1200 && !thing.matches(".selected");
+  const isSeen = [words.left + 1, words.right - 1].every((x) =>
+    [words.top + 1, words.bottom - 1].every((y) => stage.contains(document.elementFromPoint(x, y))),
+  );
+  return [
+    ...(fontSize < (isAtDesk ? 8 : 9) ? [`${name} is tiny`] : []),
+    ...(isSeen ? [] : [`${name} is hidden`]),
+  ];
+}
+
+/** Says which parts of the page overlap, and which controls are off the screen. */
+export function findClashes() {
+  const boxesOf = (/** @type {string} */ selector) =>
+    [...document.querySelectorAll(selector)]
+      .map((e) => ({ name: e.id || e.tagName, box: e.getBoundingClientRect() }))
+      .filter(({ box }) => box.width > 0 && box.height > 0);
+  const controls = boxesOf("footer :is(button, input, select, output)");
+  const groups = [
+    boxesOf(".pane, aside, footer"),
+    boxesOf("aside > *"),
+    boxesOf("#step > *"),
+    controls,
+  ];
+  const overlaps = groups.flatMap((group) =>
+    group.flatMap(({ name, box }, i) =>
+      group
+        .slice(0, i)
+        .flatMap((other) => (overlap(box, other.box) ? `${name} overlaps ${other.name}` : [])),
+    ),
+  );
+  const { clientWidth, clientHeight } = document.documentElement;
+  const lost = controls.filter(({ box }) => box.right > clientWidth || box.bottom > clientHeight);
+  return [...overlaps, ...lost.map(({ name }) => `${name} is off the screen`)];
+}
+
+/**
+ * @param {DOMRect} a
+ * @param {DOMRect} b
+ */
+export function overlap(a, b) {
+  return (
+    Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1 &&
+    Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1
+  );
 }
 
 /**
