@@ -44,8 +44,8 @@ struct RecordOptions {
   // The rest apply to pages, and not to traces.
 
   /// The iteration at which the recording starts, if not at the start of the run. Outer loops may
-  /// be left out, and a frame with no name stands for any. It is an Error if the run never gets
-  /// there.
+  /// be left out, as may the first scopes of a frame's name; with no name it is any frame. It is an
+  /// Error if the run never gets there.
   Tag from = {};
   /// Whether a run goes on past the cut, in spite of `stop_when_cut`, to see if it fails. If it
   /// does, the page has the last `max_events` firings in place of the first.

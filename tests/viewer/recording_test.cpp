@@ -1,26 +1,16 @@
 #include <algorithm>
 #include <map>
 
-#include <nlohmann/json.hpp>
-
 #include "support.h"
 
 namespace sluice::testing {
 namespace {
-
-using Json = nlohmann::json;
 
 /// A run that feeds `x` and fetches `y`.
 ObservedRun run_at(const Graph& graph, const Tensor& x, int threads = 1) {
   return [&graph, x, threads](Observer& observer) {
     Executor(graph, {.threads = threads}).run({{"x", x}}, {"y"}, {}, {.observer = &observer});
   };
-}
-
-Json data_in(const Recording& page) {
-  const std::string opening = "id=\"data\">";
-  const std::size_t start = page.text.find(opening) + opening.size();
-  return Json::parse(page.text.substr(start, page.text.find("</script>", start) - start));
 }
 
 /// The page's firings of one node, as their first outputs: "4 16 dead ".
@@ -100,6 +90,51 @@ BOOST_AUTO_TEST_CASE(an_endless_run_can_be_stopped_where_it_is_cut) {
   const Recording page = record_page(run_at(graph, 1.0), {.max_events = 20, .stop_when_cut = true});
   BOOST_TEST(data_in(page)["isCut"] == true);
   BOOST_TEST(!page.failure.has_value());
+}
+
+BOOST_AUTO_TEST_CASE(a_page_can_be_kept_back_from_a_failure) {
+  const Graph graph = countdown_to_failure();
+  const RecordOptions options{.max_events = 30, .stop_when_cut = true, .back_from_failure = true};
+  const Recording page = record_page(run_at(graph, 500), options);
+  BOOST_TEST(page.failure.has_value());
+  BOOST_TEST(outputs_on(page, "down/share").ends_with("3 6 "));
+  BOOST_TEST(count_of("[\"f\",", data_in(page)["events"].dump()) == 30);
+  BOOST_TEST(data_in(page)["earlier"].size() < 100U);
+
+  // A run that does not fail keeps its start.
+  const Graph squaring = squaring_loop();
+  const Recording start = record_page(run_at(squaring, 1.001), options);
+  BOOST_TEST(start.is_cut);
+  BOOST_TEST(outputs_on(start, "squared").starts_with("1.002 "));
+}
+
+BOOST_AUTO_TEST_CASE(numerics_are_checked_past_the_cut) {
+  const Graph graph = graph_from(R"(
+      x: float64[] = Placeholder()
+      a = Square(x)
+      b = Square(a)
+      y = Square(b))");
+  const Recording page = record_page(
+      run_at(graph, 1e50), {.max_events = 2, .stop_when_cut = true, .check_numerics = true});
+  BOOST_TEST(page.failure.value_or(Error("none")).node() == "y");
+  BOOST_TEST(outputs_on(page, "b") + outputs_on(page, "y") == "1e+200 inf ");
+  BOOST_TEST(data_in(page)["skipped"] == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_page_can_start_at_an_iteration_that_the_run_comes_to) {
+  const Graph graph = squaring_loop();
+  const auto from = [&](const Tag& tag) { return record_page(run_at(graph, 2.0), {.from = tag}); };
+  BOOST_TEST(outputs_on(from({{"grow", 2}}), "squared") == "256 dead ");
+  BOOST_TEST(outputs_on(from({{"", 1}}), "squared") == "16 256 dead ");
+  BOOST_TEST(fails_with("never came to frame 'grow' iteration 4", [&] { from({{"grow", 4}}); }));
+  BOOST_TEST(fails_with("name one of: grow", [&] { from({{"row", 1}}); }));
+}
+
+BOOST_AUTO_TEST_CASE(a_run_that_fails_before_that_iteration_still_has_a_page) {
+  const Graph graph = countdown_to_failure();
+  const Recording page = record_page(run_at(graph, 2), {.from = {{"", 9}}});
+  BOOST_TEST(page.failure.has_value());
+  BOOST_TEST(data_in(page)["skipped"] > 0);
 }
 
 BOOST_AUTO_TEST_CASE(a_run_that_never_begins_gives_no_page) {

@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include <nlohmann/json.hpp>
+
 #include <sluice/sluice.h>
 
 #include "checks.h"
@@ -29,6 +31,16 @@ inline Graph squaring_loop() {
       next = NextIteration(squared)
       y = Exit(route:0))");
 }
+
+using Json = nlohmann::json;
+
+/// What viewer/page/model/data.js describes.
+inline Json data_in(const std::string& page) {
+  const std::string opening = "id=\"data\">";
+  const std::size_t start = page.find(opening) + opening.size();
+  return Json::parse(page.substr(start, page.find("</script>", start) - start));
+}
+inline Json data_in(const Recording& page) { return data_in(page.text); }
 
 inline int count_of(std::string_view part, std::string_view text) {
   int count = 0;

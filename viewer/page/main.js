@@ -2,7 +2,7 @@
 
 import { connectAddress } from "./address.js";
 import { connectControls } from "./controls.js";
-import { showPanels } from "./panels/panels.js";
+import { connectPanels } from "./panels/panels.js";
 import { byId, html, svg } from "./picture/dom.js";
 import { connectSearch } from "./search.js";
 import { Viewer } from "./viewer.js";
@@ -37,7 +37,7 @@ function start() {
   byId("name").textContent = byId("name").title = document.title;
 
   const viewer = new Viewer(data, (data.comparison?.titles ?? [""]).map(addPane));
-  viewer.addEventListener("change", () => showPanels(viewer));
+  connectPanels(viewer);
   connectControls(viewer);
   connectSearch(viewer);
 

@@ -1,5 +1,6 @@
 #include "viewer/recording/page_recorder.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/support/errors.h"
@@ -8,10 +9,18 @@
 namespace sluice {
 namespace {
 
+/// Lowering and raising put scopes before a frame's name, and TensorFlow puts one after it, so
+/// "inner" names "outer/body/inner", and "rnn/while" names "rnn/while/while_context".
+bool names_frame(const std::string& asked, const std::string& frame) {
+  const std::string scoped = "/" + frame;
+  return asked.empty() || scoped.ends_with("/" + asked) ||
+         scoped.ends_with("/" + asked + "/while_context");
+}
+
 /// Tells whether `tag` is an iteration that `wanted` describes; see RecordOptions::from.
 bool is_iteration(const Tag& tag, const Tag& wanted) {
   const auto fits = [](const FrameIteration& part, const FrameIteration& asked) {
-    return part.iteration == asked.iteration && (asked.frame.empty() || asked.frame == part.frame);
+    return part.iteration == asked.iteration && names_frame(asked.frame, part.frame);
   };
   if (!fits(tag.back(), wanted.back())) return false;
   auto asked = wanted.rbegin();
@@ -45,9 +54,10 @@ void PageRecorder::run_began(const Graph& graph, std::span<const Value> fetches)
 }
 
 void PageRecorder::check_frames_exist(const Tag& tag) const {
+  const std::vector<std::string> names = graph().frame_names();
   for (const FrameIteration& part : tag) {
-    if (part.frame.empty() || graph().frame_named(part.frame) >= 0) continue;
-    const std::vector<std::string> names = graph().frame_names();
+    const auto is_named = [&](const std::string& frame) { return names_frame(part.frame, frame); };
+    if (part.frame.empty() || std::ranges::any_of(names, is_named)) continue;
     throw error("the run has no frame '{}' to record from", part.frame)
         .with_fix(names.empty() ? "record all of it, since it has no loop"
                                 : shortened("name one of: " + joined(names), 400));

@@ -43,6 +43,22 @@ BOOST_AUTO_TEST_CASE(draw_writes_what_the_extension_says) {
   BOOST_TEST(refuses("sluice draw roots.txt", 2, "-o is required"));
 }
 
+BOOST_AUTO_TEST_CASE(draw_writes_the_page_of_a_graph_or_of_its_gradient) {
+  output_of("sluice draw roots.txt -o g.html && sluice draw roots.txt --of y --wrt x -o d.html");
+  BOOST_TEST(holds("g.html", "<title>roots.txt</title>"));
+  BOOST_TEST(holds("d.html", R"("kind":"bSwitch")"));
+  BOOST_TEST(refuses("sluice draw roots.txt --of y -o d.html", 2, "--wrt is required"));
+  BOOST_TEST(refuses("sluice draw roots.txt --of y --wrt x -o d.dot", 2, "must end in .html"));
+}
+
+BOOST_AUTO_TEST_CASE(compare_writes_a_page_only_if_asked_and_never_over_its_graph) {
+  const std::string compare = "sluice compare roots.txt --feed x=[26] ";
+  BOOST_TEST(refuses(compare + "--from 1", 2, "--view is required"));
+  BOOST_TEST(refuses(compare + "--view roots.txt", 1, "cannot write 'roots.txt'"));
+  output_of(compare + "--from 1 --view both.html");
+  BOOST_TEST(names() == "both.html roots.txt ");
+}
+
 BOOST_AUTO_TEST_CASE(without_graphviz_draw_says_what_to_install) {
   const std::string bare = "PATH='" SLUICE_COMMAND_FOLDER "' sluice draw roots.txt -o ";
   BOOST_TEST(refuses(bare + "g.svg", 1, "apt-get install graphviz"));

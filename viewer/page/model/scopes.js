@@ -35,7 +35,7 @@ export function addScopes(graph) {
 
 /** @param {GraphNode} node */
 function isEnd({ rule, box }) {
-  return rule === "input" || rule === "fetch" || (rule === "call" && box.op !== "");
+  return /^(input|fetch|argument|result)$/.test(rule) || (rule === "call" && box.op !== "");
 }
 
 /**

@@ -20,8 +20,32 @@ const MOST_WAITING = 8;
 /** The room in the row of a history list. */
 const LIST_LETTERS = 24;
 
+/**
+ * Keeps the panels true. Where they have to scroll, it brings a new selection into view, and then
+ * goes back to the step when that changes.
+ * @param {Viewer} viewer
+ */
+export function connectPanels(viewer) {
+  const [details, side] = [byId("details"), byId("side")];
+  let { selected, step } = viewer;
+  let isAtDetails = false;
+  viewer.addEventListener("change", () => {
+    showPanels(viewer);
+    // scrollIntoView() would also scroll a notebook around the page.
+    if (viewer.selected && viewer.selected !== selected) {
+      byId("panels").scrollTop = 0;
+      side.scrollTop = details.offsetTop - side.offsetTop;
+      isAtDetails = true;
+    } else if (isAtDetails && (viewer.step !== step || viewer.quiz.asked)) {
+      side.scrollTop = 0;
+      isAtDetails = false;
+    }
+    ({ selected, step } = viewer);
+  });
+}
+
 /** @param {Viewer} viewer */
-export function showPanels(viewer) {
+function showPanels(viewer) {
   const { replay, step } = viewer;
   const focused = document.hasFocus() && document.activeElement?.id;
   showStep(viewer);

@@ -22,6 +22,13 @@ const PICTURES = [
   ["zeros_patch", "zeros", "grad_ops/set/b_switch", "grad_ops/set, iteration 1"],
 ];
 
+/** These are of a state that an address, and then a key, leads to. */
+const STATES = [
+  ["predict", "predict_a_loop.html#6", "ArrowRight"],
+  ["building", "building.html#8", "ArrowRight"],
+  ["both_forms", "both_forms.html#31&node=pick", "ArrowRight"],
+];
+
 const FOLDER = fileURLToPath(new URL("../../../docs/pictures", import.meta.url));
 
 const gallery = process.argv[2];
@@ -32,6 +39,11 @@ for (const [picture, page, node, where] of PICTURES) {
   await reader.page.goto(pathToFileURL(join(gallery, `${page}.html`)).href);
   await reader.goTo(node, where);
   await reader.page.locator("#scrubber").blur();
+  await reader.page.screenshot({ path: join(FOLDER, `${picture}.png`) });
+}
+for (const [picture, address, key] of STATES) {
+  await reader.page.goto(`${pathToFileURL(gallery).href}/${address}`);
+  await reader.press(key);
   await reader.page.screenshot({ path: join(FOLDER, `${picture}.png`) });
 }
 await browser.close();
