@@ -78,7 +78,7 @@ export class Viewer extends EventTarget {
   }
 
   /**
-   * Takes a step, or first asks the reader to predict it. A run of steps inside one folded box
+   * Takes a step, or first asks the reader to predict it. A run of firings inside one folded box
    * counts as one.
    * @param {1 | -1} direction
    * @param {number} glide
@@ -88,7 +88,9 @@ export class Viewer extends EventTarget {
     const { steps } = this.replay;
     const foldAt = (/** @type {number} */ at) => this.lead.foldAround(steps[at]?.node);
     let number = this.step.number + direction;
-    while (foldAt(number) && foldAt(number) === foldAt(number + 1)) number += direction;
+    // Each piece of a gradient has something to teach, wherever it is.
+    while (this.replay.hasRun && foldAt(number) && foldAt(number) === foldAt(number + 1))
+      number += direction;
     const question = direction > 0 && !foldAt(number) && this.quiz.ask(steps[number]);
     if (!question) return this.goTo(number, glide);
     this.#show(0);

@@ -4,7 +4,7 @@ import { accountOf } from "../model/construction.js";
 import { elided, isOnlyShape } from "../model/data.js";
 import { nestOf, tagOf } from "../model/replay.js";
 import { remarksOn, sentenceFor } from "../model/sentences.js";
-import { nodeName, say } from "../model/words.js";
+import { frameName, nodeName, say } from "../model/words.js";
 import { byId, html } from "../picture/dom.js";
 import { rendered } from "./prose.js";
 
@@ -26,7 +26,11 @@ export function showStep(viewer) {
     byId(id).replaceChildren(...rendered(viewer, words));
   byId("where").textContent = placeInRun(asked?.step ?? step);
   fill("sentence", sentence);
-  fill("remarks", remarks);
+  const fold = viewer.lead.foldAround(step.node);
+  fill(
+    "remarks",
+    fold && !asked ? say`${remarks} This is inside the folded box ${frameName(fold)}.` : remarks,
+  );
   fill("beside", asked ? [] : besideWords(viewer));
   fill("difference", differenceWords(viewer));
   const tensor = step.outputs.find((value) => value && isOnlyShape(value));
