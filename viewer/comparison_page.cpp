@@ -1,7 +1,5 @@
 /// Two runs on one page, with the nodes that correspond and the first firing that differs.
 
-#include <algorithm>
-#include <map>
 #include <optional>
 #include <utility>
 
@@ -9,9 +7,8 @@
 #include <sluice/viewer.h>
 
 #include "analysis/comparing.h"
-#include "core/graph/graph_data.h"
 #include "core/support/errors.h"
-#include "core/values/storage.h"
+#include "viewer/forms/first_difference.h"
 #include "viewer/forms/twins.h"
 #include "viewer/page_file.h"
 #include "viewer/recording/page_recorder.h"
@@ -21,42 +18,20 @@
 namespace sluice {
 namespace {
 
-/// A node of a page, and its iteration of each loop around it. The two forms name loops
-/// differently.
-using FiringKey = std::pair<int, std::vector<std::int64_t>>;
-
-/// Also keeps the outputs of live firings, so that two runs can be compared in full.
+/// Also keeps the outputs of what it records, so that two runs can be compared in full.
 class OutputKeeper : public PageRecorder {
  public:
   OutputKeeper(const RecordOptions& options, std::size_t max_memory)
-      : PageRecorder(options, FunctionBodies::shown),
-        room_(max_memory > 0 ? std::min(max_memory / 2, most_bytes) : most_bytes) {}
+      : PageRecorder(options, FunctionBodies::shown), log_(max_memory) {}
 
-  std::vector<FiringKey> order;
-  std::map<FiringKey, std::vector<Tensor>> outputs;
+  const OutputLog& log() const { return log_; }
 
  private:
-  static constexpr std::size_t most_bytes = std::size_t{1} << 29;
-
   void firing_recorded(const RunEvent& event, const Firing& firing) override {
-    const Role role = role_of(firing.node);
-    if (firing.is_dead || (role != Role::ordinary && role != Role::constant)) return;
-    std::vector<Tensor> kept;
-    for (const Tensor& output : firing.outputs) {
-      // The forms hold arrays and variables in different kinds of object.
-      if (!output.has_value() || is_object_type(output.dtype())) return;
-      // The graph holds a constant anyway.
-      const std::size_t bytes =
-          role == Role::constant ? 0 : output.size() * size_of(output.dtype());
-      if (bytes > room_) return;
-      room_ -= bytes;
-      kept.push_back(output);
-    }
-    order.emplace_back(event.node, map_to_vector(event.tag, &FrameIteration::iteration));
-    outputs.emplace(order.back(), std::move(kept));
+    log_.add(firing, event.tag);
   }
 
-  std::size_t room_;
+  OutputLog log_;
 };
 
 /// One half of the page.
@@ -97,27 +72,23 @@ class RecordedSide {
   Recording recording;
 };
 
-using NodePairs = std::multimap<int, int>;
+/// Gives "[3,7]"; or nothing, if either run does not need its node.
+std::optional<std::string> pair_json(const RecordedSide& left, const RecordedSide& right,
+                                     const Twins& twins) {
+  const int a = left.id_of(*twins.first);
+  const int b = right.id_of(*twins.second);
+  if (a < 0 || b < 0) return std::nullopt;
+  return fmt::format("[{},{}]", a, b);
+}
 
-/// The first of the left run's firings whose outputs do not agree with those of its twin.
-std::string first_difference_json(const OutputKeeper& left, const OutputKeeper& right,
-                                  const NodePairs& alike, const CompareOptions& options) {
-  for (const FiringKey& key : left.order) {
-    const std::vector<Tensor>& expected = left.outputs.at(key);
-    const auto [begin, end] = alike.equal_range(key.first);
-    for (auto twin = begin; twin != end; ++twin) {
-      const auto found = right.outputs.find({twin->second, key.second});
-      if (found == right.outputs.end() || found->second.size() != expected.size()) continue;
-      for (std::size_t port = 0; port < expected.size(); ++port) {
-        const std::string fault =
-            difference_between(found->second[port], expected[port], options).fault;
-        if (fault.empty()) continue;
-        return fmt::format(R"({{"nodes":[{},{}],"tag":[{}],"fault":{}}})", key.first, twin->second,
-                           joined(key.second, ","), json_string(fault));
-      }
-    }
-  }
-  return "null";
+std::string difference_json(const RecordedSide& left, const RecordedSide& right,
+                            const std::vector<Twins>& twins, const CompareOptions& options) {
+  const std::optional<FirstDifference> found = find_first_difference(
+      left.recorder.log(), right.recorder.log(), twins, left.fetches, options);
+  if (!found) return "null";
+  return fmt::format(R"({{"nodes":{},"tag":[{}],"fault":{}}})",
+                     pair_json(left, right, found->nodes).value(), joined(found->iterations, ","),
+                     json_string(found->fault));
 }
 
 struct PageColumn {
@@ -131,13 +102,10 @@ RecordedComparison side_by_side(Comparison comparison, const PageColumn& first,
   const RecordedSide left(first.subject, comparison.differing_trial, options, record_options);
   const RecordedSide right(second.subject, comparison.differing_trial, options, record_options);
   std::vector<std::string> pairs;
-  NodePairs alike;
-  for (const Twins& twins : find_twins(left.graph, left.fetches, right.graph, right.fetches)) {
-    const int a = left.id_of(*twins.first);
-    const int b = right.id_of(*twins.second);
-    if (a < 0 || b < 0) continue;  // The run does not need it.
-    pairs.push_back(fmt::format("[{},{}]", a, b));
-    if (twins.are_alike) alike.emplace(a, b);
+  const std::vector<Twins> twins = find_twins(left.graph, left.fetches, right.graph, right.fetches);
+  for (const Twins& each : twins) {
+    if (const std::optional<std::string> pair = pair_json(left, right, each))
+      pairs.push_back(*pair);
   }
   const std::optional<std::string>& fault = comparison.disagreement;
   const std::string members = fmt::format(
@@ -145,8 +113,7 @@ RecordedComparison side_by_side(Comparison comparison, const PageColumn& first,
       "\"difference\":{},\n\"other\":{{{}}}}}",
       left.recording.text, json_string(first.title), json_string(second.title), joined(pairs, ","),
       fault ? json_string(*fault) : "null",
-      fault ? first_difference_json(left.recorder, right.recorder, alike, options) : "null",
-      right.recording.text);
+      fault ? difference_json(left, right, twins, options) : "null", right.recording.text);
   return {
       std::move(comparison),
       {page_file(record_options.title, members), left.recording.is_cut || right.recording.is_cut,

@@ -100,6 +100,18 @@ BOOST_AUTO_TEST_CASE(a_comparison_is_recorded_in_the_trial_that_differs) {
   BOOST_TEST(data["comparison"]["difference"]["fault"] == "element 0 is 2, not 1");
 }
 
+BOOST_AUTO_TEST_CASE(a_difference_that_never_reaches_the_results_is_not_the_first) {
+  const auto with_ops = [](const std::string& early, const std::string& late) {
+    return graph_from("x: float64[] = Placeholder()\nearly = " + early +
+                      "(x)\nsign = Sign(early)\n" + "late = " + late + "(sign)\ny = Neg(late)");
+  };
+  const Graph first = with_ops("Exp", "Sin");
+  const Graph second = with_ops("Sqrt", "Cos");
+  const Json data =
+      data_in(record_comparison({first, {{"x", 2.0}}, {"y"}}, {second, {{"x", 2.0}}, {"y"}}).page);
+  BOOST_TEST(name_in(data, data["comparison"]["difference"]["nodes"][0]) == "late");
+}
+
 BOOST_AUTO_TEST_CASE(floats_that_differ_in_a_late_digit_are_told_apart) {
   const Graph first = adding(0);
   const Graph second = adding(1e-12);
