@@ -60,8 +60,8 @@ std::vector<std::pair<const Node*, const Node*>> find_namesakes(
   const NameIndex of_second(second);
   for (const Node* node : second) {
     const Node* original = of_first.original_of(*node);
-    // A node that has an exact namesake is not also the original of another.
     if (original == nullptr) continue;
+    // A node that has a namesake of its own is not also the original of another.
     const Node* its_own = of_second.original_of(*original);
     if (its_own == nullptr || its_own == node) pairs.emplace_back(original, node);
   }

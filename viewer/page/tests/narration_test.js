@@ -116,7 +116,7 @@ it("shows the same tokens at the end of a run, whether or not its start was reco
       ++compared;
     }
   }
-  assert.ok(compared > 1000);
+  assert.ok(compared > 25 * SEEDS.length);
 });
 
 it("finds each part of the v1 form in the functional one, and the same values in both", () => {
