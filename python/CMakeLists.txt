@@ -34,6 +34,18 @@ if(NOT SLUICE_SANITIZERS)
   nanobind_add_stub(sluice_python_stubs MODULE sluice._core RECURSIVE
     OUTPUT_PATH ${package} OUTPUT ${package}/_core/__init__.pyi ${package}/_core/v1.pyi
     PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR} DEPENDS sluice_python)
+elseif(SLUICE_BUILD_TESTS)
+  # The interpreter is not instrumented, so the sanitizer's library must be loaded before it, and
+  # with the one that throws exceptions. Python frees little at exit, so leaks are not looked for.
+  foreach(library IN ITEMS libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so libstdc++.so)
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${library}
+      OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
+    string(APPEND preloaded "${path}:")
+  endforeach()
+  add_test(NAME python WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND ${CMAKE_COMMAND} -E env LD_PRELOAD=${preloaded} ASAN_OPTIONS=detect_leaks=0
+            PYTHONMALLOC=malloc PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}
+            ${Python_EXECUTABLE} -m pytest --quiet --capture=sys -m "not installed")
 endif()
 
 if(SKBUILD)

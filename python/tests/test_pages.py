@@ -67,6 +67,7 @@ def test_graphs_and_models_draw_themselves_unless_they_are_too_large() -> None:
 @pytest.mark.parametrize(
     "path", sorted(ROOT.glob("python/notebooks/*.ipynb")), ids=lambda path: path.stem
 )
+@pytest.mark.installed
 def test_a_notebook_runs_and_shows_several_viewers(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     nbclient.execute(notebook, cwd=str(path.parent), timeout=300)
@@ -93,6 +94,7 @@ def test_the_python_in_a_page_runs_and_prints_what_it_shows(
         names = session.globs
 
 
+@pytest.mark.installed
 def test_everything_public_has_a_docstring_and_the_stubs_are_there() -> None:
     public = [getattr(sluice, name) for name in sluice.__all__ if name != "__version__"]
     methods = [m for name, m in vars(sluice.Model).items() if not name.startswith("_")]

@@ -41,6 +41,7 @@ def files_in(folder: Path) -> dict[Path, bytes]:
         ),
     ],
 )
+@pytest.mark.installed
 def test_a_transform_saves_the_bytes_that_the_command_writes(
     path: Path, words: str, transform: object, tmp_path: Path
 ) -> None:
