@@ -10,7 +10,7 @@ find_package(nanobind 2.9 CONFIG REQUIRED)
 set(CMAKE_UNITY_BUILD_OF_SLUICE ${CMAKE_UNITY_BUILD})
 set(CMAKE_UNITY_BUILD OFF)  # For nanobind's own library.
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp bindings/*.cpp)
-nanobind_add_module(sluice_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN sluice ${sources})
+nanobind_add_module(sluice_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN sluice ${sources})
 sluice_configure(sluice_python)
 target_include_directories(sluice_python PRIVATE .)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/sluice)

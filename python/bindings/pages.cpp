@@ -12,13 +12,16 @@ namespace sluice::python {
 namespace {
 
 void make_record_options(RecordOptions* self, const std::string& title, std::int64_t max_events,
-                         const std::vector<std::int64_t>& from, bool check_numerics, bool predict) {
+                         const std::vector<std::int64_t>& from, bool back_from_failure,
+                         bool check_numerics, bool predict) {
+  if (max_events < 1) throw nb::value_error("max_events must be positive");
   Tag start;
   for (const std::int64_t iteration : from) start.push_back({"", iteration});
   new (self) RecordOptions{.title = title,
                            .max_events = max_events,
                            .stop_when_cut = true,
                            .from = std::move(start),
+                           .back_from_failure = back_from_failure,
                            .check_numerics = check_numerics,
                            .predict = predict};
 }
@@ -38,7 +41,8 @@ void bind_pages(nb::module_& module) {
   const RecordOptions usual;
   nb::class_<RecordOptions>(module, "RecordOptions")
       .def("__init__", &make_record_options, "title"_a, "max_events"_a = usual.max_events,
-           "start"_a = nb::tuple(), "check_numerics"_a = false, "predict"_a = false);
+           "start"_a = nb::tuple(), "back_from_failure"_a = false, "check_numerics"_a = false,
+           "predict"_a = false);
   nb::class_<Recording>(module, "Recording")
       .def_prop_ro("html", [](const Recording& page) { return to_text(page.text); })
       .def_ro("is_cut", &Recording::is_cut)

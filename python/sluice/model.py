@@ -449,6 +449,7 @@ class Model:
         *,
         start: int | Sequence[int] = (),
         max_events: int = 50_000,
+        back_from_failure: bool = False,
         check_numerics: bool = False,
         predict: bool = False,
     ) -> Page:
@@ -458,12 +459,15 @@ class Model:
 
         start: the iteration at which to start recording; (2, 3) in nested loops.
         max_events: the number of firings after which the run is cut short.
+        back_from_failure: whether the run goes on past that, to show the last firings if it fails.
         check_numerics: whether the run fails at its first NaN or infinity.
         predict: whether the page asks which outputs will be live before it shows them.
         """
         feeds = {} if feeds is None else feeds
         first = [start] if isinstance(start, int) else start
-        options = _core.RecordOptions(self._title, max_events, first, check_numerics, predict)
+        options = _core.RecordOptions(
+            self._title, max_events, first, back_from_failure, check_numerics, predict
+        )
         plan = self._stream.serial_runner().plan(tuple(feeds), *self._wanted(fetches, targets))
         return recorded_page(plan.record(feeds.values(), self._stream.state.copy(), options))
 
