@@ -80,6 +80,17 @@ std::string element_fault(std::size_t index, double found, double expected) {
   return fmt::format("element {} is {}, not {}", index, a, b);
 }
 
+/// For tensors that are not identical. Long ones might read the same if they were abridged.
+std::string exact_fault(const Tensor& found, const Tensor& expected) {
+  constexpr std::int64_t most_shown = 8;
+  if (found.size() <= most_shown)
+    return fmt::format("it is {}, not {}", to_string(found), to_string(expected));
+  std::int64_t i = 0;
+  while (identical(found.view(i, {}), expected.view(i, {}))) ++i;
+  return fmt::format("element {} is {}, not {}", i, to_string(found.view(i, {})),
+                     to_string(expected.view(i, {})));
+}
+
 }  // namespace
 
 Difference difference_between(const Tensor& found, const Tensor& expected,
@@ -96,11 +107,7 @@ Difference difference_between(const Tensor& found, const Tensor& expected,
   const bool is_object = dtype == DType::variant || dtype == DType::resource;
   if (is_object ? to_string(found) == to_string(expected) : identical(found, expected)) return {};
   Difference difference;
-  if (!is_inexact(dtype)) {
-    constexpr std::int64_t shown = 8;
-    difference.fault =
-        fmt::format("it is {}, not {}", to_string(found, shown), to_string(expected, shown));
-  }
+  if (!is_inexact(dtype)) difference.fault = exact_fault(found, expected);
   if (!is_plain(dtype)) return {infinity, difference.fault};
 
   const std::vector<double> xs = numbers_in(found);

@@ -99,8 +99,16 @@ struct PageColumn {
 RecordedComparison side_by_side(Comparison comparison, const PageColumn& first,
                                 const PageColumn& second, const CompareOptions& options,
                                 const RecordOptions& record_options) {
-  const RecordedSide left(first.subject, comparison.differing_trial, options, record_options);
-  const RecordedSide right(second.subject, comparison.differing_trial, options, record_options);
+  const auto record = [&](const PageColumn& column) {
+    try {
+      return RecordedSide(column.subject, comparison.differing_trial, options, record_options);
+    } catch (const Error& failure) {
+      throw failure.with_problem(
+          fmt::format("on the side '{}': {}", column.title, failure.problem()));
+    }
+  };
+  const RecordedSide left = record(first);
+  const RecordedSide right = record(second);
   std::vector<std::string> pairs;
   const std::vector<Twins> twins = find_twins(left.graph, left.fetches, right.graph, right.fetches);
   for (const Twins& each : twins) {

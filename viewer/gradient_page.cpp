@@ -47,7 +47,6 @@ std::string draw_gradient_page(const Graph& graph, const Name& of, const std::ve
   for (std::size_t i = 0; i < sources.size(); ++i) {
     const Node& source = sources[i].node();
     const Value named = identity(found[i], "grad/" + source.name());
-    // What the sweep added last, such as sums for the sources, goes with the first result.
     log.note({ConstructionStep::Kind::result, &source, &named.node()});
   }
   return page_file(title, fmt::format("{},\n\"construction\":[{}]",

@@ -55,6 +55,7 @@ class Sweep {
     for (const Value source : request_.sources) {
       const GradientLayout wanted = request_.layouts[gradients.size()];
       Value& gradient = gradients.emplace_back(adjoints_.total(source, wanted));
+      context_.log.note({ConstructionStep::Kind::sum, &source.node()});
       if (gradient ||
           (request_.unconnected == Unconnected::absent && wanted == GradientLayout::dense))
         continue;

@@ -100,6 +100,16 @@ BOOST_AUTO_TEST_CASE(a_comparison_is_recorded_in_the_trial_that_differs) {
   BOOST_TEST(data["comparison"]["difference"]["fault"] == "element 0 is 2, not 1");
 }
 
+BOOST_AUTO_TEST_CASE(long_tensors_of_integers_are_told_apart_by_an_element) {
+  const Graph graph = graph_from("x: int32 = Placeholder()\ny = Neg(x)");
+  const Tensor zeros = Tensor::zeros(DType::int32, {100});
+  Tensor other = zeros;
+  other.mutable_values<int>()[50] = 7;
+  const Comparison comparison =
+      compare({graph, {{"x", zeros}}, {"y"}}, {graph, {{"x", other}}, {"y"}});
+  BOOST_TEST(comparison.disagreement.value_or("").ends_with("element 50 is -7, not 0"));
+}
+
 BOOST_AUTO_TEST_CASE(a_difference_that_never_reaches_the_results_is_not_the_first) {
   const auto with_ops = [](const std::string& early, const std::string& late) {
     return graph_from("x: float64[] = Placeholder()\nearly = " + early +

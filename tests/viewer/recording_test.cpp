@@ -130,6 +130,24 @@ BOOST_AUTO_TEST_CASE(a_page_can_start_at_an_iteration_that_the_run_comes_to) {
   BOOST_TEST(fails_with("name one of: grow", [&] { from({{"row", 1}}); }));
 }
 
+BOOST_AUTO_TEST_CASE(a_frames_whole_name_is_not_taken_for_the_end_of_an_inner_ones) {
+  Graph graph(standard_ops());
+  const auto count_to = [](Value first, int last, const std::function<Value(Value)>& step) {
+    return while_loop(
+        first, [&](Value n) { return n < last; }, step);
+  };
+  const auto outer_step = [&](Value n) {
+    return after({count_to(zeros_like(n), 9, [](Value i) { return i + 1; })}, n + 1);
+  };
+  identity(count_to(graph.placeholder<int>("x"), 2, outer_step), "y");
+  for (const char* name : {"while", "while/while_context"}) {
+    BOOST_TEST(fails_with("never came", [&] {
+      record_page(run_at(graph, 0), {.from = {{name, 5}}});
+    }));
+  }
+  BOOST_TEST(data_in(record_page(run_at(graph, 0), {.from = {{"while/while", 5}}}))["skipped"] > 0);
+}
+
 BOOST_AUTO_TEST_CASE(a_run_that_fails_before_that_iteration_still_has_a_page) {
   const Graph graph = countdown_to_failure();
   const Recording page = record_page(run_at(graph, 2), {.from = {{"", 9}}});

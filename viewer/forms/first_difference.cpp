@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include <unordered_set>
 
 #include "analysis/comparing.h"
@@ -17,7 +18,10 @@ namespace {
 std::optional<std::string> fault_between(const std::vector<Tensor>* found,
                                          const std::vector<Tensor>& expected,
                                          const CompareOptions& options) {
-  if (found == nullptr || found->size() != expected.size()) return std::nullopt;
+  if (found == nullptr) return std::nullopt;
+  if (found->empty() != expected.empty())
+    return found->empty() ? "it is dead, not live" : "it is live, not dead";
+  if (found->size() != expected.size()) return std::nullopt;
   std::string fault;
   for (std::size_t port = 0; port < expected.size() && fault.empty(); ++port)
     fault = difference_between((*found)[port], expected[port], options).fault;
@@ -51,9 +55,14 @@ OutputLog::OutputLog(std::size_t max_memory) : room_(std::size_t{512} << 20U) {
 
 void OutputLog::add(const Firing& firing, const Tag& tag) {
   const Role role = role_of(firing.node);
-  if (firing.is_dead || (role != Role::ordinary && role != Role::constant)) return;
+  const bool may_be_result = role == Role::identity && tag.empty();
+  if (role != Role::ordinary && role != Role::constant && !may_be_result) return;
+  // A constant may be moved into a branch or out of one, and so be dead in just one graph.
+  if (firing.outputs.empty() || (firing.is_dead && role == Role::constant)) return;
+  const std::span<const Tensor> outputs =
+      firing.outputs.first(firing.is_dead ? 0 : firing.outputs.size());
   std::size_t bytes = 0;
-  for (const Tensor& output : firing.outputs) {
+  for (const Tensor& output : outputs) {
     // The forms hold arrays and variables in different kinds of object.
     if (!output.has_value() || is_object_type(output.dtype())) return;
     // The graph holds a constant anyway.
@@ -62,7 +71,7 @@ void OutputLog::add(const Firing& firing, const Tag& tag) {
   if (bytes > room_) return;
   room_ -= bytes;
   keys_.emplace_back(firing.node.name(), map_to_vector(tag, &FrameIteration::iteration));
-  outputs_.try_emplace(keys_.back(), firing.outputs.begin(), firing.outputs.end());
+  outputs_.try_emplace(keys_.back(), outputs.begin(), outputs.end());
 }
 
 const std::vector<Tensor>* OutputLog::find(const Key& key) const {
@@ -93,7 +102,8 @@ std::optional<FirstDifference> find_first_difference(const OutputLog& first,
       agrees = agrees || fault == "";
       if (fault && !fault->empty()) differences.push_back({pair, key.second, *fault});
     }
-    if (!agrees) barriers.erase(key.first);
+    // The functional form has no dead firings to agree with.
+    if (!agrees && !first.find(key)->empty()) barriers.erase(key.first);
   }
   if (differences.empty()) return std::nullopt;
   const std::unordered_set<const Node*> reaching = nodes_reaching(fetches, barriers);

@@ -17,7 +17,7 @@
 
 namespace sluice {
 
-/// The outputs of a run's live firings, for as many as there is room for.
+/// The outputs of a run's firings, for as many as there is room for. A dead one has none.
 class OutputLog {
  public:
   /// A node's name, and its iteration of each loop around it. The forms name loops differently.

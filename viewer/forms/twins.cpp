@@ -52,6 +52,8 @@ class TwinFinder {
       follow_edges();
     }
     for (const int v1 : {0, 1}) pair_leftovers(v1);
+    for (std::size_t i = 0; i < first_ends.size(); ++i)
+      pair_ends(first_ends[i].node(), second_ends[i].node());
     return std::move(twins_);
   }
 
@@ -64,6 +66,16 @@ class TwinFinder {
     if (!pairs_.emplace(a, b).second) return;
     twins_.push_back({a, b, !is_plumbing(x) && !is_plumbing(y)});
     paired_.insert({a, b});
+  }
+
+  /// Elsewhere an Identity is looked through, but one that is fetched must give what its twin does.
+  void pair_ends(const Node& a, const Node& b) {
+    const auto has_the_value = [](const Node& node) {
+      return node.output_count() == 1 && (role_of(node) == Role::identity || !is_plumbing(node));
+    };
+    if (!has_the_value(a) || !has_the_value(b)) return;
+    std::erase_if(twins_, [&](const Twins& each) { return each.first == &a && each.second == &b; });
+    twins_.push_back({&a, &b, true});
   }
 
   /// Notes that two values correspond, for match() to look into.

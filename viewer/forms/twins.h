@@ -10,8 +10,8 @@ namespace sluice {
 struct Twins {
   const Node* first;
   const Node* second;
-  /// Whether both are ordinary ops, and so should give the same outputs. If not, one is part of the
-  /// control flow: an Enter, say, with the argument of the While's body that it became.
+  /// Whether both are ordinary ops or results, and so should give the same outputs. If not, one is
+  /// part of the control flow: an Enter, say, with the argument of the While's body that it became.
   bool are_alike;
 };
 

@@ -3,7 +3,6 @@
 
 import { boxesAround, isFoldable } from "./model/data.js";
 import { Quiz } from "./model/quiz.js";
-import { nestOf } from "./model/replay.js";
 import { Twins } from "./model/twins.js";
 import { Pane } from "./pane.js";
 
@@ -89,8 +88,8 @@ export class Viewer extends EventTarget {
     const foldAt = (/** @type {number} */ at) => this.lead.foldAround(steps[at]?.node);
     let number = this.step.number + direction;
     // Each piece of a gradient has something to teach, wherever it is.
-    while (this.replay.hasRun && foldAt(number) && foldAt(number) === foldAt(number + 1))
-      number += direction;
+    if (!this.replay.hasRun) return this.jumpTo(number);
+    while (foldAt(number) && foldAt(number) === foldAt(number + 1)) number += direction;
     const question = direction > 0 && !foldAt(number) && this.quiz.ask(steps[number]);
     if (!question) return this.goTo(number, glide);
     this.#show(0);
@@ -123,23 +122,9 @@ export class Viewer extends EventTarget {
     this.jumpTo(first?.number ?? iteration.born);
   }
 
-  /**
-   * Goes to the next or the last iteration of the innermost loop that has one; or else to the
-   * nearest iteration of any loop.
-   * @param {1 | -1} direction
-   */
+  /** @param {1 | -1} direction */
   skipIteration(direction) {
-    const begun = this.replay.iterations.filter(({ parent, born }) => parent && born < Infinity);
-    const neighbours = nestOf(this.step.iteration).flatMap(({ parent, frame, number }) =>
-      begun.filter(
-        (i) => i.parent === parent && i.frame === frame && i.number === number + direction,
-      ),
-    );
-    const nearest =
-      direction > 0
-        ? begun.find(({ born }) => born >= this.step.number)
-        : begun.findLast(({ gone }) => gone <= this.step.number);
-    const iteration = neighbours.at(-1) ?? nearest;
+    const iteration = this.replay.iterationBeside(this.step, direction);
     if (iteration) this.goToIteration(iteration);
   }
 

@@ -1,43 +1,11 @@
 #include "viewer/recording/page_recorder.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "core/support/errors.h"
 #include "viewer/scene/text.h"
 
 namespace sluice {
-namespace {
-
-/// Lowering and raising put scopes before a frame's name, and TensorFlow puts one after it, so
-/// "inner" names "outer/body/inner", and "rnn/while" names "rnn/while/while_context".
-bool names_frame(const std::string& asked, const std::string& frame) {
-  const std::string scoped = "/" + frame;
-  return asked.empty() || scoped.ends_with("/" + asked) ||
-         scoped.ends_with("/" + asked + "/while_context");
-}
-
-/// Tells whether `tag` is an iteration that `wanted` describes; see RecordOptions::from.
-bool is_iteration(const Tag& tag, const Tag& wanted) {
-  const auto fits = [](const FrameIteration& part, const FrameIteration& asked) {
-    return part.iteration == asked.iteration && names_frame(asked.frame, part.frame);
-  };
-  if (!fits(tag.back(), wanted.back())) return false;
-  auto asked = wanted.rbegin();
-  for (auto part = tag.rbegin(); part != tag.rend() && asked != wanted.rend(); ++part) {
-    if (fits(*part, *asked)) ++asked;
-  }
-  return asked == wanted.rend();
-}
-
-std::string wanted_text(const Tag& wanted) {
-  const auto text_of = [](const FrameIteration& part) {
-    return part.frame.empty() ? fmt::format("iteration {}", part.iteration) : to_string(Tag{part});
-  };
-  return joined(map_to_vector(wanted, text_of), " > ");
-}
-
-}  // namespace
 
 PageRecorder::PageRecorder(const RecordOptions& options, FunctionBodies bodies)
     : Recorder(options), bodies_(bodies) {
@@ -45,23 +13,13 @@ PageRecorder::PageRecorder(const RecordOptions& options, FunctionBodies bodies)
 }
 
 void PageRecorder::run_began(const Graph& graph, std::span<const Value> fetches) {
-  run_.emplace(RunState{&graph, PageGraph(graph, fetches, bodies_)});
-  check_frames_exist(options().from);
+  PageGraph drawn(graph, fetches, bodies_);
+  StartingPoint start(options().from, drawn.frame_names());
+  run_.emplace(RunState{&graph, std::move(drawn), std::move(start)});
   if (!options().from.empty()) state().lead_in.emplace(0);
   if (keeps_tail()) state().tail.emplace(options().max_events);
   note_beginning();
   forget_events();
-}
-
-void PageRecorder::check_frames_exist(const Tag& tag) const {
-  const std::vector<std::string> names = graph().frame_names();
-  for (const FrameIteration& part : tag) {
-    const auto is_named = [&](const std::string& frame) { return names_frame(part.frame, frame); };
-    if (part.frame.empty() || std::ranges::any_of(names, is_named)) continue;
-    throw error("the run has no frame '{}' to record from", part.frame)
-        .with_fix(names.empty() ? "record all of it, since it has no loop"
-                                : shortened("name one of: " + joined(names), 400));
-  }
 }
 
 void PageRecorder::iteration_began(const Tag& tag) {
@@ -90,7 +48,7 @@ void PageRecorder::add_iteration_event(RunEvent::Kind kind, const Tag& tag) {
     state().open_call = std::move(place);
     return;
   }
-  if (state().lead_in && is_iteration(place.tag, options().from)) start_head();
+  if (state().lead_in && state().start.is_at(place.tag)) start_head();
   add({kind, std::move(place.tag)});
 }
 
@@ -140,10 +98,7 @@ std::string PageRecorder::failure_json(const Error& failure, EventWriter& events
 
 std::string PageRecorder::text(const std::optional<Error>& failure) {
   RunState& run = state();
-  if (run.lead_in && !failure) {
-    throw error("the run never came to {}", wanted_text(options().from))
-        .with_fix("record from an earlier iteration; they count from 0");
-  }
+  if (run.lead_in && !failure) throw run.start.never_reached();
   const bool shows_tail = failure && run.tail && (is_cut() || run.lead_in);
   if (shows_tail) {
     run.head = run.tail->written();

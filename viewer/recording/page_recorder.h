@@ -8,6 +8,7 @@
 #include "viewer/recording/backlog.h"
 #include "viewer/recording/events.h"
 #include "viewer/recording/recorder.h"
+#include "viewer/recording/starting_point.h"
 #include "viewer/scene/page_graph.h"
 
 namespace sluice {
@@ -36,7 +37,8 @@ class PageRecorder : public Recorder {
     /// Only for telling its nodes from those of functions: it may be gone once its run has ended.
     const Graph* source;
     PageGraph graph;
-    /// Until the iteration `from` begins.
+    StartingPoint start;
+    /// Until the run comes to that.
     std::optional<Backlog> lead_in = {};
     /// The events from there to the cut, and how many firings came before them.
     EventWriter head = {};
@@ -49,7 +51,6 @@ class PageRecorder : public Recorder {
 
   RunState& state() { return run_.value(); }
   bool keeps_tail() const { return options().back_from_failure || options().check_numerics; }
-  void check_frames_exist(const Tag& tag) const;
   void start_head();
   void add_iteration_event(RunEvent::Kind kind, const Tag& tag);
   template <class Event>

@@ -214,12 +214,47 @@ export class Replay {
   }
 
   /**
-   * The iteration that the picture shows of each frame: the step's own, or else the oldest open.
+   * The iteration that the picture shows of each frame: the step's own, or else the oldest that is
+   * open within the one shown of the frame around it.
    * @param {Step} step
    */
   focusAt(step) {
-    const open = this.iterations.filter((iteration) => isThereAt(iteration, step)).reverse();
-    return new Map([...open, ...nestOf(step.iteration)].map((i) => [i.frame, i]));
+    const focus = new Map(nestOf(step.iteration).map((own) => [own.frame, own]));
+    // Each iteration is listed after its parent.
+    for (const iteration of this.iterations) {
+      const { parent, frame } = iteration;
+      const isInFocus = !parent || focus.get(parent.frame) === parent;
+      if (isInFocus && !focus.has(frame) && isThereAt(iteration, step)) focus.set(frame, iteration);
+    }
+    return focus;
+  }
+
+  /**
+   * The next or the last iteration of the innermost loop that has one; or else the nearest of any
+   * loop. Iterations overlap in time, so it also keeps to their order in the program, and can never
+   * lead round in a circle.
+   * @param {Step} step
+   * @param {1 | -1} direction
+   */
+  iterationBeside(step, direction) {
+    const begun = this.iterations.filter(({ parent, born }) => parent && born < Infinity);
+    const neighbours = nestOf(step.iteration).flatMap(({ parent, frame, number }) =>
+      begun.filter(
+        (i) => i.parent === parent && i.frame === frame && i.number === number + direction,
+      ),
+    );
+    if (neighbours.length > 0) return neighbours.at(-1);
+    const order = inProgramOrder(
+      groupBy(begun, ({ parent }) => parent),
+      this.iterations[0],
+    );
+    const here = order.indexOf(step.iteration);
+    const [before, after] =
+      here < 0 ? [order, order] : [order.slice(0, here), order.slice(here + 1)];
+    const onward = new Set(direction > 0 ? after : before);
+    return direction > 0
+      ? begun.find((i) => onward.has(i) && i.born >= step.number)
+      : begun.findLast((i) => onward.has(i) && i.gone <= step.number);
   }
 
   /**
@@ -274,6 +309,17 @@ export class Replay {
 function newStep(number, node, iteration) {
   const firing = { isDead: false, outputs: [], taken: [], sentAt: null };
   return { number, node, iteration, ...firing, deadExits: [], opened: [], closed: [], starved: [] };
+}
+
+/**
+ * The iterations within one, as a sequential program would run them.
+ * @param {Map<Iteration | null, Iteration[]>} byParent
+ * @param {Iteration} around
+ * @returns {Iteration[]}
+ */
+function inProgramOrder(byParent, around) {
+  const instances = groupBy(byParent.get(around) ?? [], ({ frame }) => frame);
+  return [...instances.values()].flat().flatMap((i) => [i, ...inProgramOrder(byParent, i)]);
 }
 
 /**

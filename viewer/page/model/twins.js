@@ -25,6 +25,8 @@ export class Twins {
     }
     this.disagreement = disagreement;
     this.fault = difference?.fault ?? "";
+    /** The node of the first run at which that is. */
+    this.differing = difference && sides[0].graph.nodes[difference.nodes[0]];
     /** The first firing in each run whose outputs differ; empty if none was recorded. */
     this.difference = (difference?.nodes ?? []).flatMap((id, side) => {
       const { graph, replay } = sides[side];
@@ -49,7 +51,10 @@ export class Twins {
     const [left, right] = this.difference;
     if (right && (step === left || step === right)) return step === left ? right : left;
     const moment = momentOf(step);
+    // An If or a While fires at its end, and so cannot stand for what leads into it.
+    const leadsIn = isEnter(step.node) || step.node.rule === "switch";
     const found = this.of(step.node)
+      .filter(({ rule }) => !(leadsIn && rule === "call"))
       .flatMap((twin) => this.#firingOf(twin, moment, other) ?? [])
       // A dead Exit of the v1 form is not the end of its loop, which is when the While fires.
       .filter(({ node, isDead }) => isDead === step.isDead || node?.op === step.node?.op)

@@ -12,6 +12,8 @@ import { rendered, showRows, tagBadge } from "./prose.js";
 /** @import { Pane } from "../pane.js" */
 /** @import { Viewer } from "../viewer.js" */
 
+/** @typedef {{tokens: Token[], firing?: Step, isPast: boolean}} Inputs */
+
 const MOST_FIRINGS = 8;
 
 /** @param {Viewer} viewer */
@@ -19,14 +21,14 @@ export function showDetails(viewer) {
   showRows("details", viewer.selected ? [viewer.selected] : [], (selected) => {
     const node = selected.rule === "fetch" ? selected.inputs[0].from : selected;
     const pane = viewer.paneOf(node);
-    const { tokens, firing } = inputsAt(pane, node);
+    const inputs = inputsAt(pane, node);
     return html(
       "div",
       {},
       html("p", {}, html("code", {}, node.name), ` ${node.op}`),
-      deathNote(viewer, node, tokens, firing),
+      deathNote(viewer, node, inputs),
       twinsNote(viewer, node),
-      inputList(viewer, node, tokens),
+      inputList(viewer, node, inputs),
       node.attrs.map((attr) => html("p", { class: "quiet" }, attr)),
       pane.replay.hasRun ? firingList(viewer, pane, node) : [],
     );
@@ -38,7 +40,7 @@ export function showDetails(viewer) {
  * not; or else those that it took when it last fired.
  * @param {Pane} pane
  * @param {GraphNode} node
- * @returns {{tokens: Token[], firing?: Step}}
+ * @returns {Inputs}
  */
 function inputsAt({ replay, step }, node) {
   const focus = replay.focusAt(step);
@@ -49,25 +51,26 @@ function inputsAt({ replay, step }, node) {
     .filter(({ number, failure }) => number <= step.number && !failure);
   const waiting = replay.tokensAt(step).filter((token) => token.edge.to === node && isShown(token));
   const firing = done.findLast(isShown) ?? (waiting.length > 0 ? undefined : done.at(-1));
-  return { tokens: firing?.taken ?? waiting, firing };
+  return { tokens: firing?.taken ?? waiting, firing, isPast: !!firing && !isShown(firing) };
 }
 
 /**
  * @param {Viewer} viewer
  * @param {GraphNode} node
- * @param {Token[]} tokens
- * @param {Step | undefined} firing
+ * @param {Inputs} inputs
  */
-function deathNote(viewer, node, tokens, firing) {
+function deathNote(viewer, node, { tokens, firing, isPast }) {
   const dead = (firing?.isDead && deadInputOf(firing)) || tokens.find(({ isDead }) => isDead);
   if (!dead) return [];
   const input = sourceName(dead.edge, dead.sender);
   const isDoomed = !isMerge(node) && node.rule !== "trigger";
-  const fate = firing?.isDead ? "It is dead" : "It will be dead";
+  const [it, its, is] = isPast
+    ? ["When it last fired, it", "When it last fired, its", "was"]
+    : ["It", "Its", "is"];
   const state =
     firing?.isDead || (!firing && isDoomed)
-      ? say`${fate}, as its input ${input} is.`
-      : say`Its input ${input} is dead.`;
+      ? say`${it} ${firing ? is : "will be"} dead, as its input ${input} ${is}.`
+      : say`${its} input ${input} ${is} dead.`;
   const words = rendered(viewer, say`${state} ${whyDead(dead)}`);
   return html("p", { class: "why" }, tagBadge(dead.iteration), words);
 }
@@ -91,9 +94,9 @@ function twinsNote(viewer, node) {
 /**
  * @param {Viewer} viewer
  * @param {GraphNode} node
- * @param {Token[]} tokens
+ * @param {Inputs} inputs
  */
-function inputList(viewer, node, tokens) {
+function inputList(viewer, node, { tokens, isPast }) {
   const byEdge = new Map(tokens.map((token) => [token.edge, token]));
   const built = node.inputs.filter(({ from }) => from.born <= viewer.step.number);
   const rows = built.map((edge) => {
@@ -101,7 +104,8 @@ function inputList(viewer, node, tokens) {
     const value = token?.value ? valueName(token.value, true) : token?.isDead ? "dead" : "go";
     return html("li", {}, rendered(viewer, say`${sourceName(edge)} ${token ? value : ""}`));
   });
-  return rows.length > 0 ? [html("p", {}, "Inputs:"), html("ul", { class: "inputs" }, rows)] : [];
+  const heading = isPast ? "Inputs, when it last fired:" : "Inputs:";
+  return rows.length > 0 ? [html("p", {}, heading), html("ul", { class: "inputs" }, rows)] : [];
 }
 
 /**

@@ -97,7 +97,9 @@ function iterationField(viewer, instance, position) {
   });
   field.addEventListener("keydown", ({ key }) => {
     const iteration = instance.find(({ number }) => number === field.valueAsNumber);
-    if (key === "Enter" && iteration) viewer.goToIteration(iteration);
+    if (key !== "Enter" || !iteration) return;
+    field.blur(); // So that the keys are the viewer's again.
+    viewer.goToIteration(iteration);
   });
   return field;
 }

@@ -2,9 +2,9 @@
 
 import { largest } from "../layout/grid.js";
 import { switchMapAt } from "../model/construction.js";
-import { CONTROL, isMerge } from "../model/data.js";
+import { CONTROL, frameAround, isMerge } from "../model/data.js";
 import { historyAt } from "../model/history.js";
-import { listed, nodeName, say, sourceName } from "../model/words.js";
+import { frameName, listed, nodeName, say, sourceName } from "../model/words.js";
 import { byId, classes, filled, html, inputById } from "../picture/dom.js";
 import { showDetails } from "./details.js";
 import { showFrames } from "./frames.js";
@@ -53,12 +53,21 @@ function showPanels(viewer) {
   showFrames(viewer);
   showLists(viewer);
   showRows("waiting", replay.waitingAt(step), (each) => waitingRow(viewer, each), MOST_WAITING);
-  showRows("switch-map", switchMapAt(replay, step), ({ forward, backward, state }) => {
-    const words = say`${nodeName(forward)} → ${nodeName(backward)} · ${state}`;
-    return html("p", { class: "link" }, rendered(viewer, words));
-  });
+  showSwitchMap(viewer);
   showControls(viewer);
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+}
+
+/** @param {Viewer} viewer */
+function showSwitchMap(viewer) {
+  const entries = switchMapAt(viewer.replay, viewer.step);
+  const hasSeveralLoops = new Set(entries.map(({ forward }) => frameAround(forward.box))).size > 1;
+  showRows("switch-map", entries, ({ forward, backward, state }) => {
+    const frame = hasSeveralLoops && frameAround(forward.box);
+    const loop = frame ? say`${frameName(frame)}: ` : [];
+    const words = say`${loop}${nodeName(forward)} → ${nodeName(backward)} · ${state}`;
+    return html("p", { class: "link" }, rendered(viewer, words));
+  });
 }
 
 /** @param {Viewer} viewer */

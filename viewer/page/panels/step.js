@@ -1,7 +1,7 @@
 // The panel that tells of the step: what happened, or else a question on what is about to.
 
 import { accountOf } from "../model/construction.js";
-import { elided, isOnlyShape } from "../model/data.js";
+import { elided, frameAround, isOnlyShape } from "../model/data.js";
 import { nestOf, tagOf } from "../model/replay.js";
 import { remarksOn, sentenceFor } from "../model/sentences.js";
 import { frameName, nodeName, say } from "../model/words.js";
@@ -41,7 +41,10 @@ export function showStep(viewer) {
 
 /** @param {Step} step */
 function placeInRun({ node, iteration, piece }) {
-  if (piece) return "building the gradient";
+  if (piece) {
+    const frame = piece.subject && frameAround(piece.subject.box);
+    return `building the gradient${frame ? ` of ${elided(frame.label, 28)}` : ""}`;
+  }
   const nest = nestOf(iteration).map(
     ({ frame, number }) => `${elided(frame.label, 28)}, iteration ${number}`,
   );
@@ -83,21 +86,27 @@ function besideWords({ twins, follower, panes, titles, step }) {
   const title = titles[panes.indexOf(follower)];
   const twin = twins.firingFor(step, follower.replay);
   if (twin) return say`In ${title}: ${sentenceFor(twin, follower.replay)}`;
-  const hasDeadTokens = follower.graph.nodes.some(({ rule }) => rule === "switch");
-  return step.isDead && !hasDeadTokens
-    ? say`In ${title}: nothing. That form has no dead tokens, and calls only what is taken.`
-    : say`In ${title}: no firing matches this one.`;
+  const rules = new Set(follower.graph.nodes.map(({ rule }) => rule));
+  if (step.isDead && rules.has("call") && !rules.has("switch"))
+    return say`In ${title}: nothing. That form has no dead tokens, and calls only what is taken.`;
+  const isPartial = follower.replay.isCut || follower.replay.skipped > 0;
+  return say`In ${title}: no ${isPartial ? "recorded " : ""}firing matches this one.`;
 }
 
 /**
  * @param {Viewer} viewer
  * @returns {Words}
  */
-function differenceWords({ twins, titles }) {
+function differenceWords({ twins, titles, replay }) {
   if (!twins?.disagreement) return [];
   const [first] = twins.difference;
   if (!first?.node)
     return say`${twins.disagreement}. No two recorded firings show where that begins.`;
   const where = first.iteration.parent ? `, iteration ${tagOf(first.iteration)}` : "";
-  return say`The results differ. The first difference is at ${nodeName(first.node, first)}${where}: in ${titles[1] ?? ""}, ${twins.fault}.`;
+  const firing = nodeName(first.node, first);
+  const culprit = twins.differing?.host
+    ? say`the constant ${nodeName(twins.differing)}, an input of ${firing}`
+    : firing;
+  const recorded = replay.skipped > 0 ? "recorded " : "";
+  return say`The results differ. The first ${recorded}difference is at ${culprit}${where}: in ${titles[1] ?? ""}, ${twins.fault}.`;
 }

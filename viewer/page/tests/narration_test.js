@@ -119,6 +119,27 @@ it("shows the same tokens at the end of a run, whether or not its start was reco
   assert.ok(compared > 25 * SEEDS.length);
 });
 
+it("shows only iterations that lie within one another, and never skips round in a circle", () => {
+  for (const seed of SEEDS) {
+    const { replay } = readPage(`${seed}.whole`);
+    for (const step of replay.steps) {
+      const focus = replay.focusAt(step);
+      for (const { parent } of focus.values()) {
+        if (parent) assert.equal(focus.get(parent.frame), parent);
+      }
+    }
+    for (const direction of /** @type {const} */ ([1, -1])) {
+      const visited = new Set();
+      for (let step = replay.steps.at(direction > 0 ? 0 : -1); step;) {
+        assert.ok(!visited.has(step), `seed ${seed} comes back to step ${step.number}`);
+        visited.add(step);
+        const next = replay.iterationBeside(step, direction);
+        step = replay.steps.find(({ iteration }) => iteration === next);
+      }
+    }
+  }
+});
+
 it("finds each part of the v1 form in the functional one, and the same values in both", () => {
   const tally = { primitives: 0, paired: 0, firings: 0, matched: 0 };
   for (const seed of SEEDS) {

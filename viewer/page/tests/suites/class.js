@@ -74,8 +74,8 @@ describe("a nested loop", () => {
     await reader.search("doubled");
     assert.equal(
       await reader.text("#details .why"),
-      "3›0It is dead, as its input route_p:1 is. The Switch route_n chose its false side in " +
-        "iteration 3, because its predicate small was false.",
+      "3›0When it last fired, it was dead, as its input route_p:1 was. The Switch route_n chose " +
+        "its false side in iteration 3, because its predicate small was false.",
     );
     await reader.touch('#details .why [title="route_n"]');
     assert.match(await reader.text("#sentence"), /^route_n sends 32 to its false side/);

@@ -42,6 +42,13 @@ describe("both forms", () => {
     assert.equal(await reader.text("#stage .twin > title"), "pick | smaller");
   });
 
+  const branching = ["compare", lesson("03_dead_tokens"), "--feed=x=-2"];
+  onPage("do not show an If's result at the Switch that leads in", branching, async (reader) => {
+    const switches = (await reader.walk()).filter(({ sentence }) => sentence.includes(" sends "));
+    assert.ok(switches.length > 0);
+    for (const { besideSentence } of switches) assert.doesNotMatch(besideSentence, /gives/);
+  });
+
   const functional = ["compare", lesson("07_functional_loop"), "--feed=x=5"];
   onPage(
     "can be led by the functional one, which the address keeps",
@@ -72,4 +79,44 @@ describe("two graphs that disagree", () => {
     );
     assert.deepEqual(await reader.obstacles("#stage2 .failed"), []);
   });
+
+  const branch = lesson("02_switch_and_merge");
+  for (const [claim, edits, expected] of /** @type {[string, string[][], RegExp][]} */ ([
+    [
+      "a constant",
+      [["value = 0", "value = 9"]],
+      /at the constant zero, an input of negative: in second, element 0 is 9, not 0/,
+    ],
+    [
+      "a node that is dead in one",
+      [
+        ["Neg(route:1)", "Neg(route:0)"],
+        ["Identity(route:0)", "Identity(route:1)"],
+      ],
+      /at flipped: in second, it is live, not dead/,
+    ],
+  ])) {
+    const text = edits.reduce((all, [a, b]) => all.replace(a, b), readFileSync(branch, "utf8"));
+    const words = [
+      "compare",
+      branch,
+      listing(`${claim}.txt`, [text]),
+      "--feed=x=3",
+      "--fetch=size",
+    ];
+    onPage(`can first differ at ${claim}`, words, async (reader) => {
+      assert.match(await reader.text("#difference"), expected);
+    });
+  }
+
+  const [copied, negated] = ["Identity", "Neg"].map((op) =>
+    listing(`${op}.txt`, ["x: float64[] = Placeholder()", `y = ${op}(x)`]),
+  );
+  onPage(
+    "can first differ at the result",
+    ["compare", copied, negated, "--feed=x=3"],
+    async (reader) => {
+      assert.match(await reader.text("#difference"), /at y: in second, element 0 is -3, not 3/);
+    },
+  );
 });
