@@ -7,15 +7,16 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind 2.9 CONFIG REQUIRED)
 
-set(CMAKE_UNITY_BUILD_OF_SLUICE ${CMAKE_UNITY_BUILD})
+set(is_unity ${CMAKE_UNITY_BUILD})
 set(CMAKE_UNITY_BUILD OFF)  # For nanobind's own library.
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp bindings/*.cpp)
-nanobind_add_module(sluice_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN sluice ${sources})
+nanobind_add_module(sluice_python
+  STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN sluice ${sources})
 sluice_configure(sluice_python)
 target_include_directories(sluice_python PRIVATE .)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/sluice)
 set_target_properties(sluice_python PROPERTIES
-  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} UNITY_BUILD "${CMAKE_UNITY_BUILD_OF_SLUICE}")
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} UNITY_BUILD "${is_unity}")
 target_compile_definitions(sluice_python PRIVATE
   SLUICE_VERSION="${PROJECT_VERSION}" NPY_NO_DEPRECATED_API=NPY_1_22_API_VERSION)
 target_link_libraries(sluice_python PRIVATE Sluice::sluice fmt::fmt Python::NumPy)

@@ -70,7 +70,7 @@ many states, and runs the trips between them again.)")
            "Adds the Hessian times a vector.")
       .def("minimize", &add_minimizer, "loss"_a, "variables"_a, "optimizer"_a,
            "Adds a node that takes one step to lower the loss each time that it is run as a "
-           "target. The variables are given by their handles.");
+           "target.");
 }
 
 }  // namespace sluice::python

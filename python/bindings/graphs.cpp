@@ -96,7 +96,8 @@ void add_building_methods(nb::class_<GraphHandle>& graphs) {
            R"(Adds a node of any op, which waits for the nodes and values in `after`.
 
 Other keywords are attrs: numbers, strings, NumPy's types, lists of those, or an ndarray for a
-tensor. One named `shape` or `..._shape` is a shape. Those that the inputs imply may be left out.)");
+tensor. One named `shape` or `..._shape` is a shape, and one such as `T` or `dtype` may be a type's
+name. Those that the inputs imply may be left out.)");
 }
 
 /// Calls draw(graph) on a copy, so that other threads may go on building.
