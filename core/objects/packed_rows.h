@@ -1,7 +1,7 @@
 #pragma once
 
-/// Lists and TensorArrays whose elements lie side by side in one buffer, where compiled code can
-/// read and write them without a call.
+/// Lists, TensorArrays and stacks whose elements lie side by side in one buffer, where compiled
+/// code can read and write them without a call.
 
 #include <cstdint>
 #include <optional>
@@ -93,24 +93,24 @@ class PackedRows {
 
 /// What compiled code may assume of a Sequence.
 struct SequenceFacts {
-  enum class Kind : std::uint8_t { list, array };
+  enum class Kind : std::uint8_t { list, array, stack };
 
   Kind kind = Kind::list;
   DType element_dtype = DType::unknown;
   /// Every element is set.
   bool is_full = false;
   /// An array's options.
-  bool grows = false, clears_after_read = false;
+  bool grows = false, clears_after_read = false, is_gradient = false;
 
   /// Tells whether code that assumes `assumed` is right for it.
   bool satisfy(const SequenceFacts& assumed) const {
     return kind == assumed.kind && element_dtype == assumed.element_dtype &&
            (is_full || !assumed.is_full) && grows == assumed.grows &&
-           clears_after_read == assumed.clears_after_read;
+           clears_after_read == assumed.clears_after_read && is_gradient == assumed.is_gradient;
   }
 };
 
-/// A list or a TensorArray, as compiled code sees it. All but try_lock() need the lock.
+/// A list, a TensorArray or a stack, as compiled code sees it. All but try_lock() need the lock.
 class Sequence : public Container, public Budgeted {
  public:
   struct Survey {

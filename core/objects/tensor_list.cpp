@@ -106,6 +106,12 @@ void TensorList::resize(std::int64_t size, MemoryBudget* budget) {
   truncate_rows();
 }
 
+void TensorList::clear() {
+  elements_ = {};
+  rows_ = {};
+  size_ = loose_count_ = first_set_row_ = 0;
+}
+
 void TensorList::add(Tensor addend, const TensorTrie::Combine& add, MemoryBudget* budget) {
   TensorList& other = edit(addend);
   if (other.size_ != size_ || other.element_dtype_ != element_dtype_ ||

@@ -60,6 +60,8 @@ class TensorList final : public Sequence {
   Tensor pop(MemoryBudget* budget);
   /// New elements are unset.
   void resize(std::int64_t size, MemoryBudget* budget);
+  /// Removes all the elements, and frees their memory.
+  void clear();
   /// Adds a list of the same length by element, with add() where both are set. It must commute.
   /// The sum has no capacity.
   void add(Tensor addend, const TensorTrie::Combine& add, MemoryBudget* budget);

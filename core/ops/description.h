@@ -20,8 +20,7 @@ struct Wrapped {
   Term payload = {};
 };
 
-/// A list or a TensorArray whose elements are packed. Indices are int64 scalars, and are not
-/// checked.
+/// A Sequence whose elements are packed. Indices are int64 scalars, and are not checked.
 class RowsDescriber {
  public:
   virtual ~RowsDescriber() = default;
@@ -38,8 +37,8 @@ class RowsDescriber {
   virtual void set_size(Term size) = 0;
   /// Makes room for an element at that index. If there can be none, it is as Describer::expect().
   virtual void make_room(Term index, const std::vector<int>& inputs) = 0;
-  /// These add a place at the end of a list, or remove one, and give its index. The kernel must
-  /// fail if the list is full, or empty.
+  /// These add a place at the end of a list or a stack, or remove one, and give its index. The
+  /// kernel must fail if that is full, or empty.
   virtual Term push() = 0;
   virtual Term pop() = 0;
   /// An element that is not set reads as zeros, or as None.
@@ -74,6 +73,11 @@ class Describer {
   virtual RowsDescriber& rows_input(int index) = 0;
   /// The value of a variable that the frame does not write.
   virtual Term variable_input(int index, DType dtype) = 0;
+
+  /// What a pure function makes of an input, with the same dtype and that shape. It gets the
+  /// input's own Tensor, and so can keep what it has made for as long as that stays the same.
+  using Preparation = std::function<Tensor(const KernelCall&, const Tensor&)>;
+  virtual Term prepared_input(int index, const Shape& shape, Preparation prepare) = 0;
 
   virtual void set_output(int port, const Wrapped& value) = 0;
   void set_output(int port, Term value) { set_output(port, Wrapped{.payload = value}); }

@@ -31,6 +31,9 @@ struct KernelTraits {
   /// its sequence. All the plans of an executor then share the node's first kernel, which must not
   /// refer to the Node.
   bool keeps_state = false;
+  /// Set if output 0 is a handle, and a second call with the same input 0 changes nothing and gives
+  /// the same outputs, whatever the other inputs are.
+  bool is_idempotent = false;
 
   static const KernelTraits* in(const Kernel& kernel) { return kernel.traits_.get(); }
   void attach_to(Kernel& kernel) && {

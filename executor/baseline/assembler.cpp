@@ -186,6 +186,7 @@ class Assembler {
     program_.frame = list_.frame;
     program_.exits = list_.exits;
     program_.input_count = list_.input_count;
+    program_.passed_count = list_.passed_count;
     program_.handles = list_.handles;
     program_.output_count = list_.output_count;
     program_.slot_count = static_cast<Slot>(list_.slots.size());

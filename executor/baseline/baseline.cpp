@@ -23,8 +23,7 @@ void Baseline::start(KernelCall& call, Run& run) {
   iteration_ = 0;
   is_finished_ = false;
   Slot slot = 0;
-  for (; slot < program_.input_count - program_.handles.size(); ++slot)
-    slots_[slot] = call.take(static_cast<int>(slot));
+  for (; slot < program_.passed_count; ++slot) slots_[slot] = call.take(static_cast<int>(slot));
   for (const Operation* variable : program_.handles) {
     KernelCall lookup(run, nullptr, {}, inputs().subspan(slot++, 1));
     variable->kernel(lookup);

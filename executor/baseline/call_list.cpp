@@ -22,6 +22,8 @@ Value next_value(const Node& header) {
   return header.input(role_of(header.input(0)) == Role::enter ? 1 : 0);
 }
 
+Value first_output(const Node* node) { return node->output(); }
+
 /// A variable lives in the slot of its Enter, so the two must be paired one to one.
 bool has_an_enter_for_each_header(const Frame& frame) {
   std::set<const Node*> enters;
@@ -107,19 +109,28 @@ class CallLister {
 
   void bind_inputs_and_outputs() {
     const Function& function = graph_.function();
-    if (!is_loop()) {
-      list_.inputs = function.args;
-      list_.handles = variables_only_read(graph_, frame_);
-    }
-    for (const Operation* variable : list_.handles)
-      list_.inputs.push_back(variable->node->output());
-    for (const Node* enter : frame_.enters) list_.inputs.push_back(enter->output());
+    list_.inputs = is_loop() ? map_to_vector(frame_.enters, first_output) : function.args;
+    list_.passed_count = static_cast<Slot>(list_.inputs.size());
+    is_loop() ? add_idempotent_results() : add_variables();
     for (const Value input : list_.inputs) {
       const Slot slot = new_slot(input);
       list_.slots[slot].is_pinned = list_.slots[slot].is_invariant =
           is_constant_enter(input.node());
     }
     add_output_slots(list_, is_loop() ? frame_.exits.size() : function.results.size());
+  }
+
+  void add_variables() {
+    list_.handles = variables_only_read(graph_, frame_);
+    for (const Operation* variable : list_.handles)
+      list_.inputs.push_back(variable->node->output());
+  }
+
+  void add_idempotent_results() {
+    for (const Node* node : frame_.nodes) {
+      if (!graph_.operation(*node).traits().is_idempotent) continue;
+      for (const Value output : node->outputs()) list_.inputs.push_back(output);
+    }
   }
 
   // Items.
@@ -189,9 +200,13 @@ class CallLister {
     const bool is_invariant =
         is_loop() && is_pure(node) &&
         std::ranges::all_of(call.reads, [&](Slot slot) { return list_.slots[slot].is_invariant; });
+    call.leaves_inputs =
+        operation.traits().is_idempotent && list_.slots[call.reads[0]].is_invariant;
     for (const Value output : node.outputs()) {
-      call.writes.push_back(new_slot(output));
-      list_.slots.back().is_invariant = is_invariant;
+      const Slot slot = call.leaves_inputs ? slot_of_.at(output) : new_slot(output);
+      list_.slots[slot].is_invariant = is_invariant;
+      list_.slots[slot].is_pinned = call.leaves_inputs;
+      call.writes.push_back(slot);
     }
     const int item = add_item(std::move(call));
     items_[item].is_invariant = is_invariant;
@@ -329,6 +344,7 @@ CallList list_calls(const ExecutableGraph& graph, const LoopBlock& block) {
   const auto new_slot = [&](Value value) { return slots[value] = add_slot(list, value.type()); };
   for (const Value input : list.inputs = block.inputs) new_slot(input);
   add_output_slots(list, block.outputs.size());
+  list.passed_count = list.input_count;
   for (const Node* node : block.nodes) {
     const Operation& operation = graph.operation(*node);
     if (operation.role == Role::ordinary) {

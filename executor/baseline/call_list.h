@@ -33,6 +33,9 @@ struct Step {
   int frame = -1;
   /// It is hoisted: it runs only in the first iteration in which its guard holds.
   bool is_once = false;
+  /// It is idempotent, on an invariant handle, and writes slots that are inputs of its loop. So
+  /// compiled code that finds its results there can assume as much of them as of any input.
+  bool leaves_inputs = false;
 };
 
 struct SlotInfo {
@@ -57,9 +60,10 @@ struct CallList {
   std::string_view frame;
   /// Where its inputs come from. They are the first slots, and its outputs the next.
   std::vector<Value> inputs;
-  /// The last inputs are not passed to it, but are the handles that these variables' nodes give.
+  /// Only the first `passed_count` are passed to it. In the root, the rest are the handles that
+  /// these variables' nodes give. In a loop, they are empty until a step `leaves_inputs`.
   std::vector<const Operation*> handles;
-  Slot input_count = 0, output_count = 0;
+  Slot passed_count = 0, input_count = 0, output_count = 0;
   std::vector<SlotInfo> slots;
   /// The first `node_steps` do the work of the nodes. In a loop, the rest move each variable's next
   /// value into its slot, repeat, and at the end move each of `exits` into its output.

@@ -53,6 +53,7 @@ struct Program {
   /// the inputs hold the loop's constants and the current values of its variables.
   Slot input_count = 0, output_count = 0, slot_count = 0;
   /// As in CallList.
+  Slot passed_count = 0;
   std::vector<const Operation*> handles;
   /// For a loop, the slot of each output as it ends.
   std::vector<Slot> exits;

@@ -23,8 +23,9 @@ bool has_type(const Tensor& tensor, const RowType& type) {
   return tensor.dtype() == type.dtype && tensor.shape() == type.shape;
 }
 
-/// A kernel could reach a TensorArray through such a value, and would wait for its lock for ever.
-bool may_lead_to_array(const Tensor& value) {
+/// Through such a value a kernel could reach a TensorArray or a stack, and wait for ever for its
+/// lock.
+bool may_lead_to_lock(const Tensor& value) {
   return Container::handle_in(value) >= HandleKind::tensor_array;
 }
 
@@ -50,15 +51,14 @@ Entry::Entry(std::span<Tensor> inputs, MemoryBudget* budget, Cost::Time& credit,
 
 Signature Entry::observe(const std::vector<bool>& notes_value) {
   Signature signature;
-  bool packs_arrays = true;
+  bool may_lock = true;
   for (int input = 0; input < std::ssize(inputs_); ++input) {
     signature.push_back(observe(input, notes_value[input]));
-    packs_arrays &=
-        signature.back().kind != Assumption::Kind::none || !may_lead_to_array(inputs_[input]);
+    may_lock &=
+        signature.back().kind != Assumption::Kind::none || !may_lead_to_lock(inputs_[input]);
   }
   for (Assumption& assumed : signature) {
-    if (!packs_arrays && (assumed.is_array() || assumed.kind == Assumption::Kind::alias))
-      assumed = {};
+    if (!may_lock && (assumed.is_locked() || assumed.kind == Assumption::Kind::alias)) assumed = {};
   }
   return signature;
 }
@@ -87,32 +87,35 @@ Assumption Entry::observe(int input, bool notes_value) {
                      .type = found->type,
                      .facts = found->facts,
                      .element_shape = found->element_shape};
-  const bool is_list = found->facts.kind == SequenceFacts::Kind::list;
+  const bool is_array = found->facts.kind == SequenceFacts::Kind::array;
   assumed.access = {
-      !is_list || !found->facts.is_full || found->facts.element_dtype == DType::variant, false,
+      is_array || !found->facts.is_full || found->facts.element_dtype == DType::variant, false,
       false};
-  if (notes_value && is_few_integers(found->type) && found->type.shape.rank() == 1) {
+  // Histories hold shapes. The stacks of the oldest gradients also hold constants, such as axes.
+  const int least_rank = found->facts.kind == SequenceFacts::Kind::stack ? 0 : 1;
+  const int rank = found->type.shape.rank();
+  if (notes_value && is_few_integers(found->type) && rank >= least_rank && rank <= 1)
     assumed.value = common_value(input);
-  }
   return assumed;
 }
 
 bool Entry::has_types_of(const Signature& signature) {
-  const bool has_arrays = std::ranges::any_of(signature, &Assumption::is_array);
+  const bool holds_locks = std::ranges::any_of(signature, &Assumption::is_locked);
   for (int input = 0; input < std::ssize(inputs_); ++input) {
-    if (!has_type_of(signature[input], input, has_arrays)) return false;
+    if (!has_type_of(signature[input], input, holds_locks)) return false;
   }
   return true;
 }
 
-bool Entry::has_type_of(const Assumption& assumed, int input, bool has_arrays) {
+bool Entry::has_type_of(const Assumption& assumed, int input, bool holds_locks) {
   if (assumed.kind == Assumption::Kind::tensor)
     return has_type(inputs_[input], assumed.type) &&
            (!assumed.is_natural || is_natural(inputs_[input]));
   if (assumed.kind == Assumption::Kind::none)
-    return !has_arrays || !may_lead_to_array(inputs_[input]);
+    return !holds_locks || !may_lead_to_lock(inputs_[input]);
   if (assumed.kind == Assumption::Kind::variable)
     return has_type(variable_value(input), assumed.type);
+  if (assumed.kind == Assumption::Kind::unused) return true;
   if (assumed.kind == Assumption::Kind::alias) return original_of(input) == assumed.original;
   const Sequence::Survey* const found = original_of(input) == input ? survey(input) : nullptr;
   return found != nullptr && found->facts.satisfy(assumed.facts) &&
@@ -133,6 +136,11 @@ bool Entry::has_values_of(const Signature& signature) {
     if (!has_value_of(signature[input], input)) return false;
   }
   return true;
+}
+
+bool Entry::has_empty_sequence() const {
+  return std::ranges::any_of(
+      seen_, [](const Seen& seen) { return seen.survey && seen.survey->size == 0; });
 }
 
 bool Entry::pack(const Signature& signature, std::span<const std::int64_t> sizes) {
@@ -204,7 +212,7 @@ void Entry::unlock() {
 
 int Entry::original_of(int input) const {
   const Tensor& handle = inputs_[input];
-  if (handle.dtype() != DType::resource || !may_lead_to_array(handle)) return input;
+  if (handle.dtype() != DType::resource || !may_lead_to_lock(handle)) return input;
   const auto is_same = [&](const Tensor& other) { return object_in(other) == object_in(handle); };
   return static_cast<int>(std::ranges::find_if(inputs_, is_same) - inputs_.begin());
 }
@@ -226,11 +234,11 @@ const Sequence::Survey* Entry::survey(int input) {
   return seen.survey ? &*seen.survey : nullptr;
 }
 
-/// It has no value unless the sequence is a list whose elements are all the same.
+/// It has no value unless the sequence is a list or a stack whose elements are all the same.
 Tensor Entry::common_value(int input) {
   const Sequence::Survey& found = *survey(input);
   const bool can_compare =
-      found.facts.kind == SequenceFacts::Kind::list && found.facts.is_full &&
+      found.facts.kind != SequenceFacts::Kind::array && found.facts.is_full &&
       pay(Cost::Time(found.size * found.type.bytes() / bytes_in_a_nanosecond)) &&
       pack(input, found.type, {false, false, false});
   return can_compare ? seen_[input].rows->common_value().value_or(Tensor()) : Tensor();

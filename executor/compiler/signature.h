@@ -19,8 +19,9 @@ struct Assumption {
     none,      ///< It stays an opaque Tensor.
     tensor,    ///< It has `type`.
     variable,  ///< It is a variable whose value has `type`, and is read once.
-    sequence,  ///< It is a list or a TensorArray whose elements can be packed as `type`.
-    alias,     ///< It is the same TensorArray as the input `original`.
+    sequence,  ///< It is a Sequence whose elements can be packed as `type`.
+    alias,     ///< It is a handle to the same Sequence as the input `original`.
+    unused,    ///< The code neither looks at it nor gives it to a kernel.
   };
 
   Kind kind = Kind::none;
@@ -44,8 +45,9 @@ struct Assumption {
   /// nothing.
   int step = 0;
 
-  bool is_array() const {
-    return kind == Kind::sequence && facts.kind == SequenceFacts::Kind::array;
+  /// Tells whether it is a TensorArray or a stack, which the code keeps locked.
+  bool is_locked() const {
+    return kind == Kind::sequence && facts.kind != SequenceFacts::Kind::list;
   }
   /// The shape of an element as the sequence sees it, in which an optional is a scalar.
   Shape outer_shape() const { return type.optionals > 0 ? Shape() : type.shape; }
@@ -61,7 +63,7 @@ bool has_ample_room(MemoryBudget* budget, std::int64_t bytes);
 /// The room that a sequence gets when it has outgrown that much.
 constexpr std::int64_t grown(std::int64_t room) { return std::max<std::int64_t>(2 * room, 8); }
 
-/// A frame's inputs, on the way into compiled code. It keeps their TensorArrays locked.
+/// A frame's inputs, on the way into compiled code. It keeps their TensorArrays and stacks locked.
 ///
 /// Looking at a sequence and packing it can cost as much as it is long, however few trips follow.
 /// So that is paid from a `credit` that running earns, and is put off while there is too little.
@@ -93,6 +95,8 @@ class Entry {
   bool has_values_of(const Signature& signature);
   /// Tells whether an answer above may be wrong, for want of credit or of a lock.
   bool is_put_off() const { return is_put_off_; }
+  /// After observe().
+  bool has_empty_sequence() const;
 
   /// Packs the sequences of a signature that it has, with room for `sizes` elements in those that
   /// grow, and unlocks the others. Gives false if that must be put off.
@@ -109,7 +113,7 @@ class Entry {
 
  private:
   Assumption observe(int input, bool notes_value);
-  bool has_type_of(const Assumption& assumed, int input, bool has_arrays);
+  bool has_type_of(const Assumption& assumed, int input, bool holds_locks);
   int original_of(int input) const;
   const Sequence::Survey* survey(int input);
   bool pack(int input, const RowType& type, PackedRows::Access access);

@@ -25,6 +25,7 @@ void TieredRunner::start(KernelCall& call, Run& run) {
   run_ = &run;
   baseline_.start(call, run);
   baseline_stretch_ = 1;
+  has_used_baseline_ = false;
   ++instances_;
 }
 
@@ -42,6 +43,7 @@ std::int64_t TieredRunner::run(std::int64_t count) {
 void TieredRunner::run_timed() { run_baseline(1, true); }
 
 void TieredRunner::run_baseline(std::int64_t count, bool is_timed) {
+  has_used_baseline_ = true;
   if (!variants_.is_wanted()) return baseline_.run(count, is_timed);
   const Clock::time_point start = Clock::now();
   baseline_.run(count, is_timed);
@@ -69,6 +71,13 @@ bool TieredRunner::run_compiled() {
   return true;
 }
 
+/// After a trip, a loop's lists show what they hold. Only a trip in the baseline leaves the inputs
+/// that are not passed.
+bool TieredRunner::shows_its_inputs() const {
+  if (program_.passed_count < program_.input_count) return has_used_baseline_;
+  return baseline_.iteration() > 0 || variants_.is_eager();
+}
+
 const Variant* TieredRunner::variant_for(ir::Entry& entry) {
   const auto find = [&]() -> const Variant* {
     const int count = variants_.count();
@@ -80,9 +89,7 @@ const Variant* TieredRunner::variant_for(ir::Entry& entry) {
     return nullptr;
   };
   if (const Variant* const found = find()) return found;
-  // After a trip, a loop's lists show what they hold.
-  const bool is_ready =
-      is_root() ? has_run_often() : baseline_.iteration() > 0 || variants_.is_eager();
+  const bool is_ready = is_root() ? has_run_often() : shows_its_inputs();
   if (entry.is_put_off() || !is_ready || !variants_.is_hot()) return nullptr;
   variants_.compile(entry, *run_);
   return find();

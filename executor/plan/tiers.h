@@ -45,6 +45,7 @@ class TieredRunner {
   bool is_root() const { return program_.frame.empty(); }
   /// A root frame's time may all have been in its loops, so it is not hot until it has run often.
   bool has_run_often() const { return !is_root() || instances_ > 16 || variants_.is_eager(); }
+  bool shows_its_inputs() const;
   void run_baseline(std::int64_t count, bool is_timed);
   bool run_compiled();
   const Variant* variant_for(ir::Entry& entry);
@@ -64,7 +65,7 @@ class TieredRunner {
   std::int64_t baseline_stretch_ = 1;
   Cost::Time compiled_stretch_;
   std::int64_t instances_ = 0;
-  bool was_compiled_ = false;
+  bool was_compiled_ = false, has_used_baseline_ = false;
 };
 
 }  // namespace sluice

@@ -36,6 +36,9 @@ void Variants::compile(ir::Entry& entry, Run& run) {
   if (!compiling || !has_stack_room()) return;
   ir::Signature observed = entry.observe(inputs_to_note(entry));
   if (entry.is_put_off()) return;
+  // A loop that has popped its last element is about to end, and no longer shows what it pops.
+  has_waited_ = !has_waited_ && !is_eager() && entry.has_empty_sequence();
+  if (has_waited_) return;
   std::shared_ptr<const Variant> variant = compile(std::move(observed), run);
   heat_ = 0;
   if (!variant) {

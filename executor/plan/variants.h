@@ -59,9 +59,10 @@ class Variants {
   std::atomic<Cost::Time::rep> heat_ = 0;
   std::atomic<int> count_ = 0;
 
-  std::mutex compiling_;  // Guards the next.
+  std::mutex compiling_;  // Guards the next two.
   /// The inputs whose values have changed while all types stayed the same.
   std::vector<bool> is_varying_;
+  bool has_waited_ = false;
   mutable std::mutex listing_;  // Guards the next.
   List list_;
 };

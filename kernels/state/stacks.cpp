@@ -2,8 +2,8 @@
 
 #include <mutex>
 
-#include "core/objects/container.h"
-#include "core/objects/tensor_trie.h"
+#include "core/objects/tensor_list.h"
+#include "core/ops/kernel_traits.h"
 #include "core/ops/run_context.h"
 #include "kernels/state/rows.h"
 #include "kernels/support/arguments.h"
@@ -14,40 +14,57 @@ namespace sluice {
 namespace {
 
 /// A mutable stack. Each method is atomic, and none waits for room or for an element.
-class TensorStack final : public Container {
+class TensorStack final : public Sequence {
  public:
   static constexpr DType dtype = DType::resource;
   static constexpr const char* kind = "a stack";
 
   /// A negative capacity means no limit.
-  TensorStack(DType element_dtype, std::int64_t capacity)
-      : Container(HandleKind::stack), element_dtype_(element_dtype), capacity_(capacity) {}
+  TensorStack(MemoryBudget* home, DType element_dtype, std::int64_t capacity)
+      : Sequence(HandleKind::stack),
+        element_dtype_(element_dtype),
+        capacity_(capacity < 0 ? TensorList::max_size : capacity),
+        elements_(home, element_dtype, PartialShape(), capacity_) {}
 
   std::string describe() const override { return fmt::format("stack of {}", element_dtype_); }
 
   void push(const Tensor& element, MemoryBudget* budget) {
     const std::scoped_lock lock(mutex_);
     expect_usable(element.dtype());
-    if (size_ == capacity_) {
+    if (elements_.size() == capacity_) {
       throw error("the stack is full: it may hold {} elements", capacity_)
           .with_fix("raise its max_size, or make that -1");
     }
-    elements_.set(size_, kept_in(HandleKind::stack, element), budget);
-    ++size_;
+    elements_.push(kept_in(HandleKind::stack, element), budget);
   }
 
   Tensor pop(DType wanted, MemoryBudget* budget) {
     const std::scoped_lock lock(mutex_);
     expect_usable(wanted);
-    if (size_ == 0) throw Error("the stack is empty, so nothing can be popped");
-    return elements_.take(--size_, budget);
+    if (elements_.size() == 0) throw Error("the stack is empty, so nothing can be popped");
+    return elements_.pop(budget);
   }
 
   void close() {
     const std::scoped_lock lock(mutex_);
     is_closed_ = true;
-    elements_ = {};
+    elements_.clear();
   }
+
+  bool try_lock() override { return mutex_.try_lock(); }
+  void unlock() override { mutex_.unlock(); }
+  std::int64_t loose_count() const override { return elements_.loose_count(); }
+  std::optional<Survey> survey() const override {
+    if (is_closed_ || !is_plain(element_dtype_)) return std::nullopt;
+    std::optional<Survey> found = elements_.survey();
+    if (found) found->facts.kind = SequenceFacts::Kind::stack;
+    return found;
+  }
+  const PackedRows& rows() const override { return elements_.rows(); }
+  PackedRows& pack(const RowType& type, PackedRows::Access access, MemoryBudget* budget) override {
+    return elements_.pack(type, access, budget);
+  }
+  void rows_changed() override { elements_.rows_changed(); }
 
  private:
   void expect_usable(DType wanted) const {
@@ -58,15 +75,14 @@ class TensorStack final : public Container {
   const DType element_dtype_;
   const std::int64_t capacity_;
   std::mutex mutex_;
-  TensorTrie elements_;
-  std::int64_t size_ = 0;
+  TensorList elements_;
   bool is_closed_ = false;
 };
 
 Tensor new_stack(KernelCall& call, DType dtype) {
   const std::int64_t capacity =
       call.input_count() > 0 ? read_integer(call.input(0), "max_size") : -1;
-  return make_object<TensorStack>(dtype, capacity);
+  return make_object<TensorStack>(call.context().memory(), dtype, capacity);
 }
 
 Tensor push_on_stack(KernelCall& call) {
@@ -80,6 +96,24 @@ Tensor pop_from_stack(KernelCall& call, DType dtype) {
 
 void close_stack(KernelCall& call) { object_of<TensorStack>(call.input(0)).close(); }
 
+RowsDescriber& described_stack(Describer& op) {
+  RowsDescriber& stack = op.rows_input(0);
+  if (stack.facts().kind != SequenceFacts::Kind::stack) throw Declined();
+  return stack;
+}
+
+Term describe_stack_push(Describer& op) {
+  RowsDescriber& stack = described_stack(op);
+  stack.write(stack.push(), {.payload = op.input(1)});
+  return op.input(1);
+}
+
+Wrapped describe_stack_pop(Describer& op, DType dtype) {
+  RowsDescriber& stack = described_stack(op);
+  if (stack.facts().element_dtype != dtype) throw Declined();
+  return stack.read(stack.pop());
+}
+
 /// Adds the ops that take a stack's handle. The first version's handle is a ref, which at run time
 /// holds an object just as a resource does.
 void add_stack_users(OpRegistry& ops, const std::string& version, const std::string& handle) {
@@ -89,12 +123,12 @@ void add_stack_users(OpRegistry& ops, const std::string& version, const std::str
            .defaults = {{"swap_memory", false}},
            .stateful = true,
            .shape = same_shape_as<1>,
-           .kernel = push_on_stack});
+           .kernel = described(push_on_stack, describe_stack_push)});
   ops.add({.name = "StackPop" + version,
            .inputs = {handle},
            .outputs = {"elem: elem_type"},
            .stateful = true,
-           .kernel = with_attrs<pop_from_stack>("elem_type")});
+           .kernel = described_with_attrs<pop_from_stack, describe_stack_pop>("elem_type")});
   ops.add({.name = "StackClose" + version,
            .inputs = {handle},
            .stateful = true,

@@ -85,7 +85,7 @@ Tensor TensorArray::read(const KernelCall& call, std::int64_t index, DType wante
 
 bool TensorArray::write_all(const KernelCall& call, const Tensor& rows) {
   const auto lock = lock_open();
-  if (options_.is_gradient || !elements_.empty() || rows_.size() > 0 || !is_plain(rows.dtype()) ||
+  if (!elements_.empty() || rows_.size() > 0 || !is_plain(rows.dtype()) ||
       rows.dtype() != options_.element_dtype || rows.size() == 0 || rows.shape()[0] != size_ ||
       !options_.element_shape.is_compatible_with(row_shape(rows.shape()))) {
     return false;
@@ -115,17 +115,21 @@ Tensor TensorArray::gradient(const KernelCall& call, const std::string& source,
   const auto behind_leading = [&](const PartialShape& shape) {
     return shape.has_rank() ? join_shapes(leading, shape.sizes()) : shape;
   };
-  unpack(call);
+  const std::optional<Survey> found = survey();
+  const bool is_uniform = found && found->type.has_payload() && count_written() == size_;
+  if (!is_uniform) unpack(call);
   options_.grows = false;
+  const PartialShape element_shape = is_uniform ? found->type.shape : options_.element_shape;
   Tensor handle =
       make_object<TensorArray>(call.context().memory(),
                                Options{.element_dtype = options_.element_dtype,
-                                       .element_shape = behind_leading(options_.element_shape),
+                                       .element_shape = behind_leading(element_shape),
                                        .has_identical_shapes = options_.has_identical_shapes,
                                        .is_gradient = true},
                                size_);
   auto& twin = object_of<TensorArray>(handle);
-  for (std::int64_t i = std::ssize(elements_) - 1; i >= 0; --i) {
+  twin.has_shapes_of_twins_ = !element_shape.is_complete() && !elements_.empty();
+  for (std::int64_t i = std::ssize(elements_) - 1; i >= 0 && twin.has_shapes_of_twins_; --i) {
     twin.element_at(call, i).shape = behind_leading(elements_[i].shape);
   }
   gradients_.emplace_back(source, handle);
@@ -143,21 +147,25 @@ void TensorArray::close() {
 // Packing.
 
 std::optional<Sequence::Survey> TensorArray::survey() const {
-  if (is_closed_ || options_.is_gradient || !is_plain(options_.element_dtype)) return std::nullopt;
+  if (is_closed_ || !is_plain(options_.element_dtype) || has_shapes_of_twins_) return std::nullopt;
   std::optional<RowType> type = rows_.type();
-  std::int64_t set_count = rows_.count_set();
   for (const Element& element : elements_) {
-    if (!type || !element.shape.has_rank()) continue;
-    type = unify(*type, {options_.element_dtype, element.shape.sizes()});
-    ++set_count;
+    if (type && element.shape.has_rank())
+      type = unify(*type, {options_.element_dtype, element.shape.sizes()});
   }
   if (!type) return std::nullopt;
   // A write past the end would leave a gap.
-  const bool stays_full = set_count == size_ && !options_.grows;
-  const SequenceFacts facts{SequenceFacts::Kind::array, options_.element_dtype, stays_full,
-                            options_.grows, options_.clears_after_read};
+  const bool stays_full = count_written() == size_ && !options_.grows;
+  const SequenceFacts facts{
+      SequenceFacts::Kind::array, options_.element_dtype, stays_full, options_.grows,
+      options_.clears_after_read, options_.is_gradient};
   return Survey{facts, *type, options_.element_shape, size_,
                 options_.grows ? TensorList::max_size : size_};
+}
+
+std::int64_t TensorArray::count_written() const {
+  const auto is_written = [](const Element& element) { return element.shape.has_rank(); };
+  return rows_.count_set() + std::ranges::count_if(elements_, is_written);
 }
 
 PackedRows& TensorArray::pack(const RowType& type, PackedRows::Access access,

@@ -72,6 +72,7 @@ class TensorArray final : public Sequence {
   void expect_dtype(DType wanted) const;
   Element& element_at(const KernelCall& call, std::int64_t index);
   bool is_packed(std::int64_t index) const { return index >= 0 && index < rows_.size(); }
+  std::int64_t count_written() const;
   bool write_packed(std::int64_t index, const Tensor& value);
   void mark_as_read(const KernelCall& call, std::int64_t first, std::int64_t last);
   void unpack(const KernelCall& call);
@@ -80,6 +81,8 @@ class TensorArray final : public Sequence {
   Options options_;
   std::int64_t size_;
   bool is_closed_ = false;
+  /// For a gradient array: elements that are not written have shapes, which packing would lose.
+  bool has_shapes_of_twins_ = false;
   std::optional<Charge> charge_;
   std::vector<Element> elements_;
   PackedRows rows_;

@@ -35,11 +35,14 @@ Kernel make_new_array_kernel(const Node& node) {
   };
 }
 
-void gradient_array(KernelCall& call, const std::string& source) {
-  const Shape leading =
-      call.input_count() > 2 ? read_sizes(call.input(2), "shape_to_prepend") : Shape();
-  call.set_output(0, array_in(call).gradient(call, source, leading));
-  call.set_output(1, array_flow);
+Kernel make_gradient_array_kernel(const Node& node) {
+  const bool prepends = node.inputs().size() > 2;
+  const auto find = [prepends, source = node.attr<std::string>("source")](KernelCall& call) {
+    const Shape leading = prepends ? read_sizes(call.input(2), "shape_to_prepend") : Shape();
+    call.set_output(0, array_in(call).gradient(call, source, leading));
+    call.set_output(1, array_flow);
+  };
+  return with_traits(find, {.is_idempotent = !prepends});
 }
 
 Tensor write_to_array(KernelCall& call) {
@@ -124,8 +127,17 @@ Term describe_array_write(Describer& op) {
   } else {
     op.expect(is_index(index, size), {1});
   }
-  op.expect(array.mark(index) == PackedRows::unset, {1});
-  array.write(index, {.payload = op.input(2)});
+  const Term mark = array.mark(index);
+  Term value = op.input(2);
+  if (array.facts().is_gradient) {
+    if (!is_floating(value.dtype())) throw Declined();
+    op.expect(mark < PackedRows::was_read, {1});
+    array.expect_type({value.dtype(), value.shape()});
+    value = choose(mark == PackedRows::set, array.read(index).payload + value, value);
+  } else {
+    op.expect(mark == PackedRows::unset, {1});
+  }
+  array.write(index, {.payload = value});
   return op.constant(array_flow);
 }
 
@@ -166,7 +178,7 @@ void add_tensor_array_ops(OpRegistry& ops) {
                           .inputs = {"handle: resource", "flow_in: float32"},
                           .outputs = {"grad_handle: resource", "flow_out: float32"},
                           .shape = scalar_shape,
-                          .kernel = with_attrs<gradient_array>("source")};
+                          .kernel = make_gradient_array_kernel};
   add(gradient);
   add(with_extra_input(gradient, "TensorArrayGradWithShape", "shape_to_prepend: int32"));
   const auto add_writer = [&](const char* name, const char* first, const char* second, auto write) {

@@ -8,6 +8,7 @@ Attempt::Attempt(Hypotheses& hypotheses, Function& function, Run& run)
       run_(run),
       versions_(hypotheses.signature.size()),
       was_read_(versions_.size()),
+      is_used_(versions_.size()),
       is_given_up_(versions_.size()) {
   for (Assumption& assumed : hypotheses.signature) assumed.step = 0;
 }
@@ -48,20 +49,35 @@ bool Attempt::conclude() {
     hypotheses_.unwraps_optionals = true;
     return true;
   }
-  bool gives_up_arrays = false;
+  // A kernel that gets one handle might reach any other through it.
+  bool gives_up_locks = false;
   for (std::size_t input = 0; input < signature.size(); ++input) {
-    gives_up_arrays |= is_given_up_[input] && signature[input].is_array();
+    gives_up_locks |= is_given_up_[input] && signature[input].is_locked();
   }
   for (std::size_t input = 0; input < signature.size(); ++input) {
     Assumption& assumed = signature[input];
-    const bool is_array = assumed.is_array() || assumed.kind == Assumption::Kind::alias;
-    if (is_given_up_[input] || (gives_up_arrays && is_array) ||
+    const bool is_handle = assumed.is_locked() || assumed.kind == Assumption::Kind::alias;
+    if (is_given_up_[input] || (gives_up_locks && is_handle) ||
         (may_write_variables_ && assumed.kind == Assumption::Kind::variable)) {
       assumed = {};
       retry();
     }
   }
   return must_retry_;
+}
+
+Signature Attempt::relied_on() const {
+  Signature signature = hypotheses_.signature;
+  for (int input = 0; input < std::ssize(signature); ++input) {
+    Assumption& assumed = signature[input];
+    if (assumed_value(input) == nullptr) assumed.value = {};
+    assumed.is_natural = counters_.contains(input);
+    if ((assumed.kind == Assumption::Kind::sequence && !is_used_[input]) ||
+        (assumed.kind == Assumption::Kind::alias && !is_used_[assumed.original])) {
+      assumed = {Assumption::Kind::unused};
+    }
+  }
+  return signature;
 }
 
 Symbol unboxed(Builder& builder, Value* tensor) {

@@ -113,7 +113,7 @@ class FrameTranslator {
     std::vector<bool> is_carried(versions.size());
     for (const CallList::Variable& variable : list_.variables) {
       const Symbol& symbol = slots_[variable.slot];
-      if (symbol.kind != Symbol::Kind::sequence || attempt_.assumption(symbol.input).is_array())
+      if (symbol.kind != Symbol::Kind::sequence || attempt_.assumption(symbol.input).is_locked())
         continue;
       if (is_carried[symbol.input]) attempt_.give_up(symbol.input);
       is_carried[symbol.input] = true;
@@ -346,6 +346,7 @@ class FrameTranslator {
       scalar_predicate(step.reads[0], step.operation->node);
       return;
     }
+    if (step.leaves_inputs && slots_[step.writes[0]].kind == Symbol::Kind::sequence) return;
     const std::vector<Symbol> inputs =
         map_to_vector(step.reads, [&](Slot slot) { return read(slot); });
     const std::vector<Symbol> outputs =
@@ -361,9 +362,9 @@ class FrameTranslator {
         map_to_vector(step.operation->node->outputs(), &sluice::Value::type));
   }
 
-  /// A loop with opaque inputs is called, since it can then observe them as it starts. So is one
-  /// that reads a variable: it may be waiting for another thread to write that, and so must be able
-  /// to pause.
+  /// A loop with opaque inputs, or with inputs that its own steps leave, is called, since it can
+  /// then observe them. So is one that reads a variable: it may be waiting for another thread to
+  /// write that, and so must be able to pause.
   std::vector<Symbol> translate_inner_loop(const Step& step, const std::vector<Symbol>& inputs) {
     const auto is_observable = [](const Symbol& input) {
       if (input.kind == Symbol::Kind::variable) return true;
@@ -373,7 +374,7 @@ class FrameTranslator {
     const CallList* const inner = nest_.source.inner_list(step.frame);
     if (inner == nullptr || nest_.steps + inner->node_steps > most_steps ||
         nest_.depth > deepest_nesting / 2 || std::ranges::any_of(inputs, is_observable) ||
-        !WhileLoop::of(*inner, guards_)) {
+        inner->passed_count < inner->input_count || !WhileLoop::of(*inner, guards_)) {
       const auto type_of = [](const Node* exit) { return exit->output().type(); };
       return translate_operation(
           attempt_, *step.operation, inputs,
@@ -474,11 +475,7 @@ std::optional<Translated> translate(const Source& source, Signature observed, Ru
     Attempt attempt(hypotheses, *function, run);
     std::vector<int> variables = translate_frame(source, attempt);
     if (attempt.conclude()) continue;
-    for (int input = 0; input < std::ssize(hypotheses.signature); ++input) {
-      if (attempt.assumed_value(input) == nullptr) attempt.assumption(input).value = {};
-      attempt.assumption(input).is_natural = attempt.counters().contains(input);
-    }
-    return Translated{std::move(function), std::move(hypotheses.signature), std::move(variables),
+    return Translated{std::move(function), attempt.relied_on(), std::move(variables),
                       attempt.gain() > 0};
   }
   return std::nullopt;

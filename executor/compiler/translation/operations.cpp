@@ -101,6 +101,7 @@ class NodeDescriber final : public Describer {
   RowsDescriber& rows_input(int index) override {
     const Symbol& symbol = inputs_[index];
     if (symbol.kind != Symbol::Kind::sequence || !attempt_.is_current(symbol)) throw Declined();
+    attempt_.note_use_of_rows(symbol.input);
     return sequences_.emplace_back(
         attempt_, symbol.input, [this](const auto&... arguments) { call_to_fail(arguments...); });
   }
@@ -110,6 +111,19 @@ class NodeDescriber final : public Describer {
     if (symbol.kind != Symbol::Kind::variable || symbol.value->type.dtype != dtype)
       throw Declined();
     return term(symbol.value);
+  }
+
+  Term prepared_input(int index, const Shape& shape, Preparation prepare) override {
+    const Term given = input(index);
+    const auto run = [prepare = std::move(prepare)](Activation& /*activation*/, KernelCall& call) {
+      call.set_output(0, prepare(call, call.input(0)));
+    };
+    return term(builder().add({.opcode = Opcode::call,
+                               .operands = {given.value()},
+                               .name = "(packing)",
+                               .callee = std::make_shared<Callee>(Callee{run}),
+                               .is_pure = true},
+                              Type{Form::boxed, given.dtype(), shape}));
   }
 
   void set_output(int port, const Wrapped& value) override {
@@ -236,6 +250,18 @@ Type result_type(const ValueType& type) {
   return {type.shape.rank() == 0 ? Form::machine : Form::boxed, type.dtype, type.shape.sizes()};
 }
 
+/// Tells whether only the values of some shapes or axes are missing for the sizes of the results to
+/// be known.
+bool lacks_constants(const Values& operands, const Values& results) {
+  const auto is_shape = [](const Value* value) {
+    return value->type.form != Form::opaque && Indices::contains(value->type.dtype) &&
+           value->type.shape.rank() == 1 && value->type.size() <= Shape::max_rank;
+  };
+  const auto is_opaque = [](const Value* value) { return value->type.form == Form::opaque; };
+  return !operands.empty() && std::ranges::all_of(operands, is_shape) &&
+         std::ranges::any_of(results, is_opaque);
+}
+
 Symbols called(Attempt& attempt, const Operation& operation, const Symbols& inputs,
                std::span<const ValueType> declared) {
   const bool is_pure = operation.node != nullptr && sluice::is_pure(*operation.node);
@@ -258,6 +284,7 @@ Symbols called(Attempt& attempt, const Operation& operation, const Symbols& inpu
        .callee = std::make_shared<Callee>(Callee{run}),
        .is_pure = is_pure},
       map_to_vector(inferred_types(operation, inputs, declared), result_type));
+  if (is_pure && lacks_constants(operands, call.results)) attempt.want_constant();
   return map_to_vector(call.results,
                        [&](Value* result) { return unboxed(attempt.builder(), result); });
 }

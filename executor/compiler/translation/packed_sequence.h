@@ -5,7 +5,7 @@
 
 namespace sluice::ir {
 
-/// Turns what a description does with a list or a TensorArray into loads and stores: of the words
+/// Turns what a description does with a Sequence into loads and stores: of the words
 /// in the arena's header that say where its rows are, and of the rows.
 class PackedSequence final : public RowsDescriber {
  public:

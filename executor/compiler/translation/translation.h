@@ -98,6 +98,8 @@ class Attempt {
   void retry() { must_retry_ = true; }
   /// Called at the end. Tells whether there must be another attempt.
   bool conclude();
+  /// After the last attempt: the assumptions, less those that its code has no need of.
+  Signature relied_on() const;
 
   /// A symbol as a kernel needs it. If it cannot be that, it stays opaque in the next attempt.
   Value* boxed(const Symbol& symbol);
@@ -125,6 +127,7 @@ class Attempt {
   bool is_current(const Symbol& symbol) const { return symbol.version == versions_[symbol.input]; }
   /// Whether some code has read an input's rows, and so depends on what is assumed of them.
   std::vector<bool>::reference was_read(int input) { return was_read_[input]; }
+  void note_use_of_rows(int input) { is_used_[input] = true; }
 
  private:
   Hypotheses& hypotheses_;
@@ -133,7 +136,7 @@ class Attempt {
   Trips trips_;
   std::set<int> counters_;
   std::vector<int> versions_;
-  std::vector<bool> was_read_, is_given_up_;
+  std::vector<bool> was_read_, is_used_, is_given_up_;
   int last_version_ = 0;
   std::int64_t gain_ = 0;
   bool must_retry_ = false, wants_constant_ = false, may_write_variables_ = false;
