@@ -101,7 +101,7 @@ ExecutorOptions read_executor_options(const Arguments& arguments) {
         read_choice("--without", word,
                     {"recycling", "hoisting", "packing", "accumulation", "fusion", "sharing",
                      "if-conversion", "layout", "compilation", "machine-code", "tiering", "merging",
-                     "ranges", "forwarding", "wide-vectors"})));
+                     "ranges", "forwarding", "wide-vectors", "strip-mining"})));
   }
   options.partitioned = arguments.has("--partition") || arguments.has("--place");
   return options;

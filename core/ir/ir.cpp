@@ -1,5 +1,7 @@
 #include "core/ir/ir.h"
 
+#include <algorithm>
+
 #include "core/values/storage.h"
 
 namespace sluice::ir {
@@ -55,6 +57,15 @@ void for_each_use(const Instruction& instruction, const std::function<void(Value
     for (const Instruction* inner : region.code) for_each_use(*inner, visit);
     for (Value* yielded : region.yields) visit(yielded);
   }
+}
+
+Value* donor_of(const Instruction& instruction, std::size_t result) {
+  if (instruction.opcode == Opcode::update || instruction.adds) return instruction.operands[0];
+  const std::vector<bool>& consumes = instruction.consumes;
+  if (instruction.opcode == Opcode::call || result >= consumes.size() || !consumes[result])
+    return nullptr;
+  const auto earlier = consumes.begin() + static_cast<std::ptrdiff_t>(result);
+  return instruction.operands[std::count(consumes.begin(), earlier, true)];
 }
 
 bool is_pure(const Instruction& instruction) {

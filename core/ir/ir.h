@@ -12,6 +12,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -38,6 +39,8 @@ enum class Form : std::uint8_t {
 /// memory limit just as a kernel's result would.
 inline constexpr std::int64_t most_arena_bytes = 1 << 14;
 
+inline std::int64_t bytes_of(DType dtype) { return static_cast<std::int64_t>(size_of(dtype)); }
+
 struct Type {
   Form form = Form::opaque;
   DType dtype = DType::unknown;
@@ -51,7 +54,7 @@ struct Type {
   static Type vector(DType dtype, int lanes) { return {Form::machine, dtype, {}, lanes}; }
 
   std::int64_t size() const { return shape.element_count(); }
-  std::int64_t bytes() const { return size() * static_cast<std::int64_t>(size_of(dtype)); }
+  std::int64_t bytes() const { return size() * bytes_of(dtype); }
 
   friend bool operator==(const Type&, const Type&) = default;
 };
@@ -123,8 +126,26 @@ enum class Opcode : std::uint8_t {
   poll,   ///< Counts `number` nanoseconds of work, and runs its region every so often.
 };
 
-/// Code that was compiled with Sluice, and works on the elements of whole arrays. It cannot fail.
+/// A way to compute the result of a Routine a few rows at a time, with the same bits.
+struct RowWise {
+  /// Computes the rows in [first, last), on this thread. `out` is the place of the first of those.
+  using Run = std::function<void(const KernelCall&, const void* const* operands, void* out,
+                                 std::int64_t first, std::int64_t last)>;
+
+  Run run;
+  std::int64_t count = 0;
+  /// For speed, a range should have about `least` rows or more, and start at a multiple of `step`.
+  /// None has fewer than a third of `least`.
+  std::int64_t least = 1, step = 1;
+  /// If not 0, a row needs of operand 0 only its own row of that many elements. The operand is then
+  /// given from row `first` on.
+  std::int64_t operand_row = 0;
+};
+
+/// Code that was compiled with Sluice, and works on the elements of whole arrays. It can fail only
+/// for want of memory.
 struct Routine {
+  static constexpr std::size_t most_operands = 3;
   using Run = std::function<void(const KernelCall&, const void* const* operands, void* out)>;
 
   std::string_view name;
@@ -135,6 +156,7 @@ struct Routine {
   bool works_in_place = false;
   /// If not empty, routines with the same key and result type compute the same.
   std::string key = {};
+  std::optional<RowWise> by_rows = {};
 
   /// Optional variants with the same bits. `packer` turns operand 1 into `packed_type`, which
   /// `with_packed` takes as a further operand. `adding` adds its result to what `out` holds.
@@ -214,6 +236,9 @@ inline bool is_integer(const Value* value, std::int64_t wanted) {
 void for_each_instruction(const Region& region, const std::function<void(Instruction&)>& visit);
 /// Calls visit(value) for each operand of an instruction, and each operand and yield within it.
 void for_each_use(const Instruction& instruction, const std::function<void(Value*)>& visit);
+
+/// The operand whose storage a result takes over, once ownership is assigned; or null.
+Value* donor_of(const Instruction& instruction, std::size_t result);
 
 /// Tells whether an instruction can neither fail nor change anything, nor depend on such a change.
 bool is_pure(const Instruction& instruction);

@@ -20,6 +20,8 @@ constexpr std::int64_t divide_up(std::int64_t count, std::int64_t divisor) {
 
 /// The work that is worth handing to another thread, in cheap steps on one element each.
 inline constexpr std::int64_t piece_cost = 1 << 17;
+/// For comparing that with the compiler's rough times.
+inline constexpr std::int64_t work_in_a_nanosecond = 4;
 
 /// How finely a loop may be cut: into ranges of at least `least` items, which start at multiples of
 /// `step`. `least` must be such a multiple.

@@ -6,10 +6,16 @@
 
 namespace sluice::ir {
 
+Function& LoweredFrame::add_function() {
+  Function& function = *functions.emplace_back(std::make_unique<Function>());
+  function.body.parameters = {function.new_value(Type::of(DType::int64))};
+  return function;
+}
+
 bool Activation::prepare(const Setup& setup, Entry& entry, Run& run) {
   constexpr std::int64_t most_kept_bytes = 1 << 14;
   const std::int64_t bytes = setup.lowered.arena_bytes;
-  const Shape words = {divide_up(bytes, sizeof(std::uint64_t))};
+  const Shape words = {divide_up(bytes, word_bytes)};
   last_sizes_.resize(setup.signature.size());
   const bool is_large = bytes > most_kept_bytes;
   if ((is_large && !has_ample_room(run.memory(), bytes)) ||
@@ -37,7 +43,7 @@ Activation::Outcome Activation::run(std::int64_t iteration, Cost::Time stretch,
   first_iteration_ = iteration;
   pass_inputs();
   const Clock::time_point start = run_->is_profiled() ? Clock::now() : Clock::time_point();
-  const bool has_ended = setup_->code.run(0, arena_, 0);
+  const bool has_ended = setup_->code.run(0, arena_);
   close_sequences();
   if (!has_ended) std::rethrow_exception(std::exchange(failure_, nullptr));
   if (run_->is_profiled()) {
@@ -127,11 +133,6 @@ Tensor Activation::take(Cell* cell) {
 std::span<Tensor> Activation::scratch(std::size_t count) {
   if (count > scratch_.size()) scratch_.resize(count);
   return {scratch_.data(), count};
-}
-
-void Activation::run_pieces(int function, std::int64_t count) {
-  run_->check();
-  run_->parallel_for(count, [&](std::int64_t piece) { setup_->code.run(function, arena_, piece); });
 }
 
 void Activation::poll() {

@@ -62,9 +62,13 @@ struct Host {
   std::vector<std::string_view> frames = {};
 };
 
-/// A lowered frame. Its first function takes the arena. The others take that and the index of a
-/// piece of a loop nest, and are run on several threads.
+inline constexpr std::int64_t word_bytes = sizeof(std::uint64_t);
+
+/// A lowered frame. Each function takes the address of some words: the first, those of the arena,
+/// and the others, those of one strip of a StripLoop.
 struct LoweredFrame {
+  Function& add_function();
+
   std::vector<std::unique_ptr<Function>> functions;
   std::vector<Host> hosts;
   std::int64_t arena_bytes = 0;
@@ -78,7 +82,7 @@ class Code {
   virtual ~Code() = default;
 
   /// Gives false if a host function has failed.
-  virtual bool run(int function, std::uint64_t* arena, std::int64_t piece) const = 0;
+  virtual bool run(int function, std::uint64_t* words) const = 0;
   /// Its instructions, if they are not just those of the IR.
   virtual std::string listing() const { return {}; }
 };
@@ -118,7 +122,8 @@ class Activation {
   Tensor take(Cell* cell);
   /// Empty tensors, which the caller must leave empty.
   std::span<Tensor> scratch(std::size_t count);
-  void run_pieces(int function, std::int64_t count);
+  /// For a function that calls no host. Any thread may call it.
+  void run_function(int function, std::uint64_t* words) const { setup_->code.run(function, words); }
   void poll();
   /// Makes room in a sequence for an element at that index, or gives false if it may have none.
   bool make_room(int input, std::int64_t index);

@@ -103,14 +103,13 @@ class InterpretedCode final : public Code {
       functions_.emplace_back(*function);
   }
 
-  bool run(int function, std::uint64_t* arena, std::int64_t piece) const override {
+  bool run(int function, std::uint64_t* words) const override {
     const Bytecode& bytecode = functions_[function];
     boost::container::small_vector<std::uint64_t, 32> registers(bytecode.word_count,
                                                                 boost::container::default_init);
     std::ranges::copy(bytecode.first_words, registers.begin());
-    registers[0] = to_address(arena);
-    registers[1] = piece;
-    return interpret(bytecode.steps, reinterpret_cast<std::byte*>(registers.data()), arena);
+    registers[0] = to_address(words);
+    return interpret(bytecode.steps, reinterpret_cast<std::byte*>(registers.data()), words);
   }
 
  private:

@@ -36,11 +36,11 @@ Generator::Generator(x86::Compiler& compiler, const Function& function, Trampoli
 
 asmjit::Label Generator::generate(const VectorUnit& unit) {
   asmjit::FuncNode* const node =
-      cc_.addFunc(asmjit::FuncSignatureT<std::uint32_t, std::uint64_t, std::uint64_t>());
+      cc_.addFunc(asmjit::FuncSignatureT<std::uint32_t, std::uint64_t>());
   node->frame().setAvxEnabled();
   if (unit.most_bytes == wide_bytes) node->frame().setAvx512Enabled();
   node->frame().setAvxCleanup();
-  for (const std::size_t i : {0, 1}) node->setArg(i, in_register(function_.body.parameters[i]));
+  node->setArg(0, in_register(function_.body.parameters[0]));
   fuel_ = cc_.newInt64();
   cc_.mov(fuel_, poll_interval);
   lanes_ = cc_.newStack(wide_bytes, sizeof(float));

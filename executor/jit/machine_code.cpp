@@ -75,9 +75,7 @@ class MachineCode final : public Code {
     return memory::protect(pages_, size_, memory::MemoryFlags::kAccessRX) == asmjit::kErrorOk;
   }
 
-  bool run(int function, std::uint64_t* arena, std::int64_t piece) const override {
-    return entries_[function](arena, piece);
-  }
+  bool run(int function, std::uint64_t* words) const override { return entries_[function](words); }
 
   std::string listing() const override {
     asmjit::StringLogger logger;
@@ -86,7 +84,7 @@ class MachineCode final : public Code {
   }
 
  private:
-  using EntryPoint = bool (*)(std::uint64_t* arena, std::int64_t piece);
+  using EntryPoint = bool (*)(std::uint64_t* words);
 
   const LoweredFrame& frame_;
   const VectorUnit unit_;

@@ -74,8 +74,9 @@ std::shared_ptr<const Variant> Variants::compile(ir::Signature observed, Run& ru
       optimizations_.has(Optimization::machine_code)
           ? ir::machine_vectors(optimizations_.has(Optimization::wide_vectors))
           : std::nullopt;
-  const ir::CompilerOptions options{{vectors.value_or(ir::interpreted_vectors), run.threads()},
-                                    optimizations_};
+  const ir::Target target{vectors.value_or(ir::interpreted_vectors), run.threads(),
+                          optimizations_.has(Optimization::strip_mining)};
+  const ir::CompilerOptions options{target, optimizations_};
   std::optional<ir::CompiledFrame> compiled =
       ir::compile(source_, std::move(observed), options, run);
   if (!compiled) return nullptr;

@@ -58,6 +58,7 @@ enum class Optimization {
   ranges,         ///< Leaves out the checks of indices that are sure to pass.
   forwarding,     ///< Passes small arrays from op to op in registers.
   wide_vectors,   ///< Uses AVX-512 in machine code, if the processor has it.
+  strip_mining,   ///< Takes a strip of rows through a product and the ops around it at a time.
 };
 
 struct ExecutorOptions {

@@ -182,6 +182,23 @@ Tensor multiply_any(const KernelCall& call, const MatMulAttrs& attrs, const Tens
 
 // The description: a small product is a reduction, and a large one a routine.
 
+/// For a single product whose first operand is not transposed.
+template <class T>
+ir::RowWise product_by_rows(const Gemm<T>& whole, bool is_packed) {
+  const auto run = [=](const KernelCall& /*call*/, const void* const* operands, void* out,
+                       std::int64_t first, std::int64_t last) {
+    Gemm<T> part = whole;
+    part.rows = last - first;
+    part.a.data = static_cast<const T*>(operands[0]);
+    part.b.data = static_cast<const T*>(operands[1]);
+    part.packed_b = is_packed ? static_cast<const T*>(operands[2]) : nullptr;
+    part.out = static_cast<T*>(out);
+    part.compute();
+  };
+  const Grain grain = row_grain(whole.depth * whole.columns, is_packed);
+  return {run, whole.rows, grain.least, grain.step, whole.depth};
+}
+
 template <class T>
 std::shared_ptr<ir::Routine> product_routine(const SizedProduct<T>& sized, GemmMode mode,
                                              bool is_packed) {
@@ -193,8 +210,11 @@ std::shared_ptr<ir::Routine> product_routine(const SizedProduct<T>& sized, GemmM
     first.packed_b = is_packed ? static_cast<const T*>(operands[2]) : nullptr;
     product.compute(call, first);
   };
-  const Gemm<T> first = sized.first(nullptr, nullptr, nullptr);
+  Gemm<T> first = sized.first(nullptr, nullptr, nullptr);
+  first.mode = mode;
   const auto routine = std::make_shared<ir::Routine>(ir::Routine{"MatMul", run, first.cost() / 2});
+  if (sized.is_single() && !sized.attrs.transposes_a)
+    routine->by_rows = product_by_rows(first, is_packed);
   if (mode == GemmMode::overwrite && first.depth <= panel_depth) {
     routine->adding = product_routine(sized, GemmMode::add_at_end, is_packed);
   }

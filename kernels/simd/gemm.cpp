@@ -33,7 +33,6 @@ void multiply_integers(const Gemm<T>& product) {
 template <class T, template <class> class Left>
 std::int64_t Gemm<T, Left>::cost() const {
   // With few rows, the time goes in reading `b`, and more so if that fills a cache.
-  constexpr std::int64_t cache_elements = 1 << 17;
   const std::int64_t least_rows = depth * columns >= cache_elements ? 48 : 4;
   const double steps = static_cast<double>(std::max(rows, least_rows)) *
                        static_cast<double>(depth) * static_cast<double>(columns);
@@ -55,9 +54,8 @@ void Gemm<T, Left>::compute(const KernelCall& call) const {
   const std::int64_t work = 2 * cost();
   if (work <= piece_cost) return compute();
   // Pieces of columns are whole vectors on every machine, and keep off each other's cache lines.
-  // Pieces of rows may each have to pack all of `b`, and must then be tall.
   constexpr Grain of_columns{.least = 48, .step = 16};
-  const Grain of_rows{.least = packed_b != nullptr ? 32 : 64, .step = 8};
+  const Grain of_rows = row_grain(depth * columns, packed_b != nullptr);
   if (columns < 2 * of_columns.least || rows > (packed_b != nullptr ? 1 : 4) * columns) {
     return for_each_range(call, rows, work / rows, of_rows,
                           [&](auto first, auto last) { rows_between(first, last).compute(); });

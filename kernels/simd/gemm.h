@@ -7,6 +7,7 @@
 
 #include <sluice/registry.h>
 
+#include "core/ops/ranges.h"
 #include "kernels/simd/matrix_views.h"
 
 namespace sluice {
@@ -20,6 +21,8 @@ enum class GemmMode : std::uint8_t {
 
 /// The rows of the second matrix that are taken at a time.
 inline constexpr std::int64_t panel_depth = 256;
+/// A second matrix of more elements than this does not stay in a core's own cache.
+inline constexpr std::int64_t cache_elements = 1 << 17;
 
 /// The product of a[rows, depth] and b[depth, columns], for float, double, int32 or int64. No size
 /// may be 0. The bits of the result depend on the sizes and strides, but not on addresses, caches
@@ -70,6 +73,12 @@ struct Gemm {
   /// Computes it on several threads, if that pays.
   void compute(const KernelCall& call) const;
 };
+
+/// How finely the rows of a product may be cut, if each range has to read all the `weights` of its
+/// second matrix, and to pack them unless they are packed already.
+constexpr Grain row_grain(std::int64_t weights, bool is_packed) {
+  return {.least = weights > cache_elements ? 96 : is_packed ? 32 : 64, .step = 8};
+}
 
 /// How many elements a vector holds.
 template <class T>

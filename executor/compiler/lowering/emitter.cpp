@@ -3,32 +3,11 @@
 #include <algorithm>
 
 namespace sluice::ir {
-namespace {
-
-constexpr std::int64_t word_bytes = sizeof(std::uint64_t);
-
-/// Its parameters are the arena and the index of a piece.
-Function& add_function(LoweredFrame& frame) {
-  Function& function = *frame.functions.emplace_back(std::make_unique<Function>());
-  function.body.parameters = {function.new_value(Type::of(DType::int64)),
-                              function.new_value(Type::of(DType::int64))};
-  return function;
-}
-
-std::int64_t bytes_of(DType dtype) { return static_cast<std::int64_t>(size_of(dtype)); }
-
-Value* advanced(Builder& builder, Value* address, Value* count, std::int64_t bytes_each) {
-  return builder.apply(
-      Primitive::add,
-      {address, builder.apply(Primitive::multiply, {count, builder.offset(bytes_each)})});
-}
-
-}  // namespace
 
 Emitter::Emitter(LoweredFrame& frame, const Target& target, int header_words)
     : frame_(frame),
       target_(target),
-      builder_(add_function(frame)),
+      builder_(frame.add_function()),
       base_(builder_.region().parameters[0]),
       allocator_(header_words * word_bytes) {}
 
@@ -97,7 +76,9 @@ Value* Emitter::address_of(const LoopNest::Access& access, DType dtype, Value* o
   Value* const start = builder_.apply(
       Primitive::add,
       {offset != nullptr ? offset : builder_.offset(0), builder_.offset(access.start)});
-  return advanced(builder_, access.address, start, bytes_of(dtype));
+  return builder_.apply(
+      Primitive::add, {access.address, builder_.apply(Primitive::multiply,
+                                                      {start, builder_.offset(bytes_of(dtype))})});
 }
 
 Value* Emitter::emit(LoopNest nest, const Instruction& blamed) {
@@ -105,60 +86,24 @@ Value* Emitter::emit(LoopNest nest, const Instruction& blamed) {
   constexpr std::int64_t least_piece_cost = 25'000;
   constexpr std::int64_t pieces_for_each_thread = 4;
   nest.coalesce();
-  cost_ += nest.cost();
   const std::int64_t wanted =
       std::min(nest.cost() / least_piece_cost, pieces_for_each_thread * target_.threads);
   int axis = 0;
   while (axis < nest.outer_rank() && nest.sizes[axis] < wanted) ++axis;
-  if (target_.threads == 1 || wanted < 2 || axis == nest.outer_rank())
+  if (target_.threads == 1 || wanted < 2 || axis == nest.outer_rank()) {
+    cost_ += nest.cost();
     return emit_nest(builder_, std::move(nest), target_.vectors);
-
+  }
   constexpr std::int64_t whole_vectors = 16;
-  std::int64_t length = nest.sizes[axis] / wanted;
-  if (length > 4 * whole_vectors) length -= length % whole_vectors;
-  emit_in_pieces(nest, axis, length, blamed);
-  const std::int64_t done = nest.sizes[axis] - nest.sizes[axis] % length;
-  nest.sizes[axis] -= done;
-  nest.for_each_access([&](LoopNest::Access& access, DType /*dtype*/) {
-    access.start += done * access.strides[axis];
-  });
-  return nest.sizes[axis] > 0 ? emit_nest(builder_, std::move(nest), target_.vectors) : nullptr;
+  StripLoop loop = strip_loop(Strips::cut(nest.sizes[axis], wanted, whole_vectors));
+  loop.add(std::move(nest), axis);
+  emit(loop, {.node = blamed.node});
+  return nullptr;
 }
 
-/// Makes a function for `length` positions along an axis, and runs that for as many as fit. It gets
-/// what it needs of this function's values through words of the arena.
-void Emitter::emit_in_pieces(LoopNest nest, int axis, std::int64_t length,
-                             const Instruction& blamed) {
-  const auto index = static_cast<int>(frame_.functions.size());
-  Builder piece(add_function(frame_));
-  const Values parameters = piece.region().parameters;
-  const std::int64_t block =
-      allocator_.allocate((std::ssize(nest.steps) + std::ssize(nest.outs)) * word_bytes);
-  std::int64_t next_word = block / word_bytes;
-  const auto import = [&](Value* value) {
-    if (value == base_) return parameters[0];
-    if (value->is_constant()) return piece.constant(value->constant);
-    store_word(value, next_word);
-    return piece.load(value->type, parameters[0], piece.offset(0),
-                      next_word++ * word_bytes / bytes_of(value->type.dtype));
-  };
-  for (LoopNest::Step& step : nest.steps) {
-    if (step.scalar != nullptr) step.scalar = import(step.scalar);
-  }
-  std::map<Value*, Value*> imported;
-  nest.for_each_access([&](LoopNest::Access& access, DType dtype) {
-    Value*& address = imported[access.address];
-    if (address == nullptr) address = import(access.address);
-    access.address =
-        advanced(piece, address, parameters[1], length * access.strides[axis] * bytes_of(dtype));
-  });
-  const std::int64_t count = std::exchange(nest.sizes[axis], length) / length;
-  emit_nest(piece, std::move(nest), target_.vectors);
-  const Instruction unnamed{.node = blamed.node};
-  call_host([=](Activation& activation,
-                std::uint64_t* /*words*/) { activation.run_pieces(index, count); },
-            {}, {}, &unnamed);
-  allocator_.free(block);
+void Emitter::emit(const StripLoop& loop, const Instruction& blamed) {
+  cost_ += loop.cost();
+  call_host(loop.host(), loop.arguments(), {}, &blamed);
 }
 
 void Emitter::copy(const Type& type, LoopNest::Access from, LoopNest::Access to,

@@ -3,8 +3,7 @@
 #include <optional>
 
 #include "executor/compiler/lowering/arena.h"
-#include "executor/compiler/lowering/hosts.h"
-#include "executor/compiler/lowering/loop_nest.h"
+#include "executor/compiler/lowering/strips.h"
 
 namespace sluice::ir {
 
@@ -12,6 +11,7 @@ namespace sluice::ir {
 struct Target {
   VectorUnit vectors;
   int threads = 1;
+  bool mines_strips = true;
 };
 
 /// Where a value is after lowering.
@@ -60,9 +60,12 @@ class Emitter {
   void copy(const Type& type, LoopNest::Access from, LoopNest::Access to,
             const Instruction& blamed);
 
- private:
-  void emit_in_pieces(LoopNest nest, int axis, std::int64_t length, const Instruction& blamed);
+  StripLoop strip_loop(Strips strips, StripLoop::Scratch scratch = {}) {
+    return {frame_, target_.vectors, strips, scratch};
+  }
+  void emit(const StripLoop& loop, const Instruction& blamed);
 
+ private:
   LoweredFrame& frame_;
   const Target& target_;
   Builder builder_;

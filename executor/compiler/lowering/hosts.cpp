@@ -98,7 +98,7 @@ HostFunction routine_host(std::shared_ptr<const Routine> routine, std::size_t co
   return [routine = std::move(routine), count](Activation& activation, const std::uint64_t* words) {
     constexpr std::int64_t long_enough_to_check = 5'000;
     if (routine->cost > long_enough_to_check) activation.context().check();
-    std::array<const void*, 3> operands = {};
+    std::array<const void*, Routine::most_operands> operands = {};
     for (std::size_t i = 0; i < count; ++i) operands.at(i) = from_address<const void>(words[1 + i]);
     routine->run(KernelCall(activation.context(), nullptr, {}, {}), operands.data(),
                  from_address<void>(words[0]));

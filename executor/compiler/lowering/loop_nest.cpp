@@ -139,8 +139,7 @@ class NestEmitter {
       at.start += point[axis] * access.strides[axis];
       if (counters_[axis] == nullptr || access.strides[axis] == 0) continue;
       Value* const bytes =
-          builder_.apply(Primitive::multiply,
-                         {at.offset, builder_.offset(static_cast<std::int64_t>(size_of(dtype)))});
+          builder_.apply(Primitive::multiply, {at.offset, builder_.offset(bytes_of(dtype))});
       at.address = builder_.apply(Primitive::add, {at.address, bytes});
       at.offset = builder_.apply(Primitive::multiply,
                                  {counters_[axis], builder_.offset(access.strides[axis])});

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/support/containers.h"
+#include "executor/compiler/lowering/chains.h"
 #include "executor/compiler/lowering/placement.h"
 
 namespace sluice::ir {
@@ -20,6 +21,7 @@ class Lowerer {
  public:
   Lowerer(const Function& function, LoweredFrame& frame, const Target& target)
       : source_(function),
+        target_(target),
         emitter_(frame, target,
                  header::word(static_cast<int>(std::max(function.body.parameters.size(),
                                                         function.body.yields.size())),
@@ -38,7 +40,7 @@ class Lowerer {
     place(inputs[0]) = {builder_.region().parameters[0]};
     for (int i = 1; i < std::ssize(inputs); ++i) {
       place(inputs[i]) = {emitter_.load_word(header::word(i - 1, header::cell))};
-      if (inputs[i]->type.form == Form::boxed) input_elements_[inputs[i]] = elements(inputs[i]);
+      if (inputs[i]->type.form == Form::boxed) known_elements_[inputs[i]] = elements(inputs[i]);
     }
     reserve_lasting_cells();
     lower(source_.body);
@@ -57,7 +59,7 @@ class Lowerer {
     return map_to_vector(values, [&](const Value* value) { return machine(value); });
   }
   LoopNest::Access elements(const Value* value) {
-    if (const auto known = input_elements_.find(value); known != input_elements_.end())
+    if (const auto known = known_elements_.find(value); known != known_elements_.end())
       return known->second;
     return value->is_constant() ? emitter_.elements_of(value->constant)
                                 : emitter_.elements_of(place(value), value->type);
@@ -67,7 +69,16 @@ class Lowerer {
   }
 
   void lower(const Region& region) {
-    for (const Instruction* instruction : region.code) {
+    for (std::span<Instruction* const> code = region.code; !code.empty();) {
+      const Chain chain = target_.mines_strips ? chain_at(code, target_.threads) : Chain();
+      const std::size_t size = std::max<std::size_t>(chain.size(), 1);
+      chain.strips ? lower_chain(chain, *chain.strips) : lower_each(code.first(size));
+      code = code.subspan(size);
+    }
+  }
+
+  void lower_each(std::span<const Instruction* const> code) {
+    for (const Instruction* instruction : code) {
       ++emitter_.cost();
       instruction->once_in != nullptr ? lower_once(*instruction) : lower(*instruction);
     }
@@ -135,9 +146,7 @@ class Lowerer {
 
   // What runs once in a loop has a flag, and keeps its scalars and Cells in words of the arena.
 
-  std::int64_t new_lasting_word() {
-    return emitter_.arena().allocate_unused(1) / std::int64_t{sizeof(std::uint64_t)};
-  }
+  std::int64_t new_lasting_word() { return emitter_.arena().allocate_unused(1) / word_bytes; }
 
   void reserve_lasting_cells() {
     for_each_instruction(source_.body, [&](const Instruction& instruction) {
@@ -284,7 +293,7 @@ class Lowerer {
 
   /// Gives the result of an instruction the storage of an operand that it consumes.
   void take_over(const Value* result, const Value* operand) {
-    input_elements_.erase(operand);  // They may be about to move.
+    known_elements_.erase(operand);  // They may be about to move.
     Value* const cell = (place(result) = place(operand)).value;
     if (cell == nullptr) return;
     Value* const is_writable =
@@ -302,33 +311,39 @@ class Lowerer {
     return {address, first.start + region.start, region.strides};
   }
 
-  void lower_update(const Instruction& update) {
-    if (!update.results.empty()) take_over(update.result(), update.operands[0]);
-    if (!update.regions.empty()) {
-      emitter_.emit(
-          nest_of(update, {access(update.operands[0], update.region, update.operands[1])}), update);
-      return;
+  /// A chain's temporaries have their places already.
+  void place_results(const Instruction& instruction) {
+    for (std::size_t i = 0; i < instruction.results.size(); ++i) {
+      const Value* const result = instruction.results[i];
+      if (result->is_machine() || known_elements_.contains(result)) continue;
+      const Value* const donor = donor_of(instruction, i);
+      donor != nullptr ? take_over(result, donor) : places_.allocate(result);
     }
+  }
+
+  void lower_update(const Instruction& update) {
+    if (!update.regions.empty()) return lower_nest(update);
+    place_results(update);
     const LoopNest::Access base = elements(update.operands[0]);
     builder_.store(machine(update.operands[2]), base.address, machine(update.operands[1]),
                    base.start + update.region.start);
   }
 
   void lower_nest(const Instruction& nest) {
-    if (nest.result()->is_machine()) {
-      place(nest.result()) = {emitter_.emit(nest_of(nest, {{}}), nest)};
-      return;
-    }
-    auto donor = nest.operands.begin();
-    for (std::size_t i = 0; i < nest.results.size(); ++i) {
-      const bool has_donor = i < nest.consumes.size() && nest.consumes[i];
-      has_donor ? take_over(nest.results[i], *donor++) : places_.allocate(nest.results[i]);
-    }
-    const auto out = [&](const Value* result) { return access(result, nest.region, nullptr); };
-    emitter_.emit(nest_of(nest, map_to_vector(nest.results, out)), nest);
+    place_results(nest);
+    Value* const scalar = emitter_.emit(nest_of(nest), nest);
+    if (scalar != nullptr) place(nest.result()) = {scalar};
   }
 
-  LoopNest nest_of(const Instruction& instruction, std::vector<LoopNest::Access> outs) {
+  std::vector<LoopNest::Access> outs_of(const Instruction& nest) {
+    if (nest.opcode == Opcode::update)
+      return {access(nest.operands[0], nest.region, nest.operands[1])};
+    return map_to_vector(nest.results, [&](const Value* result) {
+      return result->is_machine() ? LoopNest::Access() : access(result, nest.region, nullptr);
+    });
+  }
+
+  LoopNest nest_of(const Instruction& instruction) {
     std::map<Values, LoopNest::Access> origins;
     const auto read = [&](const Instruction& view) {
       const Value* const offset = view.operands[1];
@@ -339,12 +354,12 @@ class Lowerer {
                               view.region.strides};
     };
     return LoopNest::of(
-        instruction, std::move(outs), [&](const Value* scalar) { return machine(scalar); }, read);
+        instruction, outs_of(instruction), [&](const Value* scalar) { return machine(scalar); },
+        read);
   }
 
   void lower_routine(const Instruction& call) {
-    call.adds || !call.consumes.empty() ? take_over(call.result(), call.operands[0])
-                                        : places_.allocate(call.result());
+    place_results(call);
     Values addresses = {emitter_.address_of(elements(call.result()), call.result()->type.dtype)};
     for (std::size_t i = call.adds ? 2 : 0; i < call.operands.size(); i += 2) {
       const Value* const base = call.operands[i];
@@ -353,6 +368,44 @@ class Lowerer {
     }
     emitter_.cost() += call.routine->cost;
     emitter_.call_host(routine_host(call.routine, addresses.size() - 1), addresses, {}, &call);
+  }
+
+  // Strip mining.
+
+  void lower_chain(const Chain& chain, Strips strips) {
+    lower_each(chain.prelude);
+    Value* const scratch = new_value(Type::of(DType::int64));
+    for (const auto& [array, offset] : chain.temporaries)
+      known_elements_[array] = {scratch, offset / bytes_of(array->type.dtype)};
+    // Taking an array over may move it, so that must be done before any address is taken.
+    for (const Instruction* step : chain.steps) place_results(*step);
+    StripLoop loop = emitter_.strip_loop(strips, {scratch, chain.scratch_bytes});
+    for (const Instruction* step : chain.steps) add_to(loop, *step);
+    emitter_.emit(loop, chain.costliest());
+    for (const Instruction* step : chain.steps) {
+      if (step->opcode == Opcode::release && !chain.temporaries.contains(step->operands[0]))
+        lower_release(step->operands[0]);
+    }
+  }
+
+  void add_to(StripLoop& loop, const Instruction& step) {
+    if (step.opcode == Opcode::routine) return loop.add(*step.routine, operands_by_rows(step));
+    if (step.regions.empty()) return;
+    LoopNest nest = nest_of(step);
+    nest.coalesce();
+    loop.add(std::move(nest), 0);
+  }
+
+  std::vector<StripLoop::Operand> operands_by_rows(const Instruction& call) {
+    const RowWise& rows = call.routine->by_rows.value();
+    std::vector<StripLoop::Operand> operands;
+    const auto add = [&](const Value* array, const Value* offset, std::int64_t row) {
+      operands.push_back({access(array, {.strides = {row}}, offset), array->type.dtype});
+    };
+    add(call.result(), nullptr, call.result()->type.size() / rows.count);
+    for (std::size_t i = call.adds ? 2 : 0; i < call.operands.size(); i += 2)
+      add(call.operands[i], call.operands[i + 1], operands.size() == 1 ? rows.operand_row : 0);
+    return operands;
   }
 
   // Tensors.
@@ -401,11 +454,12 @@ class Lowerer {
   }
 
   const Function& source_;
+  const Target& target_;
   Emitter emitter_;
   Builder& builder_;
   Placement places_;
-  /// The address of each input's elements is loaded just once.
-  std::unordered_map<const Value*, LoopNest::Access> input_elements_;
+  /// Those of the inputs, whose addresses are loaded just once, and of the temporaries of chains.
+  std::unordered_map<const Value*, LoopNest::Access> known_elements_;
   /// By loop, the word of each instruction that runs once in it.
   std::unordered_map<const Instruction*, std::map<const Instruction*, std::int64_t>> once_flags_;
   std::unordered_map<const Value*, std::int64_t> lasting_words_;

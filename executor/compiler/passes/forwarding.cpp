@@ -14,7 +14,7 @@ struct Extent {
   std::int64_t first, last;
 
   static Extent of(const Instruction& access, const Type& type) {
-    const auto bytes = static_cast<std::int64_t>(size_of(type.dtype));
+    const std::int64_t bytes = bytes_of(type.dtype);
     return {access.region.start * bytes, (access.region.start + type.lanes) * bytes};
   }
 };

@@ -60,12 +60,9 @@ bool reads_only_in_place(const Instruction& nest, const Value* array, const Valu
 const Value* first_in_its_storage(const Value* value) {
   while (const Instruction* const source = value->source) {
     const auto index = std::ranges::find(source->results, value) - source->results.begin();
-    const bool has_donor = source->opcode != Opcode::call && index < std::ssize(source->consumes) &&
-                           source->consumes[index];
-    if (!has_donor && source->opcode != Opcode::update && !source->adds) break;
-    value = source->operands[has_donor ? std::count(source->consumes.begin(),
-                                                    source->consumes.begin() + index, true)
-                                       : 0];
+    const Value* const donor = donor_of(*source, index);
+    if (donor == nullptr) break;
+    value = donor;
   }
   return value;
 }

@@ -9,11 +9,11 @@ namespace sluice::testing {
 namespace {
 
 const std::vector<Optimization> every_optimization = {
-    Optimization::recycling,     Optimization::hoisting, Optimization::packing,
-    Optimization::accumulation,  Optimization::fusion,   Optimization::sharing,
-    Optimization::if_conversion, Optimization::layout,   Optimization::machine_code,
-    Optimization::merging,       Optimization::ranges,   Optimization::forwarding,
-    Optimization::wide_vectors};
+    Optimization::recycling,     Optimization::hoisting,    Optimization::packing,
+    Optimization::accumulation,  Optimization::fusion,      Optimization::sharing,
+    Optimization::if_conversion, Optimization::layout,      Optimization::machine_code,
+    Optimization::merging,       Optimization::ranges,      Optimization::forwarding,
+    Optimization::wide_vectors,  Optimization::strip_mining};
 
 Tensor wave(const Shape& shape, double phase, DType dtype = DType::float32) {
   Tensor tensor = Tensor::zeros(DType::float64, shape);
