@@ -1,5 +1,5 @@
-/// A convolution is a matrix product of its Patches and its filter. That is the *direct* method.
-/// Three kinds of convolution have a quicker one:
+/// Chooses the method of a convolution. It is a matrix product of its Patches and its filter, which
+/// is the *direct* method, but three kinds have a quicker one:
 ///
 /// - A depthwise one, whose products would have one column, works along the channels.
 /// - One with 3 x 3 taps and many channels saves over half its products by Winograd's method.
@@ -14,81 +14,14 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <span>
 
-#include "kernels/nn/packed_matrices.h"
-#include "kernels/nn/patches.h"
+#include "kernels/nn/convolution_methods.h"
 #include "kernels/nn/winograd.h"
-#include "kernels/simd/depthwise.h"
 #include "kernels/support/copying.h"
+#include "kernels/support/shapes.h"
 
 namespace sluice {
 namespace {
-
-template <class T>
-Tensor convolve_depthwise(const KernelCall& call, const Convolution& convolution,
-                          const Tensor& input, const T* filter) {
-  const Window& window = convolution.window;
-  const std::int64_t channels = convolution.output_channels();
-  const Tensor repeated = repeat_channels(call, convolution, input);
-  Tensor result = call.allocate(dtype_of<T>, convolution.output_shape());
-  T* const out = result.mutable_values<T>().data();
-  const auto convolve_range = [&](std::int64_t begin, std::int64_t end) {
-    Patches<T> patches(call, window, repeated, 1);
-    for_each_block(begin, end, most_patches, [&](std::int64_t first, std::int64_t count) {
-      DepthwiseProduct<T>{count,  window.taps(),         channels, patches.gather(first, count),
-                          filter, out + first * channels}
-          .compute();
-    });
-  };
-  for_each_range(call, window.outputs(), convolution.pixel_cost(), {64, 8}, convolve_range);
-  return result;
-}
-
-/// Packs the matrix of each group.
-template <class T>
-Tensor pack_filter(const KernelCall& call, const Convolution& convolution, const Tensor& filter) {
-  return PackedMatrices<T>::pack(call, convolution.patch_length(), convolution.group_outputs,
-                                 {filter.values<T>().data(), convolution.output_channels()},
-                                 convolution.groups, convolution.group_outputs);
-}
-
-template <class T>
-Tensor multiply_patches(const KernelCall& call, const Convolution& convolution, const Tensor& input,
-                        Tensor packed) {
-  const PackedMatrices<T> filter{convolution.patch_length(), convolution.group_outputs,
-                                 std::move(packed)};
-  const std::int64_t channels = convolution.output_channels();
-  Tensor result = call.allocate(dtype_of<T>, convolution.output_shape());
-  T* const out = result.mutable_values<T>().data();
-  const auto multiply_block = [&](GatheredView<T> block, std::int64_t first, std::int64_t count) {
-    for (std::int64_t group = 0; group < convolution.groups; ++group) {
-      T* const target = out + first * channels + group * convolution.group_outputs;
-      filter
-          .product(count, block.shifted(group * convolution.group_inputs), group, target, channels)
-          .compute(call);
-    }
-  };
-  const auto convolve_range = [&](std::int64_t begin, std::int64_t end) {
-    Patches<T> patches(call, convolution.window, input, convolution.group_inputs);
-    for_each_block(begin, end, most_patches, [&](std::int64_t first, std::int64_t count) {
-      multiply_block(patches.gather(first, count), first, count);
-    });
-  };
-  // Each range reads the whole filter. If there are too few, the product is shared by its columns.
-  const std::int64_t least_pixels = filter.elements.size() <= 1 << 17 ? 40 : 96;
-  for_each_range(call, convolution.window.outputs(), convolution.pixel_cost(), {least_pixels, 8},
-                 convolve_range);
-  return result;
-}
-
-template <class T>
-Tensor convolve_directly(const KernelCall& call, const Convolution& convolution,
-                         const Tensor& input, Filter filter) {
-  const auto pack = [&] { return pack_filter<T>(call, convolution, filter.weights); };
-  return multiply_patches<T>(call, convolution, input,
-                             filter.prepared(call, {FilterForm::packed, convolution.groups}, pack));
-}
 
 /// The convolution that gives `fold` output pixels as one. Its window covers all of theirs.
 Convolution folded(Convolution convolution, std::int64_t fold) {
@@ -140,18 +73,6 @@ std::int64_t best_fold(const Convolution& convolution) {
   return best;
 }
 
-template <class T>
-Tensor convolve_folded(const KernelCall& call, const Convolution& convolution, const Tensor& input,
-                       Filter filter, std::int64_t fold) {
-  const Convolution wide = folded(convolution, fold);
-  const Tensor packed = filter.prepared(call, {.form = FilterForm::packed, .fold = fold}, [&] {
-    return pack_filter<T>(call, wide, folded_filter(call, convolution, filter.weights, fold));
-  });
-  Shape shape = convolution.output_shape();
-  shape[2] = wide.window.columns.output * fold;
-  return with_shape(multiply_patches<T>(call, wide, input, packed), shape);
-}
-
 /// The top left corner of each image.
 Tensor cropped(const KernelCall& call, Tensor images, const Shape& shape) {
   if (images.shape() == shape) return images;
@@ -168,16 +89,63 @@ template <class T>
   return faults == 0;
 }
 
-/// By Winograd's method or by folding, with spare pixels at the edges; or no value, if neither
-/// suits.
 template <class T>
-Tensor convolve_quickly(const KernelCall& call, const Convolution& convolution, const Tensor& input,
-                        Filter filter) {
-  if (std::same_as<T, float> && suits_winograd(convolution)) {
-    return convolve_by_winograd(call, convolution, input, filter);
+Tensor convolve_folded(const KernelCall& call, const Convolution& convolution, const Tensor& input,
+                       Filter filter, std::int64_t fold) {
+  const Convolution wide = folded(convolution, fold);
+  const DirectMethod<T> method(wide);
+  const Tensor packed = filter.prepared(call, {.form = FilterForm::packed, .fold = fold}, [&] {
+    const Tensor weights = folded_filter(call, convolution, filter.weights, fold);
+    return method.pack(call, weights.values<T>().data());
+  });
+  const typename DirectMethod<T>::Operands operands{
+      input.values<T>().data(), filter.weights.values<T>().data(), packed.values<T>().data()};
+  Shape shape = convolution.output_shape();
+  shape[2] = wide.window.columns.output * fold;
+  Tensor result = call.allocate(dtype_of<T>, shape);
+  method.compute(call, operands, result.mutable_values<T>().data());
+  result = cropped(call, std::move(result), convolution.output_shape());
+  if (!vectorized<&are_finite<T>>()(result.values<T>().data(), result.size())) {
+    DirectMethod<T>(convolution)
+        .mend(call, operands, result.mutable_values<T>().data(), 0, convolution.window.outputs());
+  }
+  return result;
+}
+
+/// Gives use(method) for the method that suits a convolution, or otherwise(fold) if it is best
+/// folded.
+template <class T, class F, class G>
+auto with_method(const Convolution& convolution, F use, G otherwise) {
+  if (convolution.is_depthwise()) return use(DepthwiseMethod<T>(convolution));
+  if constexpr (std::same_as<T, float>) {
+    if (WinogradMethod::suits(convolution)) return use(WinogradMethod(convolution));
   }
   const std::int64_t fold = best_fold<T>(convolution);
-  return fold > 1 ? convolve_folded<T>(call, convolution, input, filter, fold) : Tensor();
+  return fold > 1 ? otherwise(fold) : use(DirectMethod<T>(convolution));
+}
+
+template <class T>
+std::shared_ptr<ir::Routine> routine_of(std::string_view name, const Convolution& convolution,
+                                        std::shared_ptr<const ConvolutionMethod<T>> method) {
+  const auto typed = [](const void* const* operands) -> typename ConvolutionMethod<T>::Operands {
+    const auto operand = [=](int index) { return static_cast<const T*>(operands[index]); };
+    return {operand(0), operand(1), operand(2)};
+  };
+  const auto run = [=](const KernelCall& call, const void* const* operands, void* out) {
+    method->compute(call, typed(operands), static_cast<T*>(out));
+  };
+  const auto run_rows = [=](const KernelCall& call, const void* const* operands, void* out,
+                            std::int64_t first, std::int64_t last) {
+    method->compute_rows(call, typed(operands), static_cast<T*>(out), first, last);
+  };
+  const auto [count, grain, are_pointwise] = method->rows();
+  const std::int64_t work = multiply_sizes(convolution.window.outputs(), convolution.pixel_cost());
+  return std::make_shared<ir::Routine>(
+      ir::Routine{.name = name,
+                  .run = run,
+                  .cost = work / work_in_a_nanosecond,
+                  .by_rows = {{run_rows, count, grain.least, grain.step,
+                               are_pointwise ? convolution.input_channels() : 0}}});
 }
 
 }  // namespace
@@ -192,20 +160,39 @@ Tensor repeat_channels(const KernelCall& call, const Convolution& convolution,
 template <class T>
 Tensor convolve(const KernelCall& call, const Convolution& convolution, const Tensor& input,
                 Filter filter) {
-  if (convolution.is_depthwise()) {
-    return convolve_depthwise(call, convolution, input, filter.weights.values<T>().data());
-  }
-  Tensor quick = convolve_quickly<T>(call, convolution, input, filter);
-  if (!quick.has_value()) return convolve_directly<T>(call, convolution, input, filter);
-  Tensor result = cropped(call, std::move(quick), convolution.output_shape());
-  if (vectorized<&are_finite<T>>()(result.values<T>().data(), result.size())) return result;
-  Tensor direct = convolve_directly<T>(call, convolution, input, filter);
-  const std::span<T> mended = direct.mutable_values<T>();
-  std::ranges::transform(result.values<T>(), mended, mended.begin(),
-                         [](T found, T safe) { return std::isfinite(found) ? found : safe; });
-  return direct;
+  const auto use = [&](const ConvolutionMethod<T>& method) {
+    return method(call,
+                  convolution.is_depthwise() ? repeat_channels(call, convolution, input) : input,
+                  filter);
+  };
+  return with_method<T>(convolution, use, [&](std::int64_t fold) {
+    return convolve_folded<T>(call, convolution, input, filter, fold);
+  });
 }
 
+template <class T>
+Term describe_convolution(Describer& op, const Convolution& convolution,
+                          std::shared_ptr<FilterCache> cache) {
+  using Method = std::shared_ptr<const ConvolutionMethod<T>>;
+  if (convolution.is_depthwise() && convolution.group_outputs > 1) throw Declined();
+  const Method method = with_method<T>(
+      convolution, []<class M>(const M& chosen) -> Method { return std::make_shared<M>(chosen); },
+      [](std::int64_t /*fold*/) -> Method { throw Declined(); });
+  const auto prepare = [=](const KernelCall& call, const Tensor& weights) {
+    return method->prepare(call, {weights, cache.get()});
+  };
+  const std::optional<Shape> shape = method->prepared_shape();
+  const Term prepared = shape ? op.prepared_input(1, *shape, prepare) : op.input(1);
+  return prepared.with(
+      op.builder().routine(routine_of(op.op_name(), convolution, method),
+                           {op.input(0).value(), op.input(1).value(), prepared.value()},
+                           ir::Type::of(dtype_of<T>, convolution.output_shape())));
+}
+
+template Term describe_convolution<float>(Describer&, const Convolution&,
+                                          std::shared_ptr<FilterCache>);
+template Term describe_convolution<double>(Describer&, const Convolution&,
+                                           std::shared_ptr<FilterCache>);
 template Tensor convolve<float>(const KernelCall&, const Convolution&, const Tensor&, Filter);
 template Tensor convolve<double>(const KernelCall&, const Convolution&, const Tensor&, Filter);
 

@@ -4,7 +4,9 @@
 /// tensor may be empty. The bits of a result depend on the operands alone, and not on threads.
 
 #include <cstdint>
+#include <memory>
 
+#include "core/ops/description.h"
 #include "kernels/nn/filter_cache.h"
 #include "kernels/nn/window.h"
 
@@ -48,6 +50,11 @@ struct Filter {
 template <class T>
 Tensor convolve(const KernelCall& call, const Convolution& convolution, const Tensor& input,
                 Filter filter);
+
+/// The same, of the first two inputs of a node, as a routine. It declines the rarer methods.
+template <class T>
+Term describe_convolution(Describer& op, const Convolution& convolution,
+                          std::shared_ptr<FilterCache> cache);
 
 /// For a depthwise convolution: its input, with each channel once for each of its outputs.
 Tensor repeat_channels(const KernelCall& call, const Convolution& convolution, const Tensor& input);

@@ -100,13 +100,11 @@ Tensor spread_patches(const KernelCall& call, const Convolution& convolution, Fi
   const std::int64_t length = convolution.patch_length();
   const std::int64_t depth = convolution.group_outputs;
   const std::int64_t channels = convolution.output_channels();
-  const auto pack = [&] {
+  const PackedMatrices<T> matrices(depth, length);
+  const Tensor packed = filter.prepared(call, {FilterForm::transposed, convolution.groups}, [&] {
     const MatrixView<T> weights{filter.weights.values<T>().data(), channels};
-    return PackedMatrices<T>::pack(call, depth, length, weights.transposed(), convolution.groups,
-                                   depth);
-  };
-  const PackedMatrices<T> packed{
-      depth, length, filter.prepared(call, {FilterForm::transposed, convolution.groups}, pack)};
+    return matrices.pack(call, weights.transposed(), convolution.groups, depth);
+  });
   Tensor result = allocate_zeros(call, dtype_of<T>, convolution.input_shape());
   T* const dx = result.mutable_values<T>().data();
   const std::int64_t pixels = convolution.window.outputs_per_image();
@@ -118,7 +116,8 @@ Tensor spread_patches(const KernelCall& call, const Convolution& convolution, Fi
         begin * pixels, end * pixels, block, [&](std::int64_t first, std::int64_t count) {
           for (std::int64_t group = 0; group < convolution.groups; ++group) {
             const MatrixView<T> dy{gradient + first * channels + group * depth, channels};
-            packed.product(count, dy, group, patches, length).compute(call);
+            matrices.product(count, dy, packed.values<T>().data(), group, patches, length)
+                .compute(call);
             T* const target = dx + group * convolution.group_inputs;
             run_vectorized([&] { add_patches(convolution, first, count, patches, target); });
           }
@@ -183,7 +182,8 @@ Tensor gradient_of_filter(const KernelCall& call, const Convolution& convolution
   Tensor sums = allocate_zeros(call, dtype_of<T>, {parts, size});
   T* const first_sum = sums.mutable_values<T>().data();
   for_each_index(call, parts, pixels / parts * convolution.pixel_cost(), [&](std::int64_t part) {
-    Patches<T> patches(call, convolution.window, images, convolution.group_inputs);
+    Patches<T> patches(call, convolution.window, images.values<T>().data(), images.shape()[3],
+                       convolution.group_inputs);
     const auto add_block = [&](std::int64_t first, std::int64_t count) {
       add_filter_gradient(call, convolution, patches.gather(first, count), count,
                           gradient.values<T>().data() + first * channels, first_sum + part * size);

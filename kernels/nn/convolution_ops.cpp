@@ -7,6 +7,7 @@
 #include <sluice/ops.h>
 
 #include "core/ir/element_functions.h"
+#include "core/ops/kernel_traits.h"
 #include "kernels/nn/convolution.h"
 #include "kernels/support/arguments.h"
 #include "kernels/support/copying.h"
@@ -143,34 +144,55 @@ Values fused_convolution(const Node& node, const Values& in) {
                     {"padding", node.attr<std::string>("padding")}})};
 }
 
+Term describe_output(Describer& op, const ConvolutionAttrs& attrs) {
+  const Term images = op.input(0);
+  const Convolution convolution =
+      attrs.convolution(attrs.image_sizes(images.shape()), op.input(1).shape());
+  if (attrs.layout() != Layout::channels_last || !is_floating(images.dtype()) ||
+      images.size() == 0 || count_in(convolution.output_shape()) == 0) {
+    throw Declined();
+  }
+  return dispatch<Floats>(images.dtype(), [&]<class T>() {
+    return describe_convolution<T>(op, convolution, attrs.cache);
+  });
+}
+
+Kernel output_kernel(const Node& node, bool depthwise) {
+  const ConvolutionAttrs attrs(node, depthwise);
+  const DType dtype = node.attr<DType>("T");
+  const auto compute =
+      dtype == DType::int32 && !depthwise
+          ? &convolve_integers
+          : dispatch<Floats>(dtype, []<class T>() { return &ConvolutionKernels<T>::output; });
+  return described([=](KernelCall& call) { return compute(call, attrs); },
+                   [=](Describer& op) { return describe_output(op, attrs); });
+}
+
 void add_convolution_family(OpRegistry& ops, const std::string& name, bool depthwise) {
-  const auto add = [&](OpDef op, auto pick) {
+  const auto add = [&](OpDef op, KernelMaker kernel) {
     op.outputs = {"output: T"};
     op.defaults = {{"data_format", "NHWC"},
                    {"dilations", std::vector<std::int64_t>{1, 1, 1, 1}},
                    {"explicit_paddings", std::vector<std::int64_t>{}}};
     if (!depthwise) op.defaults.set("use_cudnn_on_gpu", true);
-    op.kernel = [of_floats = for_floats_with<ConvolutionAttrs>(pick, depthwise)](
-                    const Node& node) -> Kernel {
-      if (node.op() != "Conv2D" || node.attr<DType>("T") != DType::int32) return of_floats(node);
-      return [attrs = ConvolutionAttrs(node, false)](KernelCall& call) {
-        return convolve_integers(call, attrs);
-      };
-    };
+    op.kernel = std::move(kernel);
     ops.add(std::move(op));
+  };
+  const auto of_floats = [=](auto pick) {
+    return for_floats_with<ConvolutionAttrs>(pick, depthwise);
   };
   add({.name = name,
        .inputs = {"input: T", "filter: T"},
        .shape = [depthwise](const Node& node) { return convolution_shape(node, depthwise); }},
-      []<class T>() { return &ConvolutionKernels<T>::output; });
+      [depthwise](const Node& node) { return output_kernel(node, depthwise); });
   add({.name = name + "BackpropInput",
        .inputs = {"input_sizes: int32", "filter: T", "out_backprop: T"},
        .shape = image_shape_given_by(0)},
-      []<class T>() { return &ConvolutionKernels<T>::input_gradient; });
+      of_floats([]<class T>() { return &ConvolutionKernels<T>::input_gradient; }));
   add({.name = name + "BackpropFilter",
        .inputs = {"input: T", "filter_sizes: int32", "out_backprop: T"},
        .shape = image_shape_given_by(1)},
-      []<class T>() { return &ConvolutionKernels<T>::filter_gradient; });
+      of_floats([]<class T>() { return &ConvolutionKernels<T>::filter_gradient; }));
 }
 
 }  // namespace

@@ -27,8 +27,8 @@ Window side_by_side(const Window& window) {
   return {window.outputs(), whole(window.rows), whole(window.columns)};
 }
 
-}  // namespace
-
+/// Lists the input pixel under the first tap, for `count` output pixels of a window with no
+/// padding. Each is multiplied by `pixel_size`.
 void list_origins(const Window& window, std::int64_t first, std::int64_t count,
                   std::int64_t pixel_size, std::int64_t* origins) {
   const WindowAxis& rows = window.rows;
@@ -49,14 +49,12 @@ void list_origins(const Window& window, std::int64_t first, std::int64_t count,
   }
 }
 
+}  // namespace
+
 template <class T>
-Patches<T>::Patches(const KernelCall& call, const Window& window, const Tensor& images,
-                    std::int64_t tap_length)
-    : call_(call),
-      window_(window),
-      input_(images.values<T>().data()),
-      channels_(images.shape()[3]),
-      unpadded_(window) {
+Patches<T>::Patches(const KernelCall& call, const Window& window, const T* images,
+                    std::int64_t channels, std::int64_t tap_length)
+    : call_(call), window_(window), input_(images), channels_(channels), unpadded_(window) {
   if (window.rows.reads_padding() || window.columns.reads_padding()) {
     source_ = is_sparse(window) ? Source::separate_patches : Source::padded_lines;
     unpadded_ = source_ == Source::separate_patches

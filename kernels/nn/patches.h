@@ -19,7 +19,7 @@ inline constexpr std::int64_t most_patches = 256;
 template <class T>
 class Patches {
  public:
-  Patches(const KernelCall& call, const Window& window, const Tensor& images,
+  Patches(const KernelCall& call, const Window& window, const T* images, std::int64_t channels,
           std::int64_t tap_length);
 
   /// The patches of `count` output pixels. They last until the next call.
@@ -49,11 +49,6 @@ class Patches {
   Tensor tap_offsets_, scratch_;
   std::array<std::int64_t, most_patches> origins_;
 };
-
-/// Lists the input pixel under the first tap, for `count` output pixels of a window with no
-/// padding. Each is multiplied by `pixel_size`.
-void list_origins(const Window& window, std::int64_t first, std::int64_t count,
-                  std::int64_t pixel_size, std::int64_t* origins);
 
 /// Cuts [first, last) into even blocks of whole tiles of a product, and calls visit(first, count)
 /// for each. `most` must be a multiple of 8.

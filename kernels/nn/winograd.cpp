@@ -2,15 +2,21 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
-#include "kernels/nn/packed_matrices.h"
 #include "kernels/nn/patches.h"
 #include "kernels/simd/winograd_transforms.h"
 
 namespace sluice {
 namespace {
 
-/// The window whose patches are the input tiles.
+/// A block of tiles should stay in the cache, but be long enough to repay reading the filter.
+constexpr std::int64_t short_block = 24, long_block = 48;
+
+bool has_small_filter(const Convolution& convolution) {
+  return convolution.group_inputs * convolution.group_outputs <= 64 * 64;
+}
+
 Window input_tiles(Window window) {
   for (WindowAxis* axis : {&window.rows, &window.columns}) {
     axis->taps = 4;
@@ -18,28 +24,6 @@ Window input_tiles(Window window) {
     axis->output = divide_up(axis->output, 2);
   }
   return window;
-}
-
-/// The same tiles, on the output.
-Window output_tiles(Window tiles) {
-  for (WindowAxis* axis : {&tiles.rows, &tiles.columns}) {
-    *axis = {.input = 2 * axis->output, .taps = 2, .output = axis->output, .stride = 2};
-  }
-  return tiles;
-}
-
-/// The filter as 16 packed matrices of [input channel, output channel].
-Tensor winograd_filter(const KernelCall& call, const Convolution& convolution,
-                       const Tensor& filter) {
-  const std::int64_t inputs = convolution.group_inputs;
-  const std::int64_t outputs = convolution.group_outputs;
-  // Packing only moves weights, so it can come first, while there are fewer.
-  const Tensor taps = PackedMatrices<float>::pack(
-      call, inputs, outputs, {filter.values<float>().data(), outputs}, 9, inputs * outputs);
-  const std::int64_t size = taps.shape()[1];
-  Tensor result = call.allocate(DType::float32, {winograd_products, size});
-  transform_filter(taps.values<float>().data(), size, result.mutable_values<float>().data());
-  return result;
 }
 
 /// Room for the factors or the products of a block of tiles.
@@ -59,21 +43,45 @@ class TileBuffer {
   Tensor buffer_;
 };
 
-/// Sums over the input channels: one matrix product for each of a tile's 16 places.
-void multiply_tiles(const KernelCall& call, const WinogradTiles& factors,
-                    const PackedMatrices<float>& filter, const WinogradTiles& products) {
-  const auto product_at = [&](std::int64_t place) {
-    const MatrixView<float> a{factors.data + place * factors.channels, factors.stride};
-    return filter.product(factors.count, a, place, products.data + place * products.channels,
-                          products.stride);
-  };
-  for_each_index(call, winograd_products, product_at(0).cost(),
-                 [&](std::int64_t place) { product_at(place).compute(); });
-}
-
 }  // namespace
 
-bool suits_winograd(const Convolution& convolution) {
+/// The lines of the output in [first, last), which start at `data`.
+struct WinogradMethod::Lines {
+  const Convolution& convolution;
+  float* data;
+  std::int64_t first, last;
+
+  /// Lists the places of the four pixels of some tiles. Those outside the lines go to `spare`.
+  void list_pixels(const Window& tiles, std::int64_t first_tile, std::int64_t count, float* spare,
+                   float** pixels) const {
+    const std::int64_t height = convolution.window.rows.output;
+    const std::int64_t width = convolution.window.columns.output;
+    const std::int64_t channels = convolution.group_outputs;
+    std::int64_t image = first_tile / tiles.outputs_per_image();
+    std::int64_t top = 2 * (first_tile / tiles.columns.output % tiles.rows.output);
+    std::int64_t left = 2 * (first_tile % tiles.columns.output);
+    for (; count > 0; --count) {
+      for (std::int64_t row = top; row < top + 2; ++row) {
+        const std::int64_t line = image * height + row;
+        const std::int64_t end = row < height && line >= first && line < last ? width : 0;
+        for (std::int64_t column = left; column < left + 2; ++column)
+          *pixels++ = column < end ? data + ((line - first) * width + column) * channels : spare;
+      }
+      if ((left += 2) < width) continue;
+      left = 0;
+      if ((top += 2) < height) continue;
+      top = 0;
+      ++image;
+    }
+  }
+
+  void mend(const KernelCall& call, Operands operands) const {
+    const std::int64_t width = convolution.window.columns.output;
+    DirectMethod<float>(convolution).mend(call, operands, data, first * width, last * width);
+  }
+};
+
+bool WinogradMethod::suits(const Convolution& convolution) {
   const Window& window = convolution.window;
   const auto is_plain = [](const WindowAxis& axis) {
     return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
@@ -84,38 +92,86 @@ bool suits_winograd(const Convolution& convolution) {
          tiles >= 4 && window.outputs() > 5 * tiles / 2;
 }
 
-Tensor convolve_by_winograd(const KernelCall& call, const Convolution& convolution,
-                            const Tensor& input, Filter filter) {
-  const std::int64_t inputs = convolution.group_inputs;
-  const std::int64_t outputs = convolution.group_outputs;
-  const auto transform = [&] { return winograd_filter(call, convolution, filter.weights); };
-  const PackedMatrices<float> weights{inputs, outputs,
-                                      filter.prepared(call, {FilterForm::winograd}, transform)};
-  const Window tiles = input_tiles(convolution.window);
-  const Window targets = output_tiles(tiles);
-  Tensor result = call.allocate(DType::float32,
-                                {tiles.batch, targets.rows.input, targets.columns.input, outputs});
-  float* const out = result.mutable_values<float>().data();
+WinogradMethod::WinogradMethod(const Convolution& convolution)
+    : ConvolutionMethod(convolution),
+      tiles_(input_tiles(convolution.window)),
+      filter_(convolution.group_inputs, convolution.group_outputs),
+      block_(has_small_filter(convolution) ? short_block : long_block),
+      least_tiles_(has_small_filter(convolution) ? 8 : long_block) {}
 
-  // A block should stay in the cache, but be long enough to repay reading the filter.
-  const bool has_small_filter = inputs * outputs <= 64 * 64;
-  const std::int64_t block = has_small_filter ? 24 : 48;
-  const auto convolve_range = [&](std::int64_t begin, std::int64_t end) {
-    Patches<float> patches(call, tiles, input, 1);
-    TileBuffer factors(call, std::min(block, end - begin), inputs);
-    TileBuffer products(call, std::min(block, end - begin), outputs);
-    std::array<std::int64_t, most_patches> offsets;
-    for_each_block(begin, end, block, [&](std::int64_t first, std::int64_t count) {
-      transform_inputs(patches.gather(first, count), factors.first(count));
-      multiply_tiles(call, factors.first(count), weights, products.first(count));
-      list_origins(targets, first, count, outputs, offsets.data());
-      transform_outputs(products.first(count), out, offsets.data(),
-                        targets.columns.input * outputs);
-    });
+std::optional<Shape> WinogradMethod::prepared_shape() const {
+  return filter_.shape(winograd_products);
+}
+
+/// The filter as 16 packed matrices of [input channel, output channel].
+Tensor WinogradMethod::prepare(const KernelCall& call, Filter filter) const {
+  return filter.prepared(call, {FilterForm::winograd}, [&] {
+    constexpr std::int64_t taps = 9;
+    const MatrixView<float> first{filter.weights.values<float>().data(),
+                                  convolution().group_outputs};
+    // Packing only moves weights, so it can come first, while there are fewer.
+    const Tensor packed = filter_.pack(call, first, taps, filter.weights.size() / taps);
+    Tensor result = call.allocate(DType::float32, filter_.shape(winograd_products));
+    transform_filter(packed.values<float>().data(), packed.shape()[1],
+                     result.mutable_values<float>().data());
+    return result;
+  });
+}
+
+auto WinogradMethod::rows() const -> Rows {
+  const Window& window = convolution().window;
+  return {window.batch * window.rows.output, {2 * divide_up(block_, tiles_.columns.output), 2}};
+}
+
+void WinogradMethod::compute_rows(const KernelCall& call, Operands operands, float* out,
+                                  std::int64_t first, std::int64_t last) const {
+  const std::int64_t height = convolution().window.rows.output;
+  const auto first_tile_on = [&](std::int64_t line) {
+    return (line / height * tiles_.rows.output + line % height / 2) * tiles_.columns.output;
   };
-  for_each_range(call, tiles.outputs(), 4 * convolution.pixel_cost(),
-                 {has_small_filter ? 8 : block, 8}, convolve_range);
-  return result;
+  const Lines lines{convolution(), out, first, last};
+  const std::int64_t end = first_tile_on(last - 1) + tiles_.columns.output;
+  if (!compute_tiles(call, operands, first_tile_on(first), end, lines)) lines.mend(call, operands);
+}
+
+/// Ranges of tiles share the work of a small image more evenly than its lines would.
+void WinogradMethod::compute(const KernelCall& call, Operands operands, float* out) const {
+  const Lines lines{convolution(), out, 0, rows().count};
+  std::atomic<bool> are_finite = true;
+  for_each_range(call, tiles_.outputs(), 4 * convolution().pixel_cost(), {least_tiles_, 8},
+                 [&](std::int64_t first, std::int64_t last) {
+                   if (!compute_tiles(call, operands, first, last, lines)) are_finite = false;
+                 });
+  if (!are_finite) lines.mend(call, operands);
+}
+
+bool WinogradMethod::compute_tiles(const KernelCall& call, Operands operands, std::int64_t first,
+                                   std::int64_t last, const Lines& out) const {
+  const std::int64_t inputs = convolution().group_inputs;
+  const std::int64_t outputs = convolution().group_outputs;
+  Patches<float> patches(call, tiles_, operands.input, inputs, 1);
+  TileBuffer factor_buffer(call, std::min(block_, last - first), inputs);
+  TileBuffer product_buffer(call, std::min(block_, last - first), outputs);
+  Tensor spare = call.allocate(DType::float32, {outputs});
+  std::array<float*, 4 * long_block> pixels;
+  bool are_finite = true;
+  for_each_block(first, last, block_, [&](std::int64_t start, std::int64_t count) {
+    const WinogradTiles factors = factor_buffer.first(count);
+    const WinogradTiles products = product_buffer.first(count);
+    transform_inputs(patches.gather(start, count), factors);
+    // The sums over the input channels are one matrix product for each of a tile's 16 places.
+    const auto product_at = [&](std::int64_t place) {
+      return filter_.product(
+          count, MatrixView<float>{factors.data + place * inputs, factors.stride},
+          operands.prepared, place, products.data + place * outputs, products.stride);
+    };
+    const bool is_whole = last - first == tiles_.outputs();
+    for_each_index(call, winograd_products, is_whole ? product_at(0).cost() : 0,
+                   [&](std::int64_t place) { product_at(place).compute(); });
+    out.list_pixels(tiles_, start, count, spare.mutable_values<float>().data(), pixels.data());
+    are_finite &= transform_outputs(products, pixels.data());
+  });
+  return are_finite;
 }
 
 }  // namespace sluice

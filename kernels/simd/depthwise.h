@@ -20,4 +20,23 @@ struct DepthwiseProduct {
   void compute() const;
 };
 
+/// The same sums, for neighbouring outputs of the commonest windows. Their taps share pixels, each
+/// of which this loads only once.
+struct DepthwiseLine {
+  static constexpr std::int64_t most_outputs = 64, most_row_taps = 7;
+  /// The most pixels that a row of the window passes over.
+  static constexpr std::int64_t most_extent = 2 * most_outputs + 3;
+
+  static bool suits(std::int64_t row_taps, std::int64_t column_taps, std::int64_t stride,
+                    std::int64_t channels);
+
+  std::int64_t outputs, channels, row_taps, column_taps, stride;
+  /// The places of those pixels, with room for `most_extent` in each row.
+  const float* const* pixels;
+  const float* filter;
+  float* out;
+
+  void compute() const;
+};
+
 }  // namespace sluice

@@ -22,6 +22,10 @@ struct MatrixView {
   MatrixView from(std::int64_t row, std::int64_t column) const {
     return {&at(row, column), row_stride, column_stride};
   }
+  /// The matrix whose elements all lie that much further on.
+  MatrixView shifted(std::int64_t offset) const {
+    return {data + offset, row_stride, column_stride};
+  }
   MatrixView transposed() const { return {data, column_stride, row_stride}; }
 };
 
@@ -38,7 +42,6 @@ struct GatheredView {
   GatheredView from(std::int64_t row, std::int64_t column) const {
     return {data, row_offsets + row, column_offsets + column};
   }
-  /// The matrix whose elements all lie that much further on.
   GatheredView shifted(std::int64_t offset) const {
     return {data + offset, row_offsets, column_offsets};
   }

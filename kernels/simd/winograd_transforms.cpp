@@ -26,10 +26,13 @@ HWY_INLINE Line<2> output_line(const Line<4>& m) {
 }
 
 /// Applies a transform along both axes of a square of pixels, in every channel. The pixels are at
-/// source(row, column), and the results go to target(row, column).
+/// source(row, column), and the results go to target(row, column). Gives zeros if those are all
+/// finite.
 template <std::size_t from, std::size_t to, Line<to> (*transform)(const Line<from>&), class Source,
           class Target>
-HWY_INLINE void transform_pixels(std::int64_t channels, Source source, Target target) {
+HWY_INLINE Vector<float> transform_pixels(std::int64_t channels, Source source, Target target) {
+  const Vector<float> zeros = hn::Zero(widest<float>);
+  Vector<float> probe = zeros;
   for (std::int64_t next = 0; next < channels; next += lanes_of<float>) {
     const std::int64_t channel = std::min(next, channels - lanes_of<float>);
     std::array<Line<to>, from> rows;
@@ -46,9 +49,13 @@ HWY_INLINE void transform_pixels(std::int64_t channels, Source source, Target ta
       for (std::size_t i = 0; i < from; ++i) line[i] = rows[i][j];
       const Line<to> column = transform(line);
 #pragma GCC unroll 4
-      for (std::size_t i = 0; i < to; ++i) store(column[i], target(i, j) + channel);
+      for (std::size_t i = 0; i < to; ++i) {
+        store(column[i], target(i, j) + channel);
+        probe = hn::MulAdd(column[i], zeros, probe);
+      }
     }
   }
+  return probe;
 }
 
 void filter_transform(const float* filter, std::int64_t size, float* out) {
@@ -69,16 +76,18 @@ void input_transform(GatheredView<float> pixels, WinogradTiles factors) {
   }
 }
 
-void output_transform(WinogradTiles products, float* out, const std::int64_t* offsets,
-                      std::int64_t row_stride) {
+bool output_transform(WinogradTiles products, float* const* pixels) {
   const std::int64_t channels = products.channels;
+  Vector<float> probe = hn::Zero(widest<float>);
   for (std::int64_t tile = 0; tile < products.count; ++tile) {
     const float* const first = products.data + tile * products.stride;
-    float* const corner = out + offsets[tile];
-    transform_pixels<4, 2, output_line>(
+    std::array<float*, 4> out;
+    std::copy_n(pixels + 4 * tile, 4, out.begin());
+    probe += transform_pixels<4, 2, output_line>(
         channels, [=](int i, int j) { return first + (4 * i + j) * channels; },
-        [=](int i, int j) { return corner + i * row_stride + j * channels; });
+        [=](int i, int j) { return out[2 * i + j]; });
   }
+  return hn::AllTrue(widest<float>, probe == hn::Zero(widest<float>));
 }
 
 }  // namespace
@@ -96,9 +105,8 @@ void transform_inputs(const GatheredView<float>& pixels, const WinogradTiles& fa
   SLUICE_DISPATCH(input_transform)(pixels, factors);
 }
 
-void transform_outputs(const WinogradTiles& products, float* out, const std::int64_t* offsets,
-                       std::int64_t row_stride) {
-  SLUICE_DISPATCH(output_transform)(products, out, offsets, row_stride);
+bool transform_outputs(const WinogradTiles& products, float* const* pixels) {
+  return SLUICE_DISPATCH(output_transform)(products, pixels);
 }
 
 }  // namespace sluice

@@ -30,9 +30,7 @@ struct WinogradTiles {
 void transform_filter(const float* filter, std::int64_t size, float* out);
 /// `pixels` has a row for each tile, and a column for each of its 16 pixels.
 void transform_inputs(const GatheredView<float>& pixels, const WinogradTiles& factors);
-/// Writes each tile's first output pixel at its offset. A row of an image has `row_stride`
-/// elements.
-void transform_outputs(const WinogradTiles& products, float* out, const std::int64_t* offsets,
-                       std::int64_t row_stride);
+/// `pixels` has the places of the 4 outputs of each tile. Tells whether all of those are finite.
+bool transform_outputs(const WinogradTiles& products, float* const* pixels);
 
 }  // namespace sluice

@@ -181,6 +181,18 @@ BOOST_AUTO_TEST_CASE(layers_that_are_cut_into_blocks_match_the_definition) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(depthwise_windows_that_slide_match_the_definition_at_every_width) {
+  for (const std::int64_t taps : {3, 5}) {
+    for (const std::int64_t stride : {1, 2}) {
+      for (const std::int64_t width : {1, 2, 3, 4, 5, 6, 7, 8, 13, 25, 70}) {
+        const SlidingAxis rows = {4, taps - 1, 2, stride, 3, 3};
+        const SlidingAxis columns = {width * stride, taps, stride, 1, 1, taps - 2};
+        check_layer({2, rows, columns, 1, 1, 16 + width % 3 * 9}, DType::float32);
+      }
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_vast_dilation_costs_only_what_it_covers) {
   const SlidingAxis vast = {5, 3, 1, 1'000'000'000, 1'000'000'000, 1'000'000'000};
   check_layer({2, vast, vast, 2, 3}, DType::float32);
