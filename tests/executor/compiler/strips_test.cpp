@@ -14,7 +14,7 @@ class BatchProgram {
  public:
   explicit BatchProgram(int seed)
       : random_(seed),
-        rows_(pick({64, 96, 127, 128, 200, 333})),
+        rows_(pick({96, 127, 256, 333, 500, 768})),
         dtype_(seed % 5 == 0 ? DType::float64 : DType::float32) {
     const Value first = input(pick({24, 50, 64}));
     pool_ = {input(pick({17, 50, 96}))};
@@ -58,8 +58,10 @@ class BatchProgram {
   }
 
   Value repeat_layers(Value first, int seed) {
-    return repeat(3, first, [&](Value /*i*/, Value now) { return layers_on(now); },
-                  {.form = seed % 2 == 0 ? Form::v1 : Form::functional});
+    const auto body = [&](Value /*i*/, Value now) {
+      return layers_on(reshape(now, {rows_, Matrix(first).width}));
+    };
+    return repeat(3, first, body, {.form = seed % 2 == 0 ? Form::v1 : Form::functional});
   }
 
   /// The result has the shape of `x`.
@@ -162,7 +164,9 @@ BOOST_AUTO_TEST_CASE(a_hidden_layer_takes_the_memory_of_one_strip) {
   const auto zeros = [](const Shape& shape) { return Tensor::zeros(DType::float32, shape); };
   const Value x = graph.placeholder<float>("x");
   const Value hidden = sigmoid(matmul(x, graph.constant(zeros({32, 512}))));
-  const Value y = matmul(hidden, graph.constant(zeros({512, 32})) + 1);
+  Tensor ones = zeros({512, 32});
+  std::ranges::fill(ones.mutable_values<float>(), 1.0F);
+  const Value y = matmul(hidden, graph.constant(ones));
   const auto run = [&](std::vector<Optimization> without) {
     ExecutorOptions options = in_machine_code(std::move(without));
     options.max_memory = 2 << 20;

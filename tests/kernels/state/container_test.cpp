@@ -243,11 +243,22 @@ BOOST_AUTO_TEST_CASE(a_gradient_array_has_the_forward_shapes_and_stops_growth) {
   write(array, 0, floats("[1, 2]"), flow);
   PlannedOp gradient_of("TensorArrayGradWithShape", {{"source", "a"}});
   const Tensor gradient = gradient_of(array, flow, ints("[1]"));
-  BOOST_TEST(fails_with("cannot be added", [&] { write(gradient, 0, 1.0F, flow); }));
-  BOOST_TEST(same(read(gradient, 0, flow), floats("[[0, 0]]")));
-  BOOST_TEST(fails_with("after it has been read", [&] { write(gradient, 0, 1.0F, flow); }));
+  BOOST_TEST(fails_with("element shape [1, 2]", [&] { write(gradient, 0, 1.0F, flow); }));
+  const Tensor zeros = floats("[[0, 0]]");
+  BOOST_TEST(same(read(gradient, 0, flow), zeros));
+  BOOST_TEST(fails_with("after it has been read", [&] { write(gradient, 0, zeros, flow); }));
   BOOST_TEST(fails_with("index 1 is outside", [&] { write(array, 1, 1.0F, flow); }));
   BOOST_TEST(fails_with("of its own", [&] { gradient_of(gradient, flow, ints("[1]")); }));
+}
+
+BOOST_AUTO_TEST_CASE(a_gradient_array_of_unlike_elements_has_the_shape_of_each) {
+  const Tensor array = make(2);
+  write(array, 0, floats("[1, 2]"), flow);
+  write(array, 1, floats("[3]"), flow);
+  const Tensor gradient = PlannedOp("TensorArrayGradV3", {{"source", "a"}})(array, flow);
+  BOOST_TEST(fails_with("cannot be added", [&] { write(gradient, 0, floats("[1]"), flow); }));
+  BOOST_TEST(same(read(gradient, 0, flow), floats("[0, 0]")));
+  BOOST_TEST(same(read(gradient, 1, flow), floats("[0]")));
 }
 
 BOOST_AUTO_TEST_CASE(what_is_closed_cannot_be_used) {
