@@ -2,6 +2,7 @@
 
 #include "kernels/math/arithmetic.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/ir/element_functions.h"
@@ -78,6 +79,12 @@ constexpr auto floored_remainder = []<class T>(T x, T y) {
 /// formulas.
 constexpr int most_halves = 8;
 
+/// Twice such an exponent, or 0 for any other.
+int halves_in(double exponent) {
+  const double halves = 2 * exponent;
+  return abs(halves) <= most_halves && halves == floor(halves) ? static_cast<int>(halves) : 0;
+}
+
 template <class T>
 T raised_to_halves(T base, int halves) {
   const int count = std::abs(halves);
@@ -106,11 +113,23 @@ constexpr auto raised_to = []<class T>(T base, T exponent) {
   } else if constexpr (ComplexNumber<T>) {
     return exponent == T{} ? T{1} : std::pow(base, exponent);
   } else {
-    const T halves = 2 * exponent;
-    const bool is_small = halves != 0 && abs(halves) <= most_halves && halves == floor(halves);
-    return is_small ? raised_to_halves(base, static_cast<int>(halves)) : std::pow(base, exponent);
+    const int halves = halves_in(exponent);
+    return halves != 0 ? raised_to_halves(base, halves) : std::pow(base, exponent);
   }
 };
+
+/// The Loop for floats that all have one exponent, as in `x ** 2`.
+template <class T>
+[[gnu::flatten]] void raise_all(const void* x, const void* y, void* out, std::int64_t count) {
+  const auto* const bases = static_cast<const T*>(x);
+  const T exponent = *static_cast<const T*>(y);
+  auto* const powers = static_cast<T*>(out);
+  if (const int halves = halves_in(exponent); halves != 0) {
+    simd_for(count, [=](std::int64_t i) { powers[i] = raised_to_halves(bases[i], halves); });
+  } else {
+    std::transform(bases, bases + count, powers, [=](T base) { return std::pow(base, exponent); });
+  }
+}
 
 constexpr auto squared_difference =
     with_complex(traced([](auto x, auto y) { return times(minus(x, y), minus(x, y)); }),
@@ -136,10 +155,19 @@ constexpr auto floored_remainder_formula = [](Term x, Term y) {
 constexpr auto power_formula = [](Term x, Term y) {
   if (!is_floating(x.dtype())) return y.is(2) ? x * x : Term();
   const std::optional<double> exponent = y.known_number();
-  if (!exponent || abs(2 * *exponent) > most_halves || 2 * *exponent != floor(2 * *exponent))
-    return Term();
-  return *exponent == 0 ? x.number(1) : raised_to_halves(x, static_cast<int>(2 * *exponent));
+  if (exponent == 0) return x.number(1);
+  const int halves = exponent ? halves_in(*exponent) : 0;
+  return halves != 0 ? raised_to_halves(x, halves) : Term();
 };
+
+Elementwise power_function(DType dtype) {
+  Elementwise power = elementwise<Numbers, NoTypes>(with_formula(raised_to, power_formula))(dtype);
+  if (Floats::contains(dtype)) {
+    power.loops[Elementwise::second] =
+        dispatch<Floats>(dtype, []<class T>() { return vectorized<&raise_all<T>>(); });
+  }
+  return power;
+}
 
 OpDef division_op(const char* name, ElementwiseFamily family) {
   OpDef op = binary_op(name, family);
@@ -323,7 +351,7 @@ void add_arithmetic_ops(OpRegistry& ops) {
   ops.add(binary_op("Mul", multiplication));
   ops.add(binary_op("Maximum", maximum_function));
   ops.add(binary_op("Minimum", minimum_function));
-  ops.add(binary_op("Pow", elementwise<Numbers, NoTypes>(with_formula(raised_to, power_formula))));
+  ops.add(binary_op("Pow", power_function));
   ops.add(binary_op("SquaredDifference", elementwise<Numbers, Floats>(squared_difference)));
   OpDef next_after = elementwise_op(
       "NextAfter", {{"x1: T", "x2: T"}, "output: T"},
