@@ -17,6 +17,8 @@ sluice_add_folder(kernels
 # Under a name of its own, this Eigen cannot clash with one that a program compiles with other flags.
 target_compile_definitions(sluice_kernels PRIVATE Eigen=SluiceEigen)
 target_link_libraries(sluice_kernels PRIVATE $<BUILD_INTERFACE:sluice_simd_loops>)
+# GCC does not flatten the clones that this pass makes, and a loop with a call is not vectorised.
+target_compile_options(sluice_kernels PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-ipa-sra>)
 
 target_include_directories(sluice_kernels SYSTEM PRIVATE ${SLUICE_HIGHWAY_DIR})
 # These leave just the targets of InstructionSet, and ask no more of a processor than that does.

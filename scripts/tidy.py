@@ -72,6 +72,7 @@ def tidy_command(build: Path) -> list[str]:
         f"--header-filter=^{re.escape(str(ROOT))}/({'|'.join(folders)})/",
         "--extra-arg=-Wno-unknown-warning-option",  # The flags are GCC's.
         "--extra-arg=-Wno-ignored-optimization-argument",
+        "--removed-arg=-fno-ipa-sra",
         "--extra-arg=-Wno-deprecated-declarations",  # libstdc++ 12 trips it in std::stable_sort.
     ]
 

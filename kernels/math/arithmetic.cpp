@@ -8,6 +8,7 @@
 #include "core/ir/element_functions.h"
 #include "core/ops/shape_inference.h"
 #include "kernels/math/variants.h"
+#include "kernels/simd/transcendental.h"
 #include "kernels/support/broadcast.h"
 #include "kernels/support/copying.h"
 #include "kernels/support/elementwise.h"
@@ -284,7 +285,8 @@ void add_division_ops(OpRegistry& ops) {
     ops.add(division_op(name, elementwise<Reals, NoTypes>(with_formula(function, formula))));
   };
   add("TruncateDiv", truncated_quotient, truncated_quotient_formula);
-  add("FloorDiv", floored_quotient, floored_quotient_formula);
+  constexpr auto floor_div = with_formula(floored_quotient, floored_quotient_formula);
+  ops.add(division_op("FloorDiv", elementwise<Reals, Floats>(floor_div)));
   add("FloorMod", floored_remainder, floored_remainder_formula);
   for (const char* name : {"Mod", "TruncateMod"}) {
     add(name, truncated_remainder, truncated_remainder_formula);
@@ -305,12 +307,12 @@ void add_zero_guarded_ops(OpRegistry& ops) {
   add(
       "Xdivy", [](auto x, auto y) { return choose(x == 0, 0, x / y); },
       []<class T>(T x, T y) { return x == T{} ? x : x / y; });
-  ops.add(binary_op("Xlogy", elementwise<Inexacts, NoTypes>([]<class T>(T x, T y) {
-                      return x == T{} ? T{} : x * std::log(y);
-                    })));
-  ops.add(binary_op("Xlog1py", elementwise<Inexacts, NoTypes>([]<class T>(T x, T y) {
-                      return x == T{} ? T{} : x * log_of_one_plus(y);
-                    })));
+  constexpr auto xlogy = []<class T>(T x, T y) { return x == T{} ? T{} : x * std::log(y); };
+  ops.add(binary_op("Xlogy", transcendental<Inexacts, single_precision::xlogy>(xlogy)));
+  constexpr auto xlog1py = []<class T>(T x, T y) {
+    return x == T{} ? T{} : x * log_of_one_plus(y);
+  };
+  ops.add(binary_op("Xlog1py", transcendental<Inexacts, single_precision::xlog1py>(xlog1py)));
 }
 
 }  // namespace
@@ -358,9 +360,9 @@ void add_arithmetic_ops(OpRegistry& ops) {
       elementwise<Floats, NoTypes>([](auto x, auto y) { return std::nextafter(x, y); }));
   next_after.defaults = {{"T", DType::float32}};
   ops.add(std::move(next_after));
-  ops.add(elementwise_op(
-      "Atan2", {{"y: T", "x: T"}, "z: T"},
-      elementwise<Floats, NoTypes>([](auto y, auto x) { return std::atan2(y, x); })));
+  constexpr auto angle = [](auto y, auto x) { return std::atan2(y, x); };
+  ops.add(elementwise_op("Atan2", {{"y: T", "x: T"}, "z: T"},
+                         transcendental<Floats, single_precision::atan2>(angle)));
   add_division_ops(ops);
   add_zero_guarded_ops(ops);
 

@@ -78,30 +78,28 @@ void add_algebraic_ops(OpRegistry& ops) {
 }
 
 void add_transcendental_ops(OpRegistry& ops) {
-  ops.add(unary_op("Exp", exponential));
-  ops.add(unary_op(
-      "Log", transcendental<Inexacts, single_precision::log>([](auto x) { return std::log(x); })));
-  ops.add(unary_op("Sin", transcendental<Inexacts, simd_sin>([](auto x) { return std::sin(x); })));
-  ops.add(unary_op("Cos", transcendental<Inexacts, simd_cos>([](auto x) { return std::cos(x); })));
-  ops.add(unary_op("Tanh", hyperbolic_tangent));
-  ops.add(unary_op("Sigmoid", logistic));
-
-  const auto add = [&](const char* name, auto function) {
-    ops.add(unary_op(name, elementwise<Inexacts, NoTypes>(function)));
-  };
-  add("Expm1", with_complex([](auto x) { return std::expm1(x); }, complex_expm1));
-  add("Log1p", log_of_one_plus);
-  add("Tan", [](auto x) { return std::tan(x); });
-  add("Asin", [](auto x) { return std::asin(x); });
-  add("Acos", [](auto x) { return std::acos(x); });
-  add("Atan", [](auto x) { return std::atan(x); });
-  add("Sinh", [](auto x) { return std::sinh(x); });
-  add("Cosh", [](auto x) { return std::cosh(x); });
-  add("Asinh", [](auto x) { return std::asinh(x); });
-  add("Acosh", [](auto x) { return std::acosh(x); });
-  add("Atanh", [](auto x) { return std::atanh(x); });
-  ops.add(unary_op("Erf", elementwise<Floats, NoTypes>([](auto x) { return std::erf(x); })));
-  ops.add(unary_op("Erfc", elementwise<Floats, NoTypes>([](auto x) { return std::erfc(x); })));
+  namespace single = single_precision;
+  const auto add = [&](const char* name, ElementwiseFamily f) { ops.add(unary_op(name, f)); };
+  add("Exp", exponential);
+  add("Tanh", hyperbolic_tangent);
+  add("Sigmoid", logistic);
+  add("Log", transcendental<Inexacts, single::log>([](auto x) { return std::log(x); }));
+  add("Sin", transcendental<Inexacts, simd_sin>([](auto x) { return std::sin(x); }));
+  add("Cos", transcendental<Inexacts, simd_cos>([](auto x) { return std::cos(x); }));
+  add("Tan", elementwise<Inexacts, NoTypes>([](auto x) { return std::tan(x); }));
+  constexpr auto expm1 = with_complex([](auto x) { return std::expm1(x); }, complex_expm1);
+  add("Expm1", transcendental<Inexacts, single::expm1>(expm1));
+  add("Log1p", transcendental<Inexacts, single::log1p>(log_of_one_plus));
+  add("Asin", transcendental<Inexacts, single::asin>([](auto x) { return std::asin(x); }));
+  add("Acos", transcendental<Inexacts, single::acos>([](auto x) { return std::acos(x); }));
+  add("Atan", transcendental<Inexacts, single::atan>([](auto x) { return std::atan(x); }));
+  add("Sinh", transcendental<Inexacts, single::sinh>([](auto x) { return std::sinh(x); }));
+  add("Cosh", transcendental<Inexacts, single::cosh>([](auto x) { return std::cosh(x); }));
+  add("Asinh", transcendental<Inexacts, single::asinh>([](auto x) { return std::asinh(x); }));
+  add("Acosh", transcendental<Inexacts, single::acosh>([](auto x) { return std::acosh(x); }));
+  add("Atanh", transcendental<Inexacts, single::atanh>([](auto x) { return std::atanh(x); }));
+  add("Erf", transcendental<Floats, single::erf>([](auto x) { return std::erf(x); }));
+  add("Erfc", transcendental<Floats, single::erfc>([](auto x) { return std::erfc(x); }));
 }
 
 /// The ops that give the gradient of a function's input from its result y and the gradient of that.

@@ -191,9 +191,9 @@ constexpr ElementwiseFamily elementwise(F /*function*/) {
 /// A formula of simd/transcendental.h, given its MultiplyAdd.
 template <auto approximation, bool is_fused>
 struct Rounded {
-  template <class T>
-  T operator()(T x) const {
-    return approximation(x, MultiplyAdd<is_fused>{});
+  template <class... T>
+  auto operator()(T... x) const -> decltype(approximation(x..., MultiplyAdd<is_fused>{})) {
+    return approximation(x..., MultiplyAdd<is_fused>{});
   }
 };
 

@@ -239,6 +239,11 @@ class TensorProgramBuilder {
     if (kind.rank() > 0 && one_in(12)) return softmax(x);
     if (one_in(12)) return apply_op(pick({"Sqrt", "Rsqrt", "Log", "Reciprocal"}), {abs(x) + 1});
     if (one_in(16)) {
+      return apply_op(pick({"Log1p", "Expm1", "Sinh", "Cosh", "Asinh", "Atanh", "Asin", "Acos",
+                            "Atan", "Erfc"}),
+                      {has_odd_numbers_ ? x : x / (abs(x) + 1) / 2});
+    }
+    if (one_in(16)) {
       const Value exponent = cast(graph_.constant((below(19) - 9) / 2.0), kind.dtype);
       return apply_op("Pow", {has_odd_numbers_ ? x : abs(x) + 1, exponent});
     }
@@ -251,7 +256,7 @@ class TensorProgramBuilder {
     Values operands = {x, broadcastable(kind, depth)};
     if (one_in(2)) std::swap(operands[0], operands[1]);
     return apply_op(pick({"AddV2", "AddV2", "AddV2", "Sub", "Mul", "Mul", "RealDiv", "Maximum",
-                          "Minimum", "SquaredDifference", "DivNoNan"}),
+                          "Minimum", "SquaredDifference", "DivNoNan", "Atan2"}),
                     operands);
   }
 

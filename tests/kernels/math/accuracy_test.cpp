@@ -28,9 +28,24 @@ double worst_error(const std::string& op, float low, float high) {
     const double y = exact.values<double>()[i];
     const double unit = std::ldexp(1.0, std::max(std::ilogb(y), -126) - 23);
     const double error = std::abs(found.values<float>()[i] - y) / unit;
-    if (!(error <= worst)) worst = error;
+    if (std::isnan(y) != std::isnan(found.values<float>()[i])) return HUGE_VAL;
+    if (error > worst) worst = error;
   }
   return worst;
+}
+
+/// NaNs, infinities and signs must be the same, and numbers close.
+void check_against_float64(const std::string& op, std::vector<Tensor> operands) {
+  const Tensor found = run_op(op, operands);
+  for (Tensor& operand : operands) operand = operand.converted(DType::float64);
+  const Tensor exact = run_op(op, operands).converted(DType::float32);
+  for (std::int64_t i = 0; i < found.size(); ++i) {
+    const float a = found.values<float>()[i];
+    const float b = exact.values<float>()[i];
+    const bool is_close = a == b || std::abs(a - b) < 1e-6F * std::abs(b) + 1e-44F;
+    BOOST_TEST((std::isnan(b) ? std::isnan(a) : is_close && std::signbit(a) == std::signbit(b)),
+               op << " gives " << a << " for " << b << ", at " << i);
+  }
 }
 
 }  // namespace
@@ -46,6 +61,28 @@ BOOST_AUTO_TEST_CASE(float32_functions_are_within_a_few_units_in_the_last_place)
   }
   BOOST_TEST(worst_error("Sigmoid", -80, 80) < 4);
   BOOST_TEST(worst_error("Tanh", -20, 20) < 6);
+  BOOST_TEST(worst_error("Erf", -5, 5) < 2);
+  BOOST_TEST(worst_error("Erfc", -5, 9) < 7);
+  for (const char* op : {"Expm1", "Sinh", "Cosh"}) BOOST_TEST(worst_error(op, -88, 88) < 4, op);
+  for (const char* op : {"Log1p", "Asin", "Acos", "Atanh"})
+    BOOST_TEST(worst_error(op, -1, 1) < 4, op);
+  for (const float largest : {3.0F, 1e4F, 1e38F}) {
+    for (const char* op : {"Log1p", "Atan", "Asinh", "Acosh"})
+      BOOST_TEST(worst_error(op, 0, largest) < 4, op);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(float32_functions_have_the_special_cases_of_float64) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  std::vector<float> edges = {std::nanf("")};
+  for (const float x : {0.0F, 1e-40F, 0.5F, 1.0F, 2.0F, 89.0F, 200.0F, 3e38F, infinity})
+    edges.insert(edges.end(), {x, -x});
+  const Tensor row = Tensor::of(edges);
+  for (const char* op : {"Log1p", "Expm1", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Asin",
+                         "Acos", "Atan", "Erf", "Erfc"})
+    check_against_float64(op, {row});
+  for (const char* op : {"Atan2", "Xlogy", "Xlog1py"})
+    check_against_float64(op, {row, row.reshaped({row.size(), 1})});
 }
 
 BOOST_AUTO_TEST_CASE(sine_and_cosine_are_exact_at_zero) {

@@ -49,8 +49,13 @@ BOOST_AUTO_TEST_CASE(scalars_and_vectors_give_the_same_bits) {
                          "Relu6", "Elu", "Selu", "Softplus", "Softsign", "IsFinite"}) {
     BOOST_TEST(agrees_with_scalars(op, {x}));
   }
-  for (const char* op :
-       {"TanhGrad", "SigmoidGrad", "RsqrtGrad", "SeluGrad", "AddN", "SquaredDifference"}) {
+  for (const char* op : {"Log1p", "Expm1", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Asin",
+                         "Acos", "Atan", "Erfc"})
+    BOOST_TEST(agrees_with_scalars(op, {x}));
+  for (const float exponent : {-1.5F, 0.0F, 0.5F, 2.0F, 3.0F})
+    BOOST_TEST(agrees_with_scalars("Pow", {x, exponent}));
+  for (const char* op : {"TanhGrad", "SigmoidGrad", "RsqrtGrad", "SeluGrad", "AddN",
+                         "SquaredDifference", "Atan2", "Xlogy", "Xlog1py", "FloorDiv"}) {
     BOOST_TEST(agrees_with_scalars(op, {x, y}));
   }
   for (const char* op : {"Sub", "RealDiv", "Maximum", "Pow", "Less"}) {
