@@ -228,6 +228,18 @@ Tensor nth_elements(KernelCall& call, bool is_falling) {
 }
 
 /// A target counts if fewer than k predictions exceed its own, and all of them are finite.
+/// Nothing is, in a row that is not all finite.
+[[gnu::flatten]] bool is_in_top(std::span<const float> row, float value, std::int64_t k) {
+  std::int64_t greater = 0;
+  std::int64_t faults = 0;
+#pragma omp simd reduction(+ : greater, faults)
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    greater += row[i] > value ? 1 : 0;
+    faults += std::isfinite(row[i]) ? 0 : 1;
+  }
+  return faults == 0 && greater < k;
+}
+
 Tensor are_in_top(KernelCall& call, std::int64_t k) {
   expect_rank(call.input(0), 2, "the predictions");
   const Shape& shape = call.input(0).shape();
@@ -237,9 +249,7 @@ Tensor are_in_top(KernelCall& call, std::int64_t k) {
     const auto row = call.input(0).values<float>().subspan(i * shape[1], shape[1]);
     const std::int64_t target = integer_at(call.input(1), i);
     result.mutable_values<bool>()[i] =
-        target >= 0 && target < shape[1] &&
-        std::ranges::all_of(row, [](float x) { return std::isfinite(x); }) &&
-        std::ranges::count_if(row, [&](float x) { return x > row[target]; }) < k;
+        target >= 0 && target < shape[1] && vectorized<&is_in_top>()(row, row[target], k);
   }
   return result;
 }

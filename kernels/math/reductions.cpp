@@ -8,6 +8,7 @@
 #include "core/ir/element_functions.h"
 #include "kernels/math/arithmetic.h"
 #include "kernels/math/cast.h"
+#include "kernels/support/copying.h"
 #include "kernels/support/families.h"
 #include "kernels/support/shapes.h"
 
@@ -116,7 +117,22 @@ Tensor combine_blocks(const KernelCall& call, const Reduction& reduction, const 
   return result;
 }
 
-/// The same for a description. The axis stays, with an element for each block.
+/// Reduces short rows all at once, a column at a time, in the same order as it would each.
+Tensor combine_columns(const KernelCall& call, const Reduction& reduction, const Tensor& tensor,
+                       AxisView& view) {
+  Tensor columns = reordered(call, tensor.reshaped({view.outer, view.length}), {1, 0});
+  const std::size_t column_bytes = view.outer * size_of(tensor.dtype());
+  auto* const first = static_cast<std::byte*>(columns.mutable_data());
+  const auto add_column = [&](int way, std::int64_t other) {
+    std::byte* const partial = first + way * column_bytes;
+    reduction.combine.run(partial, first + other * column_bytes, partial, view.outer);
+  };
+  const int ways = ir::ways_for(view.length, 1);
+  ir::reduce_in_order(ways, ways, std::exchange(view.length, 1), add_column, add_column);
+  return read_region(call, columns, StridedRegion::whole({view.outer}), {view.outer});
+}
+
+/// As combine_blocks(), for a description. The axis stays, with an element for each block.
 Term combine_blocks(Term array, int axis, ir::Primitive primitive) {
   const AxisView view = AxisView::of(array.shape(), axis, axis + 1);
   const std::int64_t block = block_length(view);
@@ -269,7 +285,10 @@ Tensor Reduction::over(const KernelCall& call, Tensor tensor, const AxisSet& axe
     int last = first + 1;
     while (last < sizes.rank() && axes[last]) ++last;
     AxisView view = AxisView::of(sizes, first, last);
-    while (view.length > 1) tensor = combine_blocks(call, *this, tensor, view);
+    while (view.length > 1) {
+      tensor = view.has_short_rows() ? combine_columns(call, *this, tensor, view)
+                                     : combine_blocks(call, *this, tensor, view);
+    }
     for (; first < last; ++first) sizes[first] = 1;
   }
   return with_shape(std::move(tensor), std::move(result_shape));

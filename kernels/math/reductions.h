@@ -17,6 +17,11 @@ struct AxisView {
 
   /// Merges the axes before `first`, those in [first, last), and the rest.
   static AxisView of(const Shape& shape, int first, int last);
+
+  /// Tells whether it is many rows, each too short to fill a vector.
+  bool has_short_rows() const {
+    return inner == 1 && length < ir::most_ways && outer >= 4 * std::int64_t{ir::most_ways};
+  }
 };
 
 /// Combines along one axis, which the result lacks, in the order of ir::ways_for().

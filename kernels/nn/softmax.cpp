@@ -73,13 +73,30 @@ class SoftmaxRow {
   Elementwise exp_ = exponential(dtype_of<T>);
 };
 
+/// The same bits as SoftmaxRow::probabilities(). Short rows fill the vectors only if each step is
+/// taken for all of them at once.
+Tensor softmax_of_short_rows(const KernelCall& call, const Tensor& logits) {
+  const DType dtype = logits.dtype();
+  const int last = logits.rank() - 1;
+  const auto of_each_row = [&](const Reduction& reduction, const Tensor& rows) {
+    return with_shape(reduction.over(call, rows, AxisSet().set(last)),
+                      with_axis(without_axis(rows.shape(), last), last, 1));
+  };
+  Tensor powers = exponential(dtype).apply(
+      call, subtraction(dtype).apply(call, logits, of_each_row(maximum_reduction(dtype), logits)));
+  Tensor totals = of_each_row(summation(dtype), powers);
+  return division(dtype).apply(call, std::move(powers), std::move(totals));
+}
+
 template <class T, bool logarithmic>
 Tensor softmax(const KernelCall& call) {
   const Tensor& input = call.input(0);
   expect_rank_at_least(input, 1, "the logits");
-  Tensor result = call.allocate(input.dtype(), input.shape());
-  if (result.size() == 0) return result;
+  if (input.size() == 0) return input;
   const std::int64_t length = input.shape()[input.rank() - 1];
+  if (!logarithmic && AxisView::of(input.shape(), input.rank() - 1, input.rank()).has_short_rows())
+    return softmax_of_short_rows(call, input);
+  Tensor result = call.allocate(input.dtype(), input.shape());
   const T* logits = input.values<T>().data();
   T* out = result.mutable_values<T>().data();
   const SoftmaxRow<T> each(length);

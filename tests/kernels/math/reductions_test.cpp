@@ -38,6 +38,21 @@ BOOST_AUTO_TEST_CASE(long_sums_stay_accurate_along_either_axis) {
                    Tensor::of({20'000.0F, 20'000.0F}), 1e-5));
 }
 
+BOOST_AUTO_TEST_CASE(a_short_row_gives_the_same_bits_among_many_as_among_few) {
+  const auto first_rows = [](const Tensor& matrix) {
+    return run_op("Slice", {matrix, ints("[0, 0]"), ints("[3, -1]")});
+  };
+  for (std::int64_t length = 1; length <= 17; ++length) {
+    const Tensor many = noise({100, length});
+    for (const std::string op : {"Sum", "Prod", "Max", "Softmax"}) {
+      const auto reduce = [&](const Tensor& x) {
+        return op == "Softmax" ? run_op(op, {x}) : run_op(op, {x, 1}, {{"keep_dims", true}});
+      };
+      BOOST_TEST(identical(first_rows(reduce(many)), reduce(first_rows(many))), op << length);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(the_mean_of_integers_survives_a_sum_that_would_overflow) {
   BOOST_TEST(same(run_op("Mean", {Tensor::of<std::int8_t>({100, 100, 103}), 0}), std::int8_t{101}));
 }
