@@ -33,6 +33,7 @@ void add_computing_ops(OpRegistry& ops) {
   add_pooling_ops(ops);
   add_volume_ops(ops);
   add_neighbourhood_ops(ops);
+  add_response_norm_ops(ops);
   add_batch_norm_ops(ops);
   // quantization/
   add_simulated_quantization_ops(ops);

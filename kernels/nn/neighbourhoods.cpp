@@ -1,10 +1,7 @@
-/// Other ops on the neighbours of each element: patches of pixels, grey-scale dilation, and local
-/// response normalisation across channels.
+/// Other ops on the neighbours of each element: patches of pixels, and grey-scale dilation.
 
-#include <algorithm>
-#include <cmath>
+#include <array>
 #include <limits>
-#include <numeric>
 
 #include "kernels/nn/window.h"
 #include "kernels/support/arguments.h"
@@ -120,68 +117,6 @@ PartialShape dilation_shape(const Node& node) {
       .output_shape(images[3]);
 }
 
-/// y = x / (bias + alpha s)^beta, where s is the sum of the squares of the nearby channels.
-struct ResponseNorm {
-  explicit ResponseNorm(const Node& node)
-      : radius(read_bounded(node, "depth_radius", 0)),
-        bias(node.attr<float>("bias")),
-        alpha(node.attr<float>("alpha")),
-        beta(node.attr<float>("beta")) {}
-
-  /// Calls visit(position, its first neighbour, the end of its neighbours, bias + alpha s).
-  template <class F>
-  void for_each_element(const KernelCall& call, const Tensor& images, F visit) const {
-    expect_rank(images, 4, "the images");
-    const std::int64_t channels = images.shape()[3];
-    const float* x = images.values<float>().data();
-    const std::int64_t pixels = channels == 0 ? 0 : images.size() / channels;
-    for_each_index(call, pixels, 32 * channels, [&](std::int64_t pixel) {
-      for (std::int64_t i = pixel * channels; i < (pixel + 1) * channels; ++i) {
-        const std::int64_t first = std::max(i - radius, pixel * channels);
-        const std::int64_t last = std::min(i + radius + 1, (pixel + 1) * channels);
-        visit(i, first, last,
-              bias + alpha * std::inner_product(x + first, x + last, x + first, 0.0F));
-      }
-    });
-  }
-
-  /// The usual exponents need only square roots, which are several times as quick as a power.
-  float scale(float norm) const {
-    if (beta == 0.5F) return 1 / std::sqrt(norm);
-    return beta == 0.75F ? 1 / std::sqrt(norm * std::sqrt(norm)) : std::pow(norm, -beta);
-  }
-
-  std::int64_t radius;
-  float bias, alpha, beta;
-};
-
-Tensor normalise_responses(KernelCall& call, const ResponseNorm& lrn) {
-  Tensor result = call.allocate(DType::float32, call.input(0).shape());
-  const auto x = call.input(0).values<float>();
-  const auto y = result.mutable_values<float>();
-  lrn.for_each_element(call, call.input(0),
-                       [&](std::int64_t i, std::int64_t /*first*/, std::int64_t /*last*/,
-                           float norm) { y[i] = x[i] * lrn.scale(norm); });
-  return result;
-}
-
-Tensor response_norm_gradient(KernelCall& call, const ResponseNorm& lrn) {
-  expect_alike(call.input(0), call.input(1));
-  expect_alike(call.input(0), call.input(2));
-  Tensor result = allocate_zeros(call, DType::float32, call.input(0).shape());
-  const auto dy = call.input(0).values<float>();
-  const auto x = call.input(1).values<float>();
-  const auto y = call.input(2).values<float>();
-  const auto dx = result.mutable_values<float>();
-  lrn.for_each_element(call, call.input(1),
-                       [&](std::int64_t i, std::int64_t first, std::int64_t last, float norm) {
-                         dx[i] += dy[i] * lrn.scale(norm);
-                         const float through_norm = -2 * lrn.alpha * lrn.beta * dy[i] * y[i] / norm;
-                         for (std::int64_t k = first; k < last; ++k) dx[k] += through_norm * x[k];
-                       });
-  return result;
-}
-
 void add_dilation_ops(OpRegistry& ops) {
   ops.add({.name = "Dilation2D",
            .inputs = {"input: T", "filter: T"},
@@ -209,20 +144,6 @@ void add_neighbourhood_ops(OpRegistry& ops) {
            .outputs = {"patches: T"},
            .shape = image_patches_shape,
            .kernel = with_settings<PatchAttrs, extract_image_patches>()});
-  const Attrs defaults = {
-      {"depth_radius", 5}, {"bias", 1.0}, {"alpha", 1.0}, {"beta", 0.5}, {"T", DType::float32}};
-  ops.add({.name = "LRN",
-           .inputs = {"input: T"},
-           .outputs = {"output: T"},
-           .defaults = defaults,
-           .shape = same_shape_as<0>,
-           .kernel = with_settings<ResponseNorm, normalise_responses>()});
-  ops.add({.name = "LRNGrad",
-           .inputs = {"input_grads: T", "input_image: T", "output_image: T"},
-           .outputs = {"output: T"},
-           .defaults = defaults,
-           .shape = same_shape_as<1>,
-           .kernel = with_settings<ResponseNorm, response_norm_gradient>()});
 }
 
 }  // namespace sluice

@@ -53,6 +53,7 @@ void add_convolution_ops(OpRegistry& ops);
 void add_pooling_ops(OpRegistry& ops);
 void add_volume_ops(OpRegistry& ops);
 void add_neighbourhood_ops(OpRegistry& ops);
+void add_response_norm_ops(OpRegistry& ops);
 void add_batch_norm_ops(OpRegistry& ops);
 
 // quantization/

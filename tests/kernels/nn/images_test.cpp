@@ -66,6 +66,25 @@ BOOST_AUTO_TEST_CASE(the_first_of_a_windows_greatest_elements_gets_its_gradient)
   }
 }
 
+BOOST_AUTO_TEST_CASE(responses_are_normalised_by_the_channels_within_the_radius) {
+  constexpr std::int64_t channels = 37;
+  const Tensor images = noise({1, 2, 3, channels});
+  const std::span<const float> x = images.values<float>();
+  for (const std::int64_t radius : {0, 2, 1000}) {
+    for (const float beta : {0.5F, 0.75F, 0.3F}) {
+      Tensor expected = Tensor::zeros(DType::float32, images.shape());
+      for (std::int64_t i = 0; float& y : expected.mutable_values<float>()) {
+        float norm = 1;
+        for (std::int64_t k = i - i % channels; k / channels == i / channels; ++k)
+          norm += std::abs(k - i) <= radius ? x[k] * x[k] : 0;
+        y = x[i++] / std::pow(norm, beta);
+      }
+      const Attrs attrs = {{"depth_radius", radius}, {"beta", beta}};
+      BOOST_TEST(close(run_op("LRN", {images}, attrs), expected, 1e-6));
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(resizing_and_cropping_keep_a_ramp_straight) {
   const Tensor whole = floats("[[0, 0, 1, 1], [0, 0, 1, 1]]");
   for (const std::int64_t channels : {3, 37}) {
