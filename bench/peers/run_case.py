@@ -7,6 +7,7 @@ Usage: python run_case.py time CASE.json FOLDER    leaves the feeds in FOLDER, a
 The time is the better of TensorFlow's default and one-thread settings.
 """
 
+import base64
 import json
 import subprocess
 import sys
@@ -23,6 +24,10 @@ def save_feeds(case_path: Path, folder: Path) -> None:
     for index, feed in enumerate(feeds.values()):
         if "file" in feed:
             value = np.load(case_path.parent / feed["file"])
+        elif feed["dtype"] == "string":
+            texts = [base64.b64decode(text) for text in feed.get("base64", [])]
+            texts += [text.encode() for text in feed.get("values", [])]
+            value = np.array(texts, np.bytes_).reshape(feed["shape"])
         else:
             value = np.array(feed["values"], feed["dtype"]).reshape(feed["shape"])
         np.save(folder / f"{index}.npy", value)
