@@ -69,7 +69,8 @@ class Network:
         w = self.normal((3, 3, x.channels, 1), 1 / 3)
         attrs = {"strides": [stride, stride], "auto_pad": "SAME_UPPER", "group": x.channels}
         tensor = tf.nn.depthwise_conv2d(x.tensor, w, [1, stride, stride, 1], "SAME")
-        return self.normalise(Images(tensor, self.node("Conv", x, w.transpose(2, 3, 0, 1), **attrs)))
+        name = self.node("Conv", x, w.transpose(2, 3, 0, 1), **attrs)
+        return self.normalise(Images(tensor, name))
 
     def normalise(self, x: Images) -> Images:
         scale, offset, mean, variance = (c + self.normal([x.channels], 0.1) for c in (1, 0, 0, 1))

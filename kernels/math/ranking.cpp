@@ -229,11 +229,12 @@ Tensor nth_elements(KernelCall& call, bool is_falling) {
 
 /// A target counts if fewer than k predictions exceed its own, and all of them are finite.
 /// Nothing is, in a row that is not all finite.
-[[gnu::flatten]] bool is_in_top(std::span<const float> row, float value, std::int64_t k) {
+[[gnu::flatten]] bool is_in_top(const float* row, std::int64_t length, float value,
+                                std::int64_t k) {
   std::int64_t greater = 0;
   std::int64_t faults = 0;
 #pragma omp simd reduction(+ : greater, faults)
-  for (std::size_t i = 0; i < row.size(); ++i) {
+  for (std::int64_t i = 0; i < length; ++i) {
     greater += row[i] > value ? 1 : 0;
     faults += std::isfinite(row[i]) ? 0 : 1;
   }
@@ -249,7 +250,8 @@ Tensor are_in_top(KernelCall& call, std::int64_t k) {
     const auto row = call.input(0).values<float>().subspan(i * shape[1], shape[1]);
     const std::int64_t target = integer_at(call.input(1), i);
     result.mutable_values<bool>()[i] =
-        target >= 0 && target < shape[1] && vectorized<&is_in_top>()(row, row[target], k);
+        target >= 0 && target < shape[1] &&
+        vectorized<&is_in_top>()(row.data(), shape[1], row[target], k);
   }
   return result;
 }

@@ -126,7 +126,7 @@ auto with_method(const Convolution& convolution, F use, G otherwise) {
 
 template <class T>
 std::shared_ptr<ir::Routine> routine_of(std::string_view name, const Convolution& convolution,
-                                        std::shared_ptr<const ConvolutionMethod<T>> method) {
+                                        const std::shared_ptr<const ConvolutionMethod<T>>& method) {
   const auto typed = [](const void* const* operands) -> typename ConvolutionMethod<T>::Operands {
     const auto operand = [=](int index) { return static_cast<const T*>(operands[index]); };
     return {operand(0), operand(1), operand(2)};
@@ -172,7 +172,7 @@ Tensor convolve(const KernelCall& call, const Convolution& convolution, const Te
 
 template <class T>
 Term describe_convolution(Describer& op, const Convolution& convolution,
-                          std::shared_ptr<FilterCache> cache) {
+                          const std::shared_ptr<FilterCache>& cache) {
   using Method = std::shared_ptr<const ConvolutionMethod<T>>;
   if (convolution.is_depthwise() && convolution.group_outputs > 1) throw Declined();
   const Method method = with_method<T>(
@@ -190,9 +190,9 @@ Term describe_convolution(Describer& op, const Convolution& convolution,
 }
 
 template Term describe_convolution<float>(Describer&, const Convolution&,
-                                          std::shared_ptr<FilterCache>);
+                                          const std::shared_ptr<FilterCache>&);
 template Term describe_convolution<double>(Describer&, const Convolution&,
-                                           std::shared_ptr<FilterCache>);
+                                           const std::shared_ptr<FilterCache>&);
 template Tensor convolve<float>(const KernelCall&, const Convolution&, const Tensor&, Filter);
 template Tensor convolve<double>(const KernelCall&, const Convolution&, const Tensor&, Filter);
 

@@ -54,7 +54,7 @@ Tensor convolve(const KernelCall& call, const Convolution& convolution, const Te
 /// The same, of the first two inputs of a node, as a routine. It declines the rarer methods.
 template <class T>
 Term describe_convolution(Describer& op, const Convolution& convolution,
-                          std::shared_ptr<FilterCache> cache);
+                          const std::shared_ptr<FilterCache>& cache);
 
 /// For a depthwise convolution: its input, with each channel once for each of its outputs.
 Tensor repeat_channels(const KernelCall& call, const Convolution& convolution, const Tensor& input);

@@ -54,8 +54,9 @@ void slide_depthwise(const KernelCall& call, const Window& window, std::int64_t 
         {last - next, columns.output - next % columns.output, DepthwiseLine::most_outputs});
     list_pixels(window, channels, operands.input, zeros.values<float>().data(), next, count,
                 pixels.data());
+    float* const line = out + (next - first) * channels;
     DepthwiseLine{count,          channels,      window.rows.taps, columns.taps,
-                  columns.stride, pixels.data(), operands.weights, out + (next - first) * channels}
+                  columns.stride, pixels.data(), operands.weights, line}
         .compute();
   }
 }

@@ -67,9 +67,11 @@ struct WinogradMethod::Lines {
         for (std::int64_t column = left; column < left + 2; ++column)
           *pixels++ = column < end ? data + ((line - first) * width + column) * channels : spare;
       }
-      if ((left += 2) < width) continue;
+      left += 2;
+      if (left < width) continue;
       left = 0;
-      if ((top += 2) < height) continue;
+      top += 2;
+      if (top < height) continue;
       top = 0;
       ++image;
     }

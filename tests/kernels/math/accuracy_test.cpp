@@ -29,7 +29,7 @@ double worst_error(const std::string& op, float low, float high) {
     const double unit = std::ldexp(1.0, std::max(std::ilogb(y), -126) - 23);
     const double error = std::abs(found.values<float>()[i] - y) / unit;
     if (std::isnan(y) != std::isnan(found.values<float>()[i])) return HUGE_VAL;
-    if (error > worst) worst = error;
+    worst = std::fmax(worst, error);
   }
   return worst;
 }
