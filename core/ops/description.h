@@ -70,7 +70,8 @@ class Describer {
   /// An input whose elements are known, such as an axis or a shape.
   virtual const Tensor& known_input(int index) = 0;
   virtual Wrapped wrapped_input(int index) = 0;
-  virtual RowsDescriber& rows_input(int index) = 0;
+  /// Declines a Sequence of any other kind.
+  virtual RowsDescriber& rows_input(int index, SequenceFacts::Kind kind) = 0;
   /// The value of a variable that the frame does not write.
   virtual Term variable_input(int index, DType dtype) = 0;
 

@@ -305,11 +305,7 @@ void concat_list_with_lengths(KernelCall& call, DType dtype) {
 
 // The descriptions of the ops that loops use.
 
-RowsDescriber& described_list(Describer& op) {
-  RowsDescriber& list = op.rows_input(0);
-  if (list.facts().kind != SequenceFacts::Kind::list) throw Declined();
-  return list;
-}
+RowsDescriber& described_list(Describer& op) { return op.rows_input(0, SequenceFacts::Kind::list); }
 
 /// The list of an op that reads an element. If that may be unset, its shape must be known.
 RowsDescriber& described_source(Describer& op, DType dtype, int shape_input) {

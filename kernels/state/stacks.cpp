@@ -97,9 +97,7 @@ Tensor pop_from_stack(KernelCall& call, DType dtype) {
 void close_stack(KernelCall& call) { object_of<TensorStack>(call.input(0)).close(); }
 
 RowsDescriber& described_stack(Describer& op) {
-  RowsDescriber& stack = op.rows_input(0);
-  if (stack.facts().kind != SequenceFacts::Kind::stack) throw Declined();
-  return stack;
+  return op.rows_input(0, SequenceFacts::Kind::stack);
 }
 
 Term describe_stack_push(Describer& op) {

@@ -112,9 +112,7 @@ void close_array(KernelCall& call) { array_in(call).close(); }
 // The descriptions of the ops that loops use.
 
 RowsDescriber& described_array(Describer& op) {
-  RowsDescriber& array = op.rows_input(0);
-  if (array.facts().kind != SequenceFacts::Kind::array) throw Declined();
-  return array;
+  return op.rows_input(0, SequenceFacts::Kind::array);
 }
 
 Term describe_array_write(Describer& op) {

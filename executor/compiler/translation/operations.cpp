@@ -98,9 +98,10 @@ class NodeDescriber final : public Describer {
     return {symbol.optionals, term(symbol.filled), term(symbol.value)};
   }
 
-  RowsDescriber& rows_input(int index) override {
+  RowsDescriber& rows_input(int index, SequenceFacts::Kind kind) override {
     const Symbol& symbol = inputs_[index];
     if (symbol.kind != Symbol::Kind::sequence || !attempt_.is_current(symbol)) throw Declined();
+    if (attempt_.assumption(symbol.input).facts.kind != kind) throw Declined();
     attempt_.note_use_of_rows(symbol.input);
     return sequences_.emplace_back(
         attempt_, symbol.input, [this](const auto&... arguments) { call_to_fail(arguments...); });
