@@ -228,7 +228,6 @@ Tensor nth_elements(KernelCall& call, bool is_falling) {
 }
 
 /// A target counts if fewer than k predictions exceed its own, and all of them are finite.
-/// Nothing is, in a row that is not all finite.
 [[gnu::flatten]] bool is_in_top(const float* row, std::int64_t length, float value,
                                 std::int64_t k) {
   std::int64_t greater = 0;

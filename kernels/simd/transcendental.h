@@ -137,7 +137,7 @@ inline constexpr auto xlog1py = []<class T>(T x, T y, auto multiply_add) -> T {
 /// Beyond this, e^-x is nothing beside e^x.
 inline constexpr float far_from_zero = 16;
 
-/// e^x / 2 overflows later than e^x.
+/// e^x / 2 from e^(x / 2), since it is finite a little beyond where e^x overflows.
 template <class T>
 T half_exp_from_root(T root) {
   return root / 2 * root;
@@ -167,7 +167,7 @@ inline constexpr auto tanh = []<class T>(T x, auto multiply_add) -> T {
   return choose((quotient > 1) | (x > 9), 1, choose((quotient < -1) | (x < -9), -1, quotient));
 };
 
-/// ln(1 + `excess`), which must be ln 2x where x is large. The excess may overflow there.
+/// ln(1 + excess). For a large x that is ln 2x, which is used instead as the excess may overflow.
 template <class T>
 T inverse_hyperbolic(T x, T excess, auto multiply_add) {
   const auto is_large = x > (1 << 12);
